@@ -1,0 +1,1 @@
+"""From YAML to a checked, typed model, with the line of every key."""

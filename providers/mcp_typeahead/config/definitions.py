@@ -1,0 +1,103 @@
+"""What a loaded file comes to: every name resolved, every entry with its place in the file."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mcp_typeahead.core.columns import Columns
+from mcp_typeahead.core.errors import Fault
+from mcp_typeahead.core.graph import Ref, SourceOutline
+from mcp_typeahead.core.matching import Matching
+
+from .mistakes import Mistake, Origin
+from .model import MessageSpec, PromptSpec, ResourceSpec, SourceKind, SourceSpec
+from .server_model import ServerSpec
+from .urls import Address
+
+if TYPE_CHECKING:
+    from mcp import UriTemplate
+
+
+@dataclass(frozen=True)
+class DatabaseDefinition:
+    name: str
+    address: Address
+    origin: Origin
+
+
+@dataclass(frozen=True)
+class SourceDefinition:
+    outline: SourceOutline
+    spec: SourceSpec
+    origin: Origin
+    database: DatabaseDefinition | None = None
+
+    @property
+    def name(self) -> str:
+        return self.outline.name
+
+    @property
+    def kind(self) -> SourceKind:
+        return self.spec.kinds[0]
+
+    @property
+    def columns(self) -> Columns:
+        spec = self.spec
+        parents = {parent.name: parent.column for parent in self.outline.parents if parent.column}
+        return Columns(
+            spec.value, spec.title, spec.description, spec.rank, tuple(spec.search), parents
+        )
+
+    @property
+    def matching(self) -> Matching:
+        return Matching(self.spec.match, self.spec.typos, self.spec.show_title)
+
+    def blame(self, fault: Fault) -> Mistake:
+        origin = self.origin.at(*(fault.key or [self.kind.value]))
+        return origin.mistake(f'source "{self.name}": {fault.in_full()}')
+
+
+@dataclass(frozen=True)
+class PromptDefinition:
+    ref: Ref
+    spec: PromptSpec
+    origin: Origin
+
+    @property
+    def messages(self) -> list[MessageSpec]:
+        if self.spec.template is not None:
+            return [MessageSpec(template=self.spec.template)]
+        return self.spec.messages or []
+
+
+@dataclass(frozen=True)
+class ResourceDefinition:
+    ref: Ref
+    spec: ResourceSpec
+    origin: Origin
+    name: str
+    uri: "UriTemplate"
+    database: DatabaseDefinition | None = None
+
+    @property
+    def mime_type(self) -> str:
+        default = "application/json" if self.spec.template is None else "text/plain"
+        return self.spec.mime_type or default
+
+
+@dataclass
+class Config:
+    origin: Origin
+    server: ServerSpec = field(default_factory=ServerSpec)
+    databases: dict[str, DatabaseDefinition] = field(default_factory=dict)
+    sources: dict[str, SourceDefinition] = field(default_factory=dict)
+    prompts: dict[str, PromptDefinition] = field(default_factory=dict)
+    resources: dict[str, ResourceDefinition] = field(default_factory=dict)
+    # With any of these, the rest is only what could be made sense of.
+    mistakes: list[Mistake] = field(default_factory=list)
+    # Paths and glob patterns whose change calls for a new load.
+    inputs: set[Path] = field(default_factory=set)
+
+    @property
+    def refs(self) -> list[PromptDefinition | ResourceDefinition]:
+        return [*self.prompts.values(), *self.resources.values()]

@@ -1,0 +1,150 @@
+"""Reads YAML as mappings, lists and text: no scalar becomes a number, a date or a flag."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from .mistakes import ConfigError, KeyPath, Mistake, Origin
+
+MAX_FILE_BYTES = 4 * 1024 * 1024
+MAX_DEPTH = 32
+# Aliases are counted as if written out, since a few lines of them can stand for gigabytes.
+MAX_NODES = 500_000
+MAX_CHARACTERS = 4 * MAX_FILE_BYTES
+
+
+class Null(str):
+    """An unquoted `null`, `~` or nothing. Whether that means "absent" depends on its place."""
+
+    __slots__ = ()
+
+
+class YamlMistake(Exception):  # noqa: N818
+    def __init__(self, line: int, message: str) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+class NodeReader:
+    """Turns the parser's events into data, noting the line of each key and item."""
+
+    def __init__(self, events: Iterator[Any]) -> None:
+        self._events = events
+        self._anchors: dict[str, tuple[Any, int, int, int]] = {}
+        self._nodes = self._characters = self._deepest = 0
+        self.lines: dict[KeyPath, int] = {}
+        self.repeated: list[YamlMistake] = []
+
+    def next_event(self) -> Any:
+        try:
+            return next(self._events)
+        except yaml.MarkedYAMLError as error:
+            mark = error.problem_mark or error.context_mark
+            cause = " ".join(filter(None, [error.problem, error.context]))
+            raise YamlMistake(
+                mark.line + 1 if mark else 1,
+                f"invalid YAML: {cause}; indent with spaces, and quote text that holds : # {{ or [",
+            ) from None
+        except yaml.YAMLError as error:
+            raise YamlMistake(1, f"invalid YAML: {str(error).splitlines()[0]}") from None
+
+    def reset_limits(self) -> None:
+        self._nodes = self._characters = 0
+        self.lines.clear()
+
+    def node(self, event: Any, path: KeyPath) -> Any:
+        line = event.start_mark.line + 1
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                raise YamlMistake(line, f"*{event.anchor} has no anchor before it; quote the text")
+            data, nodes, characters, height = self._anchors[event.anchor]
+            self._count(line, nodes, characters, len(path) + height)
+            return data
+        nodes, characters, deepest = self._nodes, self._characters, self._deepest
+        self._deepest = 0
+        self._count(line, 1, len(getattr(event, "value", "")), len(path))
+        if isinstance(event, yaml.ScalarEvent):
+            is_null = event.implicit[0] and event.value in ("", "~", "null", "Null", "NULL")
+            data = Null(event.value) if is_null else event.value
+        elif isinstance(event, yaml.SequenceStartEvent):
+            data = self._sequence(path)
+        else:
+            data = self._mapping(path)
+        if event.anchor:
+            size = (self._nodes - nodes, self._characters - characters, self._deepest - len(path))
+            self._anchors[event.anchor] = (data, *size)
+        self._deepest = max(deepest, self._deepest)
+        return data
+
+    def _sequence(self, path: KeyPath) -> list[Any]:
+        items: list[Any] = []
+        while not isinstance(event := self.next_event(), yaml.SequenceEndEvent):
+            self.lines[(*path, len(items))] = event.start_mark.line + 1
+            items.append(self.node(event, (*path, len(items))))
+        return items
+
+    def _mapping(self, path: KeyPath) -> dict[str, Any]:
+        entries: dict[str, Any] = {}
+        while not isinstance(event := self.next_event(), yaml.MappingEndEvent):
+            line, key = event.start_mark.line + 1, self.node(event, (*path, ""))
+            if not isinstance(key, str):
+                raise YamlMistake(line, "a key must be text; quote text that starts with { or [")
+            if key in entries:
+                first = self.lines[(*path, key)]
+                message = f'"{key}" is already on line {first}; remove or rename one'
+                self.repeated.append(YamlMistake(line, message))
+                self.node(self.next_event(), (*path, ""))
+            else:
+                self.lines[(*path, key)] = line
+                entries[str(key)] = self.node(self.next_event(), (*path, key))
+        merged = entries.pop("<<", [])
+        for defaults in merged if isinstance(merged, list) else [merged]:
+            if not isinstance(defaults, dict):
+                raise YamlMistake(self.lines[(*path, "<<")], "<< takes mappings, such as *anchor")
+            entries = defaults | entries
+        return entries
+
+    def _count(self, line: int, nodes: int, characters: int, depth: int) -> None:
+        self._nodes += nodes
+        self._characters += characters
+        self._deepest = max(self._deepest, depth)
+        if depth > MAX_DEPTH:
+            raise YamlMistake(line, f"nested more than {MAX_DEPTH} levels deep; flatten it")
+        if self._nodes > MAX_NODES or self._characters > MAX_CHARACTERS:
+            raise YamlMistake(
+                line,
+                f"more than {MAX_NODES:,} entries or {MAX_CHARACTERS:,} characters with aliases "
+                "written out; move long lists to a `file` source",
+            )
+
+
+def read_document(file: Path, mistakes: list[Mistake]) -> tuple[Any, Origin]:
+    """Repeated keys are added to `mistakes`; what stops the reading raises `ConfigError`."""
+    try:
+        with file.open("rb") as stream:
+            content = stream.read(MAX_FILE_BYTES + 1)
+        if len(content) > MAX_FILE_BYTES:
+            raise YamlMistake(1, "larger than 4 MiB; move long lists to a `file` source")
+        reader = NodeReader(yaml.parse(content, Loader=yaml.CBaseLoader))
+        data = _only_document(reader)
+    except OSError as error:
+        problem = YamlMistake(1, f"cannot read the file: {error.strerror}; check its path")
+    except YamlMistake as error:
+        problem = error
+    else:
+        mistakes += [Mistake(str(file), m.line, str(m)) for m in reader.repeated]
+        return data, Origin(file, file.absolute().parent, reader.lines)
+    raise ConfigError([Mistake(str(file), problem.line, str(problem))])
+
+
+def _only_document(reader: NodeReader) -> Any:
+    reader.next_event()
+    if isinstance(reader.next_event(), yaml.StreamEndEvent):
+        return Null()
+    data = reader.node(reader.next_event(), ())
+    reader.next_event()
+    if not isinstance(event := reader.next_event(), yaml.StreamEndEvent):
+        raise YamlMistake(event.start_mark.line + 1, "a second document starts here; remove ---")
+    return data

@@ -1,0 +1,65 @@
+"""Gives `${VAR}` and `null` their meaning, which depends on where they stand."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from .document import Null
+from .mistakes import KeyPath, Mistake, Origin
+
+_REFERENCE = re.compile(r"\$\$\{|\$\{(?P<name>\w+)(?::-(?P<default>[^}]*))?\}|\$\{")
+_VERBATIM = {
+    "sources": ("query", "where", "values"),
+    "prompts": ("template", "messages"),
+    "resources": ("query", "template"),
+}
+_NAMED_ENTRIES = ("arguments", "variables")
+
+
+class Expander:
+    def __init__(
+        self, origin: Origin, variables: Mapping[str, str], how_to_set: str, mistakes: list[Mistake]
+    ) -> None:
+        self._origin = origin
+        self._variables = variables
+        self._how_to_set = how_to_set
+        self._mistakes = mistakes
+        self.unexpanded: set[KeyPath] = set()
+
+    def expand(self, data: Any, path: KeyPath = ()) -> Any:
+        if isinstance(data, dict):
+            return {
+                key: self.expand(value, (*path, key))
+                for key, value in data.items()
+                if not isinstance(value, Null) or _keeps_null_keys(path)
+            }
+        if isinstance(data, list):
+            return [self.expand(item, (*path, at)) for at, item in enumerate(data)]
+        if isinstance(data, Null):
+            return str(data) if len(path) == 4 and path[2] == "values" else None
+        if len(path) > 2 and path[2] in _VERBATIM.get(str(path[0]), ()):
+            return data
+        return _REFERENCE.sub(lambda found: self._value_of(found, path), data)
+
+    def _value_of(self, reference: re.Match[str], path: KeyPath) -> str:
+        name, default = reference["name"], reference["default"]
+        if reference[0] == "$${":
+            return "${"
+        if name is None:
+            problem = "${ starts no variable; write ${NAME}, or $${ for the text ${"
+        elif default is not None:
+            return self._variables.get(name) or default
+        elif name in self._variables:
+            return self._variables[name]
+        else:
+            problem = f"{name} is not set; {self._how_to_set}, or write ${{{name}:-default}}"
+        self._mistakes.append(self._origin.at(*path).mistake(problem))
+        self.unexpanded.add(path)
+        return reference[0]
+
+
+def _keeps_null_keys(path: KeyPath) -> bool:
+    """`notes:` with nothing after it still declares an argument, as `iso:` lists a package."""
+    if len(path) == 5:
+        return path[4] == "bind"
+    return path == ("packages",) or (len(path) == 3 and path[2] in _NAMED_ENTRIES)

@@ -1,0 +1,63 @@
+"""The building blocks of the model: strict mappings, short forms and durations."""
+
+import re
+from typing import Annotated, Any, ClassVar
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    GetJsonSchemaHandler,
+    WithJsonSchema,
+    model_validator,
+)
+
+_SECONDS_IN = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_DURATION = r"^(\d{1,6}(?:\.\d+)?) ?(ms|s|m|h|d)$"
+
+
+class Spec(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+    # The key that plain text stands for: `city: town` is short for `city: {source: town}`.
+    short_for: ClassVar[str | None] = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _write_out(cls, data: Any) -> Any:
+        if data is None:
+            return {}
+        return {cls.short_for: data} if cls.short_for and isinstance(data, str) else data
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core: Any, handler: GetJsonSchemaHandler) -> Any:
+        schema = handler(core)
+        definition = handler.resolve_ref_schema(schema)
+        definition["type"] = ["object", "null"]
+        if cls.short_for:
+            definition["type"].append("string")
+        return schema
+
+
+def seconds(duration: Any) -> float:
+    if duration in ("0", "off", "false"):
+        return 0
+    found = re.match(_DURATION, duration.strip().lower()) if isinstance(duration, str) else None
+    if not found:
+        raise ValueError("is not a duration; write a number and a unit, such as 250ms, 5s or 10m")
+    return float(found[1]) * _SECONDS_IN[found[2]]
+
+
+def _listed(data: Any) -> Any:
+    return [data] if isinstance(data, str) else data
+
+
+_DURATION_SCHEMA = {"type": "string", "pattern": _DURATION}
+Duration = Annotated[float, BeforeValidator(seconds), Field(gt=0), WithJsonSchema(_DURATION_SCHEMA)]
+DurationOrOff = Annotated[
+    float,
+    BeforeValidator(seconds),
+    WithJsonSchema({"anyOf": [_DURATION_SCHEMA, {"enum": ["off", False, 0]}]}),
+]
+Names = Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=list[str] | str)]

@@ -1,0 +1,148 @@
+"""Loads a file: reads its parts, then defines each entry in turn, packages included."""
+
+import os
+from collections.abc import Collection
+from pathlib import Path
+
+from mcp_typeahead.core.errors import remedy
+
+from .definitions import Config, DatabaseDefinition, PromptDefinition, ResourceDefinition
+from .mistakes import ConfigError, Mistake, Origin
+from .model import DatabaseSpec, PackageSpec
+from .packages import PROVIDER_FILE, installed_packages
+from .parts import Part, PartReader, merged_entries
+from .ref_rules import define_prompt, define_resource
+from .scope import Entry, Scope
+from .source_rules import define_source
+from .urls import Address, parse_url
+
+
+def load_config(file: Path) -> Config:
+    """Mistakes are gathered in the result. Only a file that is not YAML raises `ConfigError`."""
+    mistakes: list[Mistake] = []
+    inputs: set[Path] = set()
+    parts = PartReader(os.environ, "set it", mistakes, inputs).read(file)
+    config = Config(parts[0].origin, parts[0].spec.server, mistakes=mistakes, inputs=inputs)
+    scope = Scope(mistakes)
+    _refuse(parts[1:], "server", "an included file", scope)
+    _define_databases(parts, scope, config)
+    for entry in merged_entries(parts, "packages", mistakes):
+        if not _load_package(entry, scope, config):
+            scope.unloaded_prefixes.append(f"{entry.name}.")
+    _define_sources(parts, scope, config)
+    for definition in _define_refs(parts, scope):
+        _serve(definition, config)
+    return config
+
+
+def _define_databases(parts: list[Part], scope: Scope, config: Config) -> None:
+    for entry in merged_entries(parts, "databases", scope.mistakes):
+        scope.databases[entry.name] = database = _define_database(entry, scope)
+        if database:
+            config.databases[database.name] = database
+
+
+def _define_database(entry: Entry[DatabaseSpec], scope: Scope) -> DatabaseDefinition | None:
+    spec, origin = entry.spec, entry.origin
+    if spec is None or entry.lost("url"):
+        return None
+    password = spec.password.get_secret_value() if spec.password else None
+    try:
+        url = parse_url(spec.url.get_secret_value(), origin.folder, password)
+    except ValueError as error:
+        scope.report(origin.at("url"), f'database "{entry.name}": {error}')
+        return None
+    address = Address(url, spec.pool_size, spec.pgbouncer)
+    return DatabaseDefinition(scope.prefix + entry.name, address, origin)
+
+
+def _define_sources(parts: list[Part], scope: Scope, config: Config) -> None:
+    for entry in merged_entries(parts, "sources", scope.mistakes):
+        if entry.name in scope.sources:
+            scope.report(entry.origin, f'a package has the source "{entry.name}"; rename this one')
+        scope.sources[entry.name] = source = define_source(entry, scope)
+        if source:
+            config.sources[source.name] = source
+            if source.spec.file:
+                config.inputs.add(source.origin.locate(source.spec.file))
+
+
+def _define_refs(
+    parts: list[Part], scope: Scope, only: Collection[str] | None = None
+) -> list[PromptDefinition | ResourceDefinition]:
+    defined = [
+        define(entry, scope)
+        for section, define in [("prompts", define_prompt), ("resources", define_resource)]
+        for entry in merged_entries(parts, section, scope.mistakes)
+        if only is None or not _names_of(entry).isdisjoint(only)
+    ]
+    return [definition for definition in defined if definition]
+
+
+def _names_of(entry: Entry[object]) -> set[str]:
+    """A resource can be exposed by its URI or by its name."""
+    return {entry.name, getattr(entry.spec, "name", None) or entry.name}
+
+
+def _serve(definition: PromptDefinition | ResourceDefinition, config: Config) -> None:
+    name = definition.ref.name
+    first: PromptDefinition | ResourceDefinition
+    if isinstance(definition, PromptDefinition):
+        first = config.prompts.setdefault(name, definition)
+    else:
+        first = config.resources.setdefault(name, definition)
+    if first is not definition:
+        problem = f'"{name}" is already defined at {first.origin}; remove or rename one'
+        config.mistakes.append(definition.origin.mistake(problem))
+
+
+def _load_package(entry: Entry[PackageSpec], host: Scope, config: Config) -> bool:
+    spec, origin = entry.spec, entry.origin
+    if spec is None or not (file := _provider_file(entry.name, origin, host)):
+        return False
+    scope = Scope(host.mistakes, prefix=f"{entry.name}.")
+    for theirs, ours in spec.databases.items():
+        scope.databases[theirs] = host.database(ours, origin.at("databases", theirs))
+    how_to_set = f"add it under `with:` at {origin}"
+    reader = PartReader(spec.with_, how_to_set, host.mistakes, config.inputs, spec.databases)
+    try:
+        parts = reader.read(file)
+    except ConfigError as error:
+        host.mistakes += error.mistakes
+        return False
+    _refuse(parts, "server", "a package", scope)
+    _refuse(parts, "packages", "a package", scope)
+    _define_databases(parts, scope, config)
+    _define_sources(parts, scope, config)
+    host.sources |= {scope.prefix + name: source for name, source in scope.sources.items()}
+
+    refs = (ref for part in parts for key in ("prompts", "resources") for ref in part.entries(key))
+    offered = sorted(name for ref in refs for name in _names_of(ref))
+    for name in set(spec.expose) - set(offered):
+        problem = f'the package has no prompt or resource "{name}"; {remedy(name, offered)}'
+        host.report(origin.at("expose"), problem)
+    for definition in _define_refs(parts, scope, only=spec.expose):
+        _serve(definition, config)
+    return True
+
+
+def _provider_file(name: str, origin: Origin, scope: Scope) -> Path | None:
+    installed = installed_packages()
+    found = [package for package in installed if package.name == name]
+    if len(found) == 1 and (file := found[0].provider_file()):
+        return file
+    if not found:
+        others = f", or {remedy(name, [p.name for p in installed])}" if installed else ""
+        problem = f"is not installed; install it beside mcp-typeahead{others}"
+    elif len(found) > 1:
+        problem = f"comes from {' and '.join(p.distribution for p in found)}; uninstall one"
+    else:
+        problem = f"has no {PROVIDER_FILE} in {found[0].module}; its wheel must include that file"
+    scope.report(origin, f'package "{name}" {problem}')
+    return None
+
+
+def _refuse(parts: list[Part], key: str, holder: str, scope: Scope) -> None:
+    for part in parts:
+        if key in part.spec.model_fields_set:
+            scope.report(part.origin.at(key), f'{holder} cannot hold "{key}"; move it to the main file')

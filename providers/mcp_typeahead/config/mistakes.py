@@ -1,0 +1,54 @@
+"""Mistakes in a file, and where they stand."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+KeyPath = tuple[str | int, ...]
+Problems = Iterator[tuple[KeyPath, str]]
+
+
+@dataclass(frozen=True, order=True)
+class Mistake:
+    file: str
+    line: int
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {self.message}"
+
+
+class ConfigError(Exception):
+    """A file cannot be loaded. The message has one `FILE:LINE: cause; remedy` line a mistake."""
+
+    def __init__(self, mistakes: Iterable[Mistake]) -> None:
+        self.mistakes = sorted(set(mistakes))
+        super().__init__("\n".join(map(str, self.mistakes)))
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A key in a file, and through it the keys below."""
+
+    file: Path
+    folder: Path  # absolute; what relative paths in the file start from
+    lines: Mapping[KeyPath, int]
+    path: KeyPath = ()
+
+    def at(self, *keys: str | int) -> "Origin":
+        return replace(self, path=self.path + keys)
+
+    @property
+    def line(self) -> int:
+        """The line of this key, or of the closest key above it that was written."""
+        written = (self.path[:length] for length in range(len(self.path), 0, -1))
+        return next((self.lines[path] for path in written if path in self.lines), 1)
+
+    def mistake(self, message: str) -> Mistake:
+        return Mistake(str(self.file), self.line, message)
+
+    def locate(self, path: str) -> Path:
+        return self.folder / Path(path).expanduser()
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"

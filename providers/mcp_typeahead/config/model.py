@@ -1,0 +1,225 @@
+"""The file's keys. Their docstrings are the descriptions in the JSON Schema."""
+
+from enum import StrEnum
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, SecretStr
+
+from mcp_typeahead.core.graph import Missing
+from mcp_typeahead.core.matching import Match
+
+from .fields import Duration, DurationOrOff, Names, Spec
+from .server_model import ServerSpec
+
+
+class SourceKind(StrEnum):
+    VALUES = "values"
+    FILE = "file"
+    TABLE = "table"
+    QUERY = "query"
+    LOADER = "loader"
+    HANDLER = "handler"
+
+
+class DatabaseSpec(Spec):
+    short_for = "url"
+
+    url: SecretStr
+    """sqlite:///FILE or postgresql://USER@HOST/DATABASE."""
+    password: SecretStr | None = None
+    """The password, which needs no escaping here."""
+    pool_size: int = Field(8, ge=1, le=1000)
+    """The most connections that one process opens."""
+    pgbouncer: bool = False
+    """The URL leads to a pooler in transaction mode, so no prepared statement is kept."""
+
+
+class ParentSpec(Spec):
+    short_for = "column"
+
+    column: str | None = None
+    """The column that must equal the parent. A placeholder needs none."""
+    missing: Missing | None = None
+    """The answer while the parent is unset: any (for a column), empty (a placeholder) or error."""
+
+
+class IndexSpec(Spec):
+    refresh: Duration = 600
+    """How old the index may get before it is built anew. Default: 10m."""
+
+
+def _as_record(item: Any) -> Any:
+    return {"value": item} if isinstance(item, str) else item
+
+
+def _as_parents(data: Any) -> Any:
+    names = [data] if isinstance(data, str) else data
+    if isinstance(names, list) and all(isinstance(name, str) for name in names):
+        return dict.fromkeys(names)
+    return data
+
+
+def _as_index(data: Any) -> Any:
+    if not isinstance(data, str):
+        return data
+    if data.lower() not in ("true", "yes", "on", "false", "no", "off"):
+        raise ValueError("must be true, false or {refresh: 10m}")
+    return {} if data.lower() in ("true", "yes", "on") else None
+
+
+_Scalar = str | float | bool | None
+Record = Annotated[
+    dict[str, str], BeforeValidator(_as_record, json_schema_input_type=_Scalar | dict[str, _Scalar])
+]
+ParentSpecs = Annotated[
+    dict[str, ParentSpec],
+    BeforeValidator(_as_parents, json_schema_input_type=dict[str, ParentSpec] | list[str] | str),
+]
+Indexing = Annotated[
+    IndexSpec | None, BeforeValidator(_as_index, json_schema_input_type=IndexSpec | bool)
+]
+
+
+class SourceSpec(Spec):
+    values: list[Record] | None = None
+    """The rows themselves: strings, or mappings with value, title, description and rank."""
+    file: str | None = None
+    """A CSV, TSV, JSON, JSON Lines or YAML file, or text with one value a line."""
+    table: str | None = None
+    """A table or view; schema.name is allowed."""
+    query: str | None = None
+    """One SELECT, without matching, ordering or LIMIT. Each :name in it is a parent."""
+    loader: str | None = None
+    """module:function, called once without arguments; it yields the rows as mappings."""
+    handler: str | None = None
+    """module:function, called with each request; it does its own matching."""
+
+    encoding: str = "utf-8"
+    """The file's encoding, such as cp1252 or utf-16. Default: utf-8."""
+    database: str | None = None
+    """Which of the databases to ask, when there are several."""
+    where: str | None = None
+    """A SQL condition on the table's rows. Each :name in it is a parent."""
+
+    value: str | None = None
+    """The column that is suggested. Default: value, or the only column."""
+    title: str | None = None
+    """The column that holds a name for people. It is matched too."""
+    description: str | None = None
+    """The column that says more about a value. It is not matched."""
+    search: Names = []
+    """More columns to match on, such as aliases."""
+    rank: str | None = None
+    """A number or date column; the highest comes first."""
+    match: Match = Match.PREFIX
+    """prefix, words (also the start of any word) or contains (also anywhere)."""
+    typos: bool = False
+    """From four characters on, forgive one typo. SQL sources need an index for it."""
+    show_title: bool = False
+    """Suggest "DE (Germany)" in place of "DE", for clients that show bare strings."""
+    depends_on: ParentSpecs = {}
+    """The parents, each with the column that it narrows. For a handler, a list of names."""
+    unique: bool = False
+    """Your word that no value repeats, which saves the grouping."""
+
+    timeout: Duration = 1
+    """The deadline of a keystroke, parents included. Default: 1s."""
+    count_timeout: DurationOrOff = 0.1
+    """How long counting may take before total is left out. Default: 100ms."""
+    cache: DurationOrOff = 0
+    """How long a live answer is reused. Default: off."""
+    index: Indexing = None
+    """Answer from a local copy of the rows: true, or {refresh: 10m}."""
+
+    @property
+    def kinds(self) -> list[SourceKind]:
+        return [kind for kind in SourceKind if getattr(self, kind) is not None]
+
+
+class ArgumentSpec(Spec):
+    short_for = "source"
+
+    source: str | None = None
+    """The source of the suggestions. Without one, the argument is free text."""
+    description: str | None = None
+    """What clients show beside the field."""
+    required: bool = False
+    """Refuse a request that leaves it unset."""
+    strict: bool = False
+    """Refuse a value that the source does not have."""
+    bind: dict[str, str | None] = {}
+    """The argument that fills each parent, where the names differ; null leaves a parent unset."""
+
+
+class MessageSpec(Spec):
+    role: Literal["user", "assistant"] = "user"
+    """Who speaks."""
+    template: str
+    """The text, as a Jinja template over the arguments."""
+
+
+class RefSpec(Spec):
+    title: str | None = None
+    """A name for people."""
+    description: str | None = None
+    """What it is for."""
+    scopes: Names = []
+    """It does not exist for a caller who lacks any of these."""
+
+
+class PromptSpec(RefSpec):
+    arguments: dict[str, ArgumentSpec] = {}
+    """The arguments, parents first, since clients ask in this order."""
+    template: str | None = None
+    """One user message, as a Jinja template over the arguments."""
+    messages: list[MessageSpec] | None = Field(None, min_length=1)
+    """Several messages, in place of template."""
+
+
+class ResourceSpec(RefSpec):
+    name: str | None = None
+    """The name in listings. Default: the URI."""
+    variables: dict[str, ArgumentSpec] = {}
+    """The URI's variables, in the forms of a prompt's arguments."""
+    query: str | None = None
+    """One SELECT whose rows are the content. Each :name in it is a variable."""
+    template: str | None = None
+    """The content, as a Jinja template over the variables and the query's rows."""
+    mime_type: str | None = None
+    """Default: text/plain with a template, else application/json."""
+    database: str | None = None
+    """Which of the databases to ask, when there are several."""
+    timeout: Duration = 1
+    """The query's deadline. Default: 1s."""
+    max_rows: int = Field(1000, ge=1)
+    """More rows than this are an error."""
+
+
+class PackageSpec(Spec):
+    databases: dict[str, str] = {}
+    """For each database that the package names, one of this file's."""
+    with_: dict[str, str] = Field({}, alias="with")
+    """All that the package's ${VAR} can read."""
+    expose: Names = []
+    """The package's prompts and resources to serve."""
+
+
+class FileSpec(Spec):
+    """An mcp-typeahead file: where suggestions come from, and which arguments get them."""
+
+    version: int = Field(1, ge=1, le=1)
+    """The version of this format."""
+    server: ServerSpec = ServerSpec()
+    """Settings of the server."""
+    include: Names = []
+    """More files to merge into this one; * and ** are allowed."""
+    packages: dict[str, PackageSpec] = {}
+    """The installed provider packages to load, by name."""
+    databases: dict[str, DatabaseSpec] = {}
+    """The databases by name, each a URL or a mapping."""
+    sources: dict[str, SourceSpec] = {}
+    """The sources of suggestions by name."""
+    prompts: dict[str, PromptSpec] = {}
+    """The prompts by name."""
+    resources: dict[str, ResourceSpec] = {}
+    """The resources by URI or URI template."""

@@ -1,0 +1,151 @@
+"""Defines a prompt or resource: its arguments, their graph and its templates."""
+
+from collections.abc import Iterator, Mapping
+
+from jinja2 import TemplateSyntaxError
+
+from mcp_typeahead.core import sqltext
+from mcp_typeahead.core.errors import nearest, remedy
+from mcp_typeahead.core.graph import Argument, Ref, RefKind, claim_in
+
+from .definitions import Config, PromptDefinition, ResourceDefinition
+from .guard_rules import guard_problems, shared_rows_problems
+from .mistakes import Mistake, Origin, Problems
+from .model import ArgumentSpec, PromptSpec, ResourceSpec
+from .scope import Entry, Scope
+from .source_rules import select_problem
+from .templates import compiled
+
+
+def define_prompt(entry: Entry[PromptSpec], scope: Scope) -> PromptDefinition | None:
+    spec, origin = entry.spec, entry.origin
+    if spec is None:
+        return None
+    arguments = _arguments(spec.arguments, origin.at("arguments"), scope)
+    ref = Ref(RefKind.PROMPT, scope.prefix + entry.name, arguments, frozenset(spec.scopes))
+    if not any(path[0] == "arguments" and len(path) <= 2 for path in entry.dropped):
+        _check_graph(ref, origin.at("arguments"), scope)
+    if spec.template is not None and spec.messages:
+        scope.report(origin.at("messages"), "a prompt has `template` or `messages`; remove one")
+    _check_template(spec.template, origin.at("template"), scope)
+    for at, message in enumerate(spec.messages or []):
+        _check_template(message.template, origin.at("messages", at, "template"), scope)
+    return PromptDefinition(ref, spec, origin)
+
+
+def define_resource(entry: Entry[ResourceSpec], scope: Scope) -> ResourceDefinition | None:
+    # The SDK takes over a second to import, which a file without resources is spared.
+    from mcp.shared.uri_template import InvalidUriTemplate, UriTemplate
+
+    spec, origin = entry.spec, entry.origin
+    if spec is None:
+        return None
+    try:
+        uri = UriTemplate.parse(entry.name)
+    except InvalidUriTemplate as error:
+        scope.report(origin, f"invalid URI template: {error}; write it like geo://cities/{{name}}")
+        return None
+    names = uri.variable_names
+    for name in spec.variables.keys() - set(names):
+        problem = f'the URI has no variable "{name}"; {remedy(name, names)}'
+        scope.report(origin.at("variables", name), problem)
+    variables = {name: spec.variables.get(name, ArgumentSpec()) for name in names}
+    arguments = _arguments(variables, origin.at("variables"), scope)
+    ref = Ref(RefKind.RESOURCE, entry.name, arguments, frozenset(spec.scopes))
+    _check_graph(ref, origin.at("variables"), scope)
+    _check_template(spec.template, origin.at("template"), scope)
+    database = None
+    if spec.query is not None:
+        database = scope.database(spec.database, origin)
+        dialect = database.address.dialect if database else "postgresql"
+        for problem in _query_problems(ref, spec.query, dialect):
+            scope.report(origin.at("query"), problem)
+    name = scope.prefix + spec.name if spec.name else entry.name
+    return ResourceDefinition(ref, spec, origin, name, uri, database)
+
+
+def missing_content(config: Config) -> Iterator[Mistake]:
+    """What a file needs only when it is the whole server, with no host to serve its content."""
+    for prompt in config.prompts.values():
+        if not prompt.messages:
+            problem = f'prompt "{prompt.ref.name}" has no text; add `template` or `messages`'
+            yield prompt.origin.mistake(problem)
+    for resource in config.resources.values():
+        if resource.spec.query is None and resource.spec.template is None:
+            problem = f'resource "{resource.ref.name}" has no content; add `query` or `template`'
+            yield resource.origin.mistake(problem)
+
+
+def graph_problems(ref: Ref) -> Problems:
+    """Each problem, with its key below `arguments` or `variables`."""
+    for argument in ref.arguments.values():
+        yield from _binding_problems(ref, argument)
+    if cycle := ref.cycle():
+        yield (
+            (cycle[0],),
+            f"arguments depend on each other in a cycle: {' -> '.join(cycle)}; "
+            "cut it with `bind: {PARENT: null}`",
+        )
+    else:
+        yield from guard_problems(ref)
+
+
+def _arguments(
+    specs: Mapping[str, ArgumentSpec], origin: Origin, scope: Scope
+) -> dict[str, Argument]:
+    arguments = {}
+    for name, spec in specs.items():
+        source = None
+        if spec.source is not None:
+            source = scope.source(spec.source, origin.at(name, "source"))
+        elif spec.strict or spec.bind:
+            key = "strict" if spec.strict else "bind"
+            scope.report(origin.at(name, key), f'"{key}" needs a source; add one or remove it')
+        outline = source.outline if source else None
+        arguments[name] = Argument(name, outline, spec.bind, spec.required, spec.strict)
+    return arguments
+
+
+def _check_graph(ref: Ref, origin: Origin, scope: Scope) -> None:
+    for keys, problem in graph_problems(ref):
+        scope.report(origin.at(*keys), problem)
+
+
+def _binding_problems(ref: Ref, argument: Argument) -> Problems:
+    if argument.source is None:
+        return
+    name, source = argument.name, argument.source
+    parents = [parent.name for parent in source.parents if parent.claim is None]
+    for parent in argument.bind.keys() - set(parents):
+        problem = f'source "{source.name}" has no parent "{parent}" to bind'
+        if claim_in(parent) is None:
+            yield (name, "bind", parent), f"{problem}; {remedy(parent, parents)}"
+    others = [other for other in ref.arguments if other != name]
+    for parent, filler in argument.fillers.items():
+        if filler not in ref.arguments:
+            bind = f"bind: {{{parent}: {nearest(filler, others) or 'ARGUMENT'}}}"
+            yield (
+                (name, "bind", parent),
+                f'"{name}" depends on "{filler}", which is no argument of "{ref.name}"; add it, '
+                f"or write `{bind}`, or `bind: {{{parent}: null}}` to leave it unset",
+            )
+
+
+def _query_problems(ref: Ref, query: str, dialect: sqltext.DialectName) -> Iterator[str]:
+    if problem := select_problem(query, dialect):
+        yield problem
+    names = sqltext.placeholders(query, dialect)
+    for name in names:
+        if name not in ref.arguments and claim_in(name) is None:
+            yield f":{name} is no variable of the URI; {remedy(name, ref.arguments)}"
+    if not ref.cycle() and all(claim_in(name) is None for name in names):
+        yield from shared_rows_problems(ref, names, "the query")
+
+
+def _check_template(template: str | None, origin: Origin, scope: Scope) -> None:
+    try:
+        compiled(template or "")
+    except TemplateSyntaxError as error:
+        scope.report(origin, f"line {error.lineno} of the template is not Jinja: {error.message}")
+    except (RecursionError, SyntaxError):
+        scope.report(origin, "the template is nested too deeply; flatten it")

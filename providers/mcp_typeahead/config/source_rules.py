@@ -1,0 +1,99 @@
+"""Defines a source: its kind, the keys which that kind takes, and its parents."""
+
+from collections.abc import Iterator
+
+from mcp_typeahead.core import sqltext
+from mcp_typeahead.core.graph import Missing, Parent, SourceOutline
+
+from .definitions import SourceDefinition
+from .mistakes import Origin
+from .model import SourceKind, SourceSpec
+from .scope import Entry, Scope
+
+_EVERY_KIND = {"depends_on", "unique"}
+_ROWS = _EVERY_KIND | {"value", "title", "description", "search", "rank"}
+_ROWS |= {"match", "typos", "show_title"}
+_SQL = _ROWS | {"database", "timeout", "count_timeout", "cache", "index"}
+_KEYS_OF = {
+    SourceKind.VALUES: _ROWS,
+    SourceKind.FILE: _ROWS | {"encoding"},
+    SourceKind.TABLE: _SQL | {"where"},
+    SourceKind.QUERY: _SQL,
+    SourceKind.LOADER: _ROWS,
+    SourceKind.HANDLER: _EVERY_KIND | {"timeout"},
+}
+# A request waits this long for rows that are still being read into their index.
+LOADING_TIMEOUT = 60.0
+
+
+def define_source(entry: Entry[SourceSpec], scope: Scope) -> SourceDefinition | None:
+    spec, origin = entry.spec, entry.origin
+    if spec is None or (entry.lost(*SourceKind) and len(spec.kinds) != 1):
+        return None
+    if len(spec.kinds) != 1:
+        has = " and ".join(spec.kinds) or "none"
+        choice = ", ".join(SourceKind)
+        scope.report(origin, f'source "{entry.name}" needs exactly one of {choice}; it has {has}')
+        return None
+    kind = spec.kinds[0]
+    for key in spec.model_fields_set - _KEYS_OF[kind] - {kind}:
+        takers = " or ".join(other for other, keys in _KEYS_OF.items() if key in keys)
+        scope.report(origin.at(key), f'"{key}" is for a {takers} source, not {kind}; remove it')
+
+    database = None
+    in_sql: tuple[str, ...] = ()
+    if kind in (SourceKind.TABLE, SourceKind.QUERY):
+        database = scope.database(spec.database, origin)
+        dialect = database.address.dialect if database else "postgresql"
+        in_sql = sqltext.placeholders(spec.query or spec.where or "", dialect)
+        for key, problem in _sql_problems(spec, dialect):
+            scope.report(origin.at(key), problem)
+    parents = tuple(_parents(spec, in_sql, origin, scope, quiet=entry.lost("depends_on", "where")))
+    outline = SourceOutline(
+        scope.prefix + entry.name,
+        parents,
+        spec.timeout if "timeout" in _KEYS_OF[kind] else LOADING_TIMEOUT,
+        spec.unique,
+        spec.show_title,
+        is_handler=kind is SourceKind.HANDLER,
+    )
+    return SourceDefinition(outline, spec, origin, database)
+
+
+def select_problem(query: str, dialect: sqltext.DialectName) -> str | None:
+    if sqltext.is_one_select(query, dialect):
+        return None
+    return "the query is not one SELECT; remove other statements, and close quotes and parentheses"
+
+
+def _sql_problems(spec: SourceSpec, dialect: sqltext.DialectName) -> Iterator[tuple[str, str]]:
+    if spec.query is not None and (problem := select_problem(spec.query, dialect)):
+        yield "query", problem
+    if spec.where and not sqltext.is_one_expression(spec.where, dialect):
+        yield "where", "`where` is not one condition; close its quotes and parentheses"
+    if spec.typos and not spec.index:
+        yield "typos", "live SQL cannot match typos; add `index: true`, or remove `typos`"
+    if spec.index:
+        for name in sqltext.placeholders(spec.query or spec.where or "", dialect):
+            yield (
+                "index",
+                f"the parents of an indexed source must be columns, and :{name} is not; "
+                f"select its column and write `depends_on: {{{name}: COLUMN}}`",
+            )
+
+
+def _parents(
+    spec: SourceSpec, in_sql: tuple[str, ...], origin: Origin, scope: Scope, *, quiet: bool
+) -> Iterator[Parent]:
+    for name in dict.fromkeys([*spec.depends_on, *in_sql]):
+        declared = spec.depends_on.get(name)
+        column = declared.column if declared else None
+        if spec.handler is not None:
+            if column is not None:
+                problem = f"a handler has no columns; write `depends_on: [{name}]`"
+                scope.report(origin.at("depends_on", name), problem)
+        elif column is None and name not in in_sql and not quiet:
+            problem = f'the parent "{name}" narrows nothing; write `depends_on: {{{name}: COLUMN}}`'
+            scope.report(origin.at("depends_on", name), problem)
+        default = Missing.EMPTY if name in in_sql else Missing.ANY
+        yield Parent(name, (declared and declared.missing) or default, column)

@@ -1,0 +1,79 @@
+"""What a keystroke gets back."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+PAGE_SIZE = 100
+# One surplus value tells whether there are more.
+FETCH_SIZE = PAGE_SIZE + 1
+
+
+class Item(NamedTuple):
+    """One suggestion, with an optional title and description for people to read."""
+
+    value: str
+    title: str | None = None
+    description: str | None = None
+
+
+Suggestion = str | Item | Mapping[str, Any]
+
+
+def shown_form(value: str, title: str | None) -> str:
+    return f"{value} ({title})" if title else value
+
+
+def as_item(suggestion: Suggestion) -> Item:
+    if isinstance(suggestion, Item):
+        return suggestion
+    if isinstance(suggestion, Mapping):
+        return Item(suggestion["value"], suggestion.get("title"), suggestion.get("description"))
+    return Item(suggestion)
+
+
+class Answer:
+    """Suggestions in order. `total` counts all matches, or is None when that is not known."""
+
+    __slots__ = ("has_more", "items", "total")
+
+    def __init__(
+        self, values: Iterable[Suggestion] = (), total: int | None = None, has_more: bool = False
+    ) -> None:
+        self.items: tuple[Item, ...] = tuple(map(as_item, values))
+        self.total = total
+        self.has_more = has_more
+
+    @property
+    def values(self) -> list[str]:
+        """The strings that a client offers."""
+        return [item.value for item in self.items]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Answer) and all(
+            getattr(self, name) == getattr(other, name) for name in Answer.__slots__
+        )
+
+    __hash__ = None  # type: ignore[assignment]
+
+    def __repr__(self) -> str:
+        return f"Answer({self.values!r}, total={self.total}, has_more={self.has_more})"
+
+
+class TitledAnswer(Answer):
+    """The answer of a source with `show_title`."""
+
+    __slots__ = ()
+
+    @property
+    def values(self) -> list[str]:
+        return [shown_form(item.value, item.title) for item in self.items]
+
+
+def page_of(found: Sequence[Item], total: int | None = None) -> Answer:
+    """Cut up to `FETCH_SIZE` items to a page. A page that holds them all is its own total."""
+    if len(found) <= PAGE_SIZE:
+        return Answer(found, len(found))
+    return Answer(found[:PAGE_SIZE], total, has_more=True)
+
+
+NOTHING = page_of([])

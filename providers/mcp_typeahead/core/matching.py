@@ -1,0 +1,57 @@
+"""The ways in which folded text can match, and which of them comes first."""
+
+import re
+from dataclasses import dataclass
+from enum import IntEnum, StrEnum
+
+SHORTEST_TEXT_WITH_TYPO = 4
+# A word starts after this. Regular expressions and SQLite's GLOB read it alike.
+WORD_BREAK = "[^a-z0-9\x80-\U0010ffff]"
+_WORD_BREAK = re.compile(WORD_BREAK)
+
+
+class Match(StrEnum):
+    PREFIX = "prefix"
+    WORDS = "words"
+    CONTAINS = "contains"
+
+
+class Tier(IntEnum):
+    """Best first. Names are values and titles; aliases are `search` text."""
+
+    EQUAL = 0
+    NAME_PREFIX = 1
+    NAME_WORD = 2
+    NAME_SUBSTRING = 3
+    ALIAS = 4
+    TYPO = 5
+
+
+@dataclass(frozen=True)
+class Matching:
+    mode: Match = Match.PREFIX
+    typos: bool = False
+    show_title: bool = False
+
+    def forgives(self, text: str) -> bool:
+        return self.typos and len(text) >= SHORTEST_TEXT_WITH_TYPO
+
+
+def later_word_starts(folded: str) -> list[int]:
+    return [found.end() for found in _WORD_BREAK.finditer(folded, 0, len(folded) - 1)]
+
+
+def starts_within_one_edit(folded: str | None, text: str) -> bool:
+    """Whether some prefix of `folded` is `text`, give or take one typo."""
+    if not folded:
+        return False
+    at = 0
+    while at < len(text) and folded[at : at + 1] == text[at]:
+        at += 1
+    typed, stored = text[at:], folded[at:]
+    return (
+        stored.startswith(typed[1:])  # one character too many
+        or stored.startswith(typed, 1)  # one left out
+        or stored.startswith(typed[1:], 1)  # a wrong one
+        or stored.startswith(typed[1::-1] + typed[2:])  # two swapped
+    )

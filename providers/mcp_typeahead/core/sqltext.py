@@ -1,0 +1,73 @@
+"""Finds the `:name` placeholders in SQL, past its strings, quoted names and comments."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import Literal
+
+DialectName = Literal["sqlite", "postgresql"]
+
+_COMMON = r"""
+      (?P<comment> --[^\n]* | /\* )
+    | '[^']*' | "[^"]*" | ::\w* | (?P<end> ; ) | :(?P<name> [^\W\d]\w* ) | \w[\w$]* | \S
+"""
+_TOKEN = {
+    "sqlite": re.compile(r"`[^`]*` | \[[^\]]*\] |" + _COMMON, re.VERBOSE),
+    "postgresql": re.compile(
+        r"""[eE]'(?:[^'\\]|\\.|'')*' | (?P<tag>\$(?:[^\W\d]\w*)?\$).*?(?P=tag)
+            | (?<=[\w)\]]):\w+(?=\s*\]) |"""  # the upper bound of a slice: tags[1:n]
+        + _COMMON,
+        re.VERBOSE | re.DOTALL,
+    ),
+}
+_COMMENT_EDGE = {"sqlite": re.compile(r"\*/"), "postgresql": re.compile(r"/\*|\*/")}
+
+
+def _tokens(sql: str, dialect: DialectName) -> Iterator[re.Match[str]]:
+    at = 0
+    while token := _TOKEN[dialect].search(sql, at):
+        at = token.end()
+        depth = int(token["comment"] == "/*")  # PostgreSQL's comments nest
+        while depth:
+            edge = _COMMENT_EDGE[dialect].search(sql, at)
+            if edge is None:
+                return
+            at, depth = edge.end(), depth + (1 if edge[0] == "/*" else -1)
+        if not token["comment"]:
+            yield token
+
+
+@lru_cache(maxsize=512)
+def placeholders(sql: str, dialect: DialectName) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(t["name"] for t in _tokens(sql, dialect) if t["name"]))
+
+
+def replace_placeholders(
+    sql: str, dialect: DialectName, replacement: Callable[[re.Match[str]], str]
+) -> str:
+    pieces, at = [], 0
+    for token in _tokens(sql, dialect):
+        if token["name"]:
+            pieces += [sql[at : token.start()], replacement(token)]
+            at = token.end()
+    return "".join(pieces) + sql[at:]
+
+
+def without_ending(sql: str, dialect: DialectName) -> str:
+    """Drop the last `;` and closing comments, so that the SQL can stand in parentheses."""
+    return sql[: max((t.end() for t in _tokens(sql, dialect) if not t["end"]), default=0)]
+
+
+def is_one_expression(sql: str, dialect: DialectName) -> bool:
+    """Whether the SQL would stay inside parentheses that are put around it."""
+    depth = 0
+    for token in _tokens(without_ending(sql, dialect), dialect):
+        depth += {"(": 1, ")": -1}.get(token[0], 0)
+        if depth < 0 or token["end"] or token[0] in "'\"":
+            return False
+    return depth == 0
+
+
+def is_one_select(sql: str, dialect: DialectName) -> bool:
+    first = next((t[0].lower() for t in _tokens(sql, dialect) if t[0] != "("), "")
+    return first in ("select", "with", "values", "table") and is_one_expression(sql, dialect)
