@@ -25,7 +25,7 @@ class Fault(Exception):  # noqa: N818
 
     public = "its source failed"
 
-    def __init__(self, message: str, *, detail: str = "", key: tuple[str, ...] = ()) -> None:
+    def __init__(self, message: str, *, detail: str = "", key: tuple[str | int, ...] = ()) -> None:
         super().__init__(message)
         self.detail = detail
         self.key = key  # the key of the source's definition to blame, if one is known

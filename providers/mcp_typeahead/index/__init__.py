@@ -1,0 +1,1 @@
+"""Our own SQLite copy of a source's rows: its layout, build, search and refresh."""

@@ -1,0 +1,87 @@
+"""An open index. Bounded look-ups run on the event loop; all others take a thread."""
+
+import asyncio
+import sqlite3
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Self
+
+from mcp_typeahead.core.answer import Answer
+from mcp_typeahead.core.deadline import until
+from mcp_typeahead.core.errors import Fault, Timeout
+from mcp_typeahead.core.gate import Gate
+from mcp_typeahead.core.source import Question
+
+from .builder import RowFeed, build
+from .layout import Layout
+from .search import Searcher, TakesLonger
+
+_THREADS = 2
+
+
+class Damaged(Fault):
+    """The file changed after it was opened."""
+
+
+class Index:
+    def __init__(self, uri: str, layout: Layout, count_timeout: float) -> None:
+        # All are opened now, since another process may remove the file once it is superseded.
+        self._on_loop = Searcher(uri, layout, count_timeout)
+        self._idle = [Searcher(uri, layout, count_timeout) for _ in range(_THREADS)]
+        self._searchers = [self._on_loop, *self._idle]
+        self._threads = ThreadPoolExecutor(_THREADS, "typeahead-index")
+        self._gate = Gate(_THREADS)
+        self.row_count = self._on_loop.row_count
+
+    @classmethod
+    def from_file(cls, file: Path, layout: Layout, count_timeout: float) -> Self:
+        return cls(f"{file.as_uri()}?immutable=1", layout, count_timeout)
+
+    @classmethod
+    def in_memory(cls, layout: Layout, feed: RowFeed) -> Self:
+        uri = f"file:/{uuid.uuid4()}?vfs=memdb"
+        database = sqlite3.connect(uri, uri=True)
+        try:
+            build(database, layout, feed)
+            return cls(uri, layout, count_timeout=float("inf"))
+        finally:
+            database.close()
+
+    async def answer(self, question: Question) -> Answer:
+        try:
+            try:
+                return self._on_loop.answer(question, bounded=True)
+            except TakesLonger:
+                async with until(question.deadline):
+                    return await self._answer_in_thread(question)
+        except (sqlite3.DatabaseError, ValueError) as error:
+            if str(error) == "interrupted":
+                raise Timeout from None
+            raise Damaged("the index file is damaged", detail=str(error)) from None
+
+    async def close(self) -> None:
+        for _ in range(_THREADS):
+            await self._gate.enter()  # behind every question that is still waiting
+        self._threads.shutdown(wait=False)
+        for searcher in self._searchers:
+            searcher.close()
+
+    async def _answer_in_thread(self, question: Question) -> Answer:
+        await self._gate.enter()
+        searcher = self._idle.pop()
+        searcher.alarm.deadline = question.deadline
+
+        def release(done: asyncio.Future[Answer]) -> None:
+            done.exception()  # nobody else looks at it when the question was abandoned
+            self._idle.append(searcher)
+            self._gate.leave()
+
+        work = asyncio.wrap_future(self._threads.submit(searcher.answer, question, bounded=False))
+        work.add_done_callback(release)
+        try:
+            return await asyncio.shield(work)
+        except asyncio.CancelledError:
+            if not work.done():
+                searcher.alarm.deadline = 0
+            raise

@@ -1,0 +1,78 @@
+"""Builds an index file in a process of its own, where it can neither stall nor bloat a server."""
+
+import asyncio
+import json
+import os
+import pickle
+import sqlite3
+import sys
+import threading
+from dataclasses import dataclass
+from functools import partial
+
+from mcp_typeahead.core.errors import Fault
+
+from .builder import Progress, RowFeed, build
+from .layout import Layout
+from .shelf import Shelf
+
+
+@dataclass(frozen=True)
+class Job:
+    shelf: Shelf
+    layout: Layout
+    feed: RowFeed  # must survive pickling
+
+
+async def run_in_worker(job: Job, newer_than_ns: int, progress: Progress) -> None:
+    """Returns once the shelf has a generation newer than that, or raises a `Fault`."""
+    environment = {
+        **os.environ,
+        "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
+        "SQLITE_TMPDIR": str(job.shelf.folder),  # the system's temporary folder may be memory
+    }
+    pipe = asyncio.subprocess.PIPE
+    command = [sys.executable, "-P", "-c", f"from {__name__} import main; main()"]
+    worker = await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, env=environment)
+    assert worker.stdin and worker.stdout
+    try:
+        worker.stdin.write(pickle.dumps((job, newer_than_ns)))
+        async for line in worker.stdout:
+            report = json.loads(line)
+            if "fault" in report:
+                raise Fault(report["fault"], detail=report["detail"], key=tuple(report["key"]))
+            progress(report["stage"], report["rows"])
+        if status := await worker.wait():
+            raise Fault(f"the index build ended with status {status}")
+    finally:
+        worker.stdin.close()
+        await worker.wait()
+
+
+def main() -> None:
+    job, newer_than_ns = pickle.load(sys.stdin.buffer)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    if hasattr(os, "nice"):
+        os.nice(10)
+    try:
+        job.shelf.add(partial(_write, job), newer_than_ns)
+    except Fault as fault:
+        _report(fault=str(fault), detail=fault.detail[:2000], key=fault.key)
+    except (OSError, sqlite3.Error) as error:
+        problem = f"cannot write an index in {job.shelf.folder}: {error}"
+        _report(fault=f"{problem}; free some space, or set `server.index_dir`", detail="", key=())
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _write(job: Job, database: sqlite3.Connection) -> None:
+    build(database, job.layout, job.feed, lambda stage, rows: _report(stage=stage, rows=rows))
+
+
+def _report(**fields: object) -> None:
+    print(json.dumps(fields), flush=True)
+
+
+def _exit_with_parent() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(1)

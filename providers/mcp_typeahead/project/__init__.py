@@ -1,0 +1,1 @@
+"""A loaded file at work: its sources, its databases and its content, and how long they live."""

@@ -1,0 +1,109 @@
+"""Everything that one load of a file has opened. A reload makes a new project."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Self
+
+from mcp_typeahead.config.definitions import Config, ResourceDefinition
+from mcp_typeahead.config.mistakes import ConfigError
+from mcp_typeahead.core.caller import Caller
+from mcp_typeahead.core.catalog import Catalog
+from mcp_typeahead.core.errors import Fault, RequestError, UnknownRefError
+from mcp_typeahead.core.graph import RefKind
+from mcp_typeahead.core.source import Source
+from mcp_typeahead.sql.database import Database
+
+from .assembly import Assembler, Closable, Loading, observed
+from .content import ResourceReader, render_prompt
+
+MAX_URI_LENGTH = 16 * 1024
+
+
+class Project:
+    def __init__(self, config: Config, *, builds_indexes: bool = True, lenient: bool = False) -> None:
+        """Connects to nothing yet. Unless `lenient`, the file's mistakes raise `ConfigError`."""
+        self.config = config
+        self.databases = {name: Database(d.address) for name, d in config.databases.items()}
+        self.sources: dict[str, Source] = {}
+        self.mistakes = list(config.mistakes)
+        assembler = Assembler(config, self.databases, builds_indexes)
+        for name, definition in config.sources.items():
+            try:
+                if definition.database or not (definition.spec.table or definition.spec.query):
+                    self.sources[name] = assembler.source(definition)
+            except Fault as fault:
+                self.mistakes.append(definition.blame(fault))
+        if self.mistakes and not lenient:
+            raise ConfigError(self.mistakes)
+        watched = {name: observed(source, name) for name, source in self.sources.items()}
+        self.catalog = Catalog((definition.ref for definition in config.refs), watched)
+        self.resources = {
+            name: ResourceReader(resource, resource.database and self.databases[resource.database.name])
+            for name, resource in config.resources.items()
+        }
+        self._users = 0
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    def start(self) -> None:
+        """Begin to load and index now, and not on the first keystroke."""
+        for source in self.sources.values():
+            if isinstance(source, Loading):
+                source.start()
+
+    async def ready(self) -> None:
+        """Wait for loaders and large files. What is wrong with them raises `ConfigError`."""
+        self.start()
+        mistakes = []
+        for name, source in self.sources.items():
+            try:
+                if isinstance(source, Loading):
+                    await source.ready()
+            except Fault as fault:
+                mistakes.append(self.config.sources[name].blame(fault))
+        if mistakes:
+            raise ConfigError(mistakes)
+
+    @contextmanager
+    def in_use(self) -> Iterator[Self]:
+        self._users += 1
+        try:
+            yield self
+        finally:
+            self._users -= 1
+
+    async def close(self) -> None:
+        while self._users:  # each of them has a deadline
+            await asyncio.sleep(0.01)
+        await asyncio.gather(*(s.close() for s in self.sources.values() if isinstance(s, Closable)))
+        await asyncio.gather(*(database.close() for database in self.databases.values()))
+
+    async def prompt(self, name: str, typed: dict[str, str], caller: Caller) -> list[tuple[str, str]]:
+        ref = self.catalog.find(name, caller, RefKind.PROMPT)
+        values = await self.catalog.resolve(ref, typed, caller)
+        return render_prompt(self.config.prompts[name], values)
+
+    async def resource(self, uri: str, caller: Caller) -> tuple[str, str]:
+        """The text and its MIME type."""
+        for resource, typed in self.resources_matching(uri):
+            if resource.ref.exists_for(caller):
+                values = await self.catalog.resolve(resource.ref, typed, caller)
+                text = await self.resources[resource.ref.name].read(values, caller)
+                if text is not None:
+                    return text, resource.mime_type
+                break
+        raise UnknownRefError("resource not found")
+
+    def resources_matching(self, uri: str) -> Iterator[tuple[ResourceDefinition, dict[str, str]]]:
+        """A fixed URI comes before the templates that fit it too."""
+        if len(uri) > MAX_URI_LENGTH:
+            raise RequestError(f"the URI is longer than {MAX_URI_LENGTH:,} characters")
+        for resource in sorted(self.config.resources.values(), key=lambda r: bool(r.ref.arguments)):
+            if (found := resource.uri.match(uri)) is not None:
+                typed = {n: t if isinstance(t, str) else "/".join(t) for n, t in found.items()}
+                yield resource, typed

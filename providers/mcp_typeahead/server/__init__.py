@@ -1,0 +1,1 @@
+"""The protocol: our own server, and completions added to someone else's."""

@@ -1,0 +1,107 @@
+"""The ASGI application: `/mcp` behind its guards, and the health checks."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from urllib.parse import urlsplit
+
+from mcp.server.auth.middleware.bearer_auth import BearerAuthBackend, RequireAuthMiddleware
+from mcp.server.auth.routes import build_resource_metadata_url
+from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
+from mcp.server.transport_security import TransportSecuritySettings
+from pydantic import AnyHttpUrl
+from starlette.applications import Starlette
+from starlette.middleware.authentication import AuthenticationMiddleware
+from starlette.requests import Request
+from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.routing import Route
+from starlette.types import ASGIApp
+
+from mcp_typeahead.config.server_model import AuthSpec, ServerSpec
+from mcp_typeahead.core.caller import ANONYMOUS
+
+from .handlers import TypeaheadServer
+from .legacy_http import LegacyRequests, LegacySessions
+from .served import Served
+from .tokens import JwtVerifier
+
+PATH = "/mcp"
+DEFAULT_RATE = "100/second"
+_METADATA_PATH = "/.well-known/oauth-protected-resource"
+
+
+def create_app(served: Served, own_address: str) -> Starlette:
+    """`own_address` is the `HOST:PORT` that we listen on."""
+    settings = served.settings
+    server = TypeaheadServer(served, ANONYMOUS, DEFAULT_RATE)
+    server.middleware.insert(-1, LegacyRequests())
+    manager = StreamableHTTPSessionManager(
+        server,
+        json_response=True,
+        json_cancel_on_disconnect=True,
+        stateless=True,
+        security_settings=_allowed_names(settings, own_address),
+    )
+    endpoint: ASGIApp = LegacySessions(StreamableHTTPASGIApp(manager), server.list_changes)
+
+    async def healthz(_: Request) -> Response:
+        return PlainTextResponse("ok")
+
+    async def readyz(_: Request) -> Response:
+        return PlainTextResponse("ok") if served.is_ready else PlainTextResponse("loading", 503)
+
+    routes = [Route("/healthz", healthz), Route("/readyz", readyz)]
+    if settings.auth:
+        is_url = settings.auth.audience.startswith(("http://", "https://"))
+        resource = settings.auth.audience if is_url else _own_url(settings, own_address)
+        endpoint = _guarded(endpoint, served, settings.auth, resource)
+        routes += _metadata_routes(served, settings.auth, resource)
+
+    @asynccontextmanager
+    async def lifespan(_: Starlette) -> AsyncIterator[None]:
+        async with served.running(), manager.run():
+            yield
+
+    app = Starlette(routes=[Route(PATH, endpoint), *routes], lifespan=lifespan)
+    app.state.end_streams = server.list_changes.listen.close
+    return app
+
+
+def _guarded(endpoint: ASGIApp, served: Served, auth: AuthSpec, resource: str) -> ASGIApp:
+    return AuthenticationMiddleware(
+        RequireAuthMiddleware(endpoint, [], build_resource_metadata_url(AnyHttpUrl(resource))),
+        BearerAuthBackend(JwtVerifier(auth, served.project.config.origin)),
+        # Not 401, which would send a client with a good token to log in again.
+        on_error=lambda _, error: PlainTextResponse(str(error), 503, {"Retry-After": "2"}),
+    )
+
+
+def _metadata_routes(served: Served, auth: AuthSpec, resource: str) -> list[Route]:
+    """RFC 9728. Written here since the SDK's model adds a slash to the issuer, which must match."""
+
+    async def metadata(_: Request) -> Response:
+        refs = served.project.catalog.refs.values()
+        document = {
+            "resource": resource,
+            "authorization_servers": [auth.issuer],
+            "scopes_supported": sorted({scope for ref in refs for scope in ref.scopes}),
+            "bearer_methods_supported": ["header"],
+        }
+        return JSONResponse(document, headers={"Access-Control-Allow-Origin": "*"})
+
+    paths = {"", PATH, urlsplit(resource).path.rstrip("/")}
+    return [Route(_METADATA_PATH + path, metadata) for path in paths]
+
+
+def _own_url(settings: ServerSpec, own_address: str) -> str:
+    hosts = settings.allowed_hosts
+    return f"https://{hosts[0].removesuffix(':*')}{PATH}" if hosts else f"http://{own_address}{PATH}"
+
+
+def _allowed_names(settings: ServerSpec, own_address: str) -> TransportSecuritySettings:
+    names = ["127.0.0.1", "localhost", "[::1]", *settings.allowed_hosts]
+    hosts = [host for name in names for host in (name, f"{name}:*")]
+    if not own_address.startswith(("0.0.0.0:", "[::]:")):
+        hosts.append(own_address)
+    origins = [f"{scheme}://{host}" for scheme in ("http", "https") for host in hosts]
+    origins += [origin.rstrip("/") for origin in settings.allowed_origins]
+    return TransportSecuritySettings(allowed_hosts=hosts, allowed_origins=origins)

@@ -1,0 +1,121 @@
+"""The `lookup` tool: the same answers, for a model, which cannot ask for completions."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from mcp_typeahead.core.caller import Caller
+from mcp_typeahead.core.catalog import Catalog
+from mcp_typeahead.core.errors import RequestError, SourceError, UnknownRefError, remedy
+from mcp_typeahead.core.graph import Argument, Ref
+
+from .wire import Json, completion_object
+
+LOOKUP = "lookup"
+_TEXT = {"type": "string"}
+_OUTPUT = {
+    "type": "object",
+    "properties": {
+        "values": {
+            "type": "array",
+            "items": {
+                "type": "object",
+                "properties": {"value": _TEXT, "title": _TEXT, "description": _TEXT},
+                "required": ["value"],
+            },
+        },
+        "total": {"type": "integer"},
+        "hasMore": {"type": "boolean"},
+    },
+    "required": ["values", "hasMore"],
+}
+
+
+class _Arguments(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    ref: str
+    argument: str
+    text: str | None = None
+    context: dict[str, str] | None = None
+
+
+def lookup_tool(visible: Sequence[Ref]) -> Json:
+    refs = [ref for ref in visible if _completable(ref)]
+    lines = [f"- {ref.name}: {'; '.join(map(_outline, _completable(ref)))}" for ref in refs]
+    purpose = (
+        "Find valid values for an argument of a prompt or a variable of a resource template. "
+        "Gives the best 100 that match the text. The refs, and their arguments:"
+    )
+    arguments = [argument.name for ref in refs for argument in _completable(ref)]
+    properties = {
+        "ref": _one_of([ref.name for ref in refs], "A prompt's name, or a URI template."),
+        "argument": _one_of(arguments, "The argument to find values for."),
+        "text": {**_TEXT, "description": "The start of a value or its name. Empty lists the best."},
+        "context": {
+            "type": "object",
+            "additionalProperties": _TEXT,
+            "description": "Values of the arguments that narrow this one.",
+        },
+    }
+    return {
+        "name": LOOKUP,
+        "description": "\n".join([purpose, *lines]),
+        "inputSchema": {"type": "object", "properties": properties, "required": ["ref", "argument"]},
+        "outputSchema": _OUTPUT,
+        "annotations": {"readOnlyHint": True, "idempotentHint": True, "openWorldHint": False},
+    }
+
+
+async def call_lookup(catalog: Catalog, visible: Sequence[Ref], sent: Any, caller: Caller) -> Json:
+    """A failure is a result too, so that the model can read it and try again."""
+    try:
+        asked = _Arguments.model_validate(sent or {})
+        ref = _find(visible, asked.ref, asked.argument)
+        answer = await catalog.complete(
+            ref, asked.argument, asked.text or "", asked.context or {}, caller
+        )
+    except ValidationError as error:
+        problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        return _failure("; ".join(problems))
+    except (RequestError, SourceError) as error:
+        return _failure(str(error))
+    values = [{key: text for key, text in item._asdict().items() if text} for item in answer.items]
+    found = {**completion_object(answer), "values": values}
+    text = json.dumps(found, ensure_ascii=False)
+    return {"content": [{"type": "text", "text": text}], "structuredContent": found}
+
+
+def _find(visible: Sequence[Ref], name: str, argument: str) -> Ref:
+    named = [ref for ref in visible if ref.name == name]
+    if not named:
+        raise UnknownRefError(f"unknown ref; {remedy(name[:200], [ref.name for ref in visible])}")
+    known = {each.name: ref for ref in reversed(named) for each in _completable(ref)}
+    if argument not in known:
+        raise RequestError(f'"{name}" has no values for that argument; {remedy(argument[:200], known)}')
+    return known[argument]
+
+
+def _completable(ref: Ref) -> list[Argument]:
+    return [argument for argument in ref.arguments.values() if argument.source]
+
+
+def _outline(argument: Argument) -> str:
+    parents = argument.source.parents if argument.source else ()
+    named = [
+        f"{'narrowed by' if parent.optional else 'needs'} {argument.fillers[parent.name]}"
+        for parent in parents
+        if parent.name in argument.fillers
+    ]
+    return f"{argument.name} ({', '.join(named)})" if named else argument.name
+
+
+def _one_of(names: list[str], description: str) -> Json:
+    choices = {"enum": list(dict.fromkeys(names))} if names else {}
+    return {**_TEXT, **choices, "description": description}
+
+
+def _failure(message: str) -> Json:
+    return {"content": [{"type": "text", "text": message}], "isError": True}

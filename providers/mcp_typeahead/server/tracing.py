@@ -1,0 +1,22 @@
+"""A span for each request, which continues the client's trace and holds no typed text."""
+
+from mcp import MCPError
+from mcp.server.context import CallNext, HandlerResult
+from opentelemetry import propagate
+from opentelemetry.trace import StatusCode
+
+from mcp_typeahead.core import telemetry
+
+from .context import Context
+
+
+async def trace_request(context: Context, call_next: CallNext) -> HandlerResult:
+    carrier = {key: text for key, text in (context.meta or {}).items() if isinstance(text, str)}
+    method = context.method[:64]
+    with telemetry.span(method, {"mcp.method.name": method}, propagate.extract(carrier)) as span:
+        try:
+            return await call_next(context)
+        except MCPError as error:
+            span.set_attribute("rpc.response.status_code", str(error.code))
+            span.set_status(StatusCode.ERROR)
+            raise

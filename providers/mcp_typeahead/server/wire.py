@@ -1,0 +1,46 @@
+"""An answer as JSON. This module does without the SDK, so that `complete --json` starts fast."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from mcp_typeahead.core.answer import Answer, Item
+
+RICH_VALUES = "typeahead/rich-values"
+Json = dict[str, Any]
+
+
+def completion_object(answer: Answer) -> Json:
+    total = {} if answer.total is None else {"total": answer.total}
+    return {"values": answer.values, **total, "hasMore": answer.has_more}
+
+
+def completion_result(answer: Answer) -> Json:
+    """Today's clients throw on objects in `values`, so titles travel beside them."""
+    result = {"completion": completion_object(answer)}
+    if any(title or description for _, title, description in answer.items):
+        result["_meta"] = {RICH_VALUES: {"items": [rich_entry(item) for item in answer.items]}}
+    return result
+
+
+def with_inline_values(result: Json) -> Json:
+    """The same result, for a client that has asked for objects in `values`."""
+    meta = dict(result.get("_meta") or {})
+    if RICH_VALUES not in meta:
+        return result
+    completion = {**result["completion"], "values": meta.pop(RICH_VALUES)["items"]}
+    others = {key: value for key, value in result.items() if key != "_meta"}
+    return {**others, "completion": completion, **({"_meta": meta} if meta else {})}
+
+
+def rich_entry(item: Item) -> str | Json:
+    if item.description:
+        return {"value": item.value, "title": item.title or item.value, "description": item.description}
+    return {"value": item.value, "title": item.title} if item.title else item.value
+
+
+def names_rich_values(holder: object) -> bool:
+    return isinstance(holder, Mapping) and RICH_VALUES in holder
+
+
+def offers_rich_values(capabilities: object) -> bool:
+    return isinstance(capabilities, Mapping) and names_rich_values(capabilities.get("extensions"))

@@ -1,0 +1,101 @@
+"""Runs another stdio server as a child behind the relay, and leaves none of it running."""
+
+import asyncio
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from collections.abc import AsyncIterator, Sequence
+from contextlib import redirect_stdout, suppress
+from pathlib import Path
+
+from mcp_typeahead.config.loading import load_config
+from mcp_typeahead.core.caller import Caller
+from mcp_typeahead.project.project import Project
+from mcp_typeahead.sources.threads import in_daemon_thread
+
+from .pipes import Pipes
+from .relay import Relay
+from .signals import stop_signal
+
+LONGEST_LINE = 256 * 1024 * 1024
+# Clients wait about two seconds for us before they send a signal of their own.
+_SECONDS_TO_EXIT = 1.5
+
+
+class _BlockingStreams:
+    """In place of `Pipes`, where an event loop cannot wait on standard input."""
+
+    def __init__(self) -> None:
+        self._input, self._output = os.fdopen(os.dup(0), "rb"), sys.stdout.buffer
+
+    async def lines(self, longest: int) -> AsyncIterator[bytes]:
+        while line := await in_daemon_thread(lambda: self._input.readline(longest)):
+            yield line
+
+    async def send(self, line: bytes) -> None:
+        self._output.write(line)
+        self._output.flush()
+
+
+def wrap(file: Path, command: Sequence[str], caller: Caller) -> int:
+    """Returns the child's exit status."""
+    client = Pipes.claim() or _BlockingStreams()
+    with redirect_stdout(sys.stderr):
+        return asyncio.run(_wrap(Project(load_config(file)), command, caller, client))
+
+
+async def _wrap(
+    project: Project, command: Sequence[str], caller: Caller, client: Pipes | _BlockingStreams
+) -> int:
+    stopped, pipe = stop_signal(), asyncio.subprocess.PIPE
+    program = shutil.which(command[0]) or command[0]  # on Windows, `npx` is `npx.cmd`
+    child = await asyncio.create_subprocess_exec(
+        program, *command[1:], stdin=pipe, stdout=pipe, limit=LONGEST_LINE, start_new_session=True
+    )
+    assert child.stdin and child.stdout
+    child_input, child_output = child.stdin, child.stdout
+
+    async def to_child(line: bytes) -> None:
+        with suppress(ConnectionError):
+            child_input.write(line)
+            await child_input.drain()
+
+    async def read_client() -> None:
+        async for line in client.lines(LONGEST_LINE):
+            await relay.from_client(line)
+        if relay.working:
+            await asyncio.wait(relay.working.values(), timeout=_SECONDS_TO_EXIT)
+
+    async def read_child() -> None:
+        async for line in child_output:
+            await relay.from_host(line)
+
+    async def child_exit() -> None:
+        while child.returncode is None:  # wait() would also wait for grandchildren's pipes
+            await asyncio.sleep(0.05)
+
+    relay = Relay(project, caller, client.send, to_child)
+    async with project:
+        project.start()
+        asking, answering, exited = map(asyncio.create_task, (read_client(), read_child(), child_exit()))
+        await asyncio.wait([asking, answering, exited, stopped], return_when="FIRST_COMPLETED")
+        child_input.close()
+        await asyncio.wait([exited, stopped], timeout=_SECONDS_TO_EXIT, return_when="FIRST_COMPLETED")
+        _signal_family(child.pid, stopped.result() if stopped.done() else signal.SIGTERM)
+        await asyncio.wait([exited], timeout=_SECONDS_TO_EXIT)
+        _signal_family(child.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+        await asyncio.wait([exited, answering], timeout=_SECONDS_TO_EXIT)
+        for task in (asking, answering, *relay.working.values()):
+            task.cancel()
+    status = child.returncode or 0
+    return status if status >= 0 else 128 - status
+
+
+def _signal_family(child: int, number: int) -> None:
+    if sys.platform == "win32":
+        subprocess.run(["taskkill", "/T", "/F", "/PID", str(child)], capture_output=True)
+    else:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(child, number)

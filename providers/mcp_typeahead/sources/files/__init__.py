@@ -1,0 +1,1 @@
+"""`file`: one reader for each format, each yielding records as it goes."""

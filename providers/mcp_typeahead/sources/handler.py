@@ -1,0 +1,113 @@
+"""`handler`: a user's function that does its own matching."""
+
+import asyncio
+import inspect
+import itertools
+import threading
+from collections.abc import AsyncIterable, Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from mcp_typeahead.core.answer import PAGE_SIZE, Answer, Item, as_item, page_of
+from mcp_typeahead.core.caller import ANONYMOUS, Caller
+from mcp_typeahead.core.deadline import until
+from mcp_typeahead.core.errors import Fault, RequestError
+from mcp_typeahead.core.gate import Gate
+from mcp_typeahead.core.source import Goal, Question
+
+from .functions import failure
+from .threads import in_daemon_thread
+
+MAX_THREADS = 16
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a handler is asked. `parents` has those that are set, already resolved.
+
+    An async handler is cancelled when nobody waits for it. A sync one can look at `cancelled`.
+    """
+
+    text: str
+    parents: Mapping[str, str] = field(default_factory=dict)
+    caller: Caller = ANONYMOUS
+    cancelled: threading.Event = field(default_factory=threading.Event, compare=False, repr=False)
+
+
+Handler = Callable[[Request], Any]
+
+
+class HandlerSource:
+    def __init__(self, function: Handler) -> None:
+        self._function = function
+        self._is_async = inspect.iscoroutinefunction(function)
+        self._threads = Gate(MAX_THREADS)
+
+    async def answer(self, question: Question) -> Answer:
+        cancelled = threading.Event()
+        try:
+            async with until(question.deadline):
+                answers = [await self._call(request) for request in _requests(question, cancelled)]
+        except (Fault, RequestError):
+            cancelled.set()
+            raise
+        except Exception as error:  # noqa: BLE001 (the user's code)
+            raise failure("the handler", error) from None
+        except asyncio.CancelledError:
+            cancelled.set()
+            raise
+        found: dict[str, Item] = {}
+        for item in (item for answer in answers for item in answer.items):
+            found.setdefault(item.value, item)
+        if question.goal is Goal.CONFIRM:
+            return page_of([found[question.text]] if question.text in found else [])
+        items = list(found.values())
+        if not any(a.has_more or (a.total or 0) > len(a.items) for a in answers):
+            return page_of(items, len(items))
+        return Answer(items[:PAGE_SIZE], answers[0].total if len(answers) == 1 else None, True)
+
+    async def _call(self, request: Request) -> Answer:
+        if self._is_async:
+            result = self._function(request)
+        else:
+            await self._threads.enter()
+            work = in_daemon_thread(lambda: _gathered(self._function(request), request))
+            work.add_done_callback(lambda _: self._threads.leave())
+            result = await asyncio.shield(work)
+        if inspect.isawaitable(result):
+            result = await result
+        if isinstance(result, AsyncIterable):
+            result = [suggestion async for suggestion in result]
+        if isinstance(result, Answer):
+            return Answer(_checked(result.items), result.total, result.has_more)
+        return Answer(_checked(result))
+
+
+def _requests(question: Question, cancelled: threading.Event) -> Iterable[Request]:
+    """One request, or one for each member of a list claim."""
+    for texts in itertools.product(*question.parents.values()):
+        parents = dict(zip(question.parents, texts, strict=True))
+        yield Request(question.text, parents, question.caller, cancelled)
+
+
+def _gathered(result: Any, request: Request) -> Any:
+    """A generator's body must run in the thread too."""
+    if inspect.isgenerator(result):
+        return list(itertools.takewhile(lambda _: not request.cancelled.is_set(), result))
+    return result
+
+
+def _checked(suggestions: Any) -> list[Item]:
+    if isinstance(suggestions, str | Mapping | Item) or not isinstance(suggestions, Iterable | None):
+        returned = type(suggestions).__name__
+        raise Fault(f"the handler returned a {returned}; return a list, or an Answer")
+    items = []
+    for suggestion in suggestions or ():
+        if isinstance(suggestion, Mapping) and "value" not in suggestion:
+            raise Fault('the handler returned a mapping without "value"')
+        if isinstance(suggestion, tuple | list):
+            suggestion = Item(*suggestion)
+        texts = [None if text in (None, "") else str(text) for text in as_item(suggestion)]
+        if texts[0]:
+            items.append(Item(texts[0], *texts[1:]))
+    return items

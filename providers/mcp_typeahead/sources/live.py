@@ -1,0 +1,125 @@
+"""`table` and `query`: asks the database on each keystroke."""
+
+import asyncio
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from functools import partial
+from typing import Any
+
+from mcp_typeahead.config.definitions import SourceDefinition
+from mcp_typeahead.core.answer import NOTHING, PAGE_SIZE, Answer, Item, page_of
+from mcp_typeahead.core.deadline import NEVER, count_deadline, until
+from mcp_typeahead.core.errors import Fault, Timeout
+from mcp_typeahead.core.gate import Gate
+from mcp_typeahead.core.source import Goal, Question
+from mcp_typeahead.index.builder import RowSink
+from mcp_typeahead.sql.database import Database
+from mcp_typeahead.sql.dialect import Row, Session
+from mcp_typeahead.sql.relation import Relation, convertible
+from mcp_typeahead.sql.statements import Statements
+
+
+class LiveSource:
+    def __init__(self, definition: SourceDefinition, database: Database) -> None:
+        self.definition = definition
+        self.database = database
+        self._statements: Statements | None = None
+        # One connection is left to the others, so that a slow source cannot hold them all up.
+        self._gate = Gate(max(1, database.address.pool_size - 1))
+
+    async def answer(self, question: Question) -> Answer:
+        try:
+            async with until(question.deadline), self._gate:
+                return await self.database.run(partial(self.answer_in, question), question.deadline)
+        except Fault as fault:
+            if not isinstance(fault, Timeout):
+                self._statements = None  # the table may have changed
+            raise
+
+    async def statements(self, session: Session) -> Statements:
+        if self._statements is None:
+            spec = self.definition.spec
+            relation = Relation(self.database.dialect, spec.table, spec.where, spec.query)
+            shape = await relation.describe(session)
+            matching = replace(self.definition.matching, typos=False)
+            self._statements = Statements(
+                relation, shape, self.definition.columns, matching, spec.unique
+            )
+        return self._statements
+
+    async def answer_in(self, question: Question, session: Session) -> Answer:
+        statements = await self.statements(session)
+        parents = await convertible(question.parents, statements.parent_types, session)
+        if parents is None:
+            return NOTHING
+        value_type = statements.type_of(statements.columns.value)
+        is_compared = question.goal is Goal.CONFIRM and value_type.converts
+        if is_compared and not await session.accepts(value_type, question.text):
+            return NOTHING
+        question = replace(question, parents=parents)
+        rows: Sequence[Row] = []
+        if leading := statements.leading_page(question):
+            rows = await session.fetch(leading)
+        if len(rows) <= PAGE_SIZE:
+            rows = await session.fetch(statements.page(question))
+        total = await self._count(question, statements, session) if len(rows) > PAGE_SIZE else None
+        return page_of([Item(*row) for row in rows], total)
+
+    async def _count(
+        self, question: Question, statements: Statements, session: Session
+    ) -> int | None:
+        deadline = count_deadline(question.deadline, self.definition.spec.count_timeout)
+        if deadline <= time.monotonic():
+            return None
+        await session.stop_at(deadline)
+        try:
+            total: int = (await session.fetch(statements.count(question)))[0][0]
+        except Exception as error:
+            if isinstance(self.database.fault(error), Timeout):
+                return None
+            raise
+        return total if total > PAGE_SIZE else None  # rows were deleted since the page was read
+
+
+@dataclass(frozen=True)
+class DatabaseFeed:
+    """Streams all of a source's rows into an index build, on a connection of its own."""
+
+    definition: SourceDefinition
+
+    def __call__(self, sink: RowSink) -> None:
+        asyncio.run(self._copy(sink))
+
+    async def _copy(self, sink: RowSink) -> None:
+        assert self.definition.database
+        database = Database(self.definition.database.address)
+
+        async def copy(session: Session) -> None:
+            statements = await LiveSource(self.definition, database).statements(session)
+            async for batch in session.stream(statements.every_row()):
+                sink(_with_sortable_ranks(batch))
+
+        try:
+            await database.run_once(copy, NEVER)
+        finally:
+            await database.close()
+
+
+def _with_sortable_ranks(rows: Iterable[Row]) -> Iterable[Row]:
+    return (row if isinstance(row[0], int | None) else (_sortable(row[0]), *row[1:]) for row in rows)
+
+
+def _sortable(rank: Any) -> Any:
+    """A value that SQLite can store, and orders as PostgreSQL orders the rank."""
+    if isinstance(rank, Decimal | float):
+        if rank != rank:
+            return float("inf")  # NaN is above every number
+        return int(rank) if abs(rank) < 2**63 and rank == int(rank) else float(rank)
+    if isinstance(rank, timedelta):
+        return rank.total_seconds()
+    if isinstance(rank, datetime):
+        return rank.replace(tzinfo=None).isoformat(timespec="microseconds")  # asyncpg gives UTC
+    return rank.isoformat() if isinstance(rank, date) else rank if isinstance(rank, bytes) else str(rank)

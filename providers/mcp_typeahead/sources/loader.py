@@ -1,0 +1,93 @@
+"""`loader`: a user's function that is called once and yields all the rows."""
+
+import asyncio
+import inspect
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterator, Mapping
+from typing import Any
+
+from mcp_typeahead.core.answer import Answer, Item
+from mcp_typeahead.core.columns import Columns
+from mcp_typeahead.core.deadline import until
+from mcp_typeahead.core.errors import Fault
+from mcp_typeahead.core.source import Question
+from mcp_typeahead.index.builder import RowSink
+from mcp_typeahead.index.layout import Layout
+from mcp_typeahead.index.reader import Index
+
+from .functions import failure
+from .records import BadRecord, RowMaker
+from .threads import in_daemon_thread
+
+RETRY_SECONDS = 5.0
+_BATCH = 1000
+
+
+class LoaderSource:
+    def __init__(self, function: Callable[[], Any], columns: Columns, layout: Layout) -> None:
+        self._function = function
+        self._columns = columns
+        self._layout = layout
+        self._loading: asyncio.Future[Index] | None = None
+        self._index: Index | None = None
+
+    def start(self) -> None:
+        if self._loading is None:
+            self._loop = asyncio.get_running_loop()
+            self._loading = in_daemon_thread(lambda: Index.in_memory(self._layout, self._feed))
+            self._loading.add_done_callback(self._loaded)
+
+    async def ready(self) -> None:
+        self.start()
+        assert self._loading
+        self._index = await asyncio.shield(self._loading)
+
+    async def close(self) -> None:
+        if self._index:
+            await self._index.close()
+
+    async def answer(self, question: Question) -> Answer:
+        if self._index is None:
+            async with until(question.deadline):
+                await self.ready()
+        assert self._index
+        return await self._index.answer(question)
+
+    def _loaded(self, loading: asyncio.Future[Index]) -> None:
+        if loading.exception():  # what it reads may be down for now
+            self._loop.call_later(RETRY_SECONDS, setattr, self, "_loading", None)
+        else:
+            self._index = loading.result()
+
+    def _feed(self, sink: RowSink) -> None:
+        records = (r._asdict() if isinstance(r, Item) else r for r in self._records())
+        try:
+            sink(RowMaker(self._columns).rows(enumerate(records, 1), again=list))
+        except BadRecord as bad:
+            raise Fault(f"record {bad.number} of the loader: {bad}", detail=bad.detail) from None
+        except Fault:
+            raise
+        except Exception as error:  # noqa: BLE001 (the user's code)
+            raise failure("the loader", error) from None
+
+    def _records(self) -> Iterator[Any]:
+        """Runs in the thread. Async code goes back to the event loop, where its clients live."""
+        result = self._function()
+        if inspect.iscoroutine(result):
+            result = asyncio.run_coroutine_threadsafe(result, self._loop).result()
+        if isinstance(result, str | Mapping | None):
+            raise Fault(f"the loader returned a {type(result).__name__}; yield one mapping a row")
+        if not isinstance(result, AsyncIterable):
+            yield from result
+            return
+        stream = aiter(result)
+        while batch := asyncio.run_coroutine_threadsafe(_next_batch(stream), self._loop).result():
+            yield from batch
+
+
+async def _next_batch(stream: AsyncIterator[Any]) -> list[Any]:
+    batch = []
+    async for record in stream:
+        batch.append(record)
+        if len(batch) == _BATCH:
+            break
+    return batch

@@ -1,0 +1,1 @@
+"""Sources that add one behaviour to another source."""

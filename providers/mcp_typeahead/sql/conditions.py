@@ -1,0 +1,83 @@
+"""Matching and its tiers, as SQL over the columns of `typeahead_rows`."""
+
+from collections.abc import Callable, Sequence
+
+from mcp_typeahead.core.matching import Match, Matching, Tier
+
+from .dialect import Dialect
+
+SHOWN_FORM = "(value || ' (' || title || ')')"
+
+
+class Conditions:
+    def __init__(
+        self, dialect: Dialect, matching: Matching, has_title: bool, aliases: Sequence[str]
+    ) -> None:
+        self._dialect = dialect
+        self._matching = matching
+        self._aliases = list(aliases)
+        self._names = ["value", "title"] if has_title else ["value"]
+        self._spellings = [*self._names, *aliases, *[SHOWN_FORM] * has_title]
+        self._names += [SHOWN_FORM] * (has_title and matching.show_title)
+
+    def parameters(self, typed: str) -> dict[str, object]:
+        first = typed[:1] if typed[:1].isascii() and typed else "\x80"
+        other_form = "-" if first == " " else first.upper()
+        firsts = {"first": ord(first), "other_first": ord(other_form)}
+        return {"text": typed, **firsts, **self._dialect.patterns(typed)}
+
+    def spells(self) -> str:
+        """The text is one of the ways to write this row's value."""
+        return self._any_from_start(self._equals, self._spellings)
+
+    def matches(self, typed: str) -> str:
+        texts = self._names + self._aliases
+        if self._matching.mode is Match.PREFIX:
+            found = self._any_from_start(self._dialect.starts_with, texts)
+        else:
+            found = self._any(self._widest_test, texts)
+        if self._matching.forgives(typed):
+            return f"({found} OR {self._any(self._dialect.has_typo, texts)})"
+        return found
+
+    def tier(self, typed: str, *, is_match: bool) -> str:
+        """NULL for a row that does not match, unless the caller knows that it `is_match`."""
+        dialect, mode, texts = self._dialect, self._matching.mode, self._names + self._aliases
+        tests = {
+            Tier.EQUAL: self._any(self._equals, texts),
+            Tier.NAME_PREFIX: self._any(dialect.starts_with, self._names),
+        }
+        if mode is not Match.PREFIX:
+            tests[Tier.NAME_WORD] = self._any(dialect.has_word, self._names)
+        if mode is Match.CONTAINS:
+            tests[Tier.NAME_SUBSTRING] = self._any(dialect.contains, self._names)
+        if self._aliases:
+            tests[Tier.ALIAS] = self._any(self._widest_test, self._aliases)
+        if self._matching.forgives(typed):
+            tests[Tier.TYPO] = self._any(dialect.has_typo, texts)
+        otherwise = f" ELSE {tests.popitem()[0].value}" if is_match else ""
+        cases = " ".join(f"WHEN {test} THEN {tier.value}" for tier, test in tests.items())
+        return f"CASE {cases}{otherwise} END"
+
+    @property
+    def _widest_test(self) -> Callable[[str], str]:
+        return {
+            Match.PREFIX: self._dialect.starts_with,
+            Match.WORDS: self._dialect.has_word,
+            Match.CONTAINS: self._dialect.contains,
+        }[self._matching.mode]
+
+    def _equals(self, folded: str) -> str:
+        return f"{folded} = :text"
+
+    def _any(self, test: Callable[[str], str], texts: Sequence[str]) -> str:
+        return "(" + " OR ".join(test(self._dialect.fold(text)) for text in texts) + ")"
+
+    def _any_from_start(self, test: Callable[[str], str], texts: Sequence[str]) -> str:
+        """Folding is dear, so a look at the first character spares most rows from it."""
+        tests = []
+        for text in texts:
+            first = f"{self._dialect.first_code_point}({text})"
+            may_match = f"({first} > 127 OR {first} = :first OR {first} = :other_first)"
+            tests.append(f"{may_match} AND {test(self._dialect.fold(text))}")
+        return "(" + " OR ".join(tests) + ")"

@@ -1,0 +1,161 @@
+"""The statements of one source. The database matches, groups and orders; we only bind."""
+
+from typing import Any
+
+from mcp_typeahead.core.answer import FETCH_SIZE
+from mcp_typeahead.core.columns import Columns
+from mcp_typeahead.core.errors import Fault
+from mcp_typeahead.core.matching import Matching
+from mcp_typeahead.core.source import Goal, Parents, Question
+
+from .conditions import Conditions
+from .dialect import Shape, SqlType, Statement
+from .relation import Binder, Relation
+
+LEADING_ROWS = 1000
+_BEST_ROW_FIRST = "title NULLS LAST, description NULLS LAST"
+
+
+class Statements:
+    """Every page has the columns value, title and description, or value alone."""
+
+    def __init__(
+        self, relation: Relation, shape: Shape, columns: Columns, matching: Matching, unique: bool
+    ) -> None:
+        self.relation = relation
+        self.shape = shape
+        self.columns = columns = columns.among(shape.names)
+        if columns.rank and self.type_of(columns.rank).is_text:
+            raise Fault(f'"{columns.rank}" holds text; rank by a number or a date', key=("rank",))
+        self._dialect = relation.dialect
+        self._unique = unique
+        self._binder = Binder(relation, shape)
+        self._aliases = [f"alias_{number + 1}" for number in range(len(columns.search))]
+        self._conditions = Conditions(self._dialect, matching, bool(columns.title), self._aliases)
+        self._is_rich = bool(columns.title or columns.description)
+        self._folded = self._dialect.fold("value")
+        # What each parent's text must be convertible to.
+        self.parent_types = {name: set(types) for name, types in self._binder.types.items()}
+        for parent, column in columns.parents.items():
+            if self.type_of(column).converts:
+                self.parent_types.setdefault(parent, set()).add(self.type_of(column))
+
+    def type_of(self, column: str | None) -> SqlType:
+        return self.shape.types.get(column or "", SqlType())
+
+    def page(self, question: Question) -> Statement:
+        if question.goal is Goal.CONFIRM:
+            select = "SELECT value FROM typeahead_rows LIMIT 1"
+        elif question.goal is Goal.RESOLVE:
+            spells = self._conditions.spells()
+            select = f"SELECT DISTINCT value FROM typeahead_rows WHERE {spells} LIMIT 2"
+        else:
+            select = self._suggestions(question, "typeahead_rows")
+        return self._over_rows(question, select)
+
+    def leading_page(self, question: Question) -> Statement | None:
+        """For empty text, the page among the highest-ranked rows. If it is full, it is the page.
+
+        That spares the database from grouping a whole table for the first request of every client.
+        """
+        if question.goal is not Goal.SUGGEST or question.folded or not self.columns.rank:
+            return None
+        floor = (
+            "SELECT rank FROM typeahead_rows WHERE rank IS NOT NULL "
+            f"ORDER BY rank DESC LIMIT 1 OFFSET {LEADING_ROWS}"
+        )
+        leading = f"typeahead_leading AS (SELECT * FROM typeahead_rows WHERE rank >= ({floor}))"
+        page = self._suggestions(question, "typeahead_leading")
+        return self._over_rows(question, f", {leading}\n{page}")
+
+    def count(self, question: Question) -> Statement:
+        distinct = "" if self._is_unique(question.parents) else "DISTINCT "
+        values = f"SELECT {distinct}value FROM typeahead_rows WHERE {self._matches(question)}"
+        return self._over_rows(question, f"SELECT count(*) FROM ({values}) AS typeahead_matches")
+
+    def repeated_value(self) -> Statement:
+        """Any value that breaks `unique`. Placeholders are left unset."""
+        select = "SELECT value FROM typeahead_rows GROUP BY value HAVING count(*) > 1 LIMIT 1"
+        return self._over_rows(Question("", {}, 0), select)
+
+    def every_row(self) -> Statement:
+        """The rank, then the texts, as an index takes them."""
+        cells = [self._rank(), *map(self._text, self.columns.texts)]
+        rows, parameters = next(self._binder.bind({}))
+        return Statement(f"SELECT {', '.join(cells)} {rows}", parameters)
+
+    def _suggestions(self, question: Question, rows: str) -> str:
+        typed, matches = question.folded, self._matches(question)
+        tier = self._conditions.tier(typed, is_match=True) if typed else None
+        rank = "rank" if self.columns.rank else None
+        if self._is_unique(question.parents):
+            cells = "value, title, description" if self._is_rich else "value"
+            return f"SELECT {cells} FROM {rows}\nWHERE {matches}\n{self._first(tier, rank)}"
+        if typed and (self.columns.title or self._aliases):
+            # A value's rank may come from a row whose own title or alias does not match.
+            matches = self._dialect.among("value", f"SELECT value FROM {rows} WHERE {matches}")
+            tier = f"min({self._conditions.tier(typed, is_match=False)})"
+        rank = rank and "max(rank)"
+        # With nothing else to sort by, groups in the order of an index on the fold can stop early.
+        groups = "value" if tier or rank else f"{self._folded}, value"
+        values = f"FROM {rows}\nWHERE {matches}\nGROUP BY {groups}\n{self._first(tier, rank)}"
+        if not self._is_rich:
+            return f"SELECT value {values}"
+        best_first = f"{'rank DESC NULLS LAST, ' if rank else ''}{_BEST_ROW_FIRST}"
+        on_page = self._dialect.among("value", "SELECT value FROM typeahead_page")
+        return f""", typeahead_page AS MATERIALIZED (
+SELECT value, {tier or 0} AS tier, {rank or 0} AS top_rank {values}),
+typeahead_best AS MATERIALIZED (
+SELECT value, title, description,
+row_number() OVER (PARTITION BY value ORDER BY {best_first}) AS place
+FROM {rows} WHERE {on_page})
+SELECT value, title, description FROM typeahead_page JOIN typeahead_best USING (value)
+WHERE place = 1
+{self._first("tier", "top_rank")}"""
+
+    def _first(self, tier: str | None, rank: str | None) -> str:
+        keys = [tier, rank and f"{rank} DESC NULLS LAST", self._folded, "value"]
+        return f"ORDER BY {', '.join(filter(None, keys))}\nLIMIT {FETCH_SIZE}"
+
+    def _matches(self, question: Question) -> str:
+        return self._conditions.matches(question.folded) if question.folded else "true"
+
+    def _is_unique(self, parents: Parents) -> bool:
+        # A placeholder with a list claim reads the rows once for each member.
+        return self._unique and all(len(parents.get(name, ())) < 2 for name in self._binder.types)
+
+    def _over_rows(self, question: Question, select: str) -> Statement:
+        """Put `typeahead_rows` before a SELECT, or before a comma and more WITH clauses."""
+        parameters: dict[str, Any] = self._conditions.parameters(question.folded)
+        filters = [f"{self._text(self.columns.value)} <> ''"]
+        if question.goal is Goal.CONFIRM:
+            parameters["text"] = question.text
+            filters.append(self._equals(self.columns.value or "", "text"))
+        for number, (parent, column) in enumerate(self.columns.parents.items(), 1):
+            members = enumerate(question.parents.get(parent, ()), 1)
+            if bound := {f"parent{number}member{at}": text for at, text in members}:
+                parameters |= bound
+                filters.append(f"({' OR '.join(self._equals(column, name) for name in bound)})")
+        branches = []
+        for rows, bound_here in self._binder.bind(question.parents):
+            parameters |= bound_here
+            branches.append("\n  AND ".join([f"SELECT {self._cells()}\n  {rows}", *filters]))
+        body = "\n  UNION ALL ".join(branches)
+        return Statement(f"WITH typeahead_rows AS NOT MATERIALIZED (\n  {body})\n{select}", parameters)
+
+    def _cells(self) -> str:
+        columns = self.columns
+        optional = {"title": columns.title, "description": columns.description} if self._is_rich else {}
+        optional |= zip(self._aliases, columns.search, strict=True)
+        cells = [f"{self._text(columns.value)} AS value"]
+        cells += [f"nullif({self._text(column)}, '') AS {name}" for name, column in optional.items()]
+        return ", ".join(cells + [f"{self._rank()} AS rank"] * bool(columns.rank))
+
+    def _rank(self) -> str:
+        return self.relation.column(self.columns.rank) if self.columns.rank else "NULL"
+
+    def _text(self, column: str | None) -> str:
+        return self._dialect.text(self.relation.column(column) if column else "NULL")
+
+    def _equals(self, column: str, parameter: str) -> str:
+        return self._dialect.equals(self.relation.column(column), self.type_of(column), parameter)
