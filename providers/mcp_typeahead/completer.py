@@ -73,7 +73,9 @@ class Completer:
     ) -> dict[str, str]:
         """The values that typed arguments stand for, as `prompts/get` would see them."""
         with self._open().in_use() as project:
-            return await project.catalog.resolve(project.catalog.find(ref, caller), arguments, caller)
+            return await project.catalog.resolve(
+                project.catalog.find(ref, caller), arguments, caller
+            )
 
     def attach(self, server: object, *, caller: Caller = ANONYMOUS) -> None:
         """Add completions to an `MCPServer`, a low-level `Server` or a `FastMCP`.

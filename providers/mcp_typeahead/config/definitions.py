@@ -31,6 +31,7 @@ class SourceDefinition:
     spec: SourceSpec
     origin: Origin
     database: DatabaseDefinition | None = None
+    is_packaged: bool = False
 
     @property
     def name(self) -> str:

@@ -71,8 +71,8 @@ def _define_refs(
     parts: list[Part], scope: Scope, only: Collection[str] | None = None
 ) -> list[PromptDefinition | ResourceDefinition]:
     defined = [
-        define(entry, scope)
-        for section, define in [("prompts", define_prompt), ("resources", define_resource)]
+        (define_prompt if section == "prompts" else define_resource)(entry, scope)
+        for section in ("prompts", "resources")
         for entry in merged_entries(parts, section, scope.mistakes)
         if only is None or not _names_of(entry).isdisjoint(only)
     ]
@@ -145,4 +145,6 @@ def _provider_file(name: str, origin: Origin, scope: Scope) -> Path | None:
 def _refuse(parts: list[Part], key: str, holder: str, scope: Scope) -> None:
     for part in parts:
         if key in part.spec.model_fields_set:
-            scope.report(part.origin.at(key), f'{holder} cannot hold "{key}"; move it to the main file')
+            scope.report(
+                part.origin.at(key), f'{holder} cannot hold "{key}"; move it to the main file'
+            )

@@ -207,7 +207,7 @@ class PackageSpec(Spec):
 class FileSpec(Spec):
     """An mcp-typeahead file: where suggestions come from, and which arguments get them."""
 
-    version: int = Field(1, ge=1, le=1)
+    version: int = Field(default=1, ge=1, le=1)
     """The version of this format."""
     server: ServerSpec = ServerSpec()
     """Settings of the server."""

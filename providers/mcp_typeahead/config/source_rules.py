@@ -57,7 +57,7 @@ def define_source(entry: Entry[SourceSpec], scope: Scope) -> SourceDefinition | 
         spec.show_title,
         is_handler=kind is SourceKind.HANDLER,
     )
-    return SourceDefinition(outline, spec, origin, database)
+    return SourceDefinition(outline, spec, origin, database, is_packaged=bool(scope.prefix))
 
 
 def select_problem(query: str, dialect: sqltext.DialectName) -> str | None:

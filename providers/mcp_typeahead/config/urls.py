@@ -30,7 +30,7 @@ class Address:
         return _DIALECTS[self.url.drivername]
 
     def __str__(self) -> str:
-        return self.url._replace(password=None, query={}).render_as_string()
+        return self.url.set(query={})._replace(password=None).render_as_string()
 
     def __repr__(self) -> str:
         return f"Address({self})"
@@ -50,13 +50,17 @@ def parse_url(text: str, folder: Path, password: str | None = None) -> URL:
         return URL.create(dialect, database=str(_sqlite_file(url, folder)))
     if "@" in f"{url.host}{url.database}":
         raise ValueError(f"the URL has a second @; {escape}")
-    password = password or url.password or next(iter(url.normalized_query.get("password", ())), None)
+    password = (
+        password or url.password or next(iter(url.normalized_query.get("password", ())), None)
+    )
     return url.difference_update_query(["password"]).set(drivername=dialect, password=password)
 
 
 def _sqlite_file(url: URL, folder: Path) -> Path:
     if url.host or not url.database or url.database == ":memory:":
-        raise ValueError("this names no file; write sqlite:///relative.db or sqlite:////absolute.db")
+        raise ValueError(
+            "this names no file; write sqlite:///relative.db or sqlite:////absolute.db"
+        )
     file = folder / Path(url.database.removeprefix("file:")).expanduser()
     if not file.is_file():
         raise ValueError(f"there is no SQLite file {file}; paths start from the YAML file's folder")

@@ -24,9 +24,7 @@ _EXPECTED = {
 }
 
 
-def validate(
-    data: Any, origin: Origin, mistakes: list[Mistake], dropped: set[KeyPath]
-) -> FileSpec:
+def validate(data: Any, origin: Origin, mistakes: list[Mistake], dropped: set[KeyPath]) -> FileSpec:
     """Return as much of the file as is valid, so that later checks can report on it too.
 
     What is invalid is taken out and its path added to `dropped`. Paths that are in there already
@@ -88,7 +86,9 @@ def _keys_at(path: KeyPath) -> list[str]:
     model: type[Spec] = FileSpec
     keys = iter(path)
     for key in keys:
-        annotation = next(f.annotation for n, f in model.model_fields.items() if key in (n, f.alias))
+        annotation = next(
+            f.annotation for n, f in model.model_fields.items() if key in (n, f.alias)
+        )
         model, is_collection = next(_models_in(annotation))
         if is_collection:
             next(keys)

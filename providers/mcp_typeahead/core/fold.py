@@ -6,7 +6,10 @@ import unicodedata
 # Letters that NFKD leaves alone. The SQL dialects build their folds from this table.
 REPLACEMENTS = {
     **dict(zip("ıłøđðħς", "iloddhσ", strict=True)),
-    **{"ß": "ss", "æ": "ae", "œ": "oe", "þ": "th"},
+    "ß": "ss",
+    "æ": "ae",
+    "œ": "oe",
+    "þ": "th",
     **dict.fromkeys("’‘ʻʼ", "'"),
     "-": " ",
 }

@@ -49,9 +49,6 @@ def starts_within_one_edit(folded: str | None, text: str) -> bool:
     while at < len(text) and folded[at : at + 1] == text[at]:
         at += 1
     typed, stored = text[at:], folded[at:]
-    return (
-        stored.startswith(typed[1:])  # one character too many
-        or stored.startswith(typed, 1)  # one left out
-        or stored.startswith(typed[1:], 1)  # a wrong one
-        or stored.startswith(typed[1::-1] + typed[2:])  # two swapped
-    )
+    one_too_many, two_swapped = typed[1:], typed[1::-1] + typed[2:]
+    one_left_out, a_wrong_one = stored[:1] + typed, stored[:1] + typed[1:]
+    return stored.startswith((one_too_many, two_swapped, one_left_out, a_wrong_one))

@@ -82,7 +82,8 @@ class _Builder:
         self._refuse_long_texts()
         self._progress("ranking", self._copied)
         run(f"""INSERT INTO rows ({texts}) SELECT {texts} FROM copied
-            ORDER BY rank DESC NULLS LAST, folded, value, title NULLS LAST, description NULLS LAST""")
+            ORDER BY rank DESC NULLS LAST, folded, value,
+                title NULLS LAST, description NULLS LAST""")
         run("DROP TABLE copied")
         rich = run("SELECT 1 FROM rows WHERE coalesce(title, description) NOT NULL LIMIT 1")
         self._is_rich = bool(rich.fetchall())
@@ -122,7 +123,9 @@ class _Builder:
             self._parts += 1
             self._database.execute("INSERT INTO parts VALUES (?, ?)", (name, self._parts))
             for _, number, value, other_texts in in_part:
-                yield from self._keys_of(number, value, json.loads(other_texts) if has_others else ())
+                yield from self._keys_of(
+                    number, value, json.loads(other_texts) if has_others else ()
+                )
             if self._substrings:
                 self._substrings.end_part(self._parts)
 

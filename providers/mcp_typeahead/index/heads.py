@@ -29,12 +29,16 @@ _IN_RANGE = "FROM keys WHERE part = :part AND key >= :start AND key < :end"
 
 def write_heads(database: sqlite3.Connection, matching: Matching, *, repeat_values: bool) -> None:
     for part, samples in groupby(_samples(database), itemgetter(0)):
-        shared = {commonprefix([one[1], other[1]]) for one, other in pairwise(samples)}
+        shared = {_shared_start(one[1], other[1]) for one, other in pairwise(samples)}
         prefixes = {text[:length] for text in shared for length in range(len(text) + 1)}
         writer = _HeadWriter(database, part, matching, repeat_values)
         # Backwards, longer prefixes come before the shorter ones that are made up of them.
         for prefix in sorted(prefixes, reverse=True):
             writer.write(prefix)
+
+
+def _shared_start(one: str, other: str) -> str:
+    return commonprefix([one, other])  # noqa: RUF071 (these are no paths)
 
 
 def _samples(database: sqlite3.Connection) -> Iterator[tuple[int, str]]:

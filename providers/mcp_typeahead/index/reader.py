@@ -60,6 +60,10 @@ class Index:
                 raise Timeout from None
             raise Damaged("the index file is damaged", detail=str(error)) from None
 
+    def repeated_value(self) -> str | None:
+        """Any value that breaks `unique`. Reads every row."""
+        return self._on_loop.repeated_value()
+
     async def close(self) -> None:
         for _ in range(_THREADS):
             await self._gate.enter()  # behind every question that is still waiting

@@ -30,8 +30,8 @@ _KEYS = f"""SELECT CASE WHEN key = :text AND key <> '' AND {IS_WHOLE_TEXT} THEN 
     FROM keys WHERE part = :part AND key >= :text AND key < :text {PAST} LIMIT :most"""
 _HEAD = "SELECT total, hits FROM heads WHERE part = ? AND prefix = ?"
 _HEAD_NUMBERS = "SELECT coalesce(matching, starting) FROM heads WHERE part = ? AND prefix = ?"
-_CONFIRM = f"""SELECT value FROM (SELECT coalesce(value, (SELECT value FROM rows WHERE id = keys.id))
-    AS value FROM keys WHERE part = ? AND key = ? AND kind = {Kind.VALUE}) WHERE value = ? LIMIT 1"""
+_CONFIRM = f"""SELECT :value FROM keys WHERE part = :part AND key = :text AND kind = {Kind.VALUE}
+    AND :value = coalesce(value, (SELECT value FROM rows WHERE id = keys.id)) LIMIT 1"""
 _RESOLVE = f"""SELECT DISTINCT id, value FROM keys
     WHERE part IN (:part, -:part) AND key = :text AND {IS_WHOLE_TEXT} LIMIT 2"""
 _CUT_WORD = f"SELECT 1 FROM keys WHERE part = ? AND key = ? AND NOT {IS_WHOLE_TEXT} LIMIT 1"
@@ -56,6 +56,10 @@ class Searcher:
             self._database.create_function(name, arity, function, deterministic=True)
         self.row_count: int = self._database.execute("SELECT max(id) FROM rows").fetchone()[0] or 0
 
+    def repeated_value(self) -> str | None:
+        select = "SELECT value FROM rows GROUP BY value HAVING count(*) > 1 LIMIT 1"
+        return next((value for (value,) in self._database.execute(select)), None)
+
     def close(self) -> None:
         self._database.close()
 
@@ -68,7 +72,8 @@ class Searcher:
             return NOTHING
         (part,) = found
         if question.goal is Goal.CONFIRM:
-            confirmed = self._database.execute(_CONFIRM, (part, text, question.text)).fetchall()
+            asked = {"part": part, "text": text, "value": question.text}
+            confirmed = self._database.execute(_CONFIRM, asked)
             return page_of([Item(*row) for row in confirmed])
         if question.goal is Goal.RESOLVE:
             spelled = self._database.execute(_RESOLVE, {"part": part, "text": text})

@@ -55,7 +55,7 @@ class Shelf:
             newest = self.newest()
             if newest and newest.born_ns > unless_newer_than_ns and newest.is_intact():
                 return
-            self._remove_all_but(newest and newest.file)
+            self._remove_all_but(newest.file if newest else None)
             stem = f"{self._stem}-{max(time.time_ns(), unless_newer_than_ns + 1)}"
             draft = self.folder / f"{stem}.draft"
             try:

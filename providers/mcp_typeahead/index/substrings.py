@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections import Counter, defaultdict
 from operator import add
+from typing import Any
 
 from pyroaring import BitMap
 
@@ -54,7 +55,13 @@ class SubstringWriter:
         self._database.executemany(
             "INSERT INTO grams VALUES (?, ?, ?, ?, ?)",
             (
-                (part, gram, total, json.dumps(names.get(gram, [])), json.dumps(aliases.get(gram, [])))
+                (
+                    part,
+                    gram,
+                    total,
+                    json.dumps(names.get(gram, [])),
+                    json.dumps(aliases.get(gram, [])),
+                )
                 for gram, total in sorted(self._totals.items())
             ),
         )
@@ -79,7 +86,7 @@ class Substrings:
         self._database = database
         self._part = part
         self._phrase = '"' + text.replace('"', '""') + '"'
-        self._stored = None
+        self._stored: Any = None
         if len(text) < SHORTEST_TRIGRAM_TEXT:
             select = "SELECT total, in_names, in_aliases FROM grams WHERE part = ? AND gram = ?"
             self._stored = database.execute(select, (part, text)).fetchone() or (0, "[]", "[]")

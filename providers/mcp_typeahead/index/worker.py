@@ -33,7 +33,9 @@ async def run_in_worker(job: Job, newer_than_ns: int, progress: Progress) -> Non
     }
     pipe = asyncio.subprocess.PIPE
     command = [sys.executable, "-P", "-c", f"from {__name__} import main; main()"]
-    worker = await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, env=environment)
+    worker = await asyncio.create_subprocess_exec(
+        *command, stdin=pipe, stdout=pipe, env=environment
+    )
     assert worker.stdin and worker.stdout
     try:
         worker.stdin.write(pickle.dumps((job, newer_than_ns)))

@@ -88,7 +88,9 @@ class Assembler:
     def _sql_source(self, definition: SourceDefinition) -> Source:
         assert definition.database
         spec, url = definition.spec, definition.database.address.url
-        live: Source = SharedSource(LiveSource(definition, self._databases[definition.database.name]))
+        live: Source = SharedSource(
+            LiveSource(definition, self._databases[definition.database.name])
+        )
         if spec.cache:
             live = CachedSource(live, definition.name, spec.cache)
         if spec.index is None:
@@ -124,7 +126,7 @@ def _layout(definition: SourceDefinition) -> Layout:
 
 
 def _identity(url: URL) -> object:
-    """Which database and which role, also where the environment fills in what the URL leaves out."""
+    """Which database and role, also where the environment fills in what the URL leaves out."""
     if url.drivername == "sqlite":
         return str(Path(str(url.database)).resolve())
     defaults = ["PGHOST", "PGPORT", "PGDATABASE", "PGUSER", "PGSERVICE"]

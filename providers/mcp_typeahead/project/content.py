@@ -50,7 +50,9 @@ class ResourceReader:
             if spec.template is not None:
                 text = _render(spec.template, values if rows is None else {**values, "rows": rows})
             else:
-                text = to_json(rows, bytes_mode="base64", inf_nan_mode="null", fallback=str).decode()
+                text = to_json(
+                    rows, bytes_mode="base64", inf_nan_mode="null", fallback=str
+                ).decode()
         except Fault as fault:
             self._outage.report(str(fault), fault.detail)
             raise SourceError(f'cannot read "{ref.name}": {fault.public}') from fault
@@ -69,7 +71,9 @@ class ResourceReader:
             found = await session.fetch(Statement(f"SELECT * {rows} LIMIT {limit}", parameters))
             # Members of a list claim can share a row, which the query itself would give once.
             earlier = list(records)
-            records += [r for row in found if (r := dict(zip(shape.names, row, strict=True))) not in earlier]
+            records += [
+                r for row in found if (r := dict(zip(shape.names, row, strict=True))) not in earlier
+            ]
         return records
 
     async def _rows(self, values: Mapping[str, str], caller: Caller) -> Records:

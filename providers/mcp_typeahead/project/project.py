@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Self
 
-from mcp_typeahead.config.definitions import Config, ResourceDefinition
+from mcp_typeahead.config.definitions import Config, ResourceDefinition, SourceDefinition
 from mcp_typeahead.config.mistakes import ConfigError
 from mcp_typeahead.core.caller import Caller
 from mcp_typeahead.core.catalog import Catalog
 from mcp_typeahead.core.errors import Fault, RequestError, UnknownRefError
 from mcp_typeahead.core.graph import RefKind
 from mcp_typeahead.core.source import Source
+from mcp_typeahead.sources.indexed import IndexedSource
 from mcp_typeahead.sql.database import Database
 
 from .assembly import Assembler, Closable, Loading, observed
@@ -21,7 +22,9 @@ MAX_URI_LENGTH = 16 * 1024
 
 
 class Project:
-    def __init__(self, config: Config, *, builds_indexes: bool = True, lenient: bool = False) -> None:
+    def __init__(
+        self, config: Config, *, builds_indexes: bool = True, lenient: bool = False
+    ) -> None:
         """Connects to nothing yet. Unless `lenient`, the file's mistakes raise `ConfigError`."""
         self.config = config
         self.databases = {name: Database(d.address) for name, d in config.databases.items()}
@@ -39,7 +42,7 @@ class Project:
         watched = {name: observed(source, name) for name, source in self.sources.items()}
         self.catalog = Catalog((definition.ref for definition in config.refs), watched)
         self.resources = {
-            name: ResourceReader(resource, resource.database and self.databases[resource.database.name])
+            name: ResourceReader(resource, self.database_of(resource))
             for name, resource in config.resources.items()
         }
         self._users = 0
@@ -69,6 +72,13 @@ class Project:
         if mistakes:
             raise ConfigError(mistakes)
 
+    def database_of(self, reader: SourceDefinition | ResourceDefinition) -> Database | None:
+        return self.databases[reader.database.name] if reader.database else None
+
+    def lacks_index(self, name: str) -> bool:
+        source = self.sources.get(name)
+        return isinstance(source, IndexedSource) and source.index is None
+
     @contextmanager
     def in_use(self) -> Iterator[Self]:
         self._users += 1
@@ -83,7 +93,9 @@ class Project:
         await asyncio.gather(*(s.close() for s in self.sources.values() if isinstance(s, Closable)))
         await asyncio.gather(*(database.close() for database in self.databases.values()))
 
-    async def prompt(self, name: str, typed: dict[str, str], caller: Caller) -> list[tuple[str, str]]:
+    async def prompt(
+        self, name: str, typed: dict[str, str], caller: Caller
+    ) -> list[tuple[str, str]]:
         ref = self.catalog.find(name, caller, RefKind.PROMPT)
         values = await self.catalog.resolve(ref, typed, caller)
         return render_prompt(self.config.prompts[name], values)

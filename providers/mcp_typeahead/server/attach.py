@@ -29,27 +29,29 @@ def attach(
 ) -> None:
     server = _low_level_server(host)
 
-    async def complete_for_host(context: Context, call_next: CallNext) -> HandlerResult:
-        if context.request_id is None or context.method not in intercepted_methods(project()):
-            return await call_next(context)
+    async def complete_for_host(ctx: Context, call_next: CallNext) -> HandlerResult:
+        if ctx.request_id is None or ctx.method not in intercepted_methods(project()):
+            return await call_next(ctx)
 
         async def forward(params: Json) -> Json:
-            return _as_json(await call_next(replace(context, params=params)))
+            return _as_json(await call_next(replace(ctx, params=params)))
 
         async def ask(method: str, params: Json) -> Json:
             # Through the middleware before ours too, since that may be what hides a prompt.
             chain = call_next
-            for earlier in reversed(server.middleware[: server.middleware.index(complete_for_host)]):
+            for earlier in reversed(
+                server.middleware[: server.middleware.index(complete_for_host)]
+            ):
                 chain = partial(_through, earlier, chain)
-            return _as_json(await chain(replace(context, method=method, params=params)))
+            return _as_json(await chain(replace(ctx, method=method, params=params)))
 
         auth = project().config.server.auth
         exchange = Exchange(
-            context.method,
-            dict(context.params or {}),
-            caller_of(context, local_caller, auth.claims if auth else {}),
-            is_modern(context.protocol_version),
-            wants_inline_values(context),
+            ctx.method,
+            dict(ctx.params or {}),
+            caller_of(ctx, local_caller, auth.claims if auth else {}),
+            is_modern(ctx.protocol_version),
+            wants_inline_values(ctx),
             forward,
             ask,
         )
@@ -76,14 +78,20 @@ def attach(
 
 
 def _low_level_server(host: object) -> Server[Any]:
-    for server in (host, getattr(host, "_lowlevel_server", None), getattr(host, "_mcp_server", None)):
+    for server in (
+        host,
+        getattr(host, "_lowlevel_server", None),
+        getattr(host, "_mcp_server", None),
+    ):
         if isinstance(server, Server):
             return server
-    raise TypeError(f"attach takes an MCPServer, a Server or a FastMCP, not a {type(host).__name__}")
+    raise TypeError(
+        f"attach takes an MCPServer, a Server or a FastMCP, not a {type(host).__name__}"
+    )
 
 
-async def _through(middleware: Any, call_next: CallNext, context: Context) -> HandlerResult:
-    result: HandlerResult = await middleware(context, call_next)
+async def _through(middleware: Any, call_next: CallNext, ctx: Context) -> HandlerResult:
+    result: HandlerResult = await middleware(ctx, call_next)
     return result
 
 

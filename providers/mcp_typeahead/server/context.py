@@ -13,9 +13,9 @@ from .wire import names_rich_values
 Context = ServerRequestContext[Any, Any]
 
 
-def caller_of(context: Context, otherwise: Caller, short_names: Mapping[str, str]) -> Caller:
+def caller_of(ctx: Context, otherwise: Caller, short_names: Mapping[str, str]) -> Caller:
     # The request's own user comes first: a session's task still has its first request's token.
-    user = getattr(context.request, "scope", {}).get("user")
+    user = getattr(ctx.request, "scope", {}).get("user")
     token = getattr(user, "access_token", None) or get_access_token()
     if token is None:
         return otherwise
@@ -24,6 +24,8 @@ def caller_of(context: Context, otherwise: Caller, short_names: Mapping[str, str
     return Caller(token.subject or claims.get("sub"), token.scopes, claims)
 
 
-def wants_inline_values(context: Context) -> bool:
-    capabilities = context.session.client_capabilities
-    return names_rich_values(context.meta) or names_rich_values(capabilities and capabilities.extensions)
+def wants_inline_values(ctx: Context) -> bool:
+    capabilities = ctx.session.client_capabilities
+    return names_rich_values(ctx.meta) or names_rich_values(
+        capabilities and capabilities.extensions
+    )

@@ -57,12 +57,12 @@ class TypeaheadServer(Server[Any]):
         changing = NotificationOptions(True, True, self._served.settings.lookup_tool)
         return super().create_initialization_options(changing)
 
-    def caller_of(self, context: Context) -> Caller:
+    def caller_of(self, ctx: Context) -> Caller:
         auth = self._served.settings.auth
-        return caller_of(context, self._local_caller, auth.claims if auth else {})
+        return caller_of(ctx, self._local_caller, auth.claims if auth else {})
 
-    async def _complete(self, context: Context, params: types.CompleteRequestParams) -> Json:
-        caller, asked = self.caller_of(context), params.argument
+    async def _complete(self, ctx: Context, params: types.CompleteRequestParams) -> Json:
+        caller, asked = self.caller_of(ctx), params.argument
         typed = (params.context and params.context.arguments) or {}
         if isinstance(params.ref, types.PromptReference):
             kind, name = RefKind.PROMPT, params.ref.name
@@ -79,8 +79,8 @@ class TypeaheadServer(Server[Any]):
         # A dict, since a model would only be turned into one and validated again.
         return {**completion_result(answer), "resultType": "complete"}
 
-    async def _list_prompts(self, context: Context, _: object) -> types.ListPromptsResult:
-        caller = self.caller_of(context)
+    async def _list_prompts(self, ctx: Context, _: object) -> types.ListPromptsResult:
+        caller = self.caller_of(ctx)
         prompts = [
             types.Prompt(
                 name=name,
@@ -97,25 +97,29 @@ class TypeaheadServer(Server[Any]):
         return types.ListPromptsResult(prompts=prompts)
 
     async def _get_prompt(
-        self, context: Context, params: types.GetPromptRequestParams
+        self, ctx: Context, params: types.GetPromptRequestParams
     ) -> types.GetPromptResult:
         with self._served.project.in_use() as project, as_protocol_errors():
-            said = await project.prompt(params.name, params.arguments or {}, self.caller_of(context))
-        messages = [{"role": role, "content": {"type": "text", "text": text}} for role, text in said]
+            said = await project.prompt(params.name, params.arguments or {}, self.caller_of(ctx))
+        messages = [
+            {"role": role, "content": {"type": "text", "text": text}} for role, text in said
+        ]
         description = project.config.prompts[params.name].spec.description
-        return types.GetPromptResult.model_validate({"description": description, "messages": messages})
+        return types.GetPromptResult.model_validate(
+            {"description": description, "messages": messages}
+        )
 
-    async def _list_resources(self, context: Context, _: object) -> types.ListResourcesResult:
-        listed = self._listed_resources(context, templates=False)
+    async def _list_resources(self, ctx: Context, _: object) -> types.ListResourcesResult:
+        listed = self._listed_resources(ctx, templates=False)
         return types.ListResourcesResult(resources=[types.Resource(uri=u, **f) for u, f in listed])
 
-    async def _list_templates(self, context: Context, _: object) -> types.ListResourceTemplatesResult:
-        listed = self._listed_resources(context, templates=True)
+    async def _list_templates(self, ctx: Context, _: object) -> types.ListResourceTemplatesResult:
+        listed = self._listed_resources(ctx, templates=True)
         templates = [types.ResourceTemplate(uri_template=uri, **fields) for uri, fields in listed]
         return types.ListResourceTemplatesResult(resource_templates=templates)
 
-    def _listed_resources(self, context: Context, *, templates: bool) -> list[tuple[str, Json]]:
-        caller = self.caller_of(context)
+    def _listed_resources(self, ctx: Context, *, templates: bool) -> list[tuple[str, Json]]:
+        caller = self.caller_of(ctx)
         return [
             (uri, {"name": r.name, "mime_type": r.mime_type} | r.spec.model_dump(include=_LABELS))
             for uri, r in self._served.project.config.resources.items()
@@ -123,24 +127,24 @@ class TypeaheadServer(Server[Any]):
         ]
 
     async def _read_resource(
-        self, context: Context, params: types.ReadResourceRequestParams
+        self, ctx: Context, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
-        uri, modern = params.uri, is_modern(context.protocol_version)
+        uri, modern = params.uri, is_modern(ctx.protocol_version)
         with self._served.project.in_use() as project, as_resource_errors(uri, modern):
-            text, mime_type = await project.resource(uri, self.caller_of(context))
+            text, mime_type = await project.resource(uri, self.caller_of(ctx))
         content = types.TextResourceContents(uri=uri, text=text, mime_type=mime_type)
         return types.ReadResourceResult(contents=[content])
 
-    async def _list_tools(self, context: Context, _: object) -> types.ListToolsResult:
-        tool = lookup_tool(self._served.project.catalog.visible(self.caller_of(context)))
+    async def _list_tools(self, ctx: Context, _: object) -> types.ListToolsResult:
+        tool = lookup_tool(self._served.project.catalog.visible(self.caller_of(ctx)))
         return types.ListToolsResult(tools=[types.Tool.model_validate(tool)])
 
     async def _call_tool(
-        self, context: Context, params: types.CallToolRequestParams
+        self, ctx: Context, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         if params.name != LOOKUP:
             raise MCPError(types.INVALID_PARAMS, f'the only tool is "{LOOKUP}"')
-        caller = self.caller_of(context)
+        caller = self.caller_of(ctx)
         with self._served.project.in_use() as project:
             catalog = project.catalog
             result = await call_lookup(catalog, catalog.visible(caller), params.arguments, caller)
@@ -150,10 +154,10 @@ class TypeaheadServer(Server[Any]):
 _LABELS = {"title", "description"}
 
 
-async def _inline_rich_values(context: Context, call_next: CallNext) -> HandlerResult:
+async def _inline_rich_values(ctx: Context, call_next: CallNext) -> HandlerResult:
     """After the handler, since the SDK's check of its result allows strings only."""
-    result = await call_next(context)
-    if context.method == "completion/complete" and wants_inline_values(context):
+    result = await call_next(ctx)
+    if ctx.method == "completion/complete" and wants_inline_values(ctx):
         assert isinstance(result, dict)
         return with_inline_values(result)
     return result

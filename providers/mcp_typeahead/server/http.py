@@ -77,7 +77,9 @@ def _app(file: Path, listening: Listening) -> Starlette:
     if not (listening.is_loopback or served.settings.auth or listening.allow_anonymous):
         problem = f"{listening.address} would show these rows to anyone who can reach it"
         remedy = "add `server.auth`, or pass --allow-anonymous"
-        raise ConfigError([served.project.config.origin.at("server").mistake(f"{problem}; {remedy}")])
+        raise ConfigError(
+            [served.project.config.origin.at("server").mistake(f"{problem}; {remedy}")]
+        )
     app = create_app(served, listening.address)
     serving = app.router.lifespan_context
 

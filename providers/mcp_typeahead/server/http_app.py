@@ -94,7 +94,9 @@ def _metadata_routes(served: Served, auth: AuthSpec, resource: str) -> list[Rout
 
 def _own_url(settings: ServerSpec, own_address: str) -> str:
     hosts = settings.allowed_hosts
-    return f"https://{hosts[0].removesuffix(':*')}{PATH}" if hosts else f"http://{own_address}{PATH}"
+    return (
+        f"https://{hosts[0].removesuffix(':*')}{PATH}" if hosts else f"http://{own_address}{PATH}"
+    )
 
 
 def _allowed_names(settings: ServerSpec, own_address: str) -> TransportSecuritySettings:

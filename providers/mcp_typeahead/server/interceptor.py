@@ -151,7 +151,9 @@ class Interceptor:
         if self._params.get("name") != LOOKUP or LOOKUP in await self._listed("tools/list"):
             return await self._exchange.forward(self._params)
         sent = self._params.get("arguments")
-        return self._own(await call_lookup(self._catalog, await self._visible(), sent, self._caller))
+        return self._own(
+            await call_lookup(self._catalog, await self._visible(), sent, self._caller)
+        )
 
     async def _visible(self) -> list[Ref]:
         refs = self._catalog.visible(self._caller)

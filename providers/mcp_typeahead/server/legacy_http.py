@@ -38,28 +38,28 @@ class LegacyRequests:
     def __init__(self) -> None:
         self._running: dict[tuple[str, str], anyio.CancelScope] = {}
 
-    async def __call__(self, context: Context, call_next: CallNext) -> HandlerResult:
-        request = context.request
-        if is_modern(context.protocol_version) or not isinstance(request, Request):
-            return await call_next(context)
-        session, params = request.headers.get(_SESSION_HEADER, ""), context.params or {}
-        if context.method == "initialize":
+    async def __call__(self, ctx: Context, call_next: CallNext) -> HandlerResult:
+        request = ctx.request
+        if is_modern(ctx.protocol_version) or not isinstance(request, Request):
+            return await call_next(ctx)
+        session, params = request.headers.get(_SESSION_HEADER, ""), ctx.params or {}
+        if ctx.method == "initialize":
             prefix = _RICH if offers_rich_values(params.get("capabilities")) else ""
             request.scope[_NEW_SESSION] = prefix + secrets.token_urlsafe(16)
-        elif context.method == "notifications/cancelled":
+        elif ctx.method == "notifications/cancelled":
             if session and (running := self._running.get((session, str(params.get("requestId"))))):
                 running.cancel()
-        elif context.request_id is not None:
-            result = await self._cancellable(context, call_next, request, session)
+        elif ctx.request_id is not None:
+            result = await self._cancellable(ctx, call_next, request, session)
             if session.startswith(_RICH) and isinstance(result, dict):
                 return with_inline_values(result)
             return result
-        return await call_next(context)
+        return await call_next(ctx)
 
     async def _cancellable(
-        self, context: Context, call_next: CallNext, request: Request, session: str
+        self, ctx: Context, call_next: CallNext, request: Request, session: str
     ) -> HandlerResult:
-        key, watchers = (session, str(context.request_id)), []
+        key, watchers = (session, str(ctx.request_id)), []
 
         async def cancel_on_disconnect() -> None:
             if (await request.receive())["type"] == "http.disconnect":
@@ -71,7 +71,7 @@ class LegacyRequests:
         with anyio.CancelScope() as scope:
             self._running[key] = scope
             try:
-                return await call_next(context)
+                return await call_next(ctx)
             finally:
                 self._running.pop(key, None)
                 timer.cancel()

@@ -7,12 +7,17 @@ from mcp.server.subscriptions import (
     ListenHandler,
     PromptsListChanged,
     ResourcesListChanged,
+    ServerEvent,
     ToolsListChanged,
 )
 
 from .served import Served
 
-_EVENTS = {"prompts": PromptsListChanged, "resources": ResourcesListChanged, "tools": ToolsListChanged}
+_EVENTS: dict[str, ServerEvent] = {
+    "prompts": PromptsListChanged(),
+    "resources": ResourcesListChanged(),
+    "tools": ToolsListChanged(),
+}
 
 
 class ListChanges:
@@ -26,6 +31,6 @@ class ListChanges:
 
     async def _announce(self) -> None:
         for name in self._lists:
-            await self._bus.publish(_EVENTS[name]())
+            await self._bus.publish(_EVENTS[name])
             for notify in list(self.legacy_clients):
                 await notify(f"notifications/{name}/list_changed")

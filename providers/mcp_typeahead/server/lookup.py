@@ -63,7 +63,11 @@ def lookup_tool(visible: Sequence[Ref]) -> Json:
     return {
         "name": LOOKUP,
         "description": "\n".join([purpose, *lines]),
-        "inputSchema": {"type": "object", "properties": properties, "required": ["ref", "argument"]},
+        "inputSchema": {
+            "type": "object",
+            "properties": properties,
+            "required": ["ref", "argument"],
+        },
         "outputSchema": _OUTPUT,
         "annotations": {"readOnlyHint": True, "idempotentHint": True, "openWorldHint": False},
     }
@@ -94,7 +98,9 @@ def _find(visible: Sequence[Ref], name: str, argument: str) -> Ref:
         raise UnknownRefError(f"unknown ref; {remedy(name[:200], [ref.name for ref in visible])}")
     known = {each.name: ref for ref in reversed(named) for each in _completable(ref)}
     if argument not in known:
-        raise RequestError(f'"{name}" has no values for that argument; {remedy(argument[:200], known)}')
+        raise RequestError(
+            f'"{name}" has no values for that argument; {remedy(argument[:200], known)}'
+        )
     return known[argument]
 
 

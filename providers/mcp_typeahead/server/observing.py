@@ -44,7 +44,9 @@ class _Formatter(logging.Formatter):
         if record.exc_info and (error := record.exc_info[1]):
             message += f": {self._described(error)}"
         if self._observing.log_json:
-            return json.dumps({"time": time, "level": level, "logger": record.name, "message": message})
+            return json.dumps(
+                {"time": time, "level": level, "logger": record.name, "message": message}
+            )
         return f"{time} {level}: {printable(message)}"
 
     def _described(self, error: BaseException) -> str:
@@ -52,7 +54,9 @@ class _Formatter(logging.Formatter):
             return "".join(traceback.format_exception(error))
         # An exception's own text may quote what was typed.
         frames = traceback.extract_tb(error.__traceback__)[-1:]
-        return " at ".join([type(error).__name__, *(f"{Path(f.filename).name}:{f.lineno}" for f in frames)])
+        return " at ".join(
+            [type(error).__name__, *(f"{Path(f.filename).name}:{f.lineno}" for f in frames)]
+        )
 
 
 def _export_telemetry() -> None:

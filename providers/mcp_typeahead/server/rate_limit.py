@@ -43,15 +43,15 @@ class RateLimit:
             url = "async+" + settings.rate_limit_storage.get_secret_value()
             self._shared = FixedWindowRateLimiter(RedisStorage(url, implementation="redispy"))
 
-    async def __call__(self, context: Context, call_next: CallNext) -> HandlerResult:
-        if context.method in _LIMITED and (wait := await self._wait_of(self._key(context))):
+    async def __call__(self, ctx: Context, call_next: CallNext) -> HandlerResult:
+        if ctx.method in _LIMITED and (wait := await self._wait_of(self._key(ctx))):
             data = {"retryAfterMs": math.ceil(wait * 1000)}
             raise MCPError(RATE_LIMITED, f"more than {self._rate} requests", data)
-        return await call_next(context)
+        return await call_next(ctx)
 
-    def _key(self, context: Context) -> str:
-        peer = getattr(getattr(context.request, "client", None), "host", None)
-        subject = self._caller_of(context).subject
+    def _key(self, ctx: Context) -> str:
+        peer = getattr(getattr(ctx.request, "client", None), "host", None)
+        subject = self._caller_of(ctx).subject
         who = (self._server_name, subject, None if subject else peer)
         return hashlib.sha256(repr(who).encode()).hexdigest()[:32]
 

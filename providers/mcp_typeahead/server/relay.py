@@ -75,7 +75,9 @@ class Relay:
         meta = params["_meta"] if isinstance(params.get("_meta"), dict) else {}
         if request["method"] == "initialize":
             self._client_takes_objects = offers_rich_values(params.get("capabilities"))
-        asks_now = names_rich_values(meta) or offers_rich_values(meta.get(CLIENT_CAPABILITIES_META_KEY))
+        asks_now = names_rich_values(meta) or offers_rich_values(
+            meta.get(CLIENT_CAPABILITIES_META_KEY)
+        )
         exchange = Exchange(
             request["method"],
             params,
@@ -83,7 +85,9 @@ class Relay:
             is_modern=PROTOCOL_VERSION_META_KEY in meta,
             wants_inline_values=self._client_takes_objects or asks_now,
             forward=partial(self._request, request["id"], request["method"]),
-            ask=lambda *asked: self._request(f"{self._own_prefix}{next(self._own_numbers)}", *asked),
+            ask=lambda *asked: self._request(
+                f"{self._own_prefix}{next(self._own_numbers)}", *asked
+            ),
         )
         try:
             try:
@@ -91,7 +95,9 @@ class Relay:
             except MCPError as error:
                 outcome = {"error": error.error.model_dump(exclude_none=True)}
             # Shielded, since half a line would spoil the next one.
-            await asyncio.shield(self._to_client(_line({"jsonrpc": "2.0", "id": request["id"], **outcome})))
+            await asyncio.shield(
+                self._to_client(_line({"jsonrpc": "2.0", "id": request["id"], **outcome}))
+            )
         finally:
             self.working.pop(request["id"], None)
 

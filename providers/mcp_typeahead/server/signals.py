@@ -2,9 +2,10 @@
 
 import asyncio
 import signal
+from typing import Any
 
 
-def stop_signal() -> asyncio.Future[int]:
+def stop_signal() -> asyncio.Future[Any]:
     """Gets the number of the first signal that asks this process to end."""
     loop = asyncio.get_running_loop()
     received: asyncio.Future[int] = loop.create_future()

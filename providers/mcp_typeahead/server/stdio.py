@@ -56,10 +56,10 @@ def serve_stdio(file: Path, caller: Caller) -> None:
 async def _serve(served: Served, caller: Caller, pipes: Pipes | None) -> None:
     server = TypeaheadServer(served, caller, default_rate="off")
 
-    async def remember(context: Context, _: object) -> None:
+    async def remember(ctx: Context, _: object) -> None:
         async def notify(method: str) -> None:
             notification = types.server_notification_adapter.validate_python({"method": method})
-            await context.session.send_notification(notification)
+            await ctx.session.send_notification(notification)
 
         server.list_changes.legacy_clients = {notify}
 

@@ -124,11 +124,13 @@ def _algorithms_of(key: object) -> list[str]:
     return next((names for kind, names in _ALGORITHMS.items() if isinstance(key, kind)), [])
 
 
-def _public_key(text_or_path: str, origin: Origin) -> object:
+def _public_key(text_or_path: str, origin: Origin) -> Any:
     try:
         is_text = "-----BEGIN" in text_or_path
         pem = text_or_path.encode() if is_text else origin.locate(text_or_path).read_bytes()
         return load_pem_public_key(pem)
     except (OSError, ValueError, UnsupportedAlgorithm):
-        problem = "this is no public key; give PEM text that starts -----BEGIN PUBLIC KEY, or its file"
+        problem = (
+            "this is no public key; give PEM text that starts -----BEGIN PUBLIC KEY, or its file"
+        )
         raise ConfigError([origin.at("server", "auth", "public_key").mistake(problem)]) from None

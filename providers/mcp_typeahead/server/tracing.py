@@ -10,12 +10,12 @@ from mcp_typeahead.core import telemetry
 from .context import Context
 
 
-async def trace_request(context: Context, call_next: CallNext) -> HandlerResult:
-    carrier = {key: text for key, text in (context.meta or {}).items() if isinstance(text, str)}
-    method = context.method[:64]
+async def trace_request(ctx: Context, call_next: CallNext) -> HandlerResult:
+    carrier = {key: text for key, text in (ctx.meta or {}).items() if isinstance(text, str)}
+    method = ctx.method[:64]
     with telemetry.span(method, {"mcp.method.name": method}, propagate.extract(carrier)) as span:
         try:
-            return await call_next(context)
+            return await call_next(ctx)
         except MCPError as error:
             span.set_attribute("rpc.response.status_code", str(error.code))
             span.set_status(StatusCode.ERROR)

@@ -34,7 +34,11 @@ def with_inline_values(result: Json) -> Json:
 
 def rich_entry(item: Item) -> str | Json:
     if item.description:
-        return {"value": item.value, "title": item.title or item.value, "description": item.description}
+        return {
+            "value": item.value,
+            "title": item.title or item.value,
+            "description": item.description,
+        }
     return {"value": item.value, "title": item.title} if item.title else item.value
 
 

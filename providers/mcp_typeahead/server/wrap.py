@@ -79,10 +79,14 @@ async def _wrap(
     relay = Relay(project, caller, client.send, to_child)
     async with project:
         project.start()
-        asking, answering, exited = map(asyncio.create_task, (read_client(), read_child(), child_exit()))
+        asking, answering, exited = map(
+            asyncio.create_task, (read_client(), read_child(), child_exit())
+        )
         await asyncio.wait([asking, answering, exited, stopped], return_when="FIRST_COMPLETED")
         child_input.close()
-        await asyncio.wait([exited, stopped], timeout=_SECONDS_TO_EXIT, return_when="FIRST_COMPLETED")
+        await asyncio.wait(
+            [exited, stopped], timeout=_SECONDS_TO_EXIT, return_when="FIRST_COMPLETED"
+        )
         _signal_family(child.pid, stopped.result() if stopped.done() else signal.SIGTERM)
         await asyncio.wait([exited], timeout=_SECONDS_TO_EXIT)
         _signal_family(child.pid, getattr(signal, "SIGKILL", signal.SIGTERM))

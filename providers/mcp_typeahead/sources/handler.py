@@ -98,7 +98,9 @@ def _gathered(result: Any, request: Request) -> Any:
 
 
 def _checked(suggestions: Any) -> list[Item]:
-    if isinstance(suggestions, str | Mapping | Item) or not isinstance(suggestions, Iterable | None):
+    if isinstance(suggestions, str | Mapping | Item) or not isinstance(
+        suggestions, Iterable | None
+    ):
         returned = type(suggestions).__name__
         raise Fault(f"the handler returned a {returned}; return a list, or an Answer")
     items = []

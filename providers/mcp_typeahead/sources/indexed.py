@@ -9,7 +9,7 @@ from mcp_typeahead.core.deadline import until
 from mcp_typeahead.core.errors import IndexBuilding, Timeout
 from mcp_typeahead.core.source import Question, Source
 from mcp_typeahead.index.keeper import IndexKeeper
-from mcp_typeahead.index.reader import Damaged
+from mcp_typeahead.index.reader import Damaged, Index
 
 
 class IndexedSource:
@@ -24,6 +24,10 @@ class IndexedSource:
         self._has_looked = asyncio.Event()  # for a file from an earlier run
         self._keeping: asyncio.Task[None] | None = None
 
+    @property
+    def index(self) -> Index | None:
+        return self.keeper.index
+
     def start(self) -> None:
         if self._keeping is None:
             self._keeping = asyncio.create_task(self._keep())
@@ -33,9 +37,9 @@ class IndexedSource:
         """Return when a question would not have to wait, or raise what it would raise."""
         self.start()
         await self._has_looked.wait()
-        if self._live is None and self.keeper.index is None:
+        if self._live is None and self.index is None:
             await self.keeper.has_tried.wait()
-            if self.keeper.index is None and self.keeper.failure:
+            if self.index is None and self.keeper.failure:
                 raise self.keeper.failure.with_traceback(None)
 
     async def close(self) -> None:
@@ -48,10 +52,10 @@ class IndexedSource:
         await self.keeper.close()
 
     async def answer(self, question: Question) -> Answer:
-        if self.keeper.index is None:
+        if self.index is None:
             async with until(question.deadline):
                 await self.ready()
-        if index := self.keeper.index:
+        if index := self.index:
             self._live_is_too_slow = False
             try:
                 return await index.answer(question)

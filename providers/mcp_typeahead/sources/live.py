@@ -50,16 +50,20 @@ class LiveSource:
             )
         return self._statements
 
-    async def answer_in(self, question: Question, session: Session) -> Answer:
+    async def fitting(self, question: Question, session: Session) -> Question | None:
+        """None when some text cannot be its column's type, and so matches nothing."""
         statements = await self.statements(session)
         parents = await convertible(question.parents, statements.parent_types, session)
-        if parents is None:
-            return NOTHING
         value_type = statements.type_of(statements.columns.value)
         is_compared = question.goal is Goal.CONFIRM and value_type.converts
         if is_compared and not await session.accepts(value_type, question.text):
+            return None
+        return None if parents is None else replace(question, parents=parents)
+
+    async def answer_in(self, asked: Question, session: Session) -> Answer:
+        statements, question = await self.statements(session), await self.fitting(asked, session)
+        if question is None:
             return NOTHING
-        question = replace(question, parents=parents)
         rows: Sequence[Row] = []
         if leading := statements.leading_page(question):
             rows = await session.fetch(leading)
@@ -99,7 +103,7 @@ class DatabaseFeed:
 
         async def copy(session: Session) -> None:
             statements = await LiveSource(self.definition, database).statements(session)
-            async for batch in session.stream(statements.every_row()):
+            async for batch in session.stream(statements.every_row({})):
                 sink(_with_sortable_ranks(batch))
 
         try:
@@ -109,7 +113,9 @@ class DatabaseFeed:
 
 
 def _with_sortable_ranks(rows: Iterable[Row]) -> Iterable[Row]:
-    return (row if isinstance(row[0], int | None) else (_sortable(row[0]), *row[1:]) for row in rows)
+    return (
+        row if isinstance(row[0], int | None) else (_sortable(row[0]), *row[1:]) for row in rows
+    )
 
 
 def _sortable(rank: Any) -> Any:
@@ -117,9 +123,15 @@ def _sortable(rank: Any) -> Any:
     if isinstance(rank, Decimal | float):
         if rank != rank:
             return float("inf")  # NaN is above every number
-        return int(rank) if abs(rank) < 2**63 and rank == int(rank) else float(rank)
+        return int(rank) if -(2**63) < rank < 2**63 and rank == int(rank) else float(rank)
     if isinstance(rank, timedelta):
         return rank.total_seconds()
     if isinstance(rank, datetime):
         return rank.replace(tzinfo=None).isoformat(timespec="microseconds")  # asyncpg gives UTC
-    return rank.isoformat() if isinstance(rank, date) else rank if isinstance(rank, bytes) else str(rank)
+    return (
+        rank.isoformat()
+        if isinstance(rank, date)
+        else rank
+        if isinstance(rank, bytes)
+        else str(rank)
+    )

@@ -28,7 +28,7 @@ class LoaderSource:
         self._columns = columns
         self._layout = layout
         self._loading: asyncio.Future[Index] | None = None
-        self._index: Index | None = None
+        self.index: Index | None = None
 
     def start(self) -> None:
         if self._loading is None:
@@ -39,24 +39,24 @@ class LoaderSource:
     async def ready(self) -> None:
         self.start()
         assert self._loading
-        self._index = await asyncio.shield(self._loading)
+        self.index = await asyncio.shield(self._loading)
 
     async def close(self) -> None:
-        if self._index:
-            await self._index.close()
+        if self.index:
+            await self.index.close()
 
     async def answer(self, question: Question) -> Answer:
-        if self._index is None:
+        if self.index is None:
             async with until(question.deadline):
                 await self.ready()
-        assert self._index
-        return await self._index.answer(question)
+        assert self.index
+        return await self.index.answer(question)
 
     def _loaded(self, loading: asyncio.Future[Index]) -> None:
         if loading.exception():  # what it reads may be down for now
             self._loop.call_later(RETRY_SECONDS, setattr, self, "_loading", None)
         else:
-            self._index = loading.result()
+            self.index = loading.result()
 
     def _feed(self, sink: RowSink) -> None:
         records = (r._asdict() if isinstance(r, Item) else r for r in self._records())

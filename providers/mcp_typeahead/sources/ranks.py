@@ -27,7 +27,9 @@ class RankError(ValueError):
 class RankReader:
     """Turns one column's cells into numbers. Where a cell reads two ways, the others decide."""
 
-    def __init__(self, all_cells: Callable[[], Iterable[str]], usual_decimal_mark: str | None) -> None:
+    def __init__(
+        self, all_cells: Callable[[], Iterable[str]], usual_decimal_mark: str | None
+    ) -> None:
         self._all_cells = all_cells
         self._usual_decimal_mark = usual_decimal_mark
         self._holds_dates: bool | None = None
@@ -66,7 +68,9 @@ class RankReader:
         day_first = self._day_comes_first if len(orders) == 2 else orders == {True}
         try:
             # Two defaults give two results when the text leaves out the year.
-            one, other = (parser.parse(text, dayfirst=day_first, default=datetime(y, 1, 1)) for y in (4, 8))
+            one, other = (
+                parser.parse(text, dayfirst=day_first, default=datetime(y, 1, 1)) for y in (4, 8)
+            )
         except (ValueError, OverflowError):
             raise RankError("is neither a number nor a date; write 1234.5 or 2026-08-04") from None
         if one != other:

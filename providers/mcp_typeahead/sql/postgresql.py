@@ -121,7 +121,9 @@ class Postgresql(Dialect):
             url.render_as_string(),
             password=address.url.password,
             statement_cache_size=0 if address.pgbouncer else 100,
-            server_settings={"application_name": str(url.query.get("application_name", "typeahead"))},
+            server_settings={
+                "application_name": str(url.query.get("application_name", "typeahead"))
+            },
         )
         return create_async_engine(
             "postgresql+asyncpg://",
@@ -147,7 +149,9 @@ class Postgresql(Dialect):
         if not isinstance(error, asyncpg.PostgresError):
             return None
         state, message = str(getattr(error, "sqlstate", "")), str(error.args[0])
-        if state.startswith(("08", "57P")) or isinstance(error, asyncpg.InvalidCachedStatementError):
+        if state.startswith(("08", "57P")) or isinstance(
+            error, asyncpg.InvalidCachedStatementError
+        ):
             return Disconnected(message)
         if state in ("42P05", "26000"):
             return Fault(f"{message}; behind a pooler, add `pgbouncer: true` to the database")
@@ -232,4 +236,6 @@ def _positional(statement: Statement) -> tuple[str, *tuple[Any, ...]]:
 @lru_cache(maxsize=512)
 def _numbered(sql: str) -> tuple[str, tuple[str, ...]]:
     names = placeholders(sql, "postgresql")
-    return replace_placeholders(sql, "postgresql", lambda t: f"${names.index(t['name']) + 1}"), names
+    return replace_placeholders(
+        sql, "postgresql", lambda t: f"${names.index(t['name']) + 1}"
+    ), names

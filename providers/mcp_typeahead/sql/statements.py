@@ -73,15 +73,15 @@ class Statements:
         values = f"SELECT {distinct}value FROM typeahead_rows WHERE {self._matches(question)}"
         return self._over_rows(question, f"SELECT count(*) FROM ({values}) AS typeahead_matches")
 
-    def repeated_value(self) -> Statement:
-        """Any value that breaks `unique`. Placeholders are left unset."""
+    def repeated_value(self, parents: Parents) -> Statement:
+        """Any value that breaks `unique`."""
         select = "SELECT value FROM typeahead_rows GROUP BY value HAVING count(*) > 1 LIMIT 1"
-        return self._over_rows(Question("", {}, 0), select)
+        return self._over_rows(Question("", parents, 0), select)
 
-    def every_row(self) -> Statement:
+    def every_row(self, placeholders: Parents) -> Statement:
         """The rank, then the texts, as an index takes them."""
         cells = [self._rank(), *map(self._text, self.columns.texts)]
-        rows, parameters = next(self._binder.bind({}))
+        rows, parameters = next(self._binder.bind(placeholders))
         return Statement(f"SELECT {', '.join(cells)} {rows}", parameters)
 
     def _suggestions(self, question: Question, rows: str) -> str:
@@ -141,14 +141,20 @@ WHERE place = 1
             parameters |= bound_here
             branches.append("\n  AND ".join([f"SELECT {self._cells()}\n  {rows}", *filters]))
         body = "\n  UNION ALL ".join(branches)
-        return Statement(f"WITH typeahead_rows AS NOT MATERIALIZED (\n  {body})\n{select}", parameters)
+        return Statement(
+            f"WITH typeahead_rows AS NOT MATERIALIZED (\n  {body})\n{select}", parameters
+        )
 
     def _cells(self) -> str:
         columns = self.columns
-        optional = {"title": columns.title, "description": columns.description} if self._is_rich else {}
+        optional = (
+            {"title": columns.title, "description": columns.description} if self._is_rich else {}
+        )
         optional |= zip(self._aliases, columns.search, strict=True)
         cells = [f"{self._text(columns.value)} AS value"]
-        cells += [f"nullif({self._text(column)}, '') AS {name}" for name, column in optional.items()]
+        cells += [
+            f"nullif({self._text(column)}, '') AS {name}" for name, column in optional.items()
+        ]
         return ", ".join(cells + [f"{self._rank()} AS rank"] * bool(columns.rank))
 
     def _rank(self) -> str:

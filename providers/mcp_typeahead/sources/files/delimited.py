@@ -103,4 +103,6 @@ def _find_header(top: list[str], separators: str, columns: Columns) -> Header | 
 def _refuse_possible_title(header: Header, top: list[str]) -> None:
     below = top[header.line : header.line + 1]
     if below and not below[0].strip(SEPARATORS + " \r\n"):
-        raise BadRecord(header.line, "this may be a title or the header; name the column in `value:`")
+        raise BadRecord(
+            header.line, "this may be a title or the header; name the column in `value:`"
+        )

@@ -15,7 +15,9 @@ class CachedSource:
     def __init__(self, inner: Source, name: str, seconds: float) -> None:
         self._inner = inner
         self._labels = {"source": name}
-        self._answers = TTLCache[object, Answer](MAX_CACHE_BYTES, seconds, getsizeof=_size_of)
+        self._answers: TTLCache[object, Answer] = TTLCache(
+            MAX_CACHE_BYTES, seconds, getsizeof=_size_of
+        )
 
     async def answer(self, question: Question) -> Answer:
         if (answer := self._answers.get(question.key)) is not None:

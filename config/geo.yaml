@@ -1,0 +1,56 @@
+# The project that `typeahead demo` writes, with geo.db beside it.
+# Places from GeoNames (https://www.geonames.org), CC BY 4.0.
+server:
+  name: travel
+  lookup_tool: true
+  index_dir: .index
+
+databases:
+  geo: sqlite:///geo.db
+
+sources:
+  season:
+    values: [spring, summer, autumn, winter]
+  continent:
+    table: continents
+    value: code
+    title: name
+    show_title: true  # most clients show nothing but the suggested string
+    unique: true
+  country:
+    table: countries
+    value: code
+    title: name
+    show_title: true
+    rank: population
+    unique: true
+    depends_on: {continent: continent_code}
+  city:
+    query: |
+      SELECT cities.name, city_names.name AS alias, country_code, population
+      FROM cities LEFT JOIN city_names ON city_id = cities.id
+    value: name
+    search: [alias]
+    rank: population
+    typos: true
+    depends_on: {country: country_code}
+    index: {refresh: 1d}
+
+prompts:
+  plan_vacation:
+    description: Plan a trip
+    arguments:
+      continent: continent
+      country: {source: country, required: true, strict: true}
+      destination: {source: city, required: true}
+      season: season
+    template: Plan a {{ season ~ " " if season }}trip to {{ destination }}, {{ country }}.
+
+resources:
+  "geo://cities/{country}/{city}":
+    name: city
+    description: The cities of that name in that country
+    variables:
+      country: {source: country, bind: {continent: null}}
+      city: city
+    query: SELECT name, population, timezone FROM cities WHERE country_code = :country AND name = :city

@@ -1,0 +1,136 @@
+"""`complete`, `explain` and `try`."""
+
+import json
+import sys
+from contextlib import redirect_stdout
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mcp_typeahead.core.answer import NOTHING, Answer
+from mcp_typeahead.core.errors import UnknownRefError, remedy
+from mcp_typeahead.server.wire import completion_object
+
+from .opening import with_project
+from .options import AsJson, Claims, File, Scopes, local_caller, pairs
+from .output import answer_lines, complain, duration, how_many, say
+
+if TYPE_CHECKING:
+    from mcp_typeahead.dba.explain import Explanation
+    from mcp_typeahead.project.project import Project
+
+RefName = Annotated[str, typer.Argument(metavar="REF", help="A prompt's name, or a URI template.")]
+ArgumentName = Annotated[str, typer.Argument(metavar="ARGUMENT")]
+Text = Annotated[str, typer.Argument(metavar="[TEXT]", help="What has been typed so far.")]
+Context = Annotated[
+    list[str] | None, typer.Option("--with", metavar="NAME=VALUE", help="Another argument's value.")
+]
+_VALUES_EXPLAINED = 10
+
+
+def complete(
+    file: File,
+    ref: RefName,
+    argument: ArgumentName,
+    text: Text = "",
+    context: Context = None,
+    as_json: AsJson = False,
+    claims: Claims = None,
+    scopes: Scopes = None,
+) -> None:
+    """Print one answer."""
+    caller, typed = local_caller(claims, scopes), dict(pairs(context, "--with"))
+
+    async def ask(project: "Project") -> Answer:
+        try:
+            found = project.catalog.find(ref, caller)
+        except UnknownRefError:
+            if project.config.server.unknown_ref == "error":
+                raise
+            return NOTHING
+        # A client gets no error for these, but a person has most likely mistyped.
+        for name in {argument, *typed} - found.arguments.keys():
+            complain(f'"{ref}" has no argument "{name}"; {remedy(name, found.arguments)}')
+        asked = found.arguments.get(argument)
+        if asked and asked.source and project.lacks_index(asked.source.name):
+            complain("This source has no index yet, and answers live. Run `typeahead index build`.")
+        with redirect_stdout(sys.stderr):
+            return await project.catalog.complete(found, argument, text, typed, caller)
+
+    answer = with_project(file, ask)
+    if as_json:
+        print(json.dumps(completion_object(answer), ensure_ascii=not sys.stdout.isatty()))
+    else:
+        say(*answer_lines(answer))
+        complain(f"({how_many(answer)})")
+
+
+def explain(
+    file: File,
+    ref: RefName,
+    argument: ArgumentName,
+    text: Text = "",
+    context: Context = None,
+    claims: Claims = None,
+    scopes: Scopes = None,
+) -> None:
+    """Show one answer's parents, SQL, parameters, plan and timings."""
+    from mcp_typeahead.dba import explain as explaining
+
+    caller, typed = local_caller(claims, scopes), dict(pairs(context, "--with"))
+
+    async def ask(project: "Project") -> "Explanation":
+        found = project.catalog.find(ref, caller)
+        return await explaining.explain(project, found, argument, text, typed, caller)
+
+    explanation = with_project(file, ask)
+    _show(explanation)
+    if explanation.failure:
+        raise explanation.failure
+
+
+def _show(explanation: "Explanation") -> None:
+    source, parents = explanation.source, explanation.parents
+    say(f"Source: {source.name}, a {source.kind} source at {source.origin}")
+    if parents is None:
+        needed = ", ".join(parent.name for parent in source.outline.parents if not parent.optional)
+        return say(f"Nothing is asked, since a parent is unset or unresolved. It needs: {needed}")
+    for parent in source.outline.parents:
+        members = " or ".join(map(repr, parents.get(parent.name, ())))
+        say(f"Parent: {parent.name} = {members or '(unset)'}")
+    if index := explanation.index:
+        say(f"Index: {index.file}, {duration(index.age)} old")
+    elif source.spec.index:
+        say("Index: none yet, so the database answers. Run `typeahead index build`.")
+    for step in explanation.steps:
+        say(
+            "",
+            f"{step.purpose}: {'not needed' if step.seconds is None else duration(step.seconds)}",
+        )
+        say(*(f"  {line}" for line in step.statement.sql.expandtabs().splitlines()))
+        say(*(f"  :{name} = {value!r}" for name, value in step.statement.parameters.items()))
+        say(
+            "  Plan:",
+            *(f"    {line if len(line) < 160 else line[:159] + '…'}" for line in step.plan),
+        )
+    if not explanation.failure:
+        say("", f"Answer: {how_many(explanation.answer)} in {duration(explanation.seconds)}")
+        say(*(f"  {line}" for line in answer_lines(explanation.answer)[:_VALUES_EXPLAINED]))
+    return None
+
+
+def try_form(
+    file: File,
+    ref: Annotated[
+        str | None, typer.Argument(metavar="[REF]", help="Asked for, if left out.")
+    ] = None,
+    claims: Claims = None,
+    scopes: Scopes = None,
+) -> None:
+    """Fill in a prompt in the terminal, with live drop-downs."""
+    from .form import fill_in
+
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise typer.BadParameter("`try` needs a terminal; in a script, use `typeahead complete`")
+    caller = local_caller(claims, scopes)
+    with_project(file, lambda project: fill_in(project, ref, caller), builds_indexes=True)

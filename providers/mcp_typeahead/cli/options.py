@@ -1,0 +1,36 @@
+"""Arguments that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mcp_typeahead.core.caller import Caller
+
+File = Annotated[Path, typer.Argument(metavar="FILE", help="The YAML file.")]
+Claims = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--claim", metavar="NAME=VALUE", help="A claim of the caller. Repeat it for a list."
+    ),
+]
+Scopes = Annotated[
+    list[str] | None, typer.Option("--scope", metavar="SCOPE", help="A scope of the caller.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def pairs(texts: list[str] | None, flag: str) -> list[tuple[str, str]]:
+    split = [text.partition("=") for text in texts or []]
+    if not all(name and sign for name, sign, _ in split):
+        raise typer.BadParameter("write NAME=VALUE", param_hint=flag)
+    return [(name, value) for name, _, value in split]
+
+
+def local_caller(claims: list[str] | None, scopes: list[str] | None) -> Caller:
+    members: dict[str, list[str]] = {}
+    for name, value in pairs(claims, "--claim"):
+        members.setdefault(name.removeprefix("claim_"), []).append(value)
+    held = {name: texts[0] if len(texts) == 1 else texts for name, texts in members.items()}
+    subject = members["sub"][0] if "sub" in members else None
+    return Caller(subject, " ".join(scopes or []).split(), held)

@@ -1,0 +1,57 @@
+"""What `demo` types, through the official client, and what it shows of the answers."""
+
+import asyncio
+import json
+import sys
+import time
+from pathlib import Path
+
+from mcp import Client, StdioServerParameters
+from mcp_types import PromptReference, TextContent
+
+from .output import duration, say
+
+_PROMPT = PromptReference(type="ref/prompt", name="plan_vacation")
+_KEYSTROKES: list[tuple[str, str, str, dict[str, str]]] = [
+    ("Titles match too", "continent", "south", {}),
+    ("A parent narrows its child", "country", "b", {"continent": "SA"}),
+    ("Accents need no typing", "destination", "sao p", {"continent": "SA", "country": "BR"}),
+    ("A broad answer has an exact total", "destination", "s", {"country": "BR"}),
+    ("A parent may be typed by name", "destination", "", {"country": "france"}),
+    ("Other names find a city", "destination", "münchen", {}),
+    ("But they never crowd out names", "destination", "bar", {}),
+    ("One typo is forgiven", "destination", "amstredam", {}),
+]
+
+
+def show_tour(file: Path) -> None:
+    arguments = ["-m", "mcp_typeahead", "serve", str(file)]
+    asyncio.run(_type(StdioServerParameters(command=sys.executable, args=arguments)))
+    say("", f"Type for yourself:  {Path(sys.argv[0])} try {file}", "", "Or connect an MCP client:")
+    servers = {"travel": {"command": sys.executable, "args": arguments}}
+    print(json.dumps({"mcpServers": servers}, indent=2))
+
+
+async def _type(server: StdioServerParameters) -> None:
+    async with Client(server) as client:
+        await client.complete(_PROMPT, {"name": "destination", "value": ""})  # opens the index
+        for point, argument, text, parents in _KEYSTROKES:
+            started = time.perf_counter()
+            found = (
+                await client.complete(_PROMPT, {"name": argument, "value": text}, parents)
+            ).completion
+            taken = duration(time.perf_counter() - started)
+            under = "".join(f"{name}={value}  " for name, value in parents.items())
+            more = ", …" if len(found.values) > 5 else ""
+            size = f"total {found.total}, hasMore {json.dumps(found.has_more)}"
+            say("", point, f'  {under}{argument}="{text}"')
+            say(f"  → {', '.join(found.values[:5])}{more}", f"    {size}, {taken}")
+        typed = {"country": "brazil", "destination": "sao paulo", "season": "summer"}
+        content = (await client.get_prompt(_PROMPT.name, typed)).messages[0].content
+        assert isinstance(content, TextContent)
+        say(
+            "",
+            "The prompt gets the values that were meant",
+            f"  {json.dumps(typed)}",
+            f"  → {content.text}",
+        )

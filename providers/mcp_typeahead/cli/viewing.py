@@ -1,0 +1,78 @@
+"""`graph` and `schema`."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+from mcp_typeahead.config.mistakes import ConfigError
+from mcp_typeahead.core.graph import Argument, Ref
+
+from .options import File
+from .output import say
+
+
+def graph(
+    file: File,
+    mermaid: Annotated[bool, typer.Option("--mermaid", help="Print a Mermaid flowchart.")] = False,
+) -> None:
+    """Show which argument narrows which."""
+    from mcp_typeahead.config.loading import load_config
+
+    config = load_config(file)
+    if config.mistakes:
+        raise ConfigError(config.mistakes)
+    refs = [definition.ref for definition in config.refs]
+    if mermaid:
+        say(
+            "flowchart LR",
+            *(line for at, ref in enumerate(refs) for line in _subgraph(ref, f"r{at}")),
+        )
+    else:
+        say(*(line for ref in refs for line in (ref.name, *_branches(ref, None, ""))))
+
+
+def schema() -> None:
+    """Print the file's JSON Schema."""
+    from mcp_typeahead.config.model import FileSpec
+
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    print(json.dumps(dialect | FileSpec.model_json_schema(), indent=2))
+
+
+def _branches(ref: Ref, parent: str | None, indent: str) -> Iterator[str]:
+    """An argument with several parents hangs under the last, and names them all."""
+    children = [a for a in ref.arguments.values() if _last_parent(ref, a) == parent]
+    for argument in children:
+        is_last = argument is children[-1]
+        fillers = list(argument.fillers.values())
+        under = f", under {' and '.join(fillers)}" if len(fillers) > 1 else ""
+        yield f"{indent}{'└── ' if is_last else '├── '}{_label(ref, argument)}{under}"
+        yield from _branches(ref, argument.name, indent + ("    " if is_last else "│   "))
+
+
+def _last_parent(ref: Ref, argument: Argument) -> str | None:
+    ancestors = ref.ancestors[argument.name]
+    return ancestors[-1].name if ancestors else None
+
+
+def _label(ref: Ref, argument: Argument) -> str:
+    source = argument.source.name if argument.source else "free text"
+    return f"{argument.name} ({source}{', guarded' if argument.name in ref.guarded else ''})"
+
+
+def _subgraph(ref: Ref, prefix: str) -> Iterator[str]:
+    nodes = {name: f"{prefix}a{at}" for at, name in enumerate(ref.arguments)}
+    yield f'  subgraph {prefix}["{_mermaid_text(ref.name)}"]'
+    for name, argument in ref.arguments.items():
+        yield f'    {nodes[name]}["{_mermaid_text(_label(ref, argument))}"]'
+        yield from (
+            f"    {nodes[filler]} --> {nodes[name]}" for filler in argument.fillers.values()
+        )
+    yield "  end"
+
+
+def _mermaid_text(text: str) -> str:
+    return re.sub(r'["#&<>`]', lambda found: f"#{ord(found[0])};", text)

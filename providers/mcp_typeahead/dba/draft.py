@@ -1,0 +1,129 @@
+"""`init`: writes the first version of a file."""
+
+import json
+import os
+import re
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy import URL
+
+from mcp_typeahead.config.urls import Address
+from mcp_typeahead.core.errors import Fault
+from mcp_typeahead.core.printable import printable
+from mcp_typeahead.sql.database import Database
+
+from .naming import is_sensitive, rank_of, words
+from .reflection import has_more_rows, reflect
+from .sketch import Sketch, sketch_sources
+
+INDEX_ABOVE_ROWS = 100_000
+PASSWORD_VARIABLE = "TYPEAHEAD_DB_PASSWORD"
+
+
+@dataclass(frozen=True)
+class Draft:
+    text: str
+    sources: int
+    prompts: int
+    left_out: list[str]
+
+
+async def draft(url: URL, folder: Path) -> Draft:
+    """`folder` is where the file will lie."""
+    database = Database(Address(url))
+    try:
+        tables = await reflect(database)
+        sketches = sketch_sources(tables)
+        large = [
+            s for s in sketches if await has_more_rows(database, s.table.name, INDEX_ABOVE_ROWS)
+        ]
+    finally:
+        await database.close()
+    if not sketches:
+        raise Fault("this role can read no table with a text column to suggest; grant it SELECT")
+    left_out = [f"{t.name}.{c}" for t in tables for c in t.columns if is_sensitive(t, c)]
+    unused = [t.name for t in tables if all(sketch.table is not t for sketch in sketches)]
+    leaves = [sketch for sketch in sketches if sketch.key is None]
+    lines = [
+        "# A draft. Every user of this server can list these values, so remove what is private.",
+        *_listed("Left out, as they look secret or personal", left_out),
+        *_listed("Left out, with nothing to suggest", unused),
+        *("version: 1", "", "databases:", *_database(url, folder), "", "sources:"),
+        *(line for sketch in sketches for line in _source(sketch, sketch in large)),
+        *("", "prompts:"),
+        *(line for sketch in leaves for line in _prompt(sketch)),
+    ]
+    return Draft("\n".join(lines) + "\n", len(sketches), len(leaves), left_out)
+
+
+def _database(url: URL, folder: Path) -> list[str]:
+    if url.drivername == "sqlite":
+        file = Path(str(url.database))
+        is_near = file.is_relative_to(folder)
+        path = Path(os.path.relpath(file, folder)) if is_near else file
+        return [
+            f"  main: {_scalar(URL.create('sqlite', database=path.as_posix()).render_as_string())}"
+        ]
+    bare = url.difference_update_query(["sslpassword"])._replace(password=None).render_as_string()
+    if url.password is None:
+        return [f"  main: {_scalar(bare)}"]
+    return ["  main:", f"    url: {_scalar(bare)}", f"    password: ${{{PASSWORD_VARIABLE}}}"]
+
+
+def _source(sketch: Sketch, is_large: bool) -> list[str]:
+    value = sketch.key or sketch.label or ""
+    title = sketch.label if sketch.label != value else None
+    keys = {
+        "table": sketch.table.name,
+        "value": value,
+        "title": title,
+        "rank": rank_of(sketch.table),
+    }
+    lines = [f"{key}: {_scalar(text)}" for key, text in keys.items() if text]
+    if title:
+        lines.append("show_title: true  # most clients show nothing but the suggested string")
+    if sketch.is_unique:
+        lines.append("unique: true")
+    if sketch.parents:
+        pairs = (f"{parent.name}: {_scalar(column)}" for parent, column in sketch.parents.items())
+        lines.append(f"depends_on: {{{', '.join(pairs)}}}")
+    if is_large:
+        lines.append(f"index: true  # over {INDEX_ABOVE_ROWS:,} rows, or slow to read")
+    lines += [f"# {printable(remark)}" for remark in sketch.remarks]
+    return [f"  {sketch.name}:", *(f"    {line}" for line in lines)]
+
+
+def _prompt(leaf: Sketch) -> list[str]:
+    above = [sketch.name for sketch in leaf.lineage()[:-1]]
+    return [
+        f"  find_{leaf.name}:",
+        f"    description: Find one {_spoken(leaf.name)}",
+        "    arguments:",
+        *(f"      {name}: {name}" for name in above),
+        f"      {leaf.name}: {{source: {leaf.name}, required: true}}",
+        "    template: |",
+        f"      Tell me about the {_spoken(leaf.name)} {{{{ {leaf.name} }}}}.",
+        *(f'      {{{{ "Its {_spoken(n)} is " ~ {n} ~ ".\\n" if {n} -}}}}' for n in above),
+    ]
+
+
+def _spoken(name: str) -> str:
+    return words(name).replace("_", " ")
+
+
+def _listed(heading: str, names: list[str]) -> list[str]:
+    if not names:
+        return []
+    return textwrap.wrap(
+        printable(f"{heading}: {', '.join(names)}."),
+        98,
+        initial_indent="# ",
+        subsequent_indent="#   ",
+    )
+
+
+def _scalar(text: str) -> str:
+    is_plain = re.fullmatch(r"\w([\w./@=+-]|:(?=[\w/]))*", text) and text.lower() != "null"
+    return text if is_plain else json.dumps(text.replace("${", "$${"), ensure_ascii=False)

@@ -1,0 +1,1 @@
+"""The example project: GeoNames' continents, countries and cities."""

@@ -1,0 +1,58 @@
+"""What every source owes its callers. Rows keep most of it for free; handlers must earn it."""
+
+import time
+from collections.abc import AsyncIterator
+
+from mcp_typeahead.config.definitions import SourceDefinition
+from mcp_typeahead.core.answer import Answer
+from mcp_typeahead.core.caller import Caller
+from mcp_typeahead.core.errors import Fault, RequestError
+from mcp_typeahead.core.source import Goal, Question
+from mcp_typeahead.dba.samples import sample_parents
+from mcp_typeahead.project.project import Project
+
+_AWKWARD_TEXTS = ["%", "_", "\\", "'", '"', "(", "[", "*", " ", "é", "北", "🙂", "x" * 1024]
+_VALUES_TRIED = 3
+
+
+async def breaches(project: Project, caller: Caller) -> list[str]:
+    found = []
+    for definition in project.config.sources.values():
+        try:
+            problems = [
+                Fault(problem) async for problem in _breaches_of(project, definition, caller)
+            ]
+        except Fault as fault:
+            problems = [fault]
+        found += [str(definition.blame(problem)) for problem in problems]
+    return found
+
+
+async def _breaches_of(
+    project: Project, definition: SourceDefinition, caller: Caller
+) -> AsyncIterator[str]:
+    outline = definition.outline
+    parents = await sample_parents(project, outline, caller)
+    if not all(parent.optional or parent.name in parents for parent in outline.parents):
+        return  # no prompt of the package shows what to set them to
+
+    async def ask(text: str, goal: Goal = Goal.SUGGEST) -> Answer:
+        question = Question(text, parents, time.monotonic() + outline.timeout, goal, caller)
+        try:
+            return await project.sources[outline.name].answer(question)
+        except RequestError:
+            return Answer()
+
+    first = await ask("")
+    if (await ask("")).items != first.items:
+        yield "the same request gave two answers; give the values a fixed order"
+    if first.total is not None and first.has_more != (first.total > len(first.items)):
+        yield f"total {first.total} and has_more {first.has_more} disagree with its values"
+    for item in first.items[:_VALUES_TRIED]:
+        if not (await ask(item.value, Goal.CONFIRM)).items:
+            yield f'"{item.value}" is not found by its own text, so `strict` would refuse it'
+    for text in _AWKWARD_TEXTS:
+        try:
+            await ask(text)
+        except Fault as fault:
+            yield f"the text {text[:10]!r} fails: {fault.in_full()}"

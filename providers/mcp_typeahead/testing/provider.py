@@ -1,0 +1,90 @@
+"""One provider package, loaded for a test that need not be async.
+
+pytest imports this module in every run, so the product's weight is imported on first use.
+"""
+
+import asyncio
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+from mcp_typeahead.config.packages import installed_packages
+from mcp_typeahead.core.answer import Answer
+from mcp_typeahead.core.caller import ANONYMOUS, Caller
+from mcp_typeahead.core.errors import RequestError, remedy
+from mcp_typeahead.core.graph import Argument, Ref, RefKind
+
+
+class Provider:
+    def __init__(
+        self, name: str, folder: Path, databases: Mapping[str, str], variables: Mapping[str, str]
+    ) -> None:
+        from mcp_typeahead.config.loading import load_config
+        from mcp_typeahead.project.project import Project
+
+        listing = {
+            "databases": {n: n for n in databases},
+            "with": variables,
+            "expose": _refs_of(name),
+        }
+        host = {
+            "server": {"index_dir": "index"},
+            "databases": databases,
+            "packages": {name: listing},
+        }
+        file = folder / f"host_of_{name}.yaml"
+        file.write_text(json.dumps(host, default=dict).replace("${", "$${"), "utf-8")
+        self._prefix = f"{name}."
+        self._project = Project(load_config(file))
+        self._runner = asyncio.Runner()
+
+    def complete(
+        self,
+        source: str,
+        text: str = "",
+        parents: Mapping[str, str] | None = None,
+        *,
+        caller: Caller = ANONYMOUS,
+    ) -> Answer:
+        """Ask a source, by its name within the package. Parents are taken as they are given."""
+        sources = {n.removeprefix(self._prefix): s for n, s in self._project.config.sources.items()}
+        if source not in sources:
+            raise RequestError(f'the package has no source "{source}"; {remedy(source, sources)}')
+        asked = Argument(self._prefix + source, sources[source].outline)
+        arguments = {name: Argument(name) for name in asked.fillers.values()}
+        for name in (parents or {}).keys() - arguments.keys():
+            raise RequestError(f'"{source}" has no parent "{name}"; {remedy(name, arguments)}')
+        ref = Ref(RefKind.PROMPT, source, {**arguments, asked.name: asked})
+        return self._runner.run(
+            self._project.catalog.complete(ref, asked.name, text, parents or {}, caller)
+        )
+
+    def check(self, *, caller: Caller = ANONYMOUS) -> None:
+        """Fail on any error of `typeahead check`, and on any answer that breaks the contract."""
+        from mcp_typeahead.dba.check import check
+
+        from .contract import breaches
+
+        problems = [
+            str(error) for error in self._runner.run(check(self._project.config, caller)).errors
+        ]
+        problems = problems or self._runner.run(breaches(self._project, caller))
+        if problems:
+            raise AssertionError("\n".join(problems))
+
+    def close(self) -> None:
+        with self._runner:
+            self._runner.run(self._project.close())
+
+
+def _refs_of(name: str) -> list[str]:
+    from mcp_typeahead.config.parts import PartReader
+
+    files = [package.provider_file() for package in installed_packages() if package.name == name]
+    parts = [part for file in files if file for part in PartReader({}, "", [], set()).read(file)]
+    return [
+        entry.name
+        for part in parts
+        for key in ("prompts", "resources")
+        for entry in part.entries(key)
+    ]

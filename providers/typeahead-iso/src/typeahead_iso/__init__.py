@@ -1,0 +1,1 @@
+"""ISO codes and time zones. The sources are in provider.yaml."""

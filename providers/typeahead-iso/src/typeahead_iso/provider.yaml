@@ -1,0 +1,60 @@
+sources:
+  country:
+    loader: typeahead_iso.rows:countries
+    value: code
+    title: name
+    search: [alias]
+    match: words
+    typos: true
+    show_title: ${SHOW_TITLE:-false}
+  subdivision:
+    loader: typeahead_iso.rows:subdivisions
+    value: code
+    title: name
+    description: kind
+    match: words
+    show_title: ${SHOW_TITLE:-false}
+    depends_on:
+      country: {column: country, missing: empty}
+  currency:
+    loader: typeahead_iso.rows:currencies
+    value: code
+    title: name
+    match: words
+    show_title: ${SHOW_TITLE:-false}
+  language:
+    loader: typeahead_iso.rows:languages
+    value: code
+    title: name
+    search: [alias]
+    rank: rank
+    match: words
+    show_title: ${SHOW_TITLE:-false}
+  timezone:
+    loader: typeahead_iso.rows:time_zones
+    value: zone
+    title: name
+    description: remark
+    match: words
+    depends_on: {country: country}
+
+prompts:
+  localize:
+    description: Adapt a text to a place
+    arguments:
+      country: {source: country, required: true, strict: true}
+      subdivision: subdivision
+      language: language
+      currency: currency
+      timezone: timezone
+    template: |
+      Adapt the text that follows for readers in {{ subdivision or country }} (ISO 3166).
+      {% if language %}
+      Write in the language {{ language }}.
+      {% endif %}
+      {% if currency %}
+      Give prices in {{ currency }}.
+      {% endif %}
+      {% if timezone %}
+      Give times for {{ timezone }}.
+      {% endif %}

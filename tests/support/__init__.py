@@ -1,0 +1,1 @@
+"""What the tests share: servers that they start, and ways to talk to ours."""

@@ -1,0 +1,104 @@
+"""The same rows, held in every way that the product offers."""
+
+import csv
+import itertools
+import json
+import sqlite3
+from contextlib import asynccontextmanager, closing
+
+import asyncpg
+
+from mcp_typeahead import Completer
+from mcp_typeahead.config.loading import load_config
+from mcp_typeahead.project.project import Project
+
+LIVE = ["sqlite", "postgresql"]
+INDEXED = ["values", "file", "sqlite-index", "postgresql-index"]
+COLUMNS = ["name", "label", "about", "alias", "score", "land", "kind"]
+_numbers = itertools.count()
+
+
+class Backend:
+    def __init__(self, name, folder, postgres_url):
+        self.name = name
+        self.is_live = name in LIVE
+        self._folder = folder
+        self._postgres_url = postgres_url
+
+    @asynccontextmanager
+    async def holding(self, rows, **keys):
+        """Yields `ask(text, **parents)`. A row is a dict of COLUMNS, or just a name."""
+        rows = [{"name": row} if not isinstance(row, dict) else row for row in rows]
+        table = [[row.get(column) for column in COLUMNS] for row in rows]
+        folder = self._folder / f"rows{next(_numbers)}"
+        folder.mkdir()
+        source, databases = await self._store(table, folder)
+        # A list without a rank keeps its written order, so the others' order needs one.
+        source |= {"value": "name", "rank": "score", **keys}
+        child = {"handler": "echo:parent", "depends_on": ["item"]}
+        (folder / "echo.py").write_text("def parent(request): return [request.parents['item']]")
+        arguments = {
+            "land": {},
+            "kind": {},
+            "item": {"source": "item", "strict": True},
+            "child": "child",
+        }
+        document = {
+            "server": {"index_dir": "index"},
+            "databases": databases,
+            "sources": {"item": source, "child": child},
+            "prompts": {"p": {"arguments": arguments}},
+        }
+        file = folder / "typeahead.yaml"
+        file.write_text(json.dumps(document, ensure_ascii=False))
+        if "index" in source:
+            async with Project(load_config(file), builds_indexes=False) as project:
+                await project.sources["item"].keeper.rebuild(lambda *_: None)
+        async with Completer.from_file(file) as completer:
+            yield Asker(completer)
+
+    async def _store(self, table, folder):
+        if self.name == "values":
+            cells = (
+                {c: "" if v is None else str(v) for c, v in zip(COLUMNS, r, strict=True)}
+                for r in table
+            )
+            return {"values": list(cells)}, {}
+        if self.name == "file":
+            with (folder / "rows.csv").open("w", newline="") as file:
+                csv.writer(file).writerows([COLUMNS, *table])
+            return {"file": "rows.csv"}, {}
+        source = {"table": folder.name, "timeout": "30s", "count_timeout": "30s"}
+        source |= {} if self.is_live else {"index": True}
+        typed = ", ".join(f"{c} {'integer' if c == 'score' else 'text'}" for c in COLUMNS)
+        if self.name.startswith("sqlite"):
+            with closing(sqlite3.connect(folder / "rows.db")) as database, database:
+                database.execute(
+                    f"CREATE TABLE {folder.name} ({typed.replace('text', 'text COLLATE NOCASE')})"
+                )
+                database.executemany(
+                    f"INSERT INTO {folder.name} VALUES (?, ?, ?, ?, ?, ?, ?)", table
+                )
+            return source, {"main": "sqlite:///rows.db"}
+        connection = await asyncpg.connect(self._postgres_url.replace("reader", "owner"))
+        await connection.execute(f"CREATE TABLE {folder.name} ({typed})")
+        await connection.copy_records_to_table(folder.name, records=table)
+        await connection.close()
+        return source, {"main": self._postgres_url}
+
+
+class Asker:
+    def __init__(self, completer):
+        self.completer = completer
+
+    async def __call__(self, text="", caller=None, **parents):
+        extra = {"caller": caller} if caller else {}
+        return await self.completer.complete("p", "item", text, parents, **extra)
+
+    async def values(self, text="", **parents):
+        return (await self(text, **parents)).values
+
+    async def resolved(self, text, **parents):
+        """What a child is given for this text."""
+        answer = await self.completer.complete("p", "child", "", {"item": text, **parents})
+        return answer.values[0]

@@ -1,0 +1,72 @@
+"""The documented answer, worked out the slow and obvious way. It shares no code with the product."""
+
+import unicodedata
+
+_REPLACED = {
+    **dict(zip("ıłøđðħς’‘ʻʼ-", "iloddhσ'''' ", strict=True)),
+    "ß": "ss",
+    "æ": "ae",
+    "œ": "oe",
+    "þ": "th",
+}
+
+
+def fold(text):
+    bare = "".join(c for c in unicodedata.normalize("NFKD", text) if not "\u0300" <= c <= "\u036f")
+    return "".join(_REPLACED.get(c, c) for c in bare.lower())
+
+
+def has_word(text, typed):
+    starts = [0] + [at + 1 for at, c in enumerate(text) if c.isascii() and not c.isalnum()]
+    return any(text.startswith(typed, at) for at in starts)
+
+
+def one_edit_apart(a, b):
+    def shortened(text):
+        return [text[:at] + text[at + 1 :] for at in range(len(text))]
+
+    swapped = [a[:at] + a[at + 1] + a[at] + a[at + 2 :] for at in range(len(a) - 1)]
+    replaced = len(a) == len(b) and sum(x != y for x, y in zip(a, b, strict=True)) == 1
+    return replaced or b in swapped or b in shortened(a) or a in shortened(b)
+
+
+def tier_of(row, typed, keys):
+    title = row.get("label") if "title" in keys else None
+    names = [row["name"], title, title and keys.get("show_title") and f"{row['name']} ({title})"]
+    names = [fold(name) for name in names if name]
+    aliases = [fold(row["alias"])] if "search" in keys and row.get("alias") else []
+    tests = [str.startswith, has_word, lambda text, typed: typed in text]
+    tests = tests[: ["prefix", "words", "contains"].index(keys.get("match", "prefix")) + 1]
+    if typed and typed in names + aliases:
+        return 0
+    for tier, test in enumerate(tests, 1):
+        if any(test(name, typed) for name in names):
+            return tier
+    if any(test(alias, typed) for alias in aliases for test in tests):
+        return 4
+    if keys.get("typos") and len(typed) >= 4:
+        lengths = range(len(typed) - 1, len(typed) + 2)
+        if any(one_edit_apart(text[:n], typed) for text in names + aliases for n in lengths):
+            return 5
+    return None
+
+
+def expected(rows, text, parents, keys):
+    """All matches in order, each as (value, title, description)."""
+    typed, rows_of = fold(text.lstrip()), {}
+    for row in rows:
+        if row.get("name") and all(row.get(column) == wanted for column, wanted in parents.items()):
+            rows_of.setdefault(row["name"], []).append(row)
+    found = []
+    for value, its_rows in rows_of.items():
+        tiers = [tier for row in its_rows if (tier := tier_of(row, typed, keys)) is not None]
+        if tiers:
+            rank, title, about = min(_best_first(row, keys) for row in its_rows)
+            found.append((min(tiers), rank, fold(value), value, title[1] or None, about[1] or None))
+    return [entry[3:] for entry in sorted(found)]
+
+
+def _best_first(row, keys):
+    title, about = (row.get(keys.get(key)) or "" for key in ("title", "description"))
+    rank = (row.get("score") is None, -(row.get("score") or 0))
+    return rank, (not title, title), (not about, about)

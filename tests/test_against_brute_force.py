@@ -1,0 +1,76 @@
+"""Seeded random rows and keystrokes, compared with the oracle on every backend."""
+
+import random
+
+import pytest
+from support import oracle
+
+# Few letters, so that prefixes are shared by hundreds of rows and heads come into play.
+PIECES = [*"aaaaaabbbbs", *"AÁSßłЖ北", " ", " ", "-", "%", "_", "\\", "’", "e\u0301", "ﬁ", "1"]
+PARENTS = {"depends_on": {"land": "land", "kind": "kind"}}
+RICH = {"title": "label", "description": "about", "search": ["alias"]}
+SETTINGS = {
+    "plain": {},
+    "rich": RICH,
+    "shown": {"title": "label", "show_title": True, "match": "words"},
+    "described": {"description": "about"},
+    "unique": {**RICH, "unique": True, "match": "words"},
+    "words": {**RICH, "match": "words"},
+    "contains": {**RICH, "match": "contains"},
+    "plain-contains": {"match": "contains"},
+    "typos": {"typos": True},
+    "words-typos": {**RICH, "match": "words", "typos": True},
+    "contains-typos": {**RICH, "match": "contains", "typos": True},
+}
+
+
+def random_rows(chance, unique):
+    def text():
+        start = chance.choice(["", "", "", "aaba", "aab "])
+        return (start + "".join(chance.choices(PIECES, k=chance.randint(1, 6)))).strip()
+
+    names = [text() for _ in range(1200)]
+    names = sorted(set(names)) if unique else chance.choices(names, k=1800)
+    return [
+        {
+            "name": name,
+            "label": chance.choice([None, "", text()]),
+            "about": chance.choice([None, "x", "Y"]),
+            "alias": chance.choice([None, text()]),
+            "score": chance.choice([None, -1, 0, chance.randint(0, 40), chance.randint(0, 40)]),
+            "land": chance.choice(["p", "p", "p", "q", None]),
+            "kind": chance.choice(["x", "x", "y"]),
+        }
+        for name in names
+    ]
+
+
+def keystrokes(chance, rows):
+    yield from ["", "a", "aa", "aab", "aaba", "abab", "aabb", "-", "\u0301"]
+    for _ in range(24):
+        row = chance.choice(rows)
+        whole = row[chance.choice(["name", "name", "label", "alias"])] or f"{row['name']} ("
+        text = whole[chance.choice([0, 0, 0, 1, 2]) :][: chance.randint(1, 8)]
+        at = chance.randrange(len(text) + 1)
+        yield chance.choice(
+            [text, text.upper(), text[:at] + chance.choice(["", "b", "Ж"]) + text[at + 1 :]]
+        )
+
+
+@pytest.mark.parametrize("setting", SETTINGS)
+async def test_every_backend_gives_the_documented_answer(backend, setting):
+    keys, chance = dict(SETTINGS[setting]), random.Random(setting)
+    if backend.is_live:
+        keys.pop("typos", None)
+    rows = random_rows(chance, keys.get("unique"))
+    async with backend.holding(rows, **keys, **PARENTS) as ask:
+        for text in keystrokes(chance, rows):
+            parents = chance.choice(
+                [{}, {}, {"land": "p"}, {"kind": "y"}, {"land": "p", "kind": "x"}]
+            )
+            matches, answer = oracle.expected(rows, text, parents, keys), await ask(text, **parents)
+            assert list(answer.items) == matches[:100], (text, parents)
+            assert (answer.total, answer.has_more) == (len(matches), len(matches) > 100), (
+                text,
+                parents,
+            )
