@@ -35,7 +35,8 @@ class Backend:
         source, databases = await self._store(table, folder)
         # A list without a rank keeps its written order, so the others' order needs one.
         source |= {"value": "name", "rank": "score", **keys}
-        child = {"handler": "echo:parent", "depends_on": ["item"]}
+        claims = [name for name in keys.get("depends_on", ()) if name.startswith("claim_")]
+        child = {"handler": "echo:parent", "depends_on": ["item", *claims]}
         (folder / "echo.py").write_text("def parent(request): return [request.parents['item']]")
         arguments = {
             "land": {},

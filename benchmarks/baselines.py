@@ -1,0 +1,72 @@
+"""What we are compared with: `fixed`, `fixed-on-our-streams`, `fixed-http PORT`, or a database URL."""
+
+import asyncio
+import sys
+
+import aiosqlite
+import asyncpg
+import mcp_types as types
+import uvicorn
+from mcp.server import Server
+
+from mcp_typeahead.server.pipes import Pipes
+from mcp_typeahead.server.stdio import run_on_stdio
+
+FIXED = [f"Some City {number}" for number in range(100)]
+
+
+def result(values, total):
+    completion = types.Completion(values=values[:100], total=total, has_more=total > 100)
+    return types.CompleteResult(completion=completion)
+
+
+async def fixed(ctx, params):
+    return result(FIXED, 1000)
+
+
+async def echo(ctx, params):
+    return types.CallToolResult(content=[types.TextContent(type="text", text=params.name)])
+
+
+def hand_written(fetch, like, first, second):
+    """As users write it today: no fold, on an open connection of the raw driver."""
+
+    async def complete(ctx, params):
+        country = (params.context.arguments or {}).get("country") if params.context else None
+        where = f"name {like} {first}" + (f" AND country = {second}" if country else "")
+        bound = [params.argument.value + "%", *([country] if country else [])]
+        page = f"SELECT name FROM cities WHERE {where} GROUP BY name ORDER BY max(population) DESC"
+        names = [name for (name,) in await fetch(f"{page} LIMIT 101", *bound)]
+        if len(names) <= 100:
+            return result(names, len(names))
+        counted = await fetch(f"SELECT count(DISTINCT name) FROM cities WHERE {where}", *bound)
+        return result(names, counted[0][0])
+
+    return complete
+
+
+async def serve(kind):
+    pipes = Pipes.claim() if kind == "fixed-on-our-streams" else None
+    if kind.startswith("sqlite"):
+        async with aiosqlite.connect(kind.removeprefix("sqlite:///")) as connection:
+            handler = hand_written(
+                lambda sql, *bound: connection.execute_fetchall(sql, bound), "LIKE", "?", "?"
+            )
+            await run_on_stdio(Server("baseline", on_completion=handler), pipes)
+    elif kind.startswith("postgresql"):
+        connection = await asyncpg.connect(kind)
+        handler = hand_written(connection.fetch, "ILIKE", "$1", "$2")
+        await run_on_stdio(Server("baseline", on_completion=handler), pipes)
+    else:
+        await run_on_stdio(Server("baseline", on_completion=fixed, on_call_tool=echo), pipes)
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "fixed-http":
+        # The SDK's fastest settings, which are also ours.
+        app = Server("baseline", on_completion=fixed).streamable_http_app(
+            stateless_http=True, json_response=True
+        )
+        uvicorn.run(app, port=int(sys.argv[2]), log_level="error", timeout_keep_alive=600)
+    else:
+        asyncio.run(serve(sys.argv[1]))

@@ -1,0 +1,50 @@
+"""Contenders take turns at typing each name, so that the machine's moods hit them all alike."""
+
+import statistics
+
+_WARM_UP_NAMES = 4
+
+
+def race(contenders, names, every=None):
+    """For each contender, its (keystroke, seconds, answer). A slow one types only `every` nth name."""
+    every, records = every or {}, {label: [] for label in contenders}
+    for label, ask in contenders.items():
+        for keystroke in (
+            k for name in names[-_WARM_UP_NAMES:] for k in name if label not in every
+        ):
+            ask(keystroke)
+    labels = list(contenders)
+    for at, name in enumerate(names):
+        for label in labels[at % len(labels) :] + labels[: at % len(labels)]:
+            if at % every.get(label, 1) == 0:
+                records[label] += [(keystroke, *contenders[label](keystroke)) for keystroke in name]
+    return records
+
+
+def milliseconds(records, parent=None):
+    return [1000 * seconds for k, seconds, _ in records if parent in (None, bool(k.country))]
+
+
+def median(records, parent=None):
+    return statistics.median(milliseconds(records, parent))
+
+
+def p99(records):
+    return statistics.quantiles(milliseconds(records), n=100, method="inclusive")[98]
+
+
+def print_table(title, *rows):
+    def cell(value):
+        return (
+            f"{value:,.{2 if value < 10 else 1 if value < 100 else 0}f}"
+            if isinstance(value, float)
+            else str(value)
+        )
+
+    lines = [rows[0], ["---"] * len(rows[0]), *rows[1:]]
+    print(
+        f"\n### {title}\n",
+        *(f"| {' | '.join(map(cell, line))} |" for line in lines),
+        sep="\n",
+        flush=True,
+    )
