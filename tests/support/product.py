@@ -6,7 +6,7 @@ import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import asynccontextmanager, closing, contextmanager
+from contextlib import asynccontextmanager, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +14,8 @@ import httpx2
 from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
-from mcp_types import PromptReference, ResourceTemplateReference
+from pydantic import ValidationError
+from mcp_types import CompleteRequest, CompleteResult, PromptReference, ResourceTemplateReference
 
 from mcp_typeahead import SourceError
 
@@ -135,3 +136,25 @@ async def eventually(check, expected=True, patience=40):
             return
         assert time.monotonic() < deadline, f"still {result!r}, not {expected!r}"
         await asyncio.sleep(0.05)
+
+
+async def raw_completion(client, params):
+    """The result as it came, before the client's check that `values` holds strings."""
+    session = client.session
+    seen = []
+    send = session._dispatcher.send_raw_request
+
+    async def recording(*arguments, **options):
+        seen.append(await send(*arguments, **options))
+        return seen[-1]
+
+    session._dispatcher.send_raw_request = recording
+    try:
+        with suppress(ValidationError):
+            request = CompleteRequest.model_validate(
+                {"method": "completion/complete", "params": params}
+            )
+            await session.send_request(request, CompleteResult)
+    finally:
+        del session._dispatcher.send_raw_request
+    return seen[0]

@@ -1,0 +1,50 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+
+.PHONY: demo test test-install interop lint bench schema picture
+
+demo: $(VENV)/has-demo
+	$(BIN)/typeahead demo
+
+test: $(VENV)/has-dev
+	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
+
+test-install: $(VENV)/has-dev
+	$(BIN)/pytest -m install $(ARGS)
+
+# Needs Node 22 or later.
+interop: $(VENV)/has-dev .tools/has-interop
+	$(BIN)/pytest -m interop $(ARGS)
+
+lint: $(VENV)/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+bench: $(VENV)/has-dev
+	$(BIN)/python -m benchmarks $(ARGS)
+
+schema: $(VENV)/has-dev
+	$(BIN)/typeahead schema > config/typeahead.schema.json
+
+picture: demo $(VENV)/has-dev
+	$(BIN)/python -m docs.picture typeahead-demo/geo.yaml > docs/try.svg
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/has-demo: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[demo]'
+	touch $@
+
+$(VENV)/has-dev: pyproject.toml providers/typeahead-iso/pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[dev]' --editable providers/typeahead-iso
+	touch $@
+
+.tools/has-interop: tests/interop/package.json
+	cd tests/interop && npm install --no-package-lock --no-audit --no-fund --ignore-scripts
+	$(PYTHON) -m venv .tools/mcp1
+	.tools/mcp1/bin/python -m pip install --quiet 'mcp>=1.30,<2'
+	touch $@

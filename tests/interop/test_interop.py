@@ -1,0 +1,72 @@
+"""Our server against software that others wrote."""
+
+import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from support.product import TYPEAHEAD, over_http, over_stdio, values
+from support.programs import ROOT, lacking, program
+
+pytestmark = pytest.mark.interop
+HERE = Path(__file__).parent
+FILE = HERE / "conformance.yaml"
+# Those that the manual says pass.
+SCENARIOS = re.findall(
+    r"`([a-z-]+)`", re.search(r"\| Pass \|(.*)", (ROOT / "docs/clients.md").read_text())[1]
+)
+
+
+@pytest.fixture(scope="module")
+def node():
+    command = program("node", "install Node 22, which conda-forge has")
+    if int(subprocess.check_output([command, "-p", "parseInt(process.versions.node)"])) < 22:
+        lacking("Node 22", "conda-forge has it")
+    if not (ROOT / ".tools/has-interop").exists():
+        lacking("other people's clients", "run `make interop`")
+    return command
+
+
+@pytest.fixture(scope="module")
+def http(tmp_path_factory):
+    with over_http(shutil.copy(FILE, tmp_path_factory.mktemp("interop"))) as server:
+        yield server
+
+
+@pytest.mark.parametrize("transport", ["stdio", "http"])
+@pytest.mark.parametrize("client", ["TypeScript 1", "TypeScript 2", "Python 1"])
+def test_a_client_completes_gets_and_reads(node, http, client, transport):
+    if client == "Python 1":
+        command = [ROOT / ".tools/mcp1/bin/python", HERE / "client.py"]
+    else:
+        command = [node, HERE / "client.mjs", client[-1]]
+    target = [http.url()] if transport == "http" else [*TYPEAHEAD, "serve", FILE]
+    assert json.loads(subprocess.check_output([*command, *target], timeout=100)) == {
+        "countries": {"values": ["BR"], "total": 1, "hasMore": False},
+        "titles": [{"value": "BR", "title": "Brazil"}],
+        "cities": ["São Paulo"],
+        "texts": ["To São Paulo, BR", "About São Paulo"],
+    }
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS)
+def test_conformance(node, http, scenario, tmp_path):
+    suite = [node, HERE / "node_modules/.bin/conformance", "server", "--url", http.url()]
+    done = subprocess.run(
+        [*suite, "--scenario", scenario], cwd=tmp_path, capture_output=True, text=True, timeout=100
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert re.search(r"Passed: ([1-9]\d*)/\1, 0 failed", done.stdout), done.stdout
+
+
+async def test_wrap_a_typescript_server(node):
+    async with over_stdio("wrap", FILE, "--", node, HERE / "host.mjs") as client:
+        assert client.server_capabilities.completions is not None
+        assert await values(client, "trip", "city", "sa", {"country": "france"}) == ["Saumur"]
+        assert await values(client, "test_prompt_with_arguments", "arg1") == []
+        prompt = await client.get_prompt("trip", {"country": "brazil", "city": "sao paulo"})
+        assert prompt.messages[0].content.text == "Host: São Paulo, BR"
+        assert (await client.read_resource("geo://cities/france/saumur")).contents[0].text == "FR"
+        assert (await client.call_tool("hello")).content[0].text == "Hello"

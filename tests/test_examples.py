@@ -1,0 +1,114 @@
+"""The demo, its migrations, and the files in config/."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from sqlalchemy import make_url
+from sqlalchemy.ext.asyncio import create_async_engine
+from support.product import over_stdio, sqlite, typeahead, values
+from support.programs import ROOT
+
+from mcp_typeahead.demo.geonames import fill
+
+
+def alembic(url, *arguments):
+    command = [sys.executable, "-m", "alembic", "-c", ROOT / "migrations/alembic.ini", *arguments]
+    subprocess.run(
+        command, check=True, env={**os.environ, "GEO_URL": url.replace("reader", "owner")}
+    )
+
+
+@pytest.mark.xdist_group("demo")
+async def test_the_demo_shows_its_points_and_its_snippet_connects(demo):
+    folder, printed = demo
+    for words in (
+        "GeoNames",
+        "→ São Paulo",
+        "hasMore true",
+        "→ Munich",
+        "Barcelona",
+        "→ Amsterdam",
+        " ms",
+    ):
+        assert words in printed
+    server = json.loads(printed[printed.index("{\n") :])["mcpServers"]["travel"]
+    async with over_stdio(*server["args"], command=[server["command"]]) as client:
+        assert "Barcelona" in (await values(client, "plan_vacation", "destination", "bar"))[:5]
+        [city] = json.loads(
+            (await client.read_resource("geo://cities/BR/S%C3%A3o%20Paulo")).contents[0].text
+        )
+        assert city["timezone"] == "America/Sao_Paulo"
+    assert (
+        "Index: " + str(folder)
+        in typeahead("explain", folder / "geo.yaml", "plan_vacation", "destination").stdout
+    )
+    assert "Errors: 0. Warnings: 0." in typeahead("check", folder / "geo.yaml").stdout
+    again = typeahead("demo", folder).stdout
+    assert "→ São Paulo" in again
+    assert "Creating" not in again
+
+
+def test_the_demo_leaves_another_database_alone(tmp_path):
+    before = sqlite(tmp_path / "geo.db", "CREATE TABLE mine (a)").read_bytes()
+    assert "not the demo's" in typeahead("demo", tmp_path, status=1).stderr
+    assert (tmp_path / "geo.db").read_bytes() == before
+
+
+def test_migrations_go_up_and_down(database, write):
+    url = database("")
+    file = write(
+        f"databases: {{d: '{url}'}}\nsources: {{a: {{table: cities, value: name}}, b: {{table: city_names, value: name}}}}"
+    )
+    for move, missing_tables in [
+        ("upgrade head", 0),
+        ("downgrade -1", 1),
+        ("downgrade base", 2),
+        ("upgrade head", 0),
+    ]:
+        alembic(url, *move.split())
+        report = typeahead("check", file, "--json", status=int(missing_tables > 0))
+        assert len(json.loads(report.stdout)["errors"]) == missing_tables
+
+
+async def test_the_postgresql_example(postgres):
+    name = postgres.create()
+    alembic(postgres.url(name), "upgrade", "head")
+    engine = create_async_engine(
+        make_url(postgres.url(name, "owner")).set(drivername="postgresql+asyncpg")
+    )
+    async with engine.begin() as connection:
+        await connection.run_sync(fill)
+    await engine.dispose()
+    async with over_stdio(
+        "serve", ROOT / "config/geo-postgres.yaml", env={"GEO_URL": postgres.url(name)}
+    ) as client:
+        assert await values(
+            client, "plan_vacation", "country", "b", {"continent": "south america"}
+        ) == ["BR", "BO"]
+        assert (
+            await values(client, "plan_vacation", "destination", "sao p", {"country": "brazil"})
+        )[0] == "São Paulo"
+
+
+async def test_the_static_example():
+    async with over_stdio("serve", ROOT / "config/static.yaml") as client:
+        assert await values(client, "review", "framework", "", {"language": "python"}) == [
+            "django",
+            "fastapi",
+        ]
+        prompt = await client.get_prompt(
+            "review", {"language": "go", "framework": "Gin", "code": "x"}
+        )
+        assert prompt.messages[0].content.text == "Review this Go code, written for gin:\n\nx"
+
+
+def test_the_benchmark_still_runs(postgres, tmp_path):
+    tiny = ["--sizes", "5k", "--names", "4", "--requests", "200", "--data", tmp_path]
+    printed = subprocess.check_output(
+        [sys.executable, "-m", "benchmarks", *tiny], cwd=ROOT, text=True
+    )
+    assert printed.count("###") == 7
+    assert (tmp_path / "latency.svg").exists()

@@ -1,0 +1,129 @@
+"""Files as people really save them."""
+
+import os
+
+import pytest
+from support.product import typeahead
+
+from mcp_typeahead import Completer, ConfigError, Item
+
+COLUMNS = "value: zip, title: country, rank: size"
+CLEAN = "zip,country,size\n02134,NA,950\n8001,Zürich,1200.5\n"
+EXPECTED = (Item("8001", "Zürich"), Item("02134", "NA"))
+
+
+@pytest.fixture
+def read(write, tmp_path):
+    async def items(content, name="rows.csv", keys=COLUMNS):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        file = write(
+            f"sources: {{s: {{file: {name}, {keys}}}}}\nprompts: {{p: {{arguments: {{a: s}}}}}}"
+        )
+        async with Completer.from_file(file) as completer:
+            return (await completer.complete("p", "a")).items
+
+    return items
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("rows.csv", CLEAN),
+        ("ROWS.CSV", "\ufeff" + CLEAN.replace("\n", "\r\n")),
+        ("rows.csv", CLEAN.replace("\n", "\r")),
+        ("rows.csv", CLEAN.replace(",", ";").replace("1200.5", "1.200,5")),
+        ("rows.csv", "sep=|\n" + CLEAN.replace(",", "|")),
+        ("rows.csv", "Zip codes, by size\n,,\n\n" + CLEAN + ",,\n\n"),
+        ("rows.csv", ' ZIP , Country,SIZE,\n 02134 , "NA" ,950,\n\n8001, Zürich ,"$1,200.50",\n'),
+        ("rows.csv", CLEAN.replace("950", "31/01/2026").replace("1200.5", "01/02/2026")),
+        ("rows.csv", CLEAN.replace("950", '"Aug 4, 2026"').replace("1200.5", "2026-08-05")),
+        ("rows.csv", CLEAN.replace("950", "N/A")),
+        ("rows.tsv", CLEAN.replace(",", "\t")),
+        ("rows.txt", CLEAN.replace(",", "\t")),
+        (
+            "rows.json",
+            '\ufeff[{"zip": "02134", "country": "NA"},\n{"Zip": 8001, "country": "Zürich", "size": 1.5}]',
+        ),
+        (
+            "rows.jsonl",
+            '{"zip": "02134", "country": "NA", "size": null}\n\n{"zip": 8001, "country": "Zürich", "size": "2"}',
+        ),
+        (
+            "rows.yml",
+            "---\n- {zip: 02134, country: NA, size: }\n- zip: 8001\n  country: Zürich\n  size: 1",
+        ),
+    ],
+)
+async def test_any_way_of_saving_gives_the_clean_answer(read, name, content):
+    assert await read(content, name) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("rows.txt", "\ufeff 1.10 \r\n\r\nWashington, D.C.\r\n"),
+        ("rows.csv", "city\n1.10\nWashington, D.C.\n"),
+        ("rows.json", '[1.10, "Washington, D.C.", null]'),
+        ("rows.yaml", "- 1.10\n- Washington, D.C."),
+    ],
+)
+async def test_one_column_needs_no_name(read, name, content):
+    assert await read(content, name, keys="") == (Item("1.10"), Item("Washington, D.C."))
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+async def test_an_encoding_is_named_and_never_guessed(read, encoding):
+    with pytest.raises(ConfigError, match=r"rows\.csv is not utf-8 text.*`encoding:`"):
+        await read(CLEAN.encode(encoding))
+    assert await read(CLEAN.encode(encoding), keys=f"{COLUMNS}, encoding: {encoding}") == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "words"),
+    [
+        ("rows.csv", CLEAN + "1,Paris, France,3\n", "rows.csv:4: the row has 4 cells"),
+        ("rows.csv", CLEAN + "Total: 2\n", "rows.csv:4: the row has 1 cells"),
+        ("rows.csv", CLEAN + '1,"open,3\n2,b,4\n', "rows.csv:4: unexpected end of data"),
+        ("rows.csv", CLEAN + "1,a,large\n", "rows.csv:4: the rank is neither"),
+        ("rows.csv", CLEAN + "1,a,2026-08-04\n", "rows.csv:4: the rank mixes dates and numbers"),
+        (
+            "rows.csv",
+            "zip;country;size\n1;a;950\n2;b;1.200\n",
+            "rows.csv:3: the rank may have decimals",
+        ),
+        (
+            "rows.csv",
+            "zip,country,size\n1,a,01/02/2026\n",
+            "rows.csv:2: the rank may start with the day",
+        ),
+        (
+            "rows.csv",
+            CLEAN.replace("country", "contry"),
+            'no column "country"; did you mean "contry"',
+        ),
+        ("rows.csv", "zip,zip,country,size\n1,2,3,4\n", '2 columns are called "zip"'),
+        ("rows.json", '{"rows": []}', "rows.json:1: the file must hold a list"),
+        ("rows.json", '[\n{"zip": 1},\n{zip}]', "rows.json:3: invalid JSON"),
+        ("rows.jsonl", '{"zip": [1, 2]}', "rows.jsonl:1: a cell holds several texts"),
+        ("rows.yaml", "- zip: 1\n  zip: 2", 'rows.yaml:2: "zip" is already on line 1'),
+        ("rows.xlsx", "PK", "save it as CSV"),
+    ],
+)
+async def test_an_unclear_file_gets_its_line_and_cause(read, name, content, words):
+    with pytest.raises(ConfigError) as raised:
+        await read(content, name)
+    assert words in str(raised.value)
+
+
+def test_a_large_file_is_read_once_until_it_changes(write):
+    file = write("sources: {s: {file: rows.txt}}\nprompts: {p: {arguments: {a: s}}}")
+    rows = write(
+        "".join(f"a rather long row, number {n}\n" for n in range(40_000)) + "Zwolle", "rows.txt"
+    )
+    assert typeahead("complete", file, "p", "a", "z").stdout == "Zwolle\n"
+    before = rows.stat()
+    rows.write_text(rows.read_text().replace("Zwolle", "Zurich"))
+    os.utime(rows, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert typeahead("complete", file, "p", "a", "z").stdout == "Zwolle\n"
+    rows.touch()
+    assert typeahead("complete", file, "p", "a", "z").stdout == "Zurich\n"

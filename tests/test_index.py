@@ -1,0 +1,204 @@
+"""The life of an index file."""
+
+import asyncio
+import resource
+import signal
+import sqlite3
+import stat
+import subprocess
+from contextlib import closing
+
+import psutil
+import pytest
+from support.product import TYPEAHEAD, eventually, numbers, over_stdio, sqlite, typeahead, values
+
+from mcp_typeahead import Completer, SourceError
+
+TOWNS = "CREATE TABLE towns (name text); INSERT INTO towns VALUES ('Zwolle'), ('Utrecht')"
+TYPO = "zwolel"  # only an index finds it
+
+
+@pytest.fixture
+def project(write, tmp_path):
+    sqlite(tmp_path / "d.db", TOWNS)
+
+    def with_source(source="table: towns, index: true", url="sqlite:///d.db"):
+        return write(f"""
+            server: {{index_dir: index}}
+            databases: {{d: "{url}"}}
+            sources: {{town: {{{source}, typos: true}}}}
+            prompts: {{p: {{arguments: {{town: town}}, template: x}}}}
+        """)
+
+    return with_source
+
+
+@pytest.fixture
+def files(tmp_path):
+    return lambda pattern="*.index": sorted((tmp_path / "index").glob(pattern))
+
+
+async def ask(completer, text):
+    return (await completer.complete("p", "town", text)).values
+
+
+async def test_answers_are_live_until_the_first_build_ends(project, files):
+    async with Completer.from_file(project()) as completer:
+        assert (await ask(completer, "zw"), await ask(completer, TYPO)) == (["Zwolle"], [])
+        await eventually(lambda: ask(completer, TYPO), ["Zwolle"])
+    assert [stat.S_IMODE(file.stat().st_mode) for file in files()] == [0o600]
+
+
+async def test_a_restart_reuses_the_index_without_the_database(project, files, tmp_path):
+    assert "not built" in typeahead("index", "status", project()).stdout
+    assert "Indexed town: 2 rows" in typeahead("index", "build", project()).stdout
+    built = files()
+    sqlite(tmp_path / "d.db", "DROP TABLE towns")
+    async with Completer.from_file(project()) as completer:
+        assert await ask(completer, TYPO) == ["Zwolle"]
+    assert files() == built
+    assert built[0].name in typeahead("index", "status", project()).stdout
+
+
+async def test_a_refresh_swaps_in_a_new_file_and_a_failed_one_keeps_the_old(
+    project, files, tmp_path, caplog
+):
+    async with Completer.from_file(project("table: towns, index: {refresh: 1s}")) as completer:
+        await eventually(lambda: ask(completer, TYPO), ["Zwolle"])
+        first = files()
+        sqlite(tmp_path / "d.db", "INSERT INTO towns VALUES ('Zwolle Zuid')")
+        await eventually(lambda: ask(completer, TYPO), ["Zwolle", "Zwolle Zuid"])
+        sqlite(tmp_path / "d.db", "DROP TABLE towns")
+        await eventually(lambda: "cannot be built: no such table" in caplog.text)
+        assert await ask(completer, TYPO) == ["Zwolle", "Zwolle Zuid"]
+    assert len(files()) == 1
+    assert files() != first
+
+
+async def test_another_definition_or_version_is_built_anew(project, files, monkeypatch):
+    typeahead("index", "build", project())
+    changed = project("table: towns, where: name <> 'Utrecht', index: true")
+    async with Completer.from_file(changed) as completer:
+        assert await ask(completer, "") == ["Zwolle"]
+        await eventually(lambda: ask(completer, TYPO), ["Zwolle"])
+    [before] = files()
+    monkeypatch.setattr("mcp_typeahead.index.shelf.VERSION", 2)
+    async with Completer.from_file(changed) as completer:
+        await eventually(lambda: ask(completer, TYPO), ["Zwolle"])
+    assert len(files()) == 1
+    assert not before.exists()
+
+
+def test_an_index_belongs_to_one_role(project, postgres):
+    name = postgres.create(TOWNS)
+    typeahead("index", "build", project(url=postgres.url(name, "owner")))
+    assert "not built" in typeahead("index", "status", project(url=postgres.url(name))).stdout
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[:5000], lambda data: data.replace(b"Zwolle", b"Zwelle")]
+)
+async def test_a_damaged_file_is_never_believed(project, files, damage):
+    typeahead("index", "build", project())
+    [file] = files()
+    file.write_bytes(damage(file.read_bytes()))
+    async with Completer.from_file(project()) as completer:
+        assert await ask(completer, "zw") == ["Zwolle"]
+        await eventually(lambda: ask(completer, TYPO), ["Zwolle"])
+    assert not file.exists()
+
+
+async def test_damage_while_it_is_open_heals(project, files):
+    typeahead("index", "build", project())
+    async with Completer.from_file(project()) as completer:
+        assert await ask(completer, "zw") == ["Zwolle"]
+        with files()[0].open("r+b") as file:
+            file.write(b"\xff" * files()[0].stat().st_size)
+        assert await ask(completer, "zwol") == ["Zwolle"]
+        await eventually(lambda: ask(completer, TYPO), ["Zwolle"])
+
+
+MANY = f"query: {numbers(150_000)} SELECT 'town ' || n AS name FROM numbers, index: true"
+
+
+def builders():
+    return [
+        child
+        for child in psutil.Process().children(recursive=True)
+        if "index.worker" in str(child.cmdline())
+    ]
+
+
+async def test_a_killed_build_is_started_again_and_a_slow_source_waits_for_it(project, files):
+    async with Completer.from_file(project(MANY + ", timeout: 30ms")) as completer:
+        await eventually(lambda: bool(files("*.draft")))
+        for words in ("took too long", "its index is being built"):
+            with pytest.raises(SourceError, match=words):
+                await ask(completer, "town 149999")
+        builders()[0].kill()
+        await eventually(lambda: ask(completer, "tonw 149999"), ["town 149999"], patience=120)
+    assert files("*.draft") == []
+
+
+async def test_a_full_disk_leaves_live_answers_and_heals(project, files, tmp_path):
+    """A limit on the size of files stands in for the disk."""
+    limited = ["bash", "-c", 'trap "" XFSZ; ulimit -S -f 16; exec "$@"', "-", *TYPEAHEAD]
+    log = tmp_path / "log"
+    async with over_stdio("serve", project(), command=limited, log=log) as client:
+        await eventually(lambda: "free some space" in log.read_text())
+        assert await values(client, "p", "town", "zw") == ["Zwolle"]
+        [server] = [
+            child
+            for child in psutil.Process().children()
+            if "serve" in child.cmdline() and str(project()) in child.cmdline()
+        ]
+        server.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+        await eventually(lambda: values(client, "p", "town", TYPO), ["Zwolle"])
+    assert len(files("*-*-*")) == 1
+
+
+async def test_processes_share_one_build(project, files):
+    file = project()
+    async with (
+        over_stdio("serve", file) as one,
+        Completer.from_file(file) as two,
+        Completer.from_file(file) as three,
+    ):
+        await eventually(lambda: ask(two, TYPO), ["Zwolle"])
+        built = files()
+        await eventually(lambda: ask(three, TYPO), ["Zwolle"])
+        await eventually(lambda: values(one, "p", "town", TYPO), ["Zwolle"])
+    assert files() == built
+
+
+async def test_the_database_is_released_before_the_sorting(project, tmp_path):
+    sqlite(tmp_path / "d.db", f"{numbers(100_000)} INSERT INTO towns SELECT n FROM numbers")
+    command = [*TYPEAHEAD, "index", "build", project()]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, text=True, env={"PYTHONUNBUFFERED": "1"}
+    ) as build:
+        assert any("ranking" in line for line in build.stdout)
+        [worker] = builders()
+        worker.send_signal(signal.SIGSTOP)
+        with closing(sqlite3.connect(tmp_path / "d.db", timeout=0)) as writer, writer:
+            assert writer.execute("DELETE FROM towns").rowcount == 100_002
+        worker.send_signal(signal.SIGCONT)
+        build.kill()
+    await asyncio.to_thread(psutil.wait_procs, [worker], 20)
+    assert not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE
+
+
+@pytest.mark.parametrize("kind", ["date", "timestamptz", "numeric", "float8", "interval"])
+async def test_postgresql_ranks_keep_their_order(project, postgres, kind):
+    ranks = (
+        ["0999-01-01", "2026-08-04", "infinity"]
+        if kind in ("date", "timestamptz")
+        else ["-1.5", "9", "10"]
+    )
+    rows = ", ".join(f"('{name}', '{rank}')" for name, rank in zip("abc", ranks, strict=True))
+    name = postgres.create(
+        f"CREATE TABLE t (value text, r {kind}); INSERT INTO t VALUES {rows}, ('0', NULL)"
+    )
+    file = project("table: t, rank: r, index: true", postgres.url(name))
+    typeahead("index", "build", file)
+    assert typeahead("complete", file, "p", "town").stdout.split() == ["c", "b", "a", "0"]

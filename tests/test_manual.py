@@ -1,0 +1,111 @@
+"""The manual's examples run, and nothing public is left out of it."""
+
+import json
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+import typer.main
+from support.manual import PAGES, blocks, follow, installs
+from support.product import over_stdio, typeahead, values
+from support.programs import ROOT
+
+import mcp_typeahead
+from mcp_typeahead import testing
+from mcp_typeahead.cli.app import app
+
+BIN = Path(sys.executable).parent
+REFERENCE = (ROOT / "docs/reference.md").read_text()
+
+
+def name_of(page):
+    return str(page.relative_to(ROOT))
+
+
+@pytest.mark.xdist_group("demo")
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p) and not installs(p)], ids=name_of)
+def test_a_page_does_what_it_shows(page, tmp_path, request):
+    if "typeahead-demo/" in page.read_text():
+        shutil.copytree(request.getfixturevalue("demo")[0], tmp_path / "typeahead-demo")
+    follow(page, tmp_path, BIN)
+    everything = "".join(block.text for block in blocks(page))
+    for block in blocks(page):
+        assert block.title == "mcp.json" or Path(block.title).stem in everything, "nothing uses it"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_every_block_is_of_a_kind_that_is_run_and_every_link_leads_somewhere(page):
+    for block in blocks(page):
+        is_run_elsewhere = (page.name, block.language) in [
+            ("README.md", "sh"),
+            ("deployment.md", "sql"),
+        ]
+        assert block.title or block.language == "console" or is_run_elsewhere, block
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+async def test_the_guides_snippet_connects(tmp_path):
+    follow(ROOT / "docs/guide-server.md", tmp_path, BIN)
+    snippet = (tmp_path / "mcp.json").read_text().replace("/path/to/venv/bin", str(BIN))
+    [server] = json.loads(snippet.replace("/path/to", str(tmp_path)))["mcpServers"].values()
+    async with over_stdio(*server["args"], command=[server["command"]]) as client:
+        assert await values(client, "book_room", "room", "", {"office": "zurich"}) == [
+            "Säntis",
+            "Rigi",
+        ]
+
+
+def test_the_least_privilege_role_suffices(postgres, write):
+    [role] = [block for block in blocks(ROOT / "docs/deployment.md") if block.language == "sql"]
+    name = postgres.create(
+        "CREATE TABLE cities AS SELECT 'Rome' AS name, 'IT' AS country_code, 1 AS population, 2 AS private;"
+        + role.text
+    )
+    file = write(f"""
+        databases: {{d: "{postgres.url(name, "typeahead")}"}}
+        sources: {{s: {{table: cities, value: name, rank: population, depends_on: {{c: country_code}}}}}}
+        prompts: {{p: {{arguments: {{c: , a: s}}, template: x}}}}
+    """)
+    assert "Errors: 0. Warnings: 0." in typeahead("check", file).stdout
+
+
+def test_every_key_is_documented():
+    schema = json.loads((ROOT / "config/typeahead.schema.json").read_text())
+    keys = {
+        key for model in [schema, *schema["$defs"].values()] for key in model.get("properties", ())
+    }
+    assert [key for key in keys if f"`{key}`" not in REFERENCE] == []
+
+
+def test_every_command_and_flag_is_documented():
+    def spellings(command, path):
+        for parameter in command.params:
+            yield from (flag for flag in parameter.opts if flag.startswith("-"))
+        for name, below in getattr(command, "commands", {}).items():
+            yield f"`{' '.join([*path, name])}"
+            yield from spellings(below, [*path, name])
+
+    found = set(spellings(typer.main.get_command(app), []))
+    assert "--with" in found
+    assert [
+        word for word in found if not re.search(re.escape(word) + r"(?![\w-])", REFERENCE)
+    ] == []
+
+
+def test_every_export_is_documented():
+    manual = (ROOT / "docs/python.md").read_text() + (ROOT / "docs/guide-packages.md").read_text()
+    methods = [
+        name
+        for kind in (mcp_typeahead.Completer, testing.Provider)
+        for name in vars(kind)
+        if name[0] != "_"
+    ]
+    names = [*mcp_typeahead.__all__, *testing.__all__, *methods]
+    assert [name for name in names if not re.search(rf"`[\w. ]*\b{name}\b", manual)] == []

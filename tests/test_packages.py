@@ -1,0 +1,109 @@
+"""Provider packages, as Python finds them: through a distribution's entry point."""
+
+import pytest
+from support.product import sqlite, typeahead
+
+from mcp_typeahead import Caller, Completer, ConfigError, RequestError
+
+PROVIDER = """
+sources:
+  account:
+    table: accounts
+    database: main
+    value: name
+    depends_on: {claim_tenant: tenant}
+  region: {file: "${REGION}.txt"}
+prompts:
+  review: {arguments: {account: account, region: region}, template: x}
+  internal: {arguments: {account: account}, template: x}
+"""
+HOST = """
+databases: {warehouse: "sqlite:///w.db"}
+sources: {region: {values: [ours]}}
+packages:
+  crm: {databases: {main: warehouse}, with: {REGION: emea}, expose: [review]}
+prompts:
+  mine: {arguments: {theirs: crm.region, ours: region}}
+"""
+
+
+@pytest.fixture
+def install(write, tmp_path, monkeypatch):
+    def installed(provider):
+        write(
+            "Name: typeahead-crm\nVersion: 1.2\nSummary: Accounts",
+            "site/typeahead_crm-1.2.dist-info/METADATA",
+        )
+        write(
+            "[mcp_typeahead.providers]\ncrm = crm_rows",
+            "site/typeahead_crm-1.2.dist-info/entry_points.txt",
+        )
+        write(
+            "raise SystemExit('a package that is only read is not imported')",
+            "site/crm_rows/__init__.py",
+        )
+        write("Lagos", "site/crm_rows/emea.txt")
+        sqlite(tmp_path / "w.db", "CREATE TABLE accounts AS SELECT 'Acme' AS name, 'a' AS tenant")
+        monkeypatch.syspath_prepend(tmp_path / "site")
+        monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
+        return write(provider, "site/crm_rows/provider.yaml")
+
+    return installed
+
+
+async def test_names_are_local_and_only_exposed_prompts_are_served(install, write):
+    install(PROVIDER)
+    async with Completer.from_file(write(HOST)) as completer:
+        assert (await completer.complete("crm.review", "region")).values == ["Lagos"]
+        assert (await completer.complete("mine", "theirs")).values == ["Lagos"]
+        assert (await completer.complete("mine", "ours")).values == ["ours"]
+        for tenant, accounts in [("a", ["Acme"]), ("b", [])]:
+            caller = Caller(claims={"tenant": tenant})
+            assert (
+                await completer.complete("crm.review", "account", caller=caller)
+            ).values == accounts
+        with pytest.raises(RequestError, match="unknown prompt"):
+            await completer.complete("crm.internal", "account")
+    assert "typeahead-crm 1.2" in typeahead("packages").stdout
+
+
+def test_a_package_reads_no_environment_and_its_mistakes_have_its_lines(
+    install, write, monkeypatch
+):
+    provider = install(PROVIDER + "server: {name: x}\n")
+    monkeypatch.setenv("REGION", "emea")
+    with pytest.raises(ConfigError) as raised:
+        Completer.from_file(write(HOST.replace("with: {REGION: emea}, ", "")))
+    assert f"{provider}:7: REGION is not set; add it under `with:`" in str(raised.value)
+    assert f'{provider}:11: a package cannot hold "server"' in str(raised.value)
+
+
+def test_the_fixture_supplies_databases_and_variables(install, load_provider, tmp_path):
+    install(PROVIDER)
+    crm = load_provider(
+        "crm", databases={"main": f"sqlite:///{tmp_path}/w.db"}, variables={"REGION": "emea"}
+    )
+    crm.check()
+    assert crm.complete("account", caller=Caller(claims={"tenant": "a"})).values == ["Acme"]
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("[n for n in ['a'] if re.match(request.text, n)]", "the text .* fails"),
+        ("[] if request.text else ['a']", "not found by its own text"),
+        ("[str(random.random())]", "two answers"),
+    ],
+)
+def test_the_contract_check_finds_a_careless_handler(install, write, load_provider, body, words):
+    install("sources: {s: {handler: 'careless:suggest'}}")
+    write(f"import random, re\ndef suggest(request): return {body}", "site/crm_rows/careless.py")
+    with pytest.raises(AssertionError, match=words):
+        load_provider("crm").check()
+
+
+def test_new_package_overwrites_nothing(tmp_path):
+    typeahead("new-package", "my-paint", cwd=tmp_path)
+    assert (tmp_path / "typeahead-my-paint/src/typeahead_my_paint/provider.yaml").exists()
+    assert "exists" in typeahead("new-package", "my-paint", cwd=tmp_path, status=1).stderr
+    assert "letters" in typeahead("new-package", "../x", cwd=tmp_path, status=1).stderr
