@@ -3,8 +3,9 @@
 import sqlite3
 from functools import cache
 
-from mcp_typeahead.core.fold import fold
 from tests.support import oracle
+
+from mcp_typeahead.core.fold import fold
 
 _MATCHES = {
     "prefix": "folded >= :text AND folded < :text || x'ff'",

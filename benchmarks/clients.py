@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
-
 from tests.support.programs import free_port, listening
 
 from . import data

@@ -8,7 +8,6 @@ import subprocess
 import time
 
 import psutil
-
 from tests.support.programs import free_port, listening
 
 from . import data

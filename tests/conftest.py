@@ -1,6 +1,7 @@
 import textwrap
 
 import pytest
+
 from support.backends import INDEXED, LIVE, Backend
 from support.postgres import Cluster
 from support.product import sqlite, typeahead

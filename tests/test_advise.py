@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+
 from support.product import numbers, sqlite, typeahead
 from support.programs import ROOT
 

@@ -3,6 +3,7 @@
 import random
 
 import pytest
+
 from support import oracle
 
 # Few letters, so that prefixes are shared by hundreds of rows and heads come into play.

@@ -53,7 +53,21 @@ async def test_the_last_of_many_rows_is_found(backend):
 
 @pytest.mark.parametrize("match", ["prefix", "words", "contains"])
 async def test_wildcards_and_quotes_are_ordinary(backend, match):
-    rows = ["a_b", "a%b", "a\\b", "a'b", 'a"b', "a*b", "a?b", "a[b", "a.b", "a(b", "a:b"]
+    rows = [
+        "a_b",
+        "a%b",
+        "a\\b",
+        "a'b",
+        'a"b',
+        "a*b",
+        "a?b",
+        "a[b",
+        "a.b",
+        "a(b",
+        "a:b",
+        "a]b",
+        "a^b",
+    ]
     async with backend.holding([*rows, "axb"], match=match) as ask:
         for row in rows:
             assert await ask.values(row[:2]) == await ask.values(row) == [row]

@@ -7,6 +7,7 @@ import sys
 import jsonschema
 import pytest
 import yaml
+
 from support.product import TYPEAHEAD, typeahead
 from support.programs import ROOT
 from support.terminal import Terminal

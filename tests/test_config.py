@@ -4,9 +4,9 @@ import subprocess
 import sys
 
 import pytest
-from support.product import TYPEAHEAD, sqlite, typeahead
 
 from mcp_typeahead import Completer, ConfigError
+from support.product import TYPEAHEAD, sqlite, typeahead
 
 ASKS_FOR_S = "prompts: {p: {arguments: {a: s}, template: x}}\n"
 

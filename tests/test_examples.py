@@ -8,10 +8,10 @@ import sys
 import pytest
 from sqlalchemy import make_url
 from sqlalchemy.ext.asyncio import create_async_engine
-from support.product import over_stdio, sqlite, typeahead, values
-from support.programs import ROOT
 
 from mcp_typeahead.demo.geonames import fill
+from support.product import over_stdio, sqlite, typeahead, values
+from support.programs import ROOT
 
 
 def alembic(url, *arguments):

@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack, closing
 import asyncpg
 import httpx2
 import pytest
+
 from support.postgres import Cluster
 from support.product import (
     LEGACY,

@@ -3,9 +3,9 @@
 import os
 
 import pytest
-from support.product import typeahead
 
 from mcp_typeahead import Completer, ConfigError, Item
+from support.product import typeahead
 
 COLUMNS = "value: zip, title: country, rank: size"
 CLEAN = "zip,country,size\n02134,NA,950\n8001,Zürich,1200.5\n"

@@ -14,6 +14,8 @@ from fastmcp.server.middleware import AuthMiddleware
 from mcp import Client
 from mcp.server import Server
 from mcp.server.mcpserver import MCPServer
+
+from mcp_typeahead import Caller, Completer
 from support.product import (
     LEGACY,
     TYPEAHEAD,
@@ -26,8 +28,6 @@ from support.product import (
     typeahead,
     values,
 )
-
-from mcp_typeahead import Caller, Completer
 
 LAND = "geo://lands/{country}"
 RICH = "typeahead/rich-values"

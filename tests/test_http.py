@@ -7,6 +7,7 @@ import os
 
 import httpx2
 import pytest
+
 from support.product import (
     LEGACY,
     MODERN,
@@ -14,10 +15,10 @@ from support.product import (
     completion_params,
     eventually,
     failure,
+    numbers,
     over_http,
     over_stdio,
     sqlite,
-    numbers,
     typeahead,
     values,
 )

@@ -10,9 +10,9 @@ from contextlib import closing
 
 import psutil
 import pytest
-from support.product import TYPEAHEAD, eventually, numbers, over_stdio, sqlite, typeahead, values
 
 from mcp_typeahead import Completer, SourceError
+from support.product import TYPEAHEAD, eventually, numbers, over_stdio, sqlite, typeahead, values
 
 TOWNS = "CREATE TABLE towns (name text); INSERT INTO towns VALUES ('Zwolle'), ('Utrecht')"
 TYPO = "zwolel"  # only an index finds it

@@ -5,6 +5,7 @@ import os
 
 import pytest
 import yaml
+
 from support.postgres import PASSWORD
 from support.product import numbers, over_stdio, typeahead, values
 from support.programs import free_port

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+
 from support.manual import PAGES, blocks, follow, installs
 from support.product import over_stdio, values
 from support.programs import ROOT, program

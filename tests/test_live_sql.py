@@ -4,10 +4,10 @@ import asyncio
 import time
 
 import pytest
-from support.postgres import PASSWORD
-from support.product import eventually, numbers, sqlite, typeahead
 
 from mcp_typeahead import Caller, Completer, RequestError, SourceError
+from support.postgres import PASSWORD
+from support.product import eventually, numbers, sqlite, typeahead
 
 PLACES = """
 CREATE TABLE places (name text, land text, size integer);

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import pytest
 import typer.main
-from support.manual import PAGES, blocks, follow, installs
-from support.product import over_stdio, typeahead, values
-from support.programs import ROOT
 
 import mcp_typeahead
 from mcp_typeahead import testing
 from mcp_typeahead.cli.app import app
+from support.manual import PAGES, blocks, follow, installs
+from support.product import over_stdio, typeahead, values
+from support.programs import ROOT
 
 BIN = Path(sys.executable).parent
 REFERENCE = (ROOT / "docs/reference.md").read_text()

@@ -1,9 +1,9 @@
 """Provider packages, as Python finds them: through a distribution's entry point."""
 
 import pytest
-from support.product import sqlite, typeahead
 
 from mcp_typeahead import Caller, Completer, ConfigError, RequestError
+from support.product import sqlite, typeahead
 
 PROVIDER = """
 sources:

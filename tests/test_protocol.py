@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 from mcp.client import advertise
+
 from support.product import (
     LEGACY,
     MODERN,

@@ -4,9 +4,9 @@ import asyncio
 import threading
 
 import pytest
-from support.product import eventually
 
 from mcp_typeahead import Answer, Caller, Completer, Item, RequestError, SourceError
+from support.product import eventually
 
 
 @pytest.mark.parametrize(

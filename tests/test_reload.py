@@ -4,6 +4,7 @@ import asyncio
 from contextlib import asynccontextmanager
 
 import pytest
+
 from support.product import LEGACY, MODERN, eventually, over_http, over_stdio, values
 
 PROMPT = "prompts: {p: {arguments: {a: s}, template: x}}\n"

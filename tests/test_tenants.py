@@ -4,11 +4,11 @@ import random
 
 import pytest
 from mcp import Client, MCPError
-from support.product import complete, sqlite, typeahead
 
 from mcp_typeahead import Caller, Completer, ConfigError
 from mcp_typeahead.server.handlers import TypeaheadServer
 from mcp_typeahead.server.served import Served
+from support.product import complete, sqlite, typeahead
 
 NAMES = ["Acme", "acme", "Acme Two", "Apex", "Ápex", "Bolt"] + [f"A{n}" for n in range(130)]
 FILE = """

@@ -10,6 +10,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from jwt.algorithms import ECAlgorithm
 from jwt.utils import base64url_encode
+
 from support.product import (
     LEGACY,
     MODERN,

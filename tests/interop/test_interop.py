@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+
 from support.product import TYPEAHEAD, over_http, over_stdio, values
 from support.programs import ROOT, lacking, program
 

@@ -14,8 +14,8 @@ import httpx2
 from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
-from pydantic import ValidationError
 from mcp_types import CompleteRequest, CompleteResult, PromptReference, ResourceTemplateReference
+from pydantic import ValidationError
 
 from mcp_typeahead import SourceError
 

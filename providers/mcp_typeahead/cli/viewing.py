@@ -36,10 +36,9 @@ def graph(
 
 def schema() -> None:
     """Print the file's JSON Schema."""
-    from mcp_typeahead.config.model import FileSpec
+    from mcp_typeahead.config.schema import json_schema
 
-    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    print(json.dumps(dialect | FileSpec.model_json_schema(), indent=2))
+    print(json.dumps(json_schema(), indent=2))
 
 
 def _branches(ref: Ref, parent: str | None, indent: str) -> Iterator[str]:

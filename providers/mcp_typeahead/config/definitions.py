@@ -102,3 +102,7 @@ class Config:
     @property
     def refs(self) -> list[PromptDefinition | ResourceDefinition]:
         return [*self.prompts.values(), *self.resources.values()]
+
+    def has_mistake_at(self, origin: Origin, *keys: str) -> bool:
+        places = {(str(origin.file), origin.lines.get(origin.at(key).path)) for key in keys}
+        return any((mistake.file, mistake.line) in places for mistake in self.mistakes)

@@ -13,6 +13,7 @@ MAX_DEPTH = 32
 # Aliases are counted as if written out, since a few lines of them can stand for gigabytes.
 MAX_NODES = 500_000
 MAX_CHARACTERS = 4 * MAX_FILE_BYTES
+_TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep; flatten it"
 
 
 class Null(str):
@@ -43,10 +44,10 @@ class NodeReader:
         except yaml.MarkedYAMLError as error:
             mark = error.problem_mark or error.context_mark
             cause = " ".join(filter(None, [error.problem, error.context]))
-            raise YamlMistake(
-                mark.line + 1 if mark else 1,
-                f"invalid YAML: {cause}; indent with spaces, and quote text that holds : # {{ or [",
-            ) from None
+            problem = f"invalid YAML: {cause}; indent with spaces, and quote text with : # {{ or ["
+            is_too_deep = "depth" in cause  # the parser looks ahead, and has a limit of its own
+            line = mark.line + 1 if mark else 1
+            raise YamlMistake(line, _TOO_DEEP if is_too_deep else problem) from None
         except yaml.YAMLError as error:
             raise YamlMistake(1, f"invalid YAML: {str(error).splitlines()[0]}") from None
 
@@ -111,7 +112,7 @@ class NodeReader:
         self._characters += characters
         self._deepest = max(self._deepest, depth)
         if depth > MAX_DEPTH:
-            raise YamlMistake(line, f"nested more than {MAX_DEPTH} levels deep; flatten it")
+            raise YamlMistake(line, _TOO_DEEP)
         if self._nodes > MAX_NODES or self._characters > MAX_CHARACTERS:
             raise YamlMistake(
                 line,

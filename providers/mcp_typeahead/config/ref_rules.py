@@ -67,21 +67,15 @@ def define_resource(entry: Entry[ResourceSpec], scope: Scope) -> ResourceDefinit
 def missing_content(config: Config) -> Iterator[Mistake]:
     """What a file needs only when it is the whole server, with no host to serve its content."""
     for prompt in config.prompts.values():
-        if not prompt.messages and not _is_reported(config, prompt.origin, "template", "messages"):
+        if not prompt.messages and not config.has_mistake_at(prompt.origin, "template", "messages"):
             problem = f'prompt "{prompt.ref.name}" has no text; add `template` or `messages`'
             yield prompt.origin.mistake(problem)
     for resource in config.resources.values():
         spec = resource.spec
         has_content = spec.query is not None or spec.template is not None
-        if not has_content and not _is_reported(config, resource.origin, "query", "template"):
+        if not has_content and not config.has_mistake_at(resource.origin, "query", "template"):
             problem = f'resource "{resource.ref.name}" has no content; add `query` or `template`'
             yield resource.origin.mistake(problem)
-
-
-def _is_reported(config: Config, origin: Origin, *keys: str) -> bool:
-    """A key that was written but is invalid has its own mistake."""
-    places = {(str(origin.file), origin.lines.get(origin.at(key).path)) for key in keys}
-    return any((mistake.file, mistake.line) in places for mistake in config.mistakes)
 
 
 def graph_problems(ref: Ref) -> Problems:

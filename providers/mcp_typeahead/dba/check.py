@@ -62,6 +62,8 @@ class _Checker:
         for name, source in self._project.sources.items():
             definition = config.sources[name]
             database = self._project.database_of(definition)
+            if config.has_mistake_at(definition.origin, "query", "where"):
+                continue
             try:
                 if definition.database is None:
                     await self._check_source(definition, source)
@@ -70,10 +72,10 @@ class _Checker:
             except Fault as fault:
                 self._errors.append(definition.blame(await _with_remedy(fault, database)))
         for reader in self._project.resources.values():
-            if reader.definition.database and reader.definition.database.name in usable:
-                await self._check_resource(
-                    reader, self._project.databases[reader.definition.database.name]
-                )
+            resource = reader.definition
+            is_sound = not config.has_mistake_at(resource.origin, "query")
+            if is_sound and resource.database and resource.database.name in usable:
+                await self._check_resource(reader, self._project.databases[resource.database.name])
         return Findings(self._errors, self._warnings)
 
     def _check_public_key(self) -> None:

@@ -1,18 +1,14 @@
 """Serves Streamable HTTP with uvicorn, in one process or several."""
 
-import asyncio
 import ipaddress
 import json
 import logging
 import os
 import signal
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import uvicorn
-from sse_starlette.sse import AppStatus
 from starlette.applications import Starlette
 
 from mcp_typeahead.config.mistakes import ConfigError
@@ -80,21 +76,4 @@ def _app(file: Path, listening: Listening) -> Starlette:
         raise ConfigError(
             [served.project.config.origin.at("server").mistake(f"{problem}; {remedy}")]
         )
-    app = create_app(served, listening.address)
-    serving = app.router.lifespan_context
-
-    async def end_streams_on_exit() -> None:
-        """Or the drain would wait for clients that only listen."""
-        while not AppStatus.should_exit:
-            await asyncio.sleep(0.2)
-        app.state.end_streams()
-
-    @asynccontextmanager
-    async def lifespan(_: Starlette) -> AsyncIterator[None]:
-        watching = asyncio.create_task(end_streams_on_exit())
-        async with serving(app):
-            yield
-        watching.cancel()
-
-    app.router.lifespan_context = lifespan
-    return app
+    return create_app(served, listening.address)

@@ -9,6 +9,7 @@ from mcp.server.auth.routes import build_resource_metadata_url
 from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
 from mcp.server.transport_security import TransportSecuritySettings
 from pydantic import AnyHttpUrl
+from sse_starlette.sse import AppStatus
 from starlette.applications import Starlette
 from starlette.middleware.authentication import AuthenticationMiddleware
 from starlette.requests import Request
@@ -22,6 +23,7 @@ from mcp_typeahead.core.caller import ANONYMOUS
 from .handlers import TypeaheadServer
 from .legacy_http import LegacyRequests, LegacySessions
 from .served import Served
+from .signals import before_stopping
 from .tokens import JwtVerifier
 
 PATH = "/mcp"
@@ -58,12 +60,16 @@ def create_app(served: Served, own_address: str) -> Starlette:
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
+        before_stopping(end_streams)
         async with served.running(), manager.run():
             yield
 
-    app = Starlette(routes=[Route(PATH, endpoint), *routes], lifespan=lifespan)
-    app.state.end_streams = server.list_changes.listen.close
-    return app
+    def end_streams() -> None:
+        """Or the drain would wait for clients that only listen."""
+        server.list_changes.listen.close()
+        AppStatus.should_exit = True
+
+    return Starlette(routes=[Route(PATH, endpoint), *routes], lifespan=lifespan)
 
 
 def _guarded(endpoint: ASGIApp, served: Served, auth: AuthSpec, resource: str) -> ASGIApp:

@@ -8,6 +8,8 @@ from typing import Self
 
 import anyio
 
+_TOO_LONG = b'{"jsonrpc":"2.0","id":null,"error":{"code":-32700,"message":"too long"}}\n'
+
 
 class Pipes:
     def __init__(self, reading: int, writing: int) -> None:
@@ -33,7 +35,7 @@ class Pipes:
         return pipes
 
     async def lines(self, longest: int) -> AsyncIterator[bytes]:
-        """A longer line comes out cut short, and so as a parse error."""
+        """A longer line is dropped, and answered with a parse error."""
         reader = asyncio.StreamReader(longest)
         transport, _ = await asyncio.get_running_loop().connect_read_pipe(
             lambda: asyncio.StreamReaderProtocol(reader), os.fdopen(self._reading, "rb", 0)
@@ -51,7 +53,10 @@ class Pipes:
                         yield end.partial
                     return
                 else:
-                    yield b"{\n" if is_cut else line
+                    if is_cut:
+                        await self.send(_TOO_LONG)
+                    else:
+                        yield line
                     is_cut = False
         finally:
             transport.close()

@@ -2,6 +2,8 @@
 
 import asyncio
 import signal
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 
@@ -21,3 +23,15 @@ def stop_signal() -> asyncio.Future[Any]:
             except NotImplementedError:  # Windows
                 signal.signal(number, lambda n, _: loop.call_soon_threadsafe(receive, n))
     return received
+
+
+def before_stopping(prepare: Callable[[], None]) -> None:
+    """Adds to the handlers that uvicorn has installed, which offers no hook for this."""
+    loop = asyncio.get_running_loop()
+
+    def handle(installed: Any, *received: object) -> None:
+        loop.call_soon_threadsafe(prepare)
+        installed(*received)
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, partial(handle, signal.getsignal(number)))

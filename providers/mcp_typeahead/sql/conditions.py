@@ -21,10 +21,7 @@ class Conditions:
         self._names += [SHOWN_FORM] * (has_title and matching.show_title)
 
     def parameters(self, typed: str) -> dict[str, object]:
-        first = typed[:1] if typed[:1].isascii() and typed else "\x80"
-        other_form = "-" if first == " " else first.upper()
-        firsts = {"first": ord(first), "other_first": ord(other_form)}
-        return {"text": typed, **firsts, **self._dialect.patterns(typed)}
+        return {"text": typed, **self._dialect.patterns(typed)}
 
     def spells(self) -> str:
         """The text is one of the ways to write this row's value."""
@@ -74,10 +71,7 @@ class Conditions:
         return "(" + " OR ".join(test(self._dialect.fold(text)) for text in texts) + ")"
 
     def _any_from_start(self, test: Callable[[str], str], texts: Sequence[str]) -> str:
-        """Folding is dear, so a look at the first character spares most rows from it."""
-        tests = []
-        for text in texts:
-            first = f"{self._dialect.first_code_point}({text})"
-            may_match = f"({first} > 127 OR {first} = :first OR {first} = :other_first)"
-            tests.append(f"{may_match} AND {test(self._dialect.fold(text))}")
+        """Folding is dear, so a look at the first characters spares most rows from it."""
+        dialect = self._dialect
+        tests = (f"{dialect.may_start(text)} AND {test(dialect.fold(text))}" for text in texts)
         return "(" + " OR ".join(tests) + ")"

@@ -79,7 +79,6 @@ class Dialect(ABC):
     """Arguments called `column`, `text` and `folded` are SQL expressions."""
 
     name: ClassVar[DialectName]
-    first_code_point: ClassVar[str]  # the name of the function
 
     @abstractmethod
     def engine(self, address: Address) -> AsyncEngine: ...
@@ -100,8 +99,12 @@ class Dialect(ABC):
     def fold(self, text: str) -> str: ...
 
     @abstractmethod
-    def patterns(self, typed: str) -> dict[str, str]:
-        """The parameters, beside `:text`, that the next three conditions use."""
+    def patterns(self, typed: str) -> dict[str, Any]:
+        """The parameters, beside `:text`, that the next four conditions use."""
+
+    @abstractmethod
+    def may_start(self, text: str) -> str:
+        """Cheap, and false only where the text's fold cannot start with the typed text."""
 
     @abstractmethod
     def starts_with(self, folded: str) -> str: ...
@@ -125,6 +128,13 @@ class Dialect(ABC):
 
     def among(self, text: str, select: str) -> str:
         return f"{text} IN ({select})"
+
+
+def ascii_spellings(folded_character: str) -> str:
+    """The ASCII characters that fold to this one. Of all others, any might."""
+    if not folded_character.isascii():
+        return ""
+    return " -" if folded_character == " " else folded_character + folded_character.upper()
 
 
 def quoted(name: str) -> str:

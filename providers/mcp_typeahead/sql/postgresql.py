@@ -18,7 +18,17 @@ from mcp_typeahead.core.fold import REPLACEMENTS
 from mcp_typeahead.core.matching import WORD_BREAK
 from mcp_typeahead.core.sqltext import placeholders, replace_placeholders
 
-from .dialect import BATCH_ROWS, Dialect, Disconnected, Row, Session, Shape, SqlType, Statement
+from .dialect import (
+    BATCH_ROWS,
+    Dialect,
+    Disconnected,
+    Row,
+    Session,
+    Shape,
+    SqlType,
+    Statement,
+    ascii_spellings,
+)
 
 # All of it is local to the transaction, so it holds behind a pooler too. A generic plan is made
 # for a typical text, and is a hundred times slower for others. Compiling takes longer than we have.
@@ -112,7 +122,6 @@ class PostgresqlSession(Session):
 
 class Postgresql(Dialect):
     name = "postgresql"
-    first_code_point = "ascii"
 
     def engine(self, address: Address) -> AsyncEngine:
         url = address.url.difference_update_query(_LIBPQ_ONLY)._replace(password=None)
@@ -175,11 +184,15 @@ class Postgresql(Dialect):
             f"""THEN replace(lower({text}), '-', ' ') ELSE {folded} COLLATE "C" END)"""
         )
 
-    def patterns(self, typed: str) -> dict[str, str]:
+    def patterns(self, typed: str) -> dict[str, Any]:
         return {
+            "firsts": list(map(ord, ascii_spellings(typed[:1]))),
             "prefix": re.sub(r"[%_\\]", r"\\\g<0>", typed) + "%",
             "word": f"(^|{WORD_BREAK})" + re.sub(WORD_BREAK, r"\\\g<0>", typed),
         }
+
+    def may_start(self, text: str) -> str:
+        return f"least(ascii({text}), 128) = ANY(CAST(:firsts AS integer[]) || 128)"
 
     def starts_with(self, folded: str) -> str:
         return f"{folded} LIKE :prefix"

@@ -27,6 +27,7 @@ from .dialect import (
     SqlType,
     Statement,
     Unreachable,
+    ascii_spellings,
 )
 
 T = TypeVar("T")
@@ -124,7 +125,6 @@ class SqliteSession(Session):
 
 class Sqlite(Dialect):
     name = "sqlite"
-    first_code_point = "unicode"
 
     def engine(self, address: Address) -> AsyncEngine:
         uri = Path(str(address.url.database)).as_uri()
@@ -163,8 +163,15 @@ class Sqlite(Dialect):
             f"ELSE typeahead_fold({text}) END)"
         )
 
-    def patterns(self, typed: str) -> dict[str, str]:
-        return {"word": "*" + WORD_BREAK + re.sub(r"[*?\[]", r"[\g<0>]", typed) + "*"}
+    def patterns(self, typed: str) -> dict[str, Any]:
+        return {
+            "word": "*" + WORD_BREAK + re.sub(r"[*?\[]", r"[\g<0>]", typed) + "*",
+            "first": f"{_glob_class(typed[0])}*" if typed else "*",
+            "second": f"?{_glob_class(typed[1])}*" if typed[1:] else "*",
+        }
+
+    def may_start(self, text: str) -> str:
+        return f"{text} GLOB :first AND ({text} GLOB :second OR unicode({text}) > 127)"
 
     def starts_with(self, folded: str) -> str:
         return f"instr({folded}, :text) = 1"
@@ -184,3 +191,13 @@ class Sqlite(Dialect):
     def equals(self, column: str, sql_type: SqlType, name: str) -> str:
         # Text equals no number in a column without a declared type, such as a view's expression.
         return f"{column} IN (:{name}, CAST(:{name} AS NUMERIC)) AND {self.text(column)} = :{name}"
+
+
+def _glob_class(folded_character: str) -> str:
+    others = "\x80-\U0010ffff"
+    # In a class, ] is plain only in first place, ^ only elsewhere, and - only in last place.
+    return (
+        f"[]{others}]"
+        if folded_character == "]"
+        else f"[{others}{ascii_spellings(folded_character)}]"
+    )

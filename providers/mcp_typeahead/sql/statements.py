@@ -127,7 +127,9 @@ WHERE place = 1
     def _over_rows(self, question: Question, select: str) -> Statement:
         """Put `typeahead_rows` before a SELECT, or before a comma and more WITH clauses."""
         parameters: dict[str, Any] = self._conditions.parameters(question.folded)
-        filters = [f"{self._text(self.columns.value)} <> ''"]
+        # Where the value itself must match some text, it is not empty.
+        may_be_empty = not question.folded or self.columns.title or self._aliases
+        filters = [f"{self._text(self.columns.value)} <> ''"] if may_be_empty else []
         if question.goal is Goal.CONFIRM:
             parameters["text"] = question.text
             filters.append(self._equals(self.columns.value or "", "text"))
