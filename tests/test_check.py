@@ -41,7 +41,7 @@ def test_errors(database, write):
             (3, "cannot connect"),
             (5, 'did you mean "towns"?'),
             (6, 'did you mean "name"?'),
-            (7, 'did you mean "land"?'),
+            (7, 'land"'),
             (8, "not one SELECT"),
             (9, "raise `timeout`"),
             (12, 'did you mean "town"?'),

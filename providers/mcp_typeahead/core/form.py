@@ -70,10 +70,9 @@ class Form:
     async def _resolve(self, argument: Argument, *, verify: bool) -> None:
         assert argument.source
         text, parents = self.values[argument.name], self._parents(argument)
-        if argument.source.is_handler:
+        goals = [Goal.CONFIRM, Goal.RESOLVE]
+        if argument.source.is_handler:  # it knows no other spellings, and is asked only if need be
             goals = [Goal.CONFIRM] if verify else []
-        else:
-            goals = [Goal.CONFIRM, Goal.RESOLVE]
         for goal in goals:
             found = (await self._ask(argument, text, parents, goal)).items
             if len(found) == 1:
