@@ -84,6 +84,8 @@ async def test_an_encoding_is_named_and_never_guessed(read, encoding):
         ("rows.csv", CLEAN + "1,Paris, France,3\n", "rows.csv:4: the row has 4 cells"),
         ("rows.csv", CLEAN + "Total: 2\n", "rows.csv:4: the row has 1 cells"),
         ("rows.csv", CLEAN + '1,"open,3\n2,b,4\n', "rows.csv:4: unexpected end of data"),
+        ("rows.csv", CLEAN + "Total,,2150.5\n", "rows.csv:4: this looks like a row of totals"),
+        ("rows.csv", CLEAN + "1,a\0,3\n", "rows.csv:4: it holds a NUL"),
         ("rows.csv", CLEAN + "1,a,large\n", "rows.csv:4: the rank is neither"),
         ("rows.csv", CLEAN + "1,a,2026-08-04\n", "rows.csv:4: the rank mixes dates and numbers"),
         (

@@ -10,15 +10,19 @@ import fastmcp
 import mcp_types as types
 import psutil
 import pytest
+import uvicorn
 from fastmcp.server.middleware import AuthMiddleware
 from mcp import Client
 from mcp.server import Server
+from mcp.server.auth.provider import AccessToken
+from mcp.server.auth.settings import AuthSettings
 from mcp.server.mcpserver import MCPServer
 
 from mcp_typeahead import Caller, Completer
 from support.product import (
     LEGACY,
     TYPEAHEAD,
+    HttpServer,
     complete,
     completion_params,
     eventually,
@@ -28,6 +32,7 @@ from support.product import (
     typeahead,
     values,
 )
+from support.programs import free_port
 
 LAND = "geo://lands/{country}"
 RICH = "typeahead/rich-values"
@@ -186,6 +191,25 @@ async def test_guards_hold_in_front_of_a_host(write, way):
         assert (await client.list_prompts()).prompts == []
         assert await values(client, "trip", "country") == []
         assert (await failure(client.get_prompt("trip", {"country": "FR"}))).code == -32602
+
+
+async def test_attach_takes_the_caller_from_the_hosts_token(write):
+    class Tokens:
+        async def verify_token(self, token):
+            claims = {"tenant": token}
+            return AccessToken(token=token, client_id="c", scopes=["travel"], claims=claims)
+
+    settings = AuthSettings(issuer_url="https://login.example.com", resource_server_url=None)
+    server, port = decorated(MCPServer("host", token_verifier=Tokens(), auth=settings)), free_port()
+    Completer.from_file(write(GUARDED)).attach(server)
+    web = uvicorn.Server(uvicorn.Config(server.streamable_http_app(), port=port, log_config=None))
+    serving = asyncio.create_task(web.serve())
+    await eventually(lambda: web.started)
+    for mode, tenant, country in [(LEGACY, "a", "FR"), ("auto", "b", "IT")]:
+        async with HttpServer(port, None, None).client(tenant, mode=mode) as client:
+            assert await values(client, "trip", "country") == [country]
+    web.should_exit = True
+    await serving
 
 
 @eras

@@ -85,6 +85,15 @@ async def test_a_handler_sees_resolved_parents_and_the_caller(write):
             completer.handler("p", "land")(cities)
 
 
+async def test_a_handler_is_asked_for_each_member_of_a_list_claim():
+    async with Completer() as completer:
+        suggest = completer.handler("p", "a", depends_on="claim_team")
+        suggest(lambda request: ["shared", request.parents["claim_team"]])
+        answer = await completer.complete("p", "a", caller=Caller(claims={"team": ["x", "y"]}))
+        assert answer == Answer(["shared", "x", "y"], 3)
+        assert await completer.complete("p", "a") == Answer([], 0)
+
+
 async def test_strict_accepts_what_the_handler_returns(write):
     write("def many(request):\n return [str(n) for n in range(500)]", "counting.py")
     file = write(

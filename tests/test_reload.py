@@ -40,9 +40,8 @@ async def test_edits_are_picked_up_and_no_request_is_dropped(write, postgres, tm
 
 async def test_includes_and_data_files_are_followed(write):
     write("one", "rows.txt")
-    async with over_stdio(
-        "serve", write("include: [more/*.yaml]\nsources: {s: {file: rows.txt}}")
-    ) as client:
+    file = write("include: [more/*.yaml]\nsources: {s: {file: rows.txt}}")
+    async with over_stdio("serve", file) as client:
         write(PROMPT, "more/new.yaml")
         await eventually(lambda: values(client, "p", "a"), ["one"])
         write("two", "rows.txt")
@@ -86,3 +85,13 @@ async def test_a_modern_client_hears_of_changes(write, connect):
         write("prompts: {p: {template: x}}")
         await asyncio.wait_for(anext(changes), 30)
         assert len((await client.list_prompts()).prompts) == 1
+
+
+async def test_a_bad_data_file_is_logged_with_its_line_and_without_its_cells(write, tmp_path):
+    write("value,size\none,1", "rows.csv")
+    file, log = write(PROMPT + "sources: {s: {file: rows.csv, rank: size}}"), tmp_path / "log"
+    async with over_stdio("serve", file, log=log) as client:
+        write("value,size\ntwo,private", "rows.csv")
+        await eventually(lambda: "rows.csv:2: the rank is neither" in log.read_text())
+        assert await values(client, "p", "a") == ["one"]
+    assert "private" not in log.read_text()

@@ -4,7 +4,6 @@ import asyncio
 import json
 import sys
 from contextlib import redirect_stdout
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -63,7 +62,11 @@ def check(
     except ConfigError as error:
         found = checking.Findings(error.mistakes)
     if as_json:
-        print(json.dumps({"ok": not found.errors, **asdict(found)}, indent=2))
+        listed = {
+            kind: [{"file": m.file, "line": m.line, "message": m.message} for m in mistakes]
+            for kind, mistakes in [("errors", found.errors), ("warnings", found.warnings)]
+        }
+        print(json.dumps({"ok": not found.errors, **listed}, indent=2))
     else:
         for level, mistakes in [("error", found.errors), ("warning", found.warnings)]:
             say(*(f"{m.file}:{m.line}: {level}: {m.message}" for m in mistakes))

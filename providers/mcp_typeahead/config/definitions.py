@@ -55,7 +55,7 @@ class SourceDefinition:
 
     def blame(self, fault: Fault) -> Mistake:
         origin = self.origin.at(*(fault.key or [self.kind.value]))
-        return origin.mistake(f'source "{self.name}": {fault.in_full()}')
+        return origin.mistake(f'source "{self.name}": {fault.in_full()}', fault.detail)
 
 
 @dataclass(frozen=True)

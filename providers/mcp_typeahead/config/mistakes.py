@@ -13,6 +13,11 @@ class Mistake:
     file: str
     line: int
     message: str
+    detail: str = ""  # the end of the message that may quote a row, and is kept out of logs
+
+    @property
+    def for_log(self) -> str:
+        return str(self).removesuffix(f": {self.detail}")
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}: {self.message}"
@@ -44,8 +49,8 @@ class Origin:
         written = (self.path[:length] for length in range(len(self.path), 0, -1))
         return next((self.lines[path] for path in written if path in self.lines), 1)
 
-    def mistake(self, message: str) -> Mistake:
-        return Mistake(str(self.file), self.line, message)
+    def mistake(self, message: str, detail: str = "") -> Mistake:
+        return Mistake(str(self.file), self.line, message, detail)
 
     def locate(self, path: str) -> Path:
         return self.folder / Path(path).expanduser()

@@ -12,6 +12,7 @@ class Gate:
 
     def __init__(self, width: int) -> None:
         self._places = asyncio.Semaphore(width)
+        self._width = width
         self._waiting = 0
 
     async def __aenter__(self) -> None:
@@ -31,3 +32,8 @@ class Gate:
 
     def leave(self) -> None:
         self._places.release()
+
+    async def shut(self) -> None:
+        """Wait until all who are inside or in the queue have left, and let nobody in again."""
+        for _ in range(self._width):
+            await self._places.acquire()

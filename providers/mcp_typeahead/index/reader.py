@@ -56,17 +56,14 @@ class Index:
                 async with until(question.deadline):
                     return await self._answer_in_thread(question)
         except (sqlite3.DatabaseError, ValueError) as error:
-            if str(error) == "interrupted":
-                raise Timeout from None
-            raise Damaged("the index file is damaged", detail=str(error)) from None
+            raise _fault(error) from None
 
     def repeated_value(self) -> str | None:
         """Any value that breaks `unique`. Reads every row."""
         return self._on_loop.repeated_value()
 
     async def close(self) -> None:
-        for _ in range(_THREADS):
-            await self._gate.enter()  # behind every question that is still waiting
+        await self._gate.shut()
         self._threads.shutdown(wait=False)
         for searcher in self._searchers:
             searcher.close()
@@ -89,3 +86,13 @@ class Index:
             if not work.done():
                 searcher.alarm.deadline = 0
             raise
+
+
+def _fault(error: Exception) -> Fault:
+    # Without a name, it is a stored text or bitmap that does not parse.
+    name = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")
+    if name == "SQLITE_INTERRUPT":
+        return Timeout()
+    if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_IOERR")):
+        return Damaged("the index file is damaged", detail=str(error))
+    return Fault(f"the index refused the question with {name}", detail=str(error))

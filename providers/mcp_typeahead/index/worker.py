@@ -33,9 +33,12 @@ async def run_in_worker(job: Job, newer_than_ns: int, progress: Progress) -> Non
     }
     pipe = asyncio.subprocess.PIPE
     command = [sys.executable, "-P", "-c", f"from {__name__} import main; main()"]
-    worker = await asyncio.create_subprocess_exec(
-        *command, stdin=pipe, stdout=pipe, env=environment
-    )
+    try:
+        worker = await asyncio.create_subprocess_exec(
+            *command, stdin=pipe, stdout=pipe, env=environment
+        )
+    except (OSError, NotImplementedError) as error:  # the latter from an event loop on Windows
+        raise Fault(f"cannot start a build: {error!r}; run `typeahead index build`") from None
     assert worker.stdin and worker.stdout
     try:
         worker.stdin.write(pickle.dumps((job, newer_than_ns)))

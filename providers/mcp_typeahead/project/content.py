@@ -1,5 +1,6 @@
 """What `prompts/get` and `resources/read` return, once their arguments are resolved."""
 
+import logging
 import time
 from collections.abc import Mapping
 from functools import partial
@@ -20,6 +21,8 @@ from mcp_typeahead.sql.database import Database
 from mcp_typeahead.sql.dialect import Session, Shape, Statement
 from mcp_typeahead.sql.relation import Binder, Relation, convertible
 
+log = logging.getLogger("mcp_typeahead")
+
 Records = list[dict[str, Any]]
 
 
@@ -28,7 +31,8 @@ def render_prompt(prompt: PromptDefinition, values: Mapping[str, str]) -> list[t
     try:
         return [(message.role, _render(message.template, values)) for message in prompt.messages]
     except Fault as fault:
-        Outage(f'prompt "{prompt.ref.name}"').report(str(fault), fault.detail)
+        log.error('prompt "%s": %s', prompt.ref.name, fault)
+        log.debug('prompt "%s": %s', prompt.ref.name, fault.detail)
         raise SourceError(f'the template of "{prompt.ref.name}" failed') from fault
 
 

@@ -46,8 +46,8 @@ class Served:
     async def _get_ready(self) -> None:
         try:
             await self.project.ready()
-        except ConfigError:
-            log.error("a source failed to load; `typeahead check` says why")
+        except ConfigError as error:
+            _log_mistakes(error)
         self.is_ready = True
 
     async def _watch(self) -> None:
@@ -68,8 +68,7 @@ class Served:
             await project.ready()
             self.project, project = project, self.project
         except ConfigError as error:
-            for mistake in error.mistakes:
-                log.error("%s", mistake)
+            _log_mistakes(error)
             log.error("%s was not reloaded; the earlier answers stay", self._file)
             return
         finally:
@@ -92,6 +91,11 @@ class Served:
         }
         config.mistakes += list(missing_content(config))
         return Project(config)
+
+
+def _log_mistakes(error: ConfigError) -> None:
+    for mistake in error.mistakes:
+        log.error("%s", mistake if log.isEnabledFor(logging.DEBUG) else mistake.for_log)
 
 
 def _stamps_of(patterns: Iterable[Path]) -> Stamps:

@@ -47,7 +47,10 @@ class HandlerSource:
         cancelled = threading.Event()
         try:
             async with until(question.deadline):
-                answers = [await self._call(request) for request in _requests(question, cancelled)]
+                answers = [
+                    await self._call(request, question)
+                    for request in _requests(question, cancelled)
+                ]
         except (Fault, RequestError):
             cancelled.set()
             raise
@@ -56,31 +59,32 @@ class HandlerSource:
         except asyncio.CancelledError:
             cancelled.set()
             raise
-        found: dict[str, Item] = {}
-        for item in (item for answer in answers for item in answer.items):
-            found.setdefault(item.value, item)
-        if question.goal is Goal.CONFIRM:
-            return page_of([found[question.text]] if question.text in found else [])
-        items = list(found.values())
-        if not any(a.has_more or (a.total or 0) > len(a.items) for a in answers):
-            return page_of(items, len(items))
-        return Answer(items[:PAGE_SIZE], answers[0].total if len(answers) == 1 else None, True)
+        if len(answers) == 1:
+            return answers[0]
+        merged = Answer([item for answer in answers for item in answer.items])
+        merged.has_more = any(answer.has_more for answer in answers)
+        return _page(merged, question)
 
-    async def _call(self, request: Request) -> Answer:
+    async def _call(self, request: Request, question: Question) -> Answer:
+        def in_thread() -> Any:
+            result = self._function(request)
+            if inspect.isgenerator(result):
+                result = itertools.takewhile(lambda _: not request.cancelled.is_set(), result)
+            is_pending = inspect.isawaitable(result) or isinstance(result, AsyncIterable)
+            return result if is_pending else _page(result, question)
+
         if self._is_async:
             result = self._function(request)
         else:
             await self._threads.enter()
-            work = in_daemon_thread(lambda: _gathered(self._function(request), request))
+            work = in_daemon_thread(in_thread)
             work.add_done_callback(lambda _: self._threads.leave())
             result = await asyncio.shield(work)
         if inspect.isawaitable(result):
             result = await result
         if isinstance(result, AsyncIterable):
             result = [suggestion async for suggestion in result]
-        if isinstance(result, Answer):
-            return Answer(_checked(result.items), result.total, result.has_more)
-        return Answer(_checked(result))
+        return _page(result, question)
 
 
 def _requests(question: Question, cancelled: threading.Event) -> Iterable[Request]:
@@ -90,11 +94,16 @@ def _requests(question: Question, cancelled: threading.Event) -> Iterable[Reques
         yield Request(question.text, parents, question.caller, cancelled)
 
 
-def _gathered(result: Any, request: Request) -> Any:
-    """A generator's body must run in the thread too."""
-    if inspect.isgenerator(result):
-        return list(itertools.takewhile(lambda _: not request.cancelled.is_set(), result))
-    return result
+def _page(result: Any, question: Question) -> Answer:
+    found: dict[str, Item] = {}
+    for item in _checked(result.items if isinstance(result, Answer) else result):
+        found.setdefault(item.value, item)
+    if question.goal is Goal.CONFIRM:
+        return page_of([found[question.text]] if question.text in found else [])
+    items = list(found.values())
+    if isinstance(result, Answer) and (result.has_more or (result.total or 0) > len(result.items)):
+        return Answer(items[:PAGE_SIZE], result.total, has_more=True)
+    return page_of(items, len(items))
 
 
 def _checked(suggestions: Any) -> list[Item]:

@@ -16,6 +16,7 @@ SEPARATORS = ",;\t|"
 LINES_BEFORE_HEADER = 50
 # With one column nothing separates, so `Washington, D.C.` stays whole.
 _NO_SEPARATOR = "\x1f"
+_TOTALS = re.compile(r" *((grand |sub)?totals?|sum):? \W*\d[\W\d]*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class DelimitedFile:
         names, first = self.header.names, self.header.line
         width = max(at for at, name in enumerate(names, 1) if name)
         rows = _rows(islice(self._lines, first - 1, None), self.header.separator, first)
-        header_cells = next(rows)[1]
+        header_cells, last = next(rows)[1], None
         for line, cells in rows:
             if not "".join(cells).strip() or cells == header_cells:
                 continue
@@ -52,6 +53,10 @@ class DelimitedFile:
                     "add or remove cells, and quote those that hold the separator",
                 )
             yield line, dict(zip(names, cells, strict=False))
+            last = line, cells
+        if last and _TOTALS.fullmatch(" ".join(last[1])):
+            problem = "this looks like a row of totals; remove it, or move it up if it is a value"
+            raise BadRecord(last[0], problem)
 
 
 def _rows(lines: Iterable[str], separator: str, first: int) -> Iterator[tuple[int, list[str]]]:

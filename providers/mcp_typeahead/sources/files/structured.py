@@ -10,7 +10,7 @@ import yaml
 from mcp_typeahead.config.document import NodeReader, Null, YamlMistake
 
 from ..records import BadRecord
-from .lines import MAX_LINE_LENGTH, bounded_lines
+from .lines import MAX_LINE_LENGTH, bounded_lines, without_nul
 
 _NOT_A_LIST = "the file must hold a list of strings or of mappings"
 # Numbers stay as they were typed: 1.10 is not 1.1.
@@ -35,8 +35,7 @@ def read_json(stream: TextIO) -> Iterator[tuple[int, Any]]:
     line, started, pending, opened = 1, False, 0, 0
     try:
         for piece in iter(lambda: stream.readline(_CHUNK), ""):
-            if "\0" in piece:
-                raise UnicodeError("NUL")
+            without_nul(piece, line)
             if not started and piece.strip():
                 started = True
                 if not piece.lstrip().startswith("["):
