@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 RefName = Annotated[str, typer.Argument(metavar="REF", help="A prompt's name, or a URI template.")]
 ArgumentName = Annotated[str, typer.Argument(metavar="ARGUMENT")]
-Text = Annotated[str, typer.Argument(metavar="[TEXT]", help="What has been typed so far.")]
+Text = Annotated[str, typer.Argument(metavar="TEXT", help="What has been typed so far.")]
 Context = Annotated[
     list[str] | None, typer.Option("--with", metavar="NAME=VALUE", help="Another argument's value.")
 ]
@@ -122,7 +122,7 @@ def _show(explanation: "Explanation") -> None:
 def try_form(
     file: File,
     ref: Annotated[
-        str | None, typer.Argument(metavar="[REF]", help="Asked for, if left out.")
+        str | None, typer.Argument(metavar="REF", help="Asked for, if left out.")
     ] = None,
     claims: Claims = None,
     scopes: Scopes = None,

@@ -70,7 +70,7 @@ def wrap(
 
 
 def demo(
-    folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path("typeahead-demo"),
+    folder: Annotated[Path, typer.Argument(metavar="DIR")] = Path("typeahead-demo"),
 ) -> None:
     """Write an example project, then type into its server with a real MCP client."""
     from mcp_typeahead.demo.example import write_example

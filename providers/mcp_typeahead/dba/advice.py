@@ -32,6 +32,7 @@ _SQLITE_TABLE = "SELECT 'main', type = 'table' FROM pragma_table_list(:table)"
 _SQLITE_INDEXES = """SELECT list.name, true, CASE WHEN NOT partial THEN info.name END
 FROM pragma_index_list(:table) AS list, pragma_index_info(list.name) AS info WHERE seqno = 0
 UNION ALL SELECT '', true, name FROM pragma_table_info(:table) WHERE pk = 1"""
+_STABLE_TEXT = ("smallint", "integer", "bigint", "uuid")
 
 
 @dataclass(frozen=True)
@@ -145,9 +146,6 @@ def _for_postgresql(source: SourceDefinition, statements: Statements) -> Iterato
     yield _Wanted(
         (quoted(columns.value or ""),), unless_one_starts_with=columns.value
     )  # to resolve
-
-
-_STABLE_TEXT = ("smallint", "integer", "bigint", "uuid")
 
 
 def _for_sqlite(source: SourceDefinition, statements: Statements) -> Iterator[_Wanted]:

@@ -32,6 +32,7 @@ AND has_table_privilege(pg_class.oid, 'INSERT, UPDATE, DELETE, TRUNCATE') LIMIT 
 _UNKNOWN_NAME = re.compile(
     r"no such (table|column): ([^\s;]+)|(relation|column) (\S+) does not exist"
 )
+_HOW_TO_SPEED_UP = "add `index: true`, or create the indexes that `typeahead advise` prints"
 
 
 @dataclass
@@ -214,9 +215,6 @@ class _Checker:
 
     def _warn(self, definition: SourceDefinition, problem: str, *key: str) -> None:
         self._warnings.append(definition.blame(Fault(problem, key=key)))
-
-
-_HOW_TO_SPEED_UP = "add `index: true`, or create the indexes that `typeahead advise` prints"
 
 
 async def _with_remedy(fault: Fault, database: Database | None) -> Fault:

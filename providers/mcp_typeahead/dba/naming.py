@@ -18,6 +18,8 @@ _SENSITIVE = re.compile(f"(^|_)({_SECRET}|{_PERSONAL})s?\\d*($|_)")
 _PEOPLE = re.compile("(^|_)(user|person|people|customer|employee|patient|member|contact|staff)$")
 _LABELS = ["(name|title|label)", "(.*_)?name", ".*_(title|label)", "(.*_)?(code|slug|sku)", ".*"]
 _RANKS = re.compile("population|popularity|score|rating|views|downloads|stars|sales")
+_RESERVED = {"true", "false", "none", "null", "not", "and", "or", "in", "is", "if", "else", "self"}
+_RESERVED |= {"range", "dict", "lipsum", "cycler", "joiner", "namespace"}
 
 
 def words(name: str) -> str:
@@ -40,10 +42,6 @@ def argument_name(table_name: str) -> str:
             break
     is_reserved = name in _RESERVED or name.startswith("claim_") or not name.isidentifier()
     return f"the_{name}".rstrip("_") if is_reserved else name
-
-
-_RESERVED = {"true", "false", "none", "null", "not", "and", "or", "in", "is", "if", "else", "self"}
-_RESERVED |= {"range", "dict", "lipsum", "cycler", "joiner", "namespace"}
 
 
 def is_sensitive(table: Table, column: str) -> bool:

@@ -25,6 +25,8 @@ from .served import Served
 from .tracing import trace_request
 from .wire import RICH_VALUES, Json, completion_result, with_inline_values
 
+_LABELS = {"title", "description"}
+
 
 class TypeaheadServer(Server[Any]):
     def __init__(self, served: Served, local_caller: Caller, default_rate: str) -> None:
@@ -149,9 +151,6 @@ class TypeaheadServer(Server[Any]):
             catalog = project.catalog
             result = await call_lookup(catalog, catalog.visible(caller), params.arguments, caller)
         return types.CallToolResult.model_validate(result)
-
-
-_LABELS = {"title", "description"}
 
 
 async def _inline_rich_values(ctx: Context, call_next: CallNext) -> HandlerResult:
