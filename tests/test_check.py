@@ -95,3 +95,42 @@ def test_a_missing_privilege_and_a_database_that_cannot_fold(postgres, write):
     printed = typeahead("check", file, status=1).stdout
     assert f'{file}:3: error: database "plain" cannot fold accents' in printed
     assert f'{file}:5: error: source "a": permission denied for table towns; GRANT' in printed
+
+
+def test_a_repeated_value_that_would_cross_tenants_is_an_error(database, write):
+    file = write(f"""
+        databases: {{d: "{database(TOWNS)}"}}
+        sources:
+          town: {{table: towns, value: name, unique: true, depends_on: {{claim_land: land}}}}
+          hidden: {{table: towns, value: name, unique: true, where: "land = :claim_land"}}
+          street: {{values: [{{value: s, town: a}}], depends_on: {{town: town}}}}
+        prompts:
+          p: {{arguments: {{town: town, street: street}}, template: x}}
+        resources:
+          "a://b/{{town}}": {{variables: {{town: hidden}}, query: "SELECT * FROM towns WHERE name = :town"}}
+    """)
+    report = json.loads(typeahead("check", file, "--json", status=1).stdout)
+    assert_found(report["errors"], [(3, "callers could see each other's rows")])
+    assert_found(report["warnings"], [(4, "cannot all be read")])
+
+
+def test_slips_that_would_give_wrong_answers_without_failing(database, write):
+    file = write(f"""
+        databases: {{d: "{database(TOWNS)}"}}
+        sources:
+          a: {{query: 'SELECT "nmae" FROM towns'}}
+          b: {{table: towns, value: name, where: 'land = "Quebec City"'}}
+          c: {{query: SELECT name FROM towns LIMIT 10}}
+          d: {{query: SELECT name FROM towns ORDER BY 1}}
+          e: {{query: SELECT name FROM (SELECT * FROM towns ORDER BY 1 LIMIT 10) AS top}}
+          f: {{values: [{{value: ZRH, titel: Zürich, remark: x}}]}}
+        prompts:
+          p:
+            arguments: {{a: a, b: b, c: c, d: d, e: e, f: f}}
+            template: "{{{{ f.title }}}} {{{{ f.title() }}}} {{{{ titles.f }}}} {{{{ titles.g }}}}"
+    """)
+    report = json.loads(typeahead("check", file, "--json", status=1).stdout)
+    errors = [(3, 'name"'), (4, "single quotes"), (12, "write titles.f"), (12, 'names "g"')]
+    assert_found(report["errors"], errors)
+    warnings = [(5, "LIMIT"), (6, "ORDER BY"), (8, 'did you mean "title"?')]
+    assert_found(report["warnings"], warnings)

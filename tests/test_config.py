@@ -98,6 +98,14 @@ def test_every_mistake_is_told_at_once_with_its_line(write):
         ("include: [gone.yaml]", "there is no file gone.yaml"),
         ("version: 2", "version 1 only"),
         ("a: [", "invalid YAML"),
+        ('sources: {s: {file: "C:\\Users"}}', "single quotes"),
+        ("sources: {s: {values: [{value: Washington, DC}]}}", "quote text that holds a comma"),
+        ("prompts: {p: { template: Hello, world }}", "quote text that holds a comma"),
+        ("prompts:\n  p:\n    titel:", 'did you mean "title"?'),
+        ("prompts: {p: {arguments: {a: iso.country}}}", "add `packages: {iso: {}}`"),
+        ("DB sources: {s: {table: t, where: WHERE true}}", "remove the word WHERE"),
+        ("DB sources: {s: {table: t, where: a = $1}}", "write :name"),
+        ("server: {auth: {issuer: 'https://i', audience: a, secret: '${UNSET}'}}", "is not set"),
         ("- a", "must be a mapping"),
         ("server: {auth: {issuer: 'https://i', audience: a, secret: hunter2}}", "can be guessed"),
     ],
@@ -105,6 +113,12 @@ def test_every_mistake_is_told_at_once_with_its_line(write):
 def test_a_mistake_names_its_cause(write, text, words):
     found = mistakes(write(text.replace("DB ", "databases: {d: 'postgres://h/d'}\n")))
     assert [words in message and "hunter2" not in message for _, message in found] == [True], found
+
+
+def test_a_file_in_another_encoding_gets_its_line(tmp_path):
+    (tmp_path / "f.yaml").write_text("sources:\n  s:\n    values: [Zürich]", "cp1252")
+    [(line, message)] = mistakes(tmp_path / "f.yaml")
+    assert (line, message.rpartition("; ")[2]) == (3, "save the file as UTF-8 text")
 
 
 def test_a_cycle_is_refused_with_its_path(write):

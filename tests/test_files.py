@@ -38,6 +38,8 @@ def read(write, tmp_path):
         ("rows.csv", CLEAN.replace("950", "31/01/2026").replace("1200.5", "01/02/2026")),
         ("rows.csv", CLEAN.replace("950", '"Aug 4, 2026"').replace("1200.5", "2026-08-05")),
         ("rows.csv", CLEAN.replace("950", "N/A")),
+        ("rows.csv", CLEAN.replace("950", "#NV").replace("1200.5", "CHF 3.–")),
+        ("rows.csv", CLEAN.replace("950", " -   € ").replace("1200.5", '"12,50 EUR"')),
         ("rows.tsv", CLEAN.replace(",", "\t")),
         ("rows.txt", CLEAN.replace(",", "\t")),
         (
@@ -85,6 +87,9 @@ async def test_an_encoding_is_named_and_never_guessed(read, encoding):
         ("rows.csv", CLEAN + "Total: 2\n", "rows.csv:4: the row has 1 cells"),
         ("rows.csv", CLEAN + '1,"open,3\n2,b,4\n', "rows.csv:4: unexpected end of data"),
         ("rows.csv", CLEAN + "Total,,2150.5\n", "rows.csv:4: this looks like a row of totals"),
+        ("rows.csv", CLEAN + "Summe,,2\nExported today,,\n", "rows.csv:4: this looks like"),
+        ("rows.csv", "", "rows.csv:1: the file is empty"),
+        ("rows.json", "", "rows.json:1: the file is empty"),
         ("rows.csv", CLEAN + "1,a\0,3\n", "rows.csv:4: it holds a NUL"),
         ("rows.csv", CLEAN + "1,a,large\n", "rows.csv:4: the rank is neither"),
         ("rows.csv", CLEAN + "1,a,2026-08-04\n", "rows.csv:4: the rank mixes dates and numbers"),

@@ -49,7 +49,7 @@ async def test_a_draft_checks_and_serves(database, tmp_path):
         )
         assert (
             prompt.messages[0].content.text.strip()
-            == "Tell me about the corner shop Perth.\nIts country is AU."
+            == "Tell me about the corner shop Perth.\nIts country is Australia."
         )
     before = file.read_text()
     assert "exists" in typeahead("init", "sqlite:///any.db", "-o", file, status=1).stderr
@@ -84,6 +84,7 @@ def test_schemas_cycles_grants_and_a_password(postgres, tmp_path):
     [
         ("postgresql://u:hunter2@127.0.0.1:{port}/d", "cannot connect"),
         ("gone.db", "no SQLite file"),
+        ("host=127.0.0.1 port={port} password=hunter2", "not a database URL"),
     ],
 )
 def test_a_bad_url_writes_nothing(tmp_path, url, words):

@@ -191,6 +191,20 @@ async def test_the_lookup_tool(connect):
         wrong = await client.call_tool("lookup", {"ref": "trip", "argument": "contry"})
         assert wrong.is_error
         assert 'did you mean "country"' in wrong.content[0].text
+        asked = {"ref": "trip", "argument": "destination", "context": {"Country": "BR"}}
+        assert 'did you mean "country"' in (await client.call_tool("lookup", asked)).content[0].text
+
+
+async def test_templates_can_name_titles(write):
+    file = write("""
+        sources: {land: {values: [{value: FR, title: France}, XX]}}
+        prompts: {p: {arguments: {a: land, b: land, c: land}, template: "{{ titles.a }} {{ titles.b }}{{ titles.c }}"}}
+        resources: {"a://b/{a}": {variables: {a: land}, template: "{{ a }} {{ titles['a'] }}"}}
+    """)
+    async with over_stdio("serve", file) as client:
+        prompt = await client.get_prompt("p", {"a": "fr", "b": "XX"})
+        assert prompt.messages[0].content.text == "France XX"
+        assert (await client.read_resource("a://b/fr")).contents[0].text == "FR France"
 
 
 async def test_a_client_that_declares_rich_values_gets_objects(connect):

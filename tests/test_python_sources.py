@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from mcp_typeahead import Answer, Caller, Completer, Item, RequestError, SourceError
-from support.product import eventually
+from support.product import eventually, typeahead
 
 
 @pytest.mark.parametrize(
@@ -29,6 +29,45 @@ async def test_a_loader_gives_rows_like_any_other(write, code):
             Item("12", "2026-08-04"),
             Item("1", "2026-01-01"),
         )
+
+
+OBJECTS = """
+import dataclasses, sqlite3, sys, pydantic, sqlalchemy
+Fruit = dataclasses.make_dataclass("Fruit", ["value"])
+Model = pydantic.create_model("Model", value=str)
+def selected():
+    with sqlalchemy.create_engine("sqlite://").connect() as connection:
+        cursor = connection.connection.cursor()
+        cursor.row_factory = sqlite3.Row
+        yield from cursor.execute("SELECT 'a' AS value")
+        yield from connection.exec_driver_sql("SELECT 'b' AS value")
+def rows(*_): return [*selected(), Fruit("c"), Model(value="d"), ("e",)]
+def opaque(*_): return [object()]
+def unnamed(): return [("a", "b")]
+def leaves(): sys.exit("no key")
+"""
+FROM_OBJECTS = "sources: {s: {%s: 'objects:%s'}}\nprompts: {p: {arguments: {a: s}}}"
+
+
+@pytest.mark.parametrize("kind", ["loader", "handler"])
+async def test_rows_may_be_the_objects_that_libraries_give(write, kind):
+    write(OBJECTS, "objects.py")
+    async with Completer.from_file(write(FROM_OBJECTS % (kind, "rows"))) as completer:
+        assert (await completer.complete("p", "a")).values == list("abcde")
+
+
+@pytest.mark.parametrize(
+    ("kind", "function", "words"),
+    [
+        ("loader", "opaque", "no text to suggest"),
+        ("handler", "opaque", "no text to suggest"),
+        ("loader", "unnamed", "cells without names"),
+        ("loader", "leaves", "raised SystemExit at objects.py"),
+    ],
+)
+def test_what_is_no_row_is_refused(write, kind, function, words):
+    write(OBJECTS, "objects.py")
+    assert words in typeahead("check", write(FROM_OBJECTS % (kind, function)), status=1).stdout
 
 
 async def test_a_failed_loader_is_tried_again(write, monkeypatch):

@@ -38,6 +38,23 @@ async def test_edits_are_picked_up_and_no_request_is_dropped(write, postgres, tm
         typing.cancel()
 
 
+async def test_an_edit_that_loads_but_cannot_work_keeps_the_old_answers(write, database, tmp_path):
+    url, log = database("CREATE TABLE t AS SELECT 'old' AS a, 'new' AS b"), tmp_path / "log"
+
+    def edit(column):
+        sources = f"sources:\n  gone: {{table: gone}}\n  s: {{table: t, value: {column}}}"
+        return write(f"{PROMPT}databases: {{d: '{url}'}}\n{sources}")
+
+    async with over_stdio("serve", edit("a"), log=log) as client:
+        file = edit("c")
+        await eventually(lambda: f'{file}:5: source "s": no column "c"' in log.read_text())
+        write("")
+        await eventually(lambda: "no prompt or resource is left" in log.read_text())
+        assert await values(client, "p", "a") == ["old"]
+        edit("b")
+        await eventually(lambda: values(client, "p", "a"), ["new"])
+
+
 async def test_includes_and_data_files_are_followed(write):
     write("one", "rows.txt")
     file = write("include: [more/*.yaml]\nsources: {s: {file: rows.txt}}")

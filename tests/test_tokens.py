@@ -55,6 +55,8 @@ def test_a_token_must_be_right_in_every_way(write):
             "x.y.z",
         ]
         assert [status(server, bearer) for bearer in wrong] == [401] * len(wrong)
+        assert status(server, wrong[2]) == 401
+        assert server.log.read_text().count("refused a token: ExpiredSignatureError") == 1
         refused = server.post("ping")
         assert refused.status_code == 401
         assert "/.well-known/oauth-protected-resource/mcp" in refused.headers["www-authenticate"]

@@ -1,4 +1,4 @@
-"""Follows a page of the manual. A block with a title is a file; a console block is run."""
+"""Follows a page of the manual. A block below `NAME`: is that file; a console block is run."""
 
 import os
 import re
@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from .programs import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("providers/*/README.md")]
-_BLOCK = re.compile(r'^```(\w*)(?: title="(.*)")?\n((?s:.*?))^```$', re.MULTILINE)
+_BLOCK = re.compile(r"(?:`([^`\n]+)`:\n\n)?^```(\w*)\n((?s:.*?))^```$", re.MULTILINE)
 
 
 @dataclass
 class Block:
-    language: str
     title: str
+    language: str
     text: str
 
 

@@ -45,6 +45,8 @@ def complete(
         try:
             found = project.catalog.find(ref, caller)
         except UnknownRefError:
+            for hidden in (each for each in project.catalog.refs.values() if each.name == ref):
+                complain(f'"{ref}" needs --scope for each of {", ".join(sorted(hidden.scopes))}')
             if project.config.server.unknown_ref == "error":
                 raise
             return NOTHING
@@ -52,8 +54,14 @@ def complete(
         for name in {argument, *typed} - found.arguments.keys():
             complain(f'"{ref}" has no argument "{name}"; {remedy(name, found.arguments)}')
         asked = found.arguments.get(argument)
-        if asked and asked.source and project.lacks_index(asked.source.name):
-            complain("This source has no index yet, and answers live. Run `typeahead index build`.")
+        if asked and asked.source:
+            for parent in asked.source.parents:
+                if parent.claim and parent.claim not in caller.claims:
+                    complain(f"This source gives nothing without --claim {parent.claim}=VALUE.")
+            if project.lacks_index(asked.source.name):
+                complain(
+                    "This source has no index yet, so it answers live. Run `typeahead index build`."
+                )
         with redirect_stdout(sys.stderr):
             return await project.catalog.complete(found, argument, text, typed, caller)
 

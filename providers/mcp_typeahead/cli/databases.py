@@ -34,7 +34,8 @@ def init(
     if output.exists():
         raise RequestError(f"{output} exists, and is left as it is; name another with -o")
     try:
-        address = parse_url(url if "://" in url else f"sqlite:///{url}", Path.cwd())
+        is_path = "://" not in url and "=" not in url  # `host=… password=…` is never echoed
+        address = parse_url(f"sqlite:///{url}" if is_path else url, Path.cwd())
     except ValueError as error:
         raise RequestError(str(error).partition("; paths start")[0]) from None
     drafted = asyncio.run(draft(address, output.absolute().parent))

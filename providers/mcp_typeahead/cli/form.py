@@ -135,5 +135,5 @@ async def _outcome(project: Project, ref: Ref, typed: dict[str, str], caller: Ca
         resource = project.config.resources[ref.name]
         texts = [resource.uri.expand(values)]
         if resource.spec.query or resource.spec.template:
-            texts.append(await project.resources[ref.name].read(values, caller) or "not found")
+            texts.append(await project.resource_text(resource, values, caller) or "not found")
     return texts or [f"{name} = {value}" for name, value in values.items()]

@@ -85,6 +85,10 @@ class ResourceDefinition:
         default = "application/json" if self.spec.template is None else "text/plain"
         return self.spec.mime_type or default
 
+    def blame(self, fault: Fault) -> Mistake:
+        problem = f'resource "{self.name}": {fault.in_full()}'
+        return self.origin.at("query").mistake(problem, fault.detail)
+
 
 @dataclass
 class Config:

@@ -36,20 +36,16 @@ class NodeReader:
         self._anchors: dict[str, tuple[Any, int, int, int]] = {}
         self._nodes = self._characters = self._deepest = 0
         self.lines: dict[KeyPath, int] = {}
-        self.repeated: list[YamlMistake] = []
+        self.slips: list[YamlMistake] = []  # mistakes after which the reading can go on
 
     def next_event(self) -> Any:
         try:
             return next(self._events)
         except yaml.MarkedYAMLError as error:
-            mark = error.problem_mark or error.context_mark
-            cause = " ".join(filter(None, [error.problem, error.context]))
-            problem = f"invalid YAML: {cause}; indent with spaces, and quote text with : # {{ or ["
-            is_too_deep = "depth" in cause  # the parser looks ahead, and has a limit of its own
-            line = mark.line + 1 if mark else 1
-            raise YamlMistake(line, _TOO_DEEP if is_too_deep else problem) from None
+            raise _syntax_mistake(error) from None
         except yaml.YAMLError as error:
-            raise YamlMistake(1, f"invalid YAML: {str(error).splitlines()[0]}") from None
+            cause = str(error).splitlines()[0]
+            raise YamlMistake(1, f"invalid YAML: {cause}; save the file as UTF-8 text") from error
 
     def reset_limits(self) -> None:
         self._nodes = self._characters = 0
@@ -72,7 +68,7 @@ class NodeReader:
         elif isinstance(event, yaml.SequenceStartEvent):
             data = self._sequence(path)
         else:
-            data = self._mapping(path)
+            data = self._mapping(path, in_braces=event.flow_style)
         if event.anchor:
             size = (self._nodes - nodes, self._characters - characters, self._deepest - len(path))
             self._anchors[event.anchor] = (data, *size)
@@ -86,20 +82,26 @@ class NodeReader:
             items.append(self.node(event, (*path, len(items))))
         return items
 
-    def _mapping(self, path: KeyPath) -> dict[str, Any]:
+    def _mapping(self, path: KeyPath, in_braces: bool) -> dict[str, Any]:
         entries: dict[str, Any] = {}
+        follows_text = False
         while not isinstance(event := self.next_event(), yaml.MappingEndEvent):
             line, key = event.start_mark.line + 1, self.node(event, (*path, ""))
             if not isinstance(key, str):
                 raise YamlMistake(line, "a key must be text; quote text that starts with { or [")
+            value = self.next_event()
             if key in entries:
                 first = self.lines[(*path, key)]
                 message = f'"{key}" is already on line {first}; remove or rename one'
-                self.repeated.append(YamlMistake(line, message))
-                self.node(self.next_event(), (*path, ""))
+                self.slips.append(YamlMistake(line, message))
+                self.node(value, (*path, ""))
+            elif in_braces and follows_text and _has_no_colon(event, value):
+                message = f'"{key}" is a key with no value; quote text that holds a comma'
+                self.slips.append(YamlMistake(line, message))
             else:
                 self.lines[(*path, key)] = line
-                entries[str(key)] = self.node(self.next_event(), (*path, key))
+                entries[str(key)] = self.node(value, (*path, key))
+                follows_text = bool(getattr(value, "value", ""))
         merged = entries.pop("<<", [])
         for defaults in merged if isinstance(merged, list) else [merged]:
             if not isinstance(defaults, dict):
@@ -121,8 +123,28 @@ class NodeReader:
             )
 
 
+def _has_no_colon(key: Any, value: Any) -> bool:
+    """YAML reads `{value: Washington, DC}` as two keys. The second leaves no room for `: `."""
+    return getattr(value, "value", None) == "" and value.end_mark.index - key.end_mark.index < 2
+
+
+def _syntax_mistake(error: yaml.MarkedYAMLError) -> YamlMistake:
+    cause = " ".join(filter(None, [error.problem, error.context]))
+    mark = error.context_mark if "simple key" in cause else error.problem_mark
+    line = mark.line + 1 if mark else 1
+    if "depth" in cause:  # the parser looks ahead, and has a limit of its own
+        return YamlMistake(line, _TOO_DEEP)
+    if "escape" in cause or "hexdecimal" in cause:
+        remedy = "put text with a backslash in single quotes"
+    else:
+        remedy = (
+            "indent with spaces, put one after each key's colon, and quote text with : # { or ["
+        )
+    return YamlMistake(line, f"invalid YAML: {cause}; {remedy}")
+
+
 def read_document(file: Path, mistakes: list[Mistake]) -> tuple[Any, Origin]:
-    """Repeated keys are added to `mistakes`; what stops the reading raises `ConfigError`."""
+    """Slips are added to `mistakes`; what stops the reading raises `ConfigError`."""
     try:
         with file.open("rb") as stream:
             content = stream.read(MAX_FILE_BYTES + 1)
@@ -134,8 +156,10 @@ def read_document(file: Path, mistakes: list[Mistake]) -> tuple[Any, Origin]:
         problem = YamlMistake(1, f"cannot read the file: {error.strerror}; check its path")
     except YamlMistake as error:
         problem = error
+        if isinstance(error.__cause__, yaml.reader.ReaderError):  # it counts bytes, not lines
+            problem.line += content.count(b"\n", 0, error.__cause__.position)
     else:
-        mistakes += [Mistake(str(file), m.line, str(m)) for m in reader.repeated]
+        mistakes += [Mistake(str(file), m.line, str(m)) for m in reader.slips]
         return data, Origin(file, file.absolute().parent, reader.lines)
     raise ConfigError([Mistake(str(file), problem.line, str(problem))])
 

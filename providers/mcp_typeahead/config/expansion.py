@@ -6,6 +6,7 @@ from typing import Any
 
 from .document import Null
 from .mistakes import KeyPath, Mistake, Origin
+from .validation import keys_at
 
 _REFERENCE = re.compile(r"\$\$\{|\$\{(?P<name>\w+)(?::-(?P<default>[^}]*))?\}|\$\{")
 _VERBATIM = {
@@ -14,6 +15,7 @@ _VERBATIM = {
     "resources": ("query", "template"),
 }
 _NAMED_ENTRIES = ("arguments", "variables")
+_SECRETS = [("password",), ("secret",)]
 
 
 class Expander:
@@ -31,7 +33,7 @@ class Expander:
             return {
                 key: self.expand(value, (*path, key))
                 for key, value in data.items()
-                if not isinstance(value, Null) or _keeps_null_keys(path)
+                if not isinstance(value, Null) or _keeps_null_keys(path) or _is_unknown(key, path)
             }
         if isinstance(data, list):
             return [self.expand(item, (*path, at)) for at, item in enumerate(data)]
@@ -52,10 +54,16 @@ class Expander:
         elif name in self._variables:
             return self._variables[name]
         else:
-            problem = f"{name} is not set; {self._how_to_set}, or write ${{{name}:-default}}"
+            problem = f"{name} is not set; {self._how_to_set}"
+            if path[-1:] not in _SECRETS:
+                problem += f", or write ${{{name}:-default}}"
         self._mistakes.append(self._origin.at(*path).mistake(problem))
         self.unexpanded.add(path)
         return reference[0]
+
+
+def _is_unknown(key: str, path: KeyPath) -> bool:
+    return key not in (keys_at(path) or [key])
 
 
 def _keeps_null_keys(path: KeyPath) -> bool:

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from mcp_typeahead.core.graph import Ref, claim_in
+from mcp_typeahead.core.graph import Ref, SourceOutline, claim_in
+from mcp_typeahead.core.sqltext import placeholders
 
+from .definitions import Config
 from .mistakes import Problems
 
 
@@ -20,11 +22,32 @@ def guard_problems(ref: Ref) -> Problems:
                 yield (name,), problem
 
 
-def shared_rows_problems(ref: Ref, parents: Iterable[str], reader: str) -> Iterator[str]:
+def _only_keys(ref: Ref, parents: Iterable[str]) -> Iterator[tuple[str, SourceOutline]]:
     """For a reader without a claim of its own, a guarded parent's value is the only key."""
     for name in ref.guarded.intersection(parents):
-        source = ref.arguments[name].source
-        if source and not source.unique:
+        if source := ref.arguments[name].source:
+            yield name, source
+
+
+def sources_that_guard(config: Config) -> set[str]:
+    """Those whose `unique` is all that keeps callers apart."""
+    readers: list[tuple[Ref, Iterable[str]]] = [
+        (definition.ref, argument.fillers.values())
+        for definition in config.refs
+        for argument in definition.ref.arguments.values()
+        if argument.source and not argument.source.has_claim
+    ]
+    for resource in config.resources.values():
+        if resource.database:
+            names = placeholders(resource.spec.query or "", resource.database.address.dialect)
+            readers += [(resource.ref, names)] if not any(map(claim_in, names)) else []
+    sound = ((ref, parents) for ref, parents in readers if not ref.cycle())
+    return {source.name for ref, parents in sound for _, source in _only_keys(ref, parents)}
+
+
+def shared_rows_problems(ref: Ref, parents: Iterable[str], reader: str) -> Iterator[str]:
+    for name, source in _only_keys(ref, parents):
+        if not source.unique:
             yield (
                 f'{reader} depends on the guarded "{name}", so two callers with an equal value '
                 f"would share its rows; give it a claim_ parent too, or, if no value repeats "

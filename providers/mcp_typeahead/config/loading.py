@@ -44,7 +44,7 @@ def _define_databases(parts: list[Part], scope: Scope, config: Config) -> None:
 
 def _define_database(entry: Entry[DatabaseSpec], scope: Scope) -> DatabaseDefinition | None:
     spec, origin = entry.spec, entry.origin
-    if spec is None or entry.lost("url"):
+    if spec is None or entry.lost("url", "password"):
         return None
     password = spec.password.get_secret_value() if spec.password else None
     try:

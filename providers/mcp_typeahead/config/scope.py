@@ -55,5 +55,9 @@ class Scope:
 
     def source(self, name: str, origin: Origin) -> SourceDefinition | None:
         if name not in self.sources and not name.startswith(tuple(self.unloaded_prefixes)):
-            self.report(origin, f'unknown source "{name}"; {remedy(name, self.sources)}')
+            package, dot, _ = name.partition(".")
+            advice = remedy(name, self.sources)
+            if dot and not any(known.startswith(package + dot) for known in self.sources):
+                advice = f"if it is a package's, add `packages: {{{package}: {{}}}}`"
+            self.report(origin, f'unknown source "{name}"; {advice}')
         return self.sources.get(name)

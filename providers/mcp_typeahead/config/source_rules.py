@@ -71,6 +71,10 @@ def _sql_problems(spec: SourceSpec, dialect: sqltext.DialectName) -> Iterator[tu
         yield "query", problem
     if spec.where and not sqltext.is_one_expression(spec.where, dialect):
         yield "where", "`where` is not one condition; close its quotes and parentheses"
+    if next(sqltext.outermost_words(spec.where or "", dialect), "") == "where":
+        yield "where", "`where` is the condition alone; remove the word WHERE"
+    if sqltext.has_numbered_placeholder(spec.query or spec.where or "", dialect):
+        yield "query" if spec.query else "where", "placeholders have names here; write :name for $1"
     if spec.typos and not spec.index:
         yield "typos", "live SQL cannot match typos; add `index: true`, or remove `typos`"
     if spec.index:

@@ -30,6 +30,8 @@ def validate(data: Any, origin: Origin, mistakes: list[Mistake], dropped: set[Ke
     What is invalid is taken out and its path added to `dropped`. Paths that are in there already
     have been reported.
     """
+    # Such as a secret that is too short only because its variable is not set.
+    explained = {path[:-1] for path in dropped}
     while True:
         try:
             return FileSpec.model_validate(data)
@@ -37,7 +39,7 @@ def validate(data: Any, origin: Origin, mistakes: list[Mistake], dropped: set[Ke
             errors = failure.errors(include_url=False)
         for error in errors:
             path = error["loc"]
-            if path not in dropped:
+            if path not in dropped and path not in explained:
                 mistakes.append(origin.at(*path).mistake(_describe(error)))
         # Last first, so that taking out an item moves none that is still to come.
         for error in reversed(errors):
@@ -49,7 +51,7 @@ def validate(data: Any, origin: Origin, mistakes: list[Mistake], dropped: set[Ke
 def _describe(error: ErrorDetails) -> str:
     path, kind = error["loc"], error["type"]
     if kind == "extra_forbidden":
-        return f'unknown key "{path[-1]}"; {remedy(str(path[-1]), _keys_at(path[:-1]))}'
+        return f'unknown key "{path[-1]}"; {remedy(str(path[-1]), keys_at(path[:-1]))}'
     if kind == "missing":
         return f'{_spell(path[:-1])} has no "{path[-1]}"; add it'
     if path == ("version",):
@@ -74,7 +76,7 @@ def _repair(data: Any, error: ErrorDetails, dropped: set[KeyPath]) -> None:
             break
         holder = holder[key]
     removed = holder.pop(key)
-    meant = error["type"] == "extra_forbidden" and nearest(str(key), _keys_at(path[:-1]))
+    meant = error["type"] == "extra_forbidden" and nearest(str(key), keys_at(path[:-1]))
     if meant and meant not in holder:
         holder[meant] = removed
         dropped.add((*path[:-1], meant))  # a guess: nothing about it is worth reporting
@@ -82,16 +84,18 @@ def _repair(data: Any, error: ErrorDetails, dropped: set[KeyPath]) -> None:
         dropped.add(path[: depth + 1])
 
 
-def _keys_at(path: KeyPath) -> list[str]:
+def keys_at(path: KeyPath) -> list[str]:
+    """The keys that may stand there. Empty where the user chooses the names."""
     model: type[Spec] = FileSpec
     keys = iter(path)
     for key in keys:
-        annotation = next(
-            f.annotation for n, f in model.model_fields.items() if key in (n, f.alias)
-        )
-        model, is_collection = next(_models_in(annotation))
-        if is_collection:
-            next(keys)
+        fields = (f for name, f in model.model_fields.items() if key in (name, f.alias))
+        below = next((found for f in fields for found in _models_in(f.annotation)), None)
+        if below is None:
+            return []
+        model, is_collection = below
+        if is_collection and next(keys, None) is None:
+            return []
     return [field.alias or name for name, field in model.model_fields.items()]
 
 

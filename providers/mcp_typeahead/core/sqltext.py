@@ -1,4 +1,4 @@
-"""Finds the `:name` placeholders in SQL, past its strings, quoted names and comments."""
+"""Reads SQL as far as its words and `:name` placeholders, past strings and comments."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -6,10 +6,12 @@ from functools import lru_cache
 from typing import Literal
 
 DialectName = Literal["sqlite", "postgresql"]
+Replacement = Callable[[re.Match[str]], str]
 
 _COMMON = r"""
       (?P<comment> --[^\n]* | /\* )
-    | '[^']*' | "[^"]*" | ::\w* | (?P<end> ; ) | :(?P<name> [^\W\d]\w* ) | \w[\w$]* | \S
+    | '[^']*' | (?P<quoted> (?:"[^"]*")+ ) | ::\w* | (?P<end> ; ) | :(?P<name> [^\W\d]\w* )
+    | \$\d+ | \w[\w$]* | \S
 """
 _TOKEN = {
     "sqlite": re.compile(r"`[^`]*` | \[[^\]]*\] |" + _COMMON, re.VERBOSE),
@@ -42,12 +44,36 @@ def placeholders(sql: str, dialect: DialectName) -> tuple[str, ...]:
     return tuple(dict.fromkeys(t["name"] for t in _tokens(sql, dialect) if t["name"]))
 
 
-def replace_placeholders(
-    sql: str, dialect: DialectName, replacement: Callable[[re.Match[str]], str]
-) -> str:
+def replace_placeholders(sql: str, dialect: DialectName, replacement: Replacement) -> str:
+    return _replace("name", sql, dialect, replacement)
+
+
+def with_backticks(sql: str) -> str:
+    """SQLite takes a misspelt `"name"` for a string, but refuses it in backticks."""
+
+    def in_backticks(token: re.Match[str]) -> str:
+        return "`" + token[0][1:-1].replace('""', '"').replace("`", "``") + "`"
+
+    return _replace("quoted", sql, "sqlite", in_backticks)
+
+
+def outermost_words(sql: str, dialect: DialectName) -> Iterator[str]:
+    """In lower case, and without those in parentheses."""
+    depth = 0
+    for token in _tokens(sql, dialect):
+        depth += {"(": 1, ")": -1}.get(token[0], 0)
+        if depth == 0:
+            yield token[0].lower()
+
+
+def has_numbered_placeholder(sql: str, dialect: DialectName) -> bool:
+    return any(re.fullmatch(r"\$\d+", token[0]) for token in _tokens(sql, dialect))
+
+
+def _replace(kind: str, sql: str, dialect: DialectName, replacement: Replacement) -> str:
     pieces, at = [], 0
     for token in _tokens(sql, dialect):
-        if token["name"]:
+        if token[kind]:
             pieces += [sql[at : token.start()], replacement(token)]
             at = token.end()
     return "".join(pieces) + sql[at:]

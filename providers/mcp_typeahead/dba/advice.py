@@ -32,12 +32,13 @@ _SQLITE_TABLE = "SELECT 'main', type = 'table' FROM pragma_table_list(:table)"
 _SQLITE_INDEXES = """SELECT list.name, true, CASE WHEN NOT partial THEN info.name END
 FROM pragma_index_list(:table) AS list, pragma_index_info(list.name) AS info WHERE seqno = 0
 UNION ALL SELECT '', true, name FROM pragma_table_info(:table) WHERE pk = 1"""
+_TO_CONFIRM = "to look up a chosen value"
 _STABLE_TEXT = ("smallint", "integer", "bigint", "uuid")
 
 
 @dataclass(frozen=True)
 class Change:
-    source: str
+    purpose: str
     create: tuple[str, ...]
     drop: str
 
@@ -54,6 +55,7 @@ class Advice:
 
 @dataclass(frozen=True)
 class _Wanted:
+    purpose: str
     keys: tuple[str, ...]  # SQL
     covered: tuple[str, ...] = ()
     unless_one_starts_with: str | None = None
@@ -89,10 +91,12 @@ async def _advise_on(source: SourceDefinition, database: Database, advice: Advic
         )
         return
     if not await has_more_rows(database, source.spec.table or "", SMALL_TABLE_ROWS):
+        advice.remarks.append(f"{source.name} needs none, with {SMALL_TABLE_ROWS:,} rows or fewer.")
         return
     if not is_postgresql or source.spec.match is not Match.PREFIX:
         advice.remarks.append(
-            f"No index here can help {source.name} to match text. `index: true` does."
+            f"{source.name} will still read each row under its parents to match text; "
+            "`index: true` avoids that."
         )
     elif (source.spec.title or source.spec.search) and not source.spec.unique:
         advice.remarks.append(
@@ -119,7 +123,9 @@ async def _advise_on(source: SourceDefinition, database: Database, advice: Advic
         drop = f"DROP INDEX{concurrently} IF EXISTS {schema}{index}"
         is_left_invalid = any(found == index for found, _, _ in existing)  # by a build that failed
         advice.changes[index] = Change(
-            source.name, (drop, create) if is_left_invalid else (create,), drop
+            f"{source.name}: {wanted.purpose}",
+            (drop, create) if is_left_invalid else (create,),
+            drop,
         )
         if is_postgresql and f"ANALYZE {table}" not in advice.afterwards:
             advice.afterwards.append(f"ANALYZE {table}")
@@ -133,26 +139,33 @@ def _for_postgresql(source: SourceDefinition, statements: Statements) -> Iterato
     read = dict.fromkeys(filter(None, [*texts, columns.rank, *in_where]))
     for parents in _parent_settings(source, statements):
         start = tuple(map(quoted, parents))
+        under = f" under {', '.join(parents)}" if parents else ""
         for text in texts if source.spec.match is Match.PREFIX else ():
             # The text form of other types depends on settings, so it cannot be indexed.
             if statements.type_of(text).is_text or statements.type_of(text).name in _STABLE_TEXT:
                 folded = dialect.fold(dialect.text(quoted(text)))
-                yield _Wanted((*start, folded), tuple(quoted(c) for c in read if c not in parents))
-        if columns.rank:  # for empty text
+                others = tuple(quoted(c) for c in read if c not in parents)
+                yield _Wanted(f"to match {text}{under}", (*start, folded), others)
+        if columns.rank:
             others = tuple(quoted(c) for c in read if c not in (*parents, columns.rank))
-            yield _Wanted((*start, quoted(columns.rank)), others)
+            yield _Wanted(f"for empty text{under}", (*start, quoted(columns.rank)), others)
         elif parents and source.spec.match is not Match.PREFIX:
-            yield _Wanted(start, unless_one_starts_with=parents[0])
-    yield _Wanted(
-        (quoted(columns.value or ""),), unless_one_starts_with=columns.value
-    )  # to resolve
+            yield _Wanted(f"to find the rows{under}", start, unless_one_starts_with=parents[0])
+    yield _on_column(columns.value or "", _TO_CONFIRM)
 
 
 def _for_sqlite(source: SourceDefinition, statements: Statements) -> Iterator[_Wanted]:
     """Plain columns only: with an index on our fold, no other program could write to the table."""
     columns = statements.columns
-    for column in filter(None, [*columns.parents.values(), columns.rank, columns.value]):
-        yield _Wanted((quoted(column),), unless_one_starts_with=column)
+    for column in columns.parents.values():
+        yield _on_column(column, f"to find the rows under {column}")
+    if columns.rank:
+        yield _on_column(columns.rank, "for empty text")
+    yield _on_column(columns.value or "", _TO_CONFIRM)
+
+
+def _on_column(column: str, purpose: str) -> _Wanted:
+    return _Wanted(purpose, (quoted(column),), unless_one_starts_with=column)
 
 
 def _parent_settings(source: SourceDefinition, statements: Statements) -> list[list[str]]:

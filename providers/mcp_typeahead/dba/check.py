@@ -1,15 +1,15 @@
 """`check`: runs everything that a user's typing would, and says what went wrong and where."""
 
-import re
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import partial
 
 from mcp_typeahead.config.definitions import Config, DatabaseDefinition, SourceDefinition
+from mcp_typeahead.config.guard_rules import sources_that_guard
 from mcp_typeahead.config.mistakes import ConfigError, Mistake
 from mcp_typeahead.core.caller import Caller
-from mcp_typeahead.core.errors import Fault, RequestError, Timeout, remedy
+from mcp_typeahead.core.errors import Fault, RequestError, Timeout
 from mcp_typeahead.core.fold import fold
 from mcp_typeahead.core.source import Parents, Question, Source
 from mcp_typeahead.index.reader import Index
@@ -21,7 +21,8 @@ from mcp_typeahead.sql.database import Database
 from mcp_typeahead.sql.dialect import Row, Session, Statement
 
 from .lint import file_warnings, template_errors
-from .reflection import PATIENCE, fetch, reflect
+from .reflection import PATIENCE, fetch
+from .remedies import HOW_TO_SPEED_UP, with_remedy
 from .samples import sample_parents
 
 SLOW_KEYSTROKE = 0.1
@@ -29,10 +30,6 @@ _HARD_TO_FOLD = "Łódź-İß Ägypten ΟΔΟΣ Москва ﬁ’"
 _CAN_WRITE = """SELECT 1 FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
 WHERE relkind IN ('r', 'p') AND nspname NOT IN ('pg_catalog', 'information_schema')
 AND has_table_privilege(pg_class.oid, 'INSERT, UPDATE, DELETE, TRUNCATE') LIMIT 1"""
-_UNKNOWN_NAME = re.compile(
-    r"no such (table|column): ([^\s;]+)|(relation|column) (\S+) does not exist"
-)
-_HOW_TO_SPEED_UP = "add `index: true`, or create the indexes that `typeahead advise` prints"
 
 
 @dataclass
@@ -53,6 +50,7 @@ class _Checker:
         self._caller = caller
         self._errors = [*project.mistakes, *template_errors(project.config)]
         self._warnings = list(file_warnings(project.config))
+        self._guarding = sources_that_guard(project.config)
 
     async def run(self) -> Findings:
         config = self._project.config
@@ -65,13 +63,16 @@ class _Checker:
             database = self._project.database_of(definition)
             if config.has_mistake_at(definition.origin, "query", "where"):
                 continue
+            if name in self._guarding and not all(p.column for p in definition.outline.parents):
+                problem = "only `unique` keeps callers apart, and its rows cannot all be read to verify it"
+                self._warn(definition, f"{problem}; make sure with a constraint", "unique")
             try:
                 if definition.database is None:
                     await self._check_source(definition, source)
                 elif database and definition.database.name in usable:
                     await self._check_sql_source(LiveSource(definition, database))
             except Fault as fault:
-                self._errors.append(definition.blame(await _with_remedy(fault, database)))
+                self._errors.append(definition.blame(await with_remedy(fault, database)))
         for reader in self._project.resources.values():
             resource = reader.definition
             is_sound = not config.has_mistake_at(resource.origin, "query")
@@ -134,7 +135,7 @@ class _Checker:
         elif not index.row_count:
             self._warn(definition, "it has no rows")
         elif definition.spec.unique:
-            self._warn_of_repeat(definition, index.repeated_value())
+            self._report_repeat(definition, index.repeated_value())
 
     async def _check_sql_source(self, live: LiveSource) -> None:
         definition, database = live.definition, live.database
@@ -157,7 +158,7 @@ class _Checker:
             if definition.spec.unique and (
                 repeated := await first_row(statements.repeated_value(bound))
             ):
-                self._warn_of_repeat(definition, repeated[0])
+                self._report_repeat(definition, repeated[0])
         except Timeout:
             row = None
             self._warn(definition, f"its rows could not be checked within {PATIENCE:g} s")
@@ -193,7 +194,7 @@ class _Checker:
                 text = answer.items[0].value[0] if answer.items else "a"
         if slowest > SLOW_KEYSTROKE:
             how = (
-                _HOW_TO_SPEED_UP
+                HOW_TO_SPEED_UP
                 if definition.database
                 else "do less for each request, or use a loader"
             )
@@ -204,33 +205,19 @@ class _Checker:
         try:
             await database.run(partial(reader.fetch, {}), time.monotonic() + resource.spec.timeout)
         except Fault as fault:
-            problem = (await _with_remedy(fault, database)).in_full()
-            self._errors.append(
-                resource.origin.at("query").mistake(f'resource "{resource.name}": {problem}')
-            )
+            self._errors.append(resource.blame(await with_remedy(fault, database)))
 
-    def _warn_of_repeat(self, definition: SourceDefinition, value: str | None) -> None:
-        if value is not None:
+    def _report_repeat(self, definition: SourceDefinition, value: str | None) -> None:
+        if value is None:
+            return
+        if definition.name in self._guarding:
+            problem = (
+                f'"{value}" repeats, so callers could see each other\'s rows below it; '
+                "suggest a key, or give what depends on it a claim_ parent too"
+            )
+            self._errors.append(definition.blame(Fault(problem, key=("unique",))))
+        else:
             self._warn(definition, f'"{value}" repeats; remove `unique`', "unique")
 
     def _warn(self, definition: SourceDefinition, problem: str, *key: str) -> None:
         self._warnings.append(definition.blame(Fault(problem, key=key)))
-
-
-async def _with_remedy(fault: Fault, database: Database | None) -> Fault:
-    message = str(fault)
-    if isinstance(fault, Timeout):
-        advice = f"raise `timeout`, or {_HOW_TO_SPEED_UP}" if database else "raise `timeout`"
-    elif message.startswith("permission denied"):
-        advice = "GRANT it to this role"
-    elif database and (unknown := _UNKNOWN_NAME.match(message)) and "Perhaps" not in message:
-        kind, name = filter(None, unknown.groups())
-        tables = await reflect(database)
-        known = (
-            [c for t in tables for c in t.columns] if kind == "column" else [t.name for t in tables]
-        )
-        name = name.replace('"', "").removeprefix("main.")
-        advice = remedy(name.rpartition(".")[2] if kind == "column" else name, dict.fromkeys(known))
-    else:
-        return fault
-    return Fault(f"{message.rstrip('.')}; {advice}", key=fault.key)

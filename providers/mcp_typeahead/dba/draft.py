@@ -9,6 +9,7 @@ from pathlib import Path
 
 from sqlalchemy import URL
 
+from mcp_typeahead.config.templates import TITLES
 from mcp_typeahead.config.urls import Address
 from mcp_typeahead.core.errors import Fault
 from mcp_typeahead.core.printable import printable
@@ -96,17 +97,23 @@ def _source(sketch: Sketch, is_large: bool) -> list[str]:
 
 
 def _prompt(leaf: Sketch) -> list[str]:
-    above = [sketch.name for sketch in leaf.lineage()[:-1]]
+    above = leaf.lineage()[:-1]
     return [
         f"  find_{leaf.name}:",
         f"    description: Find one {_spoken(leaf.name)}",
         "    arguments:",
-        *(f"      {name}: {name}" for name in above),
+        *(f"      {parent.name}: {parent.name}" for parent in above),
         f"      {leaf.name}: {{source: {leaf.name}, required: true}}",
         "    template: |",
         f"      Tell me about the {_spoken(leaf.name)} {{{{ {leaf.name} }}}}.",
-        *(f'      {{{{ "Its {_spoken(n)} is " ~ {n} ~ ".\\n" if {n} -}}}}' for n in above),
+        *(f"      {_sentence_about(parent)}" for parent in above),
     ]
+
+
+def _sentence_about(parent: Sketch) -> str:
+    name = parent.name
+    shown = name if parent.label in (None, parent.key) else f"{TITLES}.{name}"
+    return f'{{{{ "Its {_spoken(name)} is " ~ {shown} ~ ".\\n" if {name} -}}}}'
 
 
 def _spoken(name: str) -> str:

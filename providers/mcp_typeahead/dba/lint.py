@@ -1,22 +1,26 @@
 """What `check` can tell from the file alone."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 
 from jinja2 import TemplateError
 
-from mcp_typeahead.config.definitions import Config, PromptDefinition
+from mcp_typeahead.config.definitions import Config, PromptDefinition, SourceDefinition
 from mcp_typeahead.config.mistakes import Mistake
 from mcp_typeahead.config.ref_rules import missing_content
-from mcp_typeahead.config.templates import names_in
-from mcp_typeahead.core.errors import remedy
+from mcp_typeahead.config.templates import TITLES, fields_in, names_in
+from mcp_typeahead.core.columns import loosely
+from mcp_typeahead.core.errors import nearest, remedy
+from mcp_typeahead.core.sqltext import outermost_words
 
+_BY_NAME = ("value", "title", "description", "rank")
 _VARIABLE_IN_HOST = re.compile(r"[\w+.-]+://[^/{]*\{(?![/?#&])")
 
 
 def template_errors(config: Config) -> Iterator[Mistake]:
     for definition in config.refs:
-        known, spec = list(definition.ref.arguments), definition.spec
+        given, spec = [TITLES], definition.spec
         templates = [(definition.origin.at("template"), spec.template)]
         if isinstance(definition, PromptDefinition):
             messages = enumerate(definition.spec.messages or [])
@@ -24,19 +28,29 @@ def template_errors(config: Config) -> Iterator[Mistake]:
                 (definition.origin.at("messages", n, "template"), m.template) for n, m in messages
             ]
         elif definition.spec.query:
-            known.append("rows")
+            given.append("rows")
         for origin, template in templates:
-            try:
-                unknown = names_in(template or "") - set(known)
-            except (TemplateError, RecursionError):
-                continue  # reported at load
-            for name in sorted(unknown):
-                yield origin.mistake(
-                    f'the template names "{name}", which is no argument; {remedy(name, known)}'
-                )
+            with suppress(TemplateError, RecursionError):  # reported at load
+                problems = _template_problems(template or "", definition.ref.arguments, given)
+                yield from map(origin.mistake, problems)
+
+
+def _template_problems(
+    template: str, arguments: Collection[str], given: list[str]
+) -> Iterator[str]:
+    named = names_in(template).difference(given)
+    for holder, field in fields_in(template):
+        if holder in arguments:
+            yield f'"{holder}" is text, with no "{field}"; for its title, write {TITLES}.{holder}'
+        elif holder == TITLES:
+            named.add(field)
+    for name in named.difference(arguments):
+        yield f'the template names "{name}", which is no argument; {remedy(name, arguments)}'
 
 
 def file_warnings(config: Config) -> Iterator[Mistake]:
+    if not (config.refs or config.sources or config.mistakes):
+        yield config.origin.mistake("the file serves nothing; add a prompt or a resource")
     for lack in missing_content(config):
         yield Mistake(
             lack.file, lack.line, f"{lack.message}, unless a host serves it (attach, wrap)"
@@ -61,3 +75,23 @@ def file_warnings(config: Config) -> Iterator[Mistake]:
             yield source.origin.mistake(
                 f'source "{name}" is unused; give it an argument, or remove it'
             )
+        yield from _source_warnings(source)
+
+
+def _source_warnings(source: SourceDefinition) -> Iterator[Mistake]:
+    spec, origin = source.spec, source.origin
+    if spec.query and source.database:
+        words = set(outermost_words(spec.query, source.database.address.dialect))
+        if words & {"limit", "fetch"}:
+            problem = "rows past the query's LIMIT are never found; remove it, since we add our own"
+            yield origin.at("query").mistake(problem)
+        elif "order" in words and "distinct" not in words:  # DISTINCT ON picks rows by the order
+            yield origin.at("query").mistake("ORDER BY has no effect; remove it, and set `rank`")
+    used = {loosely(name) for name in [*source.columns.texts, spec.rank, *_BY_NAME] if name}
+    for at, record in enumerate(spec.values or []):
+        for name in record:
+            if loosely(name) not in used:
+                used.add(loosely(name))
+                if len(record) > 1 and (meant := nearest(name, _BY_NAME)):
+                    problem = f'nothing reads the field "{name}"; did you mean "{meant}"?'
+                    yield origin.at("values", at).mistake(problem)

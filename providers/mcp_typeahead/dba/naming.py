@@ -17,9 +17,10 @@ _PERSONAL = (
 _SENSITIVE = re.compile(f"(^|_)({_SECRET}|{_PERSONAL})s?\\d*($|_)")
 _PEOPLE = re.compile("(^|_)(user|person|people|customer|employee|patient|member|contact|staff)$")
 _LABELS = ["(name|title|label)", "(.*_)?name", ".*_(title|label)", "(.*_)?(code|slug|sku)", ".*"]
+_LABELS_OF_PEOPLE = ["(company|organi[sz]ation)(_name)?"]
 _RANKS = re.compile("population|popularity|score|rating|views|downloads|stars|sales")
 _RESERVED = {"true", "false", "none", "null", "not", "and", "or", "in", "is", "if", "else", "self"}
-_RESERVED |= {"range", "dict", "lipsum", "cycler", "joiner", "namespace"}
+_RESERVED |= {"range", "dict", "lipsum", "cycler", "joiner", "namespace", "titles"}
 
 
 def words(name: str) -> str:
@@ -46,8 +47,11 @@ def argument_name(table_name: str) -> str:
 
 def is_sensitive(table: Table, column: str) -> bool:
     names_a_person = words(column) in ("name", "display_name")
-    is_people = bool(_PEOPLE.search(argument_name(table.bare_name)))
-    return bool(_SENSITIVE.search(words(column))) or (names_a_person and is_people)
+    return bool(_SENSITIVE.search(words(column))) or (names_a_person and _lists_people(table))
+
+
+def _lists_people(table: Table) -> bool:
+    return bool(_PEOPLE.search(argument_name(table.bare_name)))
 
 
 def label_of(table: Table) -> str | None:
@@ -56,6 +60,7 @@ def label_of(table: Table) -> str | None:
     free = [c for c in table.texts if c not in references and not is_sensitive(table, c)]
     # A table of secrets, such as `api_keys`, may keep them under any name.
     patterns = _LABELS[:3] if _SENSITIVE.search(words(table.bare_name)) else _LABELS
+    patterns = _LABELS_OF_PEOPLE if _lists_people(table) else patterns
     return next((c for pattern in patterns for c in free if re.fullmatch(pattern, words(c))), None)
 
 

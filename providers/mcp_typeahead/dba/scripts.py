@@ -22,7 +22,7 @@ def as_sql(advice: Advice) -> str:
         f"-- For {printable(advice.database)}. Run it as the tables' owner, outside a transaction."
     )
     for change in advice.changes.values():
-        lines += ["", f"-- {printable(change.source)}", *(f"{sql};" for sql in change.create)]
+        lines += ["", f"-- {printable(change.purpose)}", *(f"{sql};" for sql in change.create)]
     return "\n".join([*lines, "", *(f"{sql};" for sql in advice.afterwards)]).rstrip()
 
 

@@ -26,7 +26,7 @@ log = logging.getLogger("mcp_typeahead")
 Records = list[dict[str, Any]]
 
 
-def render_prompt(prompt: PromptDefinition, values: Mapping[str, str]) -> list[tuple[str, str]]:
+def render_prompt(prompt: PromptDefinition, values: Mapping[str, Any]) -> list[tuple[str, str]]:
     """The role and the text of each message."""
     try:
         return [(message.role, _render(message.template, values)) for message in prompt.messages]
@@ -42,7 +42,9 @@ class ResourceReader:
         self._database = database
         self._outage = Outage(f'resource "{definition.ref.name}"')
 
-    async def read(self, values: Mapping[str, str], caller: Caller) -> str | None:
+    async def read(
+        self, values: Mapping[str, str], titles: Mapping[str, Any], caller: Caller
+    ) -> str | None:
         """None when there is no such resource."""
         spec, ref = self.definition.spec, self.definition.ref
         if not ref.guarded.issubset(values):
@@ -52,7 +54,9 @@ class ResourceReader:
             if rows is not None and not rows:
                 return None
             if spec.template is not None:
-                text = _render(spec.template, values if rows is None else {**values, "rows": rows})
+                text = _render(
+                    spec.template, {**titles, **values, **({"rows": rows} if rows else {})}
+                )
             else:
                 text = to_json(
                     rows, bytes_mode="base64", inf_nan_mode="null", fallback=str
@@ -63,11 +67,13 @@ class ResourceReader:
         self._outage.clear()
         return text
 
+    async def describe(self, session: Session) -> Shape:
+        return await self._relation().describe(session)
+
     async def fetch(self, parents: Parents, session: Session) -> Records:
         """One row more than `max_rows` at most."""
-        relation = self._relation()
-        shape: Shape = await relation.describe(session)
-        binder = Binder(relation, shape)
+        shape = await self.describe(session)
+        binder = Binder(self._relation(), shape)
         fitting = await convertible(parents, binder.types, session)
         records: Records = []
         for rows, parameters in binder.bind(fitting) if fitting is not None else ():

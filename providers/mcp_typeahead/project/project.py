@@ -17,6 +17,7 @@ from mcp_typeahead.sql.database import Database
 
 from .assembly import Assembler, Closable, Loading, observed
 from .content import ResourceReader, render_prompt
+from .titles import titles_for
 
 MAX_URI_LENGTH = 16 * 1024
 
@@ -98,18 +99,28 @@ class Project:
     ) -> list[tuple[str, str]]:
         ref = self.catalog.find(name, caller, RefKind.PROMPT)
         values = await self.catalog.resolve(ref, typed, caller)
-        return render_prompt(self.config.prompts[name], values)
+        prompt = self.config.prompts[name]
+        templates = (message.template for message in prompt.messages)
+        titles = await titles_for(templates, self.catalog, ref, values, caller)
+        return render_prompt(prompt, {**titles, **values})
 
     async def resource(self, uri: str, caller: Caller) -> tuple[str, str]:
         """The text and its MIME type."""
         for resource, typed in self.resources_matching(uri):
             if resource.ref.exists_for(caller):
                 values = await self.catalog.resolve(resource.ref, typed, caller)
-                text = await self.resources[resource.ref.name].read(values, caller)
+                text = await self.resource_text(resource, values, caller)
                 if text is not None:
                     return text, resource.mime_type
                 break
         raise UnknownRefError("resource not found")
+
+    async def resource_text(
+        self, resource: ResourceDefinition, values: dict[str, str], caller: Caller
+    ) -> str | None:
+        templates = [resource.spec.template or ""]
+        titles = await titles_for(templates, self.catalog, resource.ref, values, caller)
+        return await self.resources[resource.ref.name].read(values, titles, caller)
 
     def resources_matching(self, uri: str) -> Iterator[tuple[ResourceDefinition, dict[str, str]]]:
         """A fixed URI comes before the templates that fit it too."""

@@ -44,7 +44,7 @@ class Listening:
 
 def serve_http(file: Path, listening: Listening, observing: Observing) -> None:
     app = _app(file, listening)  # also before workers start, so that a mistake is told once
-    log.info("serving %s at http://%s%s", file, listening.address, PATH)
+    log.info("starting %s for http://%s%s", file, listening.address, PATH)
     launch = [str(file), asdict(listening), asdict(observing)]
     os.environ[_LAUNCH_VARIABLE] = json.dumps(launch)
     signal.signal(signal.SIGTERM, lambda *_: None)  # uvicorn raises it again once it has drained

@@ -78,6 +78,8 @@ async def call_lookup(catalog: Catalog, visible: Sequence[Ref], sent: Any, calle
     try:
         asked = _Arguments.model_validate(sent or {})
         ref = _find(visible, asked.ref, asked.argument)
+        for name in (asked.context or {}).keys() - ref.arguments.keys():
+            raise RequestError(f"context has an unknown name; {remedy(name[:200], ref.arguments)}")
         answer = await catalog.complete(
             ref, asked.argument, asked.text or "", asked.context or {}, caller
         )

@@ -11,6 +11,7 @@ from mcp_typeahead.config.loading import load_config
 from mcp_typeahead.config.mistakes import ConfigError
 from mcp_typeahead.config.ref_rules import missing_content
 from mcp_typeahead.config.server_model import ServerSpec
+from mcp_typeahead.project.edits import refuse_bad_edit
 from mcp_typeahead.project.project import Project
 
 log = logging.getLogger("mcp_typeahead")
@@ -65,6 +66,7 @@ class Served:
         project = None
         try:
             project = await asyncio.to_thread(self._load)
+            await refuse_bad_edit(project, self.project.config)
             await project.ready()
             self.project, project = project, self.project
         except ConfigError as error:

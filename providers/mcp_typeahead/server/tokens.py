@@ -7,6 +7,7 @@ from typing import Any
 
 import httpx2
 import jwt
+from cachetools import TTLCache
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 from cryptography.hazmat.primitives.serialization import load_pem_public_key
@@ -15,7 +16,7 @@ from starlette.authentication import AuthenticationError
 
 from mcp_typeahead.config.mistakes import ConfigError, Origin
 from mcp_typeahead.config.server_model import AuthSpec
-from mcp_typeahead.core.outage import Outage
+from mcp_typeahead.core.outage import QUIET_SECONDS, Outage
 
 log = logging.getLogger("mcp_typeahead")
 
@@ -75,6 +76,7 @@ class PublishedKeys:
 class JwtVerifier:
     def __init__(self, auth: AuthSpec, origin: Origin) -> None:
         self._auth = auth
+        self._logged_causes: TTLCache[str, None] = TTLCache(maxsize=64, ttl=QUIET_SECONDS)
         self._published = PublishedKeys(auth.jwks_url) if auth.jwks_url else None
         self._public_key = auth.public_key and _public_key(auth.public_key, origin)
 
@@ -82,7 +84,10 @@ class JwtVerifier:
         try:
             claims = await self._decode(token)
         except (jwt.PyJWTError, ValueError) as error:
-            log.debug("refused a token: %s", type(error).__name__)
+            cause = type(error).__name__
+            if cause not in self._logged_causes:
+                self._logged_causes[cause] = None
+                log.warning("refused a token: %s", cause)
             return None
         scopes = claims.get("scope") or claims.get("scp")
         scopes = scopes.split() if isinstance(scopes, str) else scopes

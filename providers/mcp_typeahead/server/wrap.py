@@ -50,7 +50,11 @@ async def _wrap(
     project: Project, command: Sequence[str], caller: Caller, client: Pipes | _BlockingStreams
 ) -> int:
     stopped, pipe = stop_signal(), asyncio.subprocess.PIPE
-    program = shutil.which(command[0]) or command[0]  # on Windows, `npx` is `npx.cmd`
+    program = shutil.which(command[0])  # on Windows, `npx` is `npx.cmd`
+    if program is None:
+        raise FileNotFoundError(
+            f'cannot run "{command[0]}"; check its path, and that it may be run'
+        )
     child = await asyncio.create_subprocess_exec(
         program, *command[1:], stdin=pipe, stdout=pipe, limit=LONGEST_LINE, start_new_session=True
     )

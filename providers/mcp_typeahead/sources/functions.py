@@ -24,7 +24,7 @@ def find_function(name: str, folder: Path) -> Callable[..., Any]:
     except ModuleNotFoundError as error:
         missing = str(error.name).rpartition("_folder.")[2]
         raise Fault(f'no module "{missing}"; put it beside the YAML file, or install it') from None
-    except Exception as error:  # noqa: BLE001 (an import runs the user's code)
+    except (Exception, SystemExit) as error:  # noqa: BLE001 (an import runs the user's code)
         raise failure(f"importing {module_name}", error) from None
     function = getattr(module, function_name, None)
     if not callable(function):
@@ -34,7 +34,7 @@ def find_function(name: str, folder: Path) -> Callable[..., Any]:
     return function  # type: ignore[no-any-return]
 
 
-def failure(what: str, error: Exception) -> Fault:
+def failure(what: str, error: BaseException) -> Fault:
     """The exception's own text may quote a row or what was typed, so it is only detail."""
     frame = traceback.extract_tb(error.__traceback__)[-1]
     place = f"{Path(frame.filename).name}:{frame.lineno}"

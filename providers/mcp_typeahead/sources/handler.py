@@ -16,6 +16,7 @@ from mcp_typeahead.core.gate import Gate
 from mcp_typeahead.core.source import Goal, Question
 
 from .functions import failure
+from .objects import plain
 from .threads import in_daemon_thread
 
 MAX_THREADS = 16
@@ -113,7 +114,8 @@ def _checked(suggestions: Any) -> list[Item]:
         returned = type(suggestions).__name__
         raise Fault(f"the handler returned a {returned}; return a list, or an Answer")
     items = []
-    for suggestion in suggestions or ():
+    for given in suggestions or ():
+        suggestion = given if isinstance(given, tuple) else plain(given)
         if isinstance(suggestion, Mapping) and "value" not in suggestion:
             raise Fault('the handler returned a mapping without "value"')
         if isinstance(suggestion, tuple | list):

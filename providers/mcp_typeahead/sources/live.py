@@ -128,10 +128,6 @@ def _sortable(rank: Any) -> Any:
         return rank.total_seconds()
     if isinstance(rank, datetime):
         return rank.replace(tzinfo=None).isoformat(timespec="microseconds")  # asyncpg gives UTC
-    return (
-        rank.isoformat()
-        if isinstance(rank, date)
-        else rank
-        if isinstance(rank, bytes)
-        else str(rank)
-    )
+    if isinstance(rank, date):
+        return rank.isoformat()
+    return rank if isinstance(rank, bytes) else str(rank)

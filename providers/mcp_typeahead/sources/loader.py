@@ -5,7 +5,7 @@ import inspect
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterator, Mapping
 from typing import Any
 
-from mcp_typeahead.core.answer import Answer, Item
+from mcp_typeahead.core.answer import Answer
 from mcp_typeahead.core.columns import Columns
 from mcp_typeahead.core.deadline import until
 from mcp_typeahead.core.errors import Fault
@@ -15,6 +15,7 @@ from mcp_typeahead.index.layout import Layout
 from mcp_typeahead.index.reader import Index
 
 from .functions import failure
+from .objects import plain
 from .records import BadRecord, RowMaker
 from .threads import in_daemon_thread
 
@@ -59,14 +60,14 @@ class LoaderSource:
             self.index = loading.result()
 
     def _feed(self, sink: RowSink) -> None:
-        records = (r._asdict() if isinstance(r, Item) else r for r in self._records())
+        records = map(_named_cells, self._records())
         try:
             sink(RowMaker(self._columns).rows(enumerate(records, 1), again=list))
         except BadRecord as bad:
             raise Fault(f"record {bad.number} of the loader: {bad}", detail=bad.detail) from None
         except Fault:
             raise
-        except Exception as error:  # noqa: BLE001 (the user's code)
+        except (Exception, SystemExit) as error:  # noqa: BLE001 (the user's code)
             raise failure("the loader", error) from None
 
     def _records(self) -> Iterator[Any]:
@@ -82,6 +83,13 @@ class LoaderSource:
         stream = aiter(result)
         while batch := asyncio.run_coroutine_threadsafe(_next_batch(stream), self._loop).result():
             yield from batch
+
+
+def _named_cells(record: Any) -> Any:
+    record = plain(record)
+    if isinstance(record, tuple | list):
+        raise Fault("the loader gave cells without names; yield one mapping a row")
+    return record
 
 
 async def _next_batch(stream: AsyncIterator[Any]) -> list[Any]:

@@ -10,8 +10,11 @@ from typing import Any
 
 from dateutil import parser
 
-_NO_RANK = {"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"}
-_DECORATION = re.compile(r"[\s'’_%$€£¥₹]|^[A-Z]{3}(?= ?[\d-])|(?<=\d) ?[A-Z]{3}$")
+_NO_RANK = {"", "-", "–", "—", "na", "n/a", "nan", "null", "none", "\\n"}
+_SPREADSHEET_ERROR = re.compile(r"#[^\W\d][\w/]*[!?]?")  # such as #N/A, in any language
+_DECORATION = re.compile(
+    r"^[A-Z]{3}(?= *[\d-])|(?<=[\d–-]) *[A-Z]{3}$|(?<=\d)[.,][–-]|[\s'’_%$€£¥₹]"
+)
 _NUMBER = {
     ".": re.compile(r"[-+]?(\d+|[1-9]\d{0,2}(,\d{2,3})*,\d{3}|(?=\.\d))(\.\d*)?([eE][-+]?\d+)?"),
     ",": re.compile(r"[-+]?(\d+|[1-9]\d{0,2}(\.\d{3})+|(?=,\d))(,\d*)?([eE][-+]?\d+)?"),
@@ -53,7 +56,7 @@ class RankReader:
     def _parse(self, text: str) -> float | datetime | None:
         if text.isdecimal() and len(text) < 19:
             return int(text)
-        if text.lower() in _NO_RANK:
+        if _bare(text).lower() in _NO_RANK or _SPREADSHEET_ERROR.fullmatch(text):
             return None
         readings = _number_readings(text)
         if len(set(readings.values())) > 1:
@@ -101,9 +104,13 @@ class RankReader:
         raise RankError("may start with the day or the month; write dates as 2026-08-04")
 
 
+def _bare(text: str) -> str:
+    return _DECORATION.sub("", unicodedata.normalize("NFKC", text).strip()).replace("−", "-")
+
+
 def _number_readings(text: str) -> dict[str, float]:
     """The number that the text is, for each decimal mark under which it is one."""
-    bare = _DECORATION.sub("", unicodedata.normalize("NFKC", text).strip()).replace("−", "-")
+    bare = _bare(text)
     if negative := re.fullmatch(r"\((.*)\)|(.*)-", bare):  # as accountants write it
         bare = f"-{negative[1] or negative[2]}"
     return {

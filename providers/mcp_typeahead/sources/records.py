@@ -65,12 +65,12 @@ class RowMaker:
             )
 
     def _text(self, cell: Any, number: int) -> str | None:
+        if cell is None:
+            return None
         if not isinstance(cell, str):
             if isinstance(cell, Mapping | list | tuple | set):
                 raise BadRecord(number, "a cell holds several texts; give each a record of its own")
-            return (
-                None if cell is None else str(cell).lower() if isinstance(cell, bool) else str(cell)
-            )
+            return str(cell).lower() if isinstance(cell, bool) else str(cell)
         if "\0" in cell:
             raise BadRecord(number, "a cell holds a NUL character; remove it")
         return cell.strip() if self.strips else cell

@@ -15,7 +15,7 @@ from mcp_typeahead.config.urls import Address
 from mcp_typeahead.core.errors import Fault, Timeout
 from mcp_typeahead.core.fold import fold
 from mcp_typeahead.core.matching import WORD_BREAK, starts_within_one_edit
-from mcp_typeahead.core.sqltext import replace_placeholders
+from mcp_typeahead.core.sqltext import replace_placeholders, with_backticks
 
 from .dialect import (
     BATCH_ROWS,
@@ -90,6 +90,7 @@ class SqliteSession(Session):
     async def describe(self, select: str) -> Shape:
         unbound = replace_placeholders(select, "sqlite", lambda _: "NULL")
         statement = Statement(f"{unbound} LIMIT 0", {})
+        await self.fetch(statement._replace(sql=with_backticks(statement.sql)))
         async with await self._once_unlocked(self._connection.execute, statement) as cursor:
             return Shape([column[0] for column in cursor.description])
 
@@ -147,7 +148,7 @@ class Sqlite(Dialect):
         message = str(error)
         if message == "interrupted":
             return Timeout()
-        if message.startswith(("unable to open", "file is not")):
+        if message.startswith(("unable to open", "file is not", "database is locked")):
             return Unreachable(message)
         if _QUOTES_NO_DATA.match(message):
             return Fault(message)

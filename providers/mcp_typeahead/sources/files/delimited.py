@@ -16,7 +16,8 @@ SEPARATORS = ",;\t|"
 LINES_BEFORE_HEADER = 50
 # With one column nothing separates, so `Washington, D.C.` stays whole.
 _NO_SEPARATOR = "\x1f"
-_TOTALS = re.compile(r" *((grand |sub)?totals?|sum):? \W*\d[\W\d]*", re.IGNORECASE)
+_TOTAL = r"(grand |sub)?tota+l[se]?( g[eé]n[eé]ral)?|sum[a]?|s[ou]mme|gesamt(summe|ergebnis)?"
+_TOTALS = re.compile(rf" *({_TOTAL}):? \W*\d[\W\d]*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,6 @@ class DelimitedFile:
         self._lines = chain(top, lines)
 
     def records(self) -> Iterator[tuple[int, dict[str, str]]]:
-        if self.header is None:
-            return
         names, first = self.header.names, self.header.line
         width = max(at for at, name in enumerate(names, 1) if name)
         rows = _rows(islice(self._lines, first - 1, None), self.header.separator, first)
@@ -53,7 +52,8 @@ class DelimitedFile:
                     "add or remove cells, and quote those that hold the separator",
                 )
             yield line, dict(zip(names, cells, strict=False))
-            last = line, cells
+            if width == 1 or sum(map(bool, cells)) > 1:  # a footer may follow the totals
+                last = line, cells
         if last and _TOTALS.fullmatch(" ".join(last[1])):
             problem = "this looks like a row of totals; remove it, or move it up if it is a value"
             raise BadRecord(last[0], problem)
@@ -77,7 +77,7 @@ def _ends_quoted(line: str) -> bool:
     return line.count('"') % 2 == 0
 
 
-def _find_header(top: list[str], separators: str, columns: Columns) -> Header | None:
+def _find_header(top: list[str], separators: str, columns: Columns) -> Header:
     wanted = {loosely(name) for name in [*columns.texts, columns.rank] if name}
     wanted |= set() if columns.value else {"value"}
     candidates = [
@@ -88,7 +88,7 @@ def _find_header(top: list[str], separators: str, columns: Columns) -> Header | 
         for names in csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True)
     ]
     if not candidates:
-        return None
+        raise BadRecord(1, "the file is empty; it needs a header at least")
 
     def fit(header: Header) -> tuple[int, int, int]:
         found = len(wanted & set(map(loosely, header.names)))

@@ -57,7 +57,7 @@ class FileFeed:
             if self._is_delimited:
                 header = DelimitedFile(stream, self.columns).header
                 # Where commas separate cells, they are no decimal marks.
-                maker.usual_decimal_mark = "." if header and header.separator == "," else None
+                maker.usual_decimal_mark = "." if header.separator == "," else None
         return maker.rows(self._records(), again=self._records)
 
     def _records(self) -> Records:

@@ -51,8 +51,9 @@ def read_json(stream: TextIO) -> Iterator[tuple[int, Any]]:
                 records.clear()
                 pending = opened = 0
             line += piece.endswith(("\n", "\r"))
-        if started:
-            parser.close()
+        if not started:
+            raise BadRecord(1, f"the file is empty; {_NOT_A_LIST}")
+        parser.close()
     except ijson.JSONError as error:
         cause = str(error).splitlines()[0].rstrip(".")
         raise BadRecord(line, f"invalid JSON: {cause}") from None
@@ -78,8 +79,8 @@ def _yaml_list(reader: NodeReader) -> Iterator[tuple[int, Any]]:
     while not isinstance(event := reader.next_event(), yaml.SequenceEndEvent):
         reader.reset_limits()
         record = reader.node(event, ())
-        if reader.repeated:
-            raise reader.repeated[0]
+        if reader.slips:
+            raise reader.slips[0]
         if isinstance(record, dict):
             record = {key: None if isinstance(cell, Null) else cell for key, cell in record.items()}
         yield event.start_mark.line + 1, record
