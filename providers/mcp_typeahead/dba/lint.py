@@ -92,6 +92,6 @@ def _source_warnings(source: SourceDefinition) -> Iterator[Mistake]:
         for name in record:
             if loosely(name) not in used:
                 used.add(loosely(name))
-                if len(record) > 1 and (meant := nearest(name, _BY_NAME)):
+                if len(record) > 1 and (meant := nearest(name, _BY_NAME, likeness=0.75)):
                     problem = f'nothing reads the field "{name}"; did you mean "{meant}"?'
                     yield origin.at("values", at).mistake(problem)
