@@ -34,23 +34,30 @@ def as_item(suggestion: Suggestion) -> Item:
 class Answer:
     """Suggestions in order. `total` counts all matches, or is None when that is not known."""
 
-    __slots__ = ("has_more", "items", "total")
+    __slots__ = ("_found", "_is_bare", "has_more", "total")
 
     def __init__(
         self, values: Iterable[Suggestion] = (), total: int | None = None, has_more: bool = False
     ) -> None:
-        self.items: tuple[Item, ...] = tuple(map(as_item, values))
+        # Bare strings stay as they are: making a hundred items costs more than finding them.
+        found = tuple(values)
+        self._is_bare = set(map(type, found)) <= {str}
+        self._found: tuple[Any, ...] = found if self._is_bare else tuple(map(as_item, found))
         self.total = total
         self.has_more = has_more
 
     @property
+    def items(self) -> tuple[Item, ...]:
+        return tuple(map(Item, self._found)) if self._is_bare else self._found
+
+    @property
     def values(self) -> list[str]:
         """The strings that a client offers."""
-        return [item.value for item in self.items]
+        return list(self._found) if self._is_bare else [item.value for item in self._found]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Answer) and all(
-            getattr(self, name) == getattr(other, name) for name in Answer.__slots__
+            getattr(self, name) == getattr(other, name) for name in ("items", "total", "has_more")
         )
 
     __hash__ = None  # type: ignore[assignment]
@@ -69,7 +76,12 @@ class TitledAnswer(Answer):
         return [shown_form(item.value, item.title) for item in self.items]
 
 
-def page_of(found: Sequence[Item], total: int | None = None) -> Answer:
+def is_rich(answer: Answer) -> bool:
+    """Whether any item has a title or a description."""
+    return not answer._is_bare and any(item.title or item.description for item in answer.items)
+
+
+def page_of(found: Sequence[str | Item], total: int | None = None) -> Answer:
     """Cut up to `FETCH_SIZE` items to a page. A page that holds them all is its own total."""
     if len(found) <= PAGE_SIZE:
         return Answer(found, len(found))

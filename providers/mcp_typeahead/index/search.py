@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from operator import itemgetter
 
@@ -140,7 +140,7 @@ class Searcher:
         items = [Item(*row) for row in run(*statements.page(question))]
         return self._counted(items, lambda: run(*statements.count(question)).fetchone()[0])
 
-    def _counted(self, items: list[Item], count: Callable[[], int]) -> Answer:
+    def _counted(self, items: Sequence[str | Item], count: Callable[[], int]) -> Answer:
         if len(items) <= PAGE_SIZE or not self._count_timeout:
             return page_of(items)
         self.alarm.deadline = count_deadline(self.alarm.deadline, self._count_timeout)
@@ -151,10 +151,10 @@ class Searcher:
                 raise
             return page_of(items)
 
-    def _items(self, best: dict[int, str | None]) -> list[Item]:
+    def _items(self, best: dict[int, str | None]) -> Sequence[str | Item]:
         values = list(islice(best.values(), FETCH_SIZE))
         if None not in values:
-            return [Item(value) for value in values]  # type: ignore[arg-type]
+            return values  # type: ignore[return-value]
         numbers = json.dumps(list(islice(best, FETCH_SIZE)))
         return list(map(Item._make, self._database.execute(_ITEMS, [numbers])))
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from mcp_typeahead.core.answer import Answer, Item
+from mcp_typeahead.core.answer import Answer, Item, is_rich
 
 RICH_VALUES = "typeahead/rich-values"
 Json = dict[str, Any]
@@ -17,7 +17,7 @@ def completion_object(answer: Answer) -> Json:
 def completion_result(answer: Answer) -> Json:
     """Today's clients throw on objects in `values`, so titles travel beside them."""
     result = {"completion": completion_object(answer)}
-    if any(title or description for _, title, description in answer.items):
+    if is_rich(answer):
         result["_meta"] = {RICH_VALUES: {"items": [rich_entry(item) for item in answer.items]}}
     return result
 
