@@ -17,7 +17,7 @@ from .indexed import built
 from .race import print_table
 
 TYPISTS = 200
-ROUNDS = 10
+TURN = 2000  # requests to one server, before the other has its turn
 
 
 def load(options):
@@ -32,10 +32,10 @@ def load(options):
     ):
         time.sleep(3)  # for the index to be verified
         we, they = Crowd(ours, keystrokes), Crowd(theirs, keystrokes)
-        memory = []
-        for _ in range(ROUNDS):
-            they.type(options.requests // ROUNDS)
-            we.type(options.requests // ROUNDS)
+        memory, turn = [], min(TURN, options.requests // 10)
+        for _ in range(options.requests // turn):
+            they.type(turn)
+            we.type(turn)
             memory.append(psutil.Process(server.pid).memory_info().rss / 1e6)
         disturbed = Crowd(ours, keystrokes)
         with subprocess.Popen(
@@ -43,8 +43,8 @@ def load(options):
         ) as build:
             while build.poll() is None:
                 file.touch()
-                disturbed.type(options.requests // ROUNDS)
-        disturbed.type(options.requests // ROUNDS)  # over the swap
+                disturbed.type(turn)
+        disturbed.type(options.requests // 10)  # over the swap
     assert build.returncode == 0
     rows = [["(a) stock SDK, no work", they.rate, 1.0, "", ""]]
     reloads = log.read_text().count("info: reloaded")
@@ -53,8 +53,9 @@ def load(options):
         rows.append([label, crowd.rate, crowd.rate / they.rate, errors, wrong])
     heads = ["Server", "Requests/s", "÷ (a)", "Errors", "Wrong answers"]
     print_table(f"{TYPISTS} typists over HTTP, {options.main_size}", heads, *rows)
-    heads = [f"MB after {options.requests // ROUNDS:,}", f"MB after {options.requests:,}", "Ratio"]
-    print_table("Memory under load", heads, [memory[0], memory[-1], memory[-1] / memory[0]])
+    early, late = memory[len(memory) // 10 - 1], memory[-1]
+    heads = [f"MB after {options.requests // 10:,}", f"MB after {options.requests:,}", "Ratio"]
+    print_table("Memory under load", heads, [early, late, late / early])
     assert not any(row[3] or row[4] for row in rows)
 
 

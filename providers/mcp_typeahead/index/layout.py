@@ -10,6 +10,7 @@ range of keys. Where a range is too long to read on each keystroke, `heads` has 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
 
 from mcp_typeahead.core.graph import Parent
 from mcp_typeahead.core.matching import Matching, Tier
@@ -72,6 +73,18 @@ PAST = "|| x'ff'"
 
 # A tier, the number of a row, and its value if that is all there is to know of the row.
 Hit = tuple[int, int, str | None]
+
+
+class Head(NamedTuple):
+    """A prefix's best hits, each value once and in order."""
+
+    total: int
+    tiers: list[int]
+    numbers: list[int]
+    values: list[str | None]
+
+    def hits(self) -> list[Hit]:
+        return list(zip(self.tiers, self.numbers, self.values, strict=True))
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,11 @@
 import json
 import sqlite3
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from itertools import islice
 from operator import itemgetter
 
+from pydantic_core import from_json
 from pyroaring import BitMap
 
 from mcp_typeahead.core.answer import FETCH_SIZE, NOTHING, PAGE_SIZE, Answer, Item, page_of
@@ -18,11 +20,22 @@ from mcp_typeahead.sql.relation import Relation
 from mcp_typeahead.sql.sqlite import FUNCTIONS, Alarm, Sqlite
 from mcp_typeahead.sql.statements import Statements
 
-from .layout import IS_WHOLE_TEXT, PAST, SAMPLE_STEP, TIER_OF, WORD_KEY_LENGTH, Hit, Kind, Layout
+from .layout import (
+    IS_WHOLE_TEXT,
+    PAST,
+    SAMPLE_STEP,
+    TIER_OF,
+    WORD_KEY_LENGTH,
+    Head,
+    Hit,
+    Kind,
+    Layout,
+)
 from .substrings import Substrings
 from .typos import within_one_edit
 
 _MOST_KEYS_WITHOUT_HEAD = 2 * SAMPLE_STEP
+_REMEMBERED_PARTS = 1024
 _TIER_AND_NUMBER = itemgetter(0, 1)
 _TIER = " ".join(f"WHEN kind = {kind} THEN {tier}" for kind, tier in TIER_OF.items())
 _KEYS = f"""SELECT CASE WHEN key = :text AND key <> '' AND {IS_WHOLE_TEXT} THEN {Tier.EQUAL}
@@ -54,6 +67,7 @@ class Searcher:
         self._database.execute("PRAGMA cache_size = -16000")
         for name, arity, function in FUNCTIONS:
             self._database.create_function(name, arity, function, deterministic=True)
+        self._part_named = lru_cache(_REMEMBERED_PARTS)(self._find_part)
         self.row_count: int = self._database.execute("SELECT max(id) FROM rows").fetchone()[0] or 0
 
     def repeated_value(self) -> str | None:
@@ -67,40 +81,46 @@ class Searcher:
         name, text = self._layout.part_name(question.parents), question.folded
         if name is None:
             return self._filter_rows(question, bounded)
-        found = self._database.execute("SELECT part FROM parts WHERE name = ?", [name]).fetchone()
-        if found is None:
+        part = self._part_named(name)
+        if part is None:
             return NOTHING
-        (part,) = found
         if question.goal is Goal.CONFIRM:
             asked = {"part": part, "text": text, "value": question.text}
             confirmed = self._database.execute(_CONFIRM, asked)
             return page_of([Item(*row) for row in confirmed])
         if question.goal is Goal.RESOLVE:
-            spelled = self._database.execute(_RESOLVE, {"part": part, "text": text})
-            return page_of(self._items(dict(spelled.fetchall())))
+            spelled = dict(self._database.execute(_RESOLVE, {"part": part, "text": text}))
+            return page_of(self._items(spelled, spelled.values()))
         if len(text) > WORD_KEY_LENGTH and self._has_cut_word(part, text):
             return self._filter_rows(question, bounded)
         if self._matching.forgives(text) or (self._matching.mode is Match.CONTAINS and text):
             if bounded:
                 raise TakesLonger
             return self._search_widely(part, text)
-        hits, total = self._starting_with(part, text, bounded)
-        best = _best_of(hits)
-        return page_of(self._items(best), total or len(best))
+        if head := self._head(part, text):
+            return page_of(self._items(head.numbers, head.values), head.total)
+        best = _best_of(self._starting_with(part, text, bounded))
+        return page_of(self._items(best, best.values()), len(best))
 
-    def _starting_with(self, part: int, text: str, bounded: bool) -> tuple[list[Hit], int | None]:
-        """The best hits and their total from a head, or else all hits."""
-        if head := self._database.execute(_HEAD, (part, text)).fetchone():
-            return list(zip(*json.loads(head[1]), strict=True)), head[0]
+    def _find_part(self, name: str) -> int | None:
+        found = self._database.execute("SELECT part FROM parts WHERE name = ?", [name]).fetchone()
+        return found[0] if found else None
+
+    def _head(self, part: int, text: str) -> Head | None:
+        found = self._database.execute(_HEAD, (part, text)).fetchone()
+        return Head(found[0], *from_json(found[1], cache_strings=False)) if found else None
+
+    def _starting_with(self, part: int, text: str, bounded: bool) -> list[Hit]:
         asked = {"part": part, "text": text, "most": _MOST_KEYS_WITHOUT_HEAD if bounded else -1}
         hits = self._database.execute(_KEYS, asked).fetchall()
         if bounded and len(hits) == _MOST_KEYS_WITHOUT_HEAD:
             raise TakesLonger
-        return hits, None
+        return hits
 
     def _search_widely(self, part: int, text: str) -> Answer:
         """A lower tier is read only for the count, or when the higher ones leave room."""
-        hits, head_total = self._starting_with(part, text, bounded=False)
+        head = self._head(part, text)
+        hits = head.hits() if head else self._starting_with(part, text, bounded=False)
         substrings = typos = None
         if self._matching.mode is Match.CONTAINS:
             substrings = Substrings(self._database, part, text)
@@ -115,14 +135,15 @@ class Searcher:
                 return substrings.count()
             if substrings:
                 exact = substrings.numbers()
-            elif head_total:
+            elif head:
                 stored = self._database.execute(_HEAD_NUMBERS, (part, text)).fetchone()
                 exact = BitMap.deserialize(stored[0])
             else:
                 exact = BitMap([hit[1] for hit in hits])
             return exact.union_cardinality(typos or within_one_edit(self._database, part, text))
 
-        return self._counted(self._items(_best_of(hits)), count)
+        best = _best_of(hits)
+        return self._counted(self._items(best, best.values()), count)
 
     def _has_cut_word(self, part: int, text: str) -> bool:
         return bool(self._database.execute(_CUT_WORD, (part, text[:WORD_KEY_LENGTH])).fetchone())
@@ -151,12 +172,12 @@ class Searcher:
                 raise
             return page_of(items)
 
-    def _items(self, best: dict[int, str | None]) -> Sequence[str | Item]:
-        values = list(islice(best.values(), FETCH_SIZE))
-        if None not in values:
-            return values  # type: ignore[return-value]
-        numbers = json.dumps(list(islice(best, FETCH_SIZE)))
-        return list(map(Item._make, self._database.execute(_ITEMS, [numbers])))
+    def _items(self, numbers: Iterable[int], values: Iterable[str | None]) -> Sequence[str | Item]:
+        first = list(islice(values, FETCH_SIZE))
+        if all(first):
+            return first  # type: ignore[return-value]
+        wanted = json.dumps(list(islice(numbers, FETCH_SIZE)))
+        return list(map(Item._make, self._database.execute(_ITEMS, [wanted])))
 
 
 def _best_of(hits: Iterable[Hit]) -> dict[int, str | None]:

@@ -1,5 +1,6 @@
 """Serves Streamable HTTP with uvicorn, in one process or several."""
 
+import gc
 import ipaddress
 import json
 import logging
@@ -69,6 +70,7 @@ def worker_app() -> Starlette:
 
 
 def _app(file: Path, listening: Listening) -> Starlette:
+    gc.freeze()  # or each full collection walks all that was imported, for a tenth of our time
     served = Served(file)
     if not (listening.is_loopback or served.settings.auth or listening.allow_anonymous):
         problem = f"{listening.address} would show these rows to anyone who can reach it"

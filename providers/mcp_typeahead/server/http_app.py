@@ -21,7 +21,8 @@ from mcp_typeahead.config.server_model import AuthSpec, ServerSpec
 from mcp_typeahead.core.caller import ANONYMOUS
 
 from .handlers import TypeaheadServer
-from .legacy_http import LegacyRequests, LegacySessions
+from .http_cancel import Cancelling
+from .legacy_http import LegacySessions, remember_capability
 from .served import Served
 from .signals import before_stopping
 from .tokens import JwtVerifier
@@ -35,11 +36,10 @@ def create_app(served: Served, own_address: str) -> Starlette:
     """`own_address` is the `HOST:PORT` that we listen on."""
     settings = served.settings
     server = TypeaheadServer(served, ANONYMOUS, DEFAULT_RATE)
-    server.middleware.insert(-1, LegacyRequests())
+    server.middleware += [Cancelling(), remember_capability]
     manager = StreamableHTTPSessionManager(
         server,
         json_response=True,
-        json_cancel_on_disconnect=True,
         stateless=True,
         security_settings=_allowed_names(settings, own_address),
     )

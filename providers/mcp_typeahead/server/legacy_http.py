@@ -1,7 +1,7 @@
 """Gives clients from before 2026 what a session would, while any replica can answer any request.
 
-The SDK's stateless mode forgets their capabilities, cannot notify them, and never cancels their
-requests. So they get a session id that is stored nowhere, and holds the one capability we need.
+The SDK's stateless mode forgets their capabilities and cannot notify them. So they get a session id
+that is stored nowhere, and holds the one capability we need.
 """
 
 import asyncio
@@ -10,10 +10,7 @@ import secrets
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
-import anyio
-from mcp import MCPError
 from mcp.server.context import CallNext, HandlerResult
-from mcp_types import INTERNAL_ERROR
 from sse_starlette import EventSourceResponse
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import Request
@@ -24,60 +21,24 @@ from .errors import is_modern
 from .list_changes import ListChanges
 from .wire import offers_rich_values, with_inline_values
 
-_SESSION_HEADER = "mcp-session-id"
+SESSION_HEADER = "mcp-session-id"
 _NEW_SESSION = "typeahead.session"
 _RICH = "rich-"
-# Most requests are answered sooner, and are spared the task that watches their connection.
-_WATCH_AFTER = 0.05
 MAX_LISTENERS = 1024
 
 
-class LegacyRequests:
+async def remember_capability(ctx: Context, call_next: CallNext) -> HandlerResult:
     """An SDK middleware."""
-
-    def __init__(self) -> None:
-        self._running: dict[tuple[str, str], anyio.CancelScope] = {}
-
-    async def __call__(self, ctx: Context, call_next: CallNext) -> HandlerResult:
-        request = ctx.request
-        if is_modern(ctx.protocol_version) or not isinstance(request, Request):
-            return await call_next(ctx)
-        session, params = request.headers.get(_SESSION_HEADER, ""), ctx.params or {}
-        if ctx.method == "initialize":
-            prefix = _RICH if offers_rich_values(params.get("capabilities")) else ""
-            request.scope[_NEW_SESSION] = prefix + secrets.token_urlsafe(16)
-        elif ctx.method == "notifications/cancelled":
-            if session and (running := self._running.get((session, str(params.get("requestId"))))):
-                running.cancel()
-        elif ctx.request_id is not None:
-            result = await self._cancellable(ctx, call_next, request, session)
-            if session.startswith(_RICH) and isinstance(result, dict):
-                return with_inline_values(result)
-            return result
+    request = ctx.request
+    if is_modern(ctx.protocol_version) or not isinstance(request, Request):
         return await call_next(ctx)
-
-    async def _cancellable(
-        self, ctx: Context, call_next: CallNext, request: Request, session: str
-    ) -> HandlerResult:
-        key, watchers = (session, str(ctx.request_id)), []
-
-        async def cancel_on_disconnect() -> None:
-            if (await request.receive())["type"] == "http.disconnect":
-                scope.cancel()
-
-        timer = asyncio.get_running_loop().call_later(
-            _WATCH_AFTER, lambda: watchers.append(asyncio.create_task(cancel_on_disconnect()))
-        )
-        with anyio.CancelScope() as scope:
-            self._running[key] = scope
-            try:
-                return await call_next(ctx)
-            finally:
-                self._running.pop(key, None)
-                timer.cancel()
-                for watcher in watchers:
-                    watcher.cancel()
-        raise MCPError(INTERNAL_ERROR, "the request was cancelled")
+    if ctx.method == "initialize":
+        prefix = _RICH if offers_rich_values((ctx.params or {}).get("capabilities")) else ""
+        request.scope[_NEW_SESSION] = prefix + secrets.token_urlsafe(16)
+    result = await call_next(ctx)
+    if request.headers.get(SESSION_HEADER, "").startswith(_RICH) and isinstance(result, dict):
+        return with_inline_values(result)
+    return result
 
 
 class LegacySessions:
@@ -90,7 +51,7 @@ class LegacySessions:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         listens = (
             scope["method"] == "GET"
-            and _SESSION_HEADER in Headers(scope=scope)
+            and SESSION_HEADER in Headers(scope=scope)
             and len(self._changes.legacy_clients) < MAX_LISTENERS
         )
         replaced = False
@@ -101,7 +62,7 @@ class LegacySessions:
                 # The SDK says 405 only once the request has passed its Host and Origin checks.
                 replaced = listens and message["status"] == 405
                 if _NEW_SESSION in scope:
-                    MutableHeaders(scope=message)[_SESSION_HEADER] = scope[_NEW_SESSION]
+                    MutableHeaders(scope=message)[SESSION_HEADER] = scope[_NEW_SESSION]
             if not replaced:
                 await send(message)
 

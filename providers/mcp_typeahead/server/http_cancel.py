@@ -1,0 +1,63 @@
+"""Stops a request's work when its HTTP client cancels it or goes away.
+
+The SDK's stateless mode does that only for clients of 2026, and by a task for every request, which
+costs a third of the throughput.
+"""
+
+import asyncio
+
+import anyio
+from mcp import MCPError
+from mcp.server.context import CallNext, HandlerResult
+from mcp_types import INTERNAL_ERROR
+from starlette.requests import Request
+
+from .context import Context
+from .legacy_http import SESSION_HEADER
+
+# Most requests are answered sooner, and are spared the task that watches their connection.
+_WATCH_AFTER = 0.05
+
+
+class Cancelling:
+    """An SDK middleware."""
+
+    def __init__(self) -> None:
+        self._running: dict[tuple[str, str], anyio.CancelScope] = {}
+
+    async def __call__(self, ctx: Context, call_next: CallNext) -> HandlerResult:
+        request = ctx.request
+        # The SDK does watch a stream.
+        if not isinstance(request, Request) or ctx.method == "subscriptions/listen":
+            return await call_next(ctx)
+        session = request.headers.get(SESSION_HEADER, "")
+        if ctx.request_id is not None:
+            return await self._cancellable(ctx, call_next, request, session)
+        if ctx.method == "notifications/cancelled" and session:
+            key = (session, str((ctx.params or {}).get("requestId")))
+            if running := self._running.get(key):
+                running.cancel()
+        return await call_next(ctx)
+
+    async def _cancellable(
+        self, ctx: Context, call_next: CallNext, request: Request, session: str
+    ) -> HandlerResult:
+        key, watchers = (session, str(ctx.request_id)), []
+
+        async def cancel_on_disconnect() -> None:
+            if (await request.receive())["type"] == "http.disconnect":
+                scope.cancel()
+
+        timer = asyncio.get_running_loop().call_later(
+            _WATCH_AFTER, lambda: watchers.append(asyncio.create_task(cancel_on_disconnect()))
+        )
+        with anyio.CancelScope() as scope:
+            self._running[key] = scope
+            try:
+                return await call_next(ctx)
+            finally:
+                self._running.pop(key, None)
+                timer.cancel()
+                for watcher in watchers:
+                    watcher.cancel()
+        raise MCPError(INTERNAL_ERROR, "the request was cancelled")
