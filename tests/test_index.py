@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 from mcp_typeahead import Completer, SourceError
+from mcp_typeahead.index.shelf import Generation
 from support.product import TYPEAHEAD, eventually, numbers, over_stdio, sqlite, typeahead, values
 
 TOWNS = "CREATE TABLE towns (name text); INSERT INTO towns VALUES ('Zwolle'), ('Utrecht')"
@@ -108,6 +109,26 @@ async def test_a_damaged_file_is_never_believed(project, files, damage):
     assert not file.exists()
 
 
+@pytest.mark.parametrize("is_read_first", [False, True])
+async def test_a_file_superseded_while_it_is_opened_gives_way_to_the_new_one(
+    project, files, monkeypatch, caplog, is_read_first
+):
+    file, is_intact = project(), Generation.is_intact
+    typeahead("index", "build", file)
+
+    def with_a_build_between(generation):
+        monkeypatch.setattr(Generation, "is_intact", is_intact)
+        was_intact = is_read_first and is_intact(generation)
+        typeahead("index", "build", file)
+        return was_intact or is_intact(generation)
+
+    monkeypatch.setattr(Generation, "is_intact", with_a_build_between)
+    async with Completer.from_file(project("table: towns, index: true, timeout: 30s")) as completer:
+        assert await ask(completer, TYPO) == ["Zwolle"]
+    assert "damaged" not in caplog.text
+    assert len(files()) == 1
+
+
 async def test_damage_while_it_is_open_heals(project, files):
     typeahead("index", "build", project())
     async with Completer.from_file(project()) as completer:
@@ -144,7 +165,8 @@ async def test_a_full_disk_leaves_live_answers_and_heals(project, files, tmp_pat
     """A limit on the size of files stands in for the disk."""
     limited = ["bash", "-c", 'trap "" XFSZ; ulimit -S -f 16; exec "$@"', "-", *TYPEAHEAD]
     log = tmp_path / "log"
-    async with over_stdio("serve", project(), command=limited, log=log) as client:
+    env = {"PYTHONDONTWRITEBYTECODE": "1"}  # the limit would leave cut-off .pyc files behind
+    async with over_stdio("serve", project(), command=limited, log=log, env=env) as client:
         await eventually(lambda: "free some space" in log.read_text())
         assert await values(client, "p", "town", "zw") == ["Zwolle"]
         [server] = [

@@ -36,16 +36,16 @@ class IndexKeeper:
 
     async def open_newest(self) -> None:
         async with self._opening:
-            newest = self._job.shelf.newest()
-            if newest is None or newest.born_ns <= self._seen_ns:
-                return
-            index = await asyncio.to_thread(self._open, newest)
-            self._seen_ns = newest.born_ns
-            if index:
-                self._swap(index, newest)
-                self.has_tried.set()
-            else:
-                log.warning('the index of source "%s" is damaged, and is built anew', self._name)
+            # A build elsewhere may replace the file while we open it. Then we take the next.
+            while (newest := self._job.shelf.newest()) and newest.born_ns > self._seen_ns:
+                index = await asyncio.to_thread(self._open, newest)
+                self._seen_ns = newest.born_ns
+                if index:
+                    self._swap(index, newest)
+                    self.has_tried.set()
+                    return
+                if newest.file.exists():
+                    self._report_damage()
 
     async def rebuild(self, progress: Progress) -> None:
         newest = self._job.shelf.newest()
@@ -68,7 +68,7 @@ class IndexKeeper:
 
     def discard(self, damaged: Index) -> None:
         if damaged is self.index:
-            log.warning('the index of source "%s" is damaged, and is built anew', self._name)
+            self._report_damage()
             self._swap(None, None)
             self.has_tried.clear()
 
@@ -98,6 +98,9 @@ class IndexKeeper:
         except sqlite3.Error:
             pass
         return None
+
+    def _report_damage(self) -> None:
+        log.warning('the index of source "%s" is damaged, and is built anew', self._name)
 
     def _swap(self, index: Index | None, generation: Generation | None) -> None:
         if self.index:

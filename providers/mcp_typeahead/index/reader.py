@@ -36,7 +36,7 @@ class Index:
 
     @classmethod
     def from_file(cls, file: Path, layout: Layout, count_timeout: float) -> Self:
-        return cls(f"{file.as_uri()}?immutable=1", layout, count_timeout)
+        return cls(f"{file.as_uri()}?mode=ro&immutable=1", layout, count_timeout)
 
     @classmethod
     def in_memory(cls, layout: Layout, feed: RowFeed) -> Self:
