@@ -72,8 +72,9 @@ class ResourceReader:
 
     async def fetch(self, parents: Parents, session: Session) -> Records:
         """One row more than `max_rows` at most."""
-        shape = await self.describe(session)
-        binder = Binder(self._relation(), shape)
+        relation = self._relation()
+        shape = await relation.describe(session)
+        binder = Binder(relation, shape)
         fitting = await convertible(parents, binder.types, session)
         records: Records = []
         for rows, parameters in binder.bind(fitting) if fitting is not None else ():

@@ -96,13 +96,14 @@ def _requests(question: Question, cancelled: threading.Event) -> Iterable[Reques
 
 
 def _page(result: Any, question: Question) -> Answer:
+    given = result.items if isinstance(result, Answer) else result
     found: dict[str, Item] = {}
-    for item in _checked(result.items if isinstance(result, Answer) else result):
+    for item in _checked(given):
         found.setdefault(item.value, item)
     if question.goal is Goal.CONFIRM:
         return page_of([found[question.text]] if question.text in found else [])
     items = list(found.values())
-    if isinstance(result, Answer) and (result.has_more or (result.total or 0) > len(result.items)):
+    if isinstance(result, Answer) and (result.has_more or (result.total or 0) > len(given)):
         return Answer(items[:PAGE_SIZE], result.total, has_more=True)
     return page_of(items, len(items))
 

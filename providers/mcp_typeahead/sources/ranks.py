@@ -56,9 +56,10 @@ class RankReader:
     def _parse(self, text: str) -> float | datetime | None:
         if text.isdecimal() and len(text) < 19:
             return int(text)
-        if _bare(text).lower() in _NO_RANK or _SPREADSHEET_ERROR.fullmatch(text):
+        bare = _bare(text)
+        if bare.lower() in _NO_RANK or _SPREADSHEET_ERROR.fullmatch(text):
             return None
-        readings = _number_readings(text)
+        readings = _number_readings(bare)
         if len(set(readings.values())) > 1:
             return readings[self._decimal_mark]
         return next(iter(readings.values())) if readings else self._parse_date(text)
@@ -85,7 +86,7 @@ class RankReader:
         kinds = {
             (tuple(readings), len(set(readings.values())), "," in cell)
             for cell in self._all_cells()
-            if (readings := _number_readings(cell))
+            if (readings := _number_readings(_bare(cell)))
         }
         certain = {marks[0] for marks, _, _ in kinds if len(marks) == 1}
         if len(certain) == 1:
@@ -108,9 +109,8 @@ def _bare(text: str) -> str:
     return _DECORATION.sub("", unicodedata.normalize("NFKC", text).strip()).replace("−", "-")
 
 
-def _number_readings(text: str) -> dict[str, float]:
-    """The number that the text is, for each decimal mark under which it is one."""
-    bare = _bare(text)
+def _number_readings(bare: str) -> dict[str, float]:
+    """The number that a `_bare` text is, for each decimal mark under which it is one."""
     if negative := re.fullmatch(r"\((.*)\)|(.*)-", bare):  # as accountants write it
         bare = f"-{negative[1] or negative[2]}"
     return {
