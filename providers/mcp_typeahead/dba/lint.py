@@ -75,10 +75,11 @@ def file_warnings(config: Config) -> Iterator[Mistake]:
             yield source.origin.mistake(
                 f'source "{name}" is unused; give it an argument, or remove it'
             )
-        yield from _source_warnings(source)
+        yield from _query_warnings(source)
+        yield from _misspelt_fields(source)
 
 
-def _source_warnings(source: SourceDefinition) -> Iterator[Mistake]:
+def _query_warnings(source: SourceDefinition) -> Iterator[Mistake]:
     spec, origin = source.spec, source.origin
     if spec.query and source.database:
         words = set(outermost_words(spec.query, source.database.address.dialect))
@@ -87,6 +88,10 @@ def _source_warnings(source: SourceDefinition) -> Iterator[Mistake]:
             yield origin.at("query").mistake(problem)
         elif "order" in words and "distinct" not in words:  # DISTINCT ON picks rows by the order
             yield origin.at("query").mistake("ORDER BY has no effect; remove it, and set `rank`")
+
+
+def _misspelt_fields(source: SourceDefinition) -> Iterator[Mistake]:
+    spec, origin = source.spec, source.origin
     used = {loosely(name) for name in [*source.columns.texts, spec.rank, *_BY_NAME] if name}
     for at, record in enumerate(spec.values or []):
         for name in record:

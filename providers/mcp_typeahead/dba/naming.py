@@ -2,6 +2,7 @@
 
 import re
 
+from mcp_typeahead.config.templates import TITLES
 from mcp_typeahead.core.fold import fold
 
 from .reflection import Table
@@ -20,7 +21,7 @@ _LABELS = ["(name|title|label)", "(.*_)?name", ".*_(title|label)", "(.*_)?(code|
 _LABELS_OF_PEOPLE = ["(company|organi[sz]ation)(_name)?"]
 _RANKS = re.compile("population|popularity|score|rating|views|downloads|stars|sales")
 _RESERVED = {"true", "false", "none", "null", "not", "and", "or", "in", "is", "if", "else", "self"}
-_RESERVED |= {"range", "dict", "lipsum", "cycler", "joiner", "namespace", "titles"}
+_RESERVED |= {"range", "dict", "lipsum", "cycler", "joiner", "namespace", TITLES}
 
 
 def words(name: str) -> str:
