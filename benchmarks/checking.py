@@ -5,7 +5,7 @@ from functools import cache
 
 from tests.support import oracle
 
-from mcp_typeahead.core.fold import fold
+from mcp_typeahead.matching.fold import fold
 
 _MATCHES = {
     "prefix": "folded >= :text AND folded < :text || x'ff'",

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from mcp_typeahead import Completer, SourceError
-from mcp_typeahead.index.shelf import Generation
+from mcp_typeahead.index.store import IndexFile
 from support.product import TYPEAHEAD, eventually, numbers, over_stdio, sqlite, typeahead, values
 
 TOWNS = "CREATE TABLE towns (name text); INSERT INTO towns VALUES ('Zwolle'), ('Utrecht')"
@@ -83,7 +83,7 @@ async def test_another_definition_or_version_is_built_anew(project, files, monke
         assert await ask(completer, "") == ["Zwolle"]
         await eventually(lambda: ask(completer, TYPO), ["Zwolle"])
     [before] = files()
-    monkeypatch.setattr("mcp_typeahead.index.shelf.VERSION", 2)
+    monkeypatch.setattr("mcp_typeahead.index.store.VERSION", 2)
     async with Completer.from_file(changed) as completer:
         await eventually(lambda: ask(completer, TYPO), ["Zwolle"])
     assert len(files()) == 1
@@ -113,16 +113,16 @@ async def test_a_damaged_file_is_never_believed(project, files, damage):
 async def test_a_file_superseded_while_it_is_opened_gives_way_to_the_new_one(
     project, files, monkeypatch, caplog, is_read_first
 ):
-    file, is_intact = project(), Generation.is_intact
+    file, is_intact = project(), IndexFile.is_intact
     typeahead("index", "build", file)
 
     def with_a_build_between(generation):
-        monkeypatch.setattr(Generation, "is_intact", is_intact)
+        monkeypatch.setattr(IndexFile, "is_intact", is_intact)
         was_intact = is_read_first and is_intact(generation)
         typeahead("index", "build", file)
         return was_intact or is_intact(generation)
 
-    monkeypatch.setattr(Generation, "is_intact", with_a_build_between)
+    monkeypatch.setattr(IndexFile, "is_intact", with_a_build_between)
     async with Completer.from_file(project("table: towns, index: true, timeout: 30s")) as completer:
         assert await ask(completer, TYPO) == ["Zwolle"]
     assert "damaged" not in caplog.text

@@ -6,8 +6,8 @@ import pytest
 from mcp import Client, MCPError
 
 from mcp_typeahead import Caller, Completer, ConfigError
+from mcp_typeahead.project.reloading import ReloadingProject
 from mcp_typeahead.server.handlers import TypeaheadServer
-from mcp_typeahead.server.served import Served
 from support.product import complete, sqlite, typeahead
 
 NAMES = ["Acme", "acme", "Acme Two", "Apex", "Ápex", "Bolt"] + [f"A{n}" for n in range(130)]
@@ -88,7 +88,7 @@ async def test_other_tenants_rows_change_nothing(request, write, tmp_path, kind,
         file = write(FILE.format(url=url, keys=keys))
         if "index" in keys:
             typeahead("index", "build", file)
-        served = Served(file)
+        served = ReloadingProject(file)
         async with served.running():
             theirs = await received(served, "b")  # first, to fill the caches
             logs.append(await received(served, "a"))

@@ -3,10 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from .completion.answer import Answer, Item
+from .completion.caller import Caller
+from .completion.errors import RequestError, SourceError
 from .config.mistakes import ConfigError
-from .core.answer import Answer, Item
-from .core.caller import Caller
-from .core.errors import RequestError, SourceError
 
 if TYPE_CHECKING:
     from .completer import Completer

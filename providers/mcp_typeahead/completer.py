@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Self, TypeVar
 
+from mcp_typeahead.completion.answer import NOTHING, Answer
+from mcp_typeahead.completion.caller import ANONYMOUS, Caller
+from mcp_typeahead.completion.errors import UnknownRefError
 from mcp_typeahead.config.definitions import Config
 from mcp_typeahead.config.loading import load_config
 from mcp_typeahead.config.mistakes import Origin
-from mcp_typeahead.core.answer import NOTHING, Answer
-from mcp_typeahead.core.caller import ANONYMOUS, Caller
-from mcp_typeahead.core.errors import UnknownRefError
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.project.registered import RegisteredHandler
 from mcp_typeahead.sources.handler import Handler

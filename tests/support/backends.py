@@ -54,7 +54,7 @@ class Backend:
         file.write_text(json.dumps(document, ensure_ascii=False))
         if "index" in source:
             async with Project(load_config(file), builds_indexes=False) as project:
-                await project.sources["item"].keeper.rebuild(lambda *_: None)
+                await project.sources["item"].refresher.rebuild(lambda *_: None)
         async with Completer.from_file(file) as completer:
             yield Asker(completer)
 

@@ -8,12 +8,12 @@ from typing import Annotated
 
 import typer
 
+from mcp_typeahead.completion.errors import RequestError, SourceError, SourceFailure
 from mcp_typeahead.config.mistakes import ConfigError
-from mcp_typeahead.core.errors import Fault, RequestError, SourceError
-from mcp_typeahead.core.extras import MissingExtraError
+from mcp_typeahead.extras import MissingExtraError
+from mcp_typeahead.printing import complain
 
 from . import asking, databases, indexes, packages, serving, viewing
-from .output import complain
 
 app = typer.Typer(
     help="Type-ahead for MCP prompt arguments and URI templates, from a YAML file.",
@@ -60,9 +60,9 @@ def main() -> None:
         complain(*map(str, error.mistakes))
     except SourceError as error:
         cause = error.__cause__
-        complain(str(error), *([cause.in_full()] if isinstance(cause, Fault) else []))
-    except Fault as fault:
-        complain(fault.in_full())
+        complain(str(error), *([cause.in_full()] if isinstance(cause, SourceFailure) else []))
+    except SourceFailure as failure:
+        complain(failure.in_full())
     except (RequestError, MissingExtraError, OSError) as error:
         complain(str(error))
     sys.exit(1)

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mcp_typeahead.core.answer import NOTHING, Answer
-from mcp_typeahead.core.errors import UnknownRefError, remedy
+from mcp_typeahead.completion.answer import NOTHING, Answer
+from mcp_typeahead.completion.errors import UnknownRefError, remedy
+from mcp_typeahead.printing import answer_lines, complain, duration, how_many, say
 from mcp_typeahead.server.wire import completion_object
 
 from .opening import with_project
 from .options import AsJson, Claims, File, Scopes, local_caller, pairs
-from .output import answer_lines, complain, duration, how_many, say
 
 if TYPE_CHECKING:
-    from mcp_typeahead.dba.explain import Explanation
+    from mcp_typeahead.authoring.explain import Explanation
     from mcp_typeahead.project.project import Project
 
 RefName = Annotated[str, typer.Argument(metavar="REF", help="A prompt's name, or a URI template.")]
@@ -83,7 +83,7 @@ def explain(
     scopes: Scopes = None,
 ) -> None:
     """Show one answer's parents, SQL, parameters, plan and timings."""
-    from mcp_typeahead.dba import explain as explaining
+    from mcp_typeahead.authoring import explain as explaining
 
     caller, typed = local_caller(claims, scopes), dict(pairs(context, "--with"))
 
@@ -136,7 +136,7 @@ def try_form(
     scopes: Scopes = None,
 ) -> None:
     """Fill in a prompt in the terminal, with live drop-downs."""
-    from .form import fill_in
+    from mcp_typeahead.form.terminal import fill_in
 
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise typer.BadParameter("`try` needs a terminal; in a script, use `typeahead complete`")

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from mcp_typeahead.completion.errors import RequestError, remedy
 from mcp_typeahead.config.mistakes import ConfigError
-from mcp_typeahead.core.errors import RequestError, remedy
+from mcp_typeahead.printing import complain, say
 
 from .opening import with_project
 from .options import AsJson, Claims, File, Scopes, local_caller
-from .output import complain, say
 
 if TYPE_CHECKING:
-    from mcp_typeahead.dba.advice import Advice
+    from mcp_typeahead.authoring.advice import Advice
     from mcp_typeahead.project.project import Project
 
 
@@ -28,8 +28,8 @@ def init(
     ] = Path("typeahead.yaml"),
 ) -> None:
     """Draft a file from a database's tables and foreign keys."""
-    from mcp_typeahead.config.urls import parse_url
-    from mcp_typeahead.dba.draft import PASSWORD_VARIABLE, draft
+    from mcp_typeahead.authoring.draft import PASSWORD_VARIABLE, draft
+    from mcp_typeahead.sql.urls import parse_url
 
     if output.exists():
         raise RequestError(f"{output} exists, and is left as it is; name another with -o")
@@ -54,8 +54,8 @@ def check(
     file: File, as_json: AsJson = False, claims: Claims = None, scopes: Scopes = None
 ) -> None:
     """Run every source and query, read-only, and report what is wrong."""
+    from mcp_typeahead.authoring import check as checking
     from mcp_typeahead.config.loading import load_config
-    from mcp_typeahead.dba import check as checking
 
     try:
         with redirect_stdout(sys.stderr):  # a user's module may print
@@ -85,7 +85,7 @@ def advise(
     ] = None,
 ) -> None:
     """Print the database indexes that live sources need."""
-    from mcp_typeahead.dba import advice, scripts
+    from mcp_typeahead.authoring import advice, scripts
 
     async def gather(project: "Project") -> list["Advice"]:
         if database is not None and database not in project.databases:

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.config.mistakes import ConfigError
-from mcp_typeahead.core.errors import Fault
-from mcp_typeahead.core.printable import printable
+from mcp_typeahead.observability.printable import printable
+from mcp_typeahead.printing import duration, say, table
 
 from .options import File
-from .output import duration, say, table
 
 if TYPE_CHECKING:
-    from mcp_typeahead.index.keeper import IndexKeeper
+    from mcp_typeahead.index.refresher import IndexRefresher
 
 app = typer.Typer(help="Build index files, or see how they are.", no_args_is_help=True)
 
@@ -32,14 +32,14 @@ def status(file: File) -> None:
     """Show each index's age, rows and size."""
     rows = [("source", "age", "rows", "size", "file")]
 
-    async def describe(name: str, keeper: "IndexKeeper") -> None:
-        if keeper.generation:
+    async def describe(name: str, refresher: "IndexRefresher") -> None:
+        if refresher.index_file:
             rows.append(
                 (
                     name,
-                    duration(keeper.generation.age),
-                    *_sizes(keeper),
-                    str(keeper.generation.file),
+                    duration(refresher.index_file.age),
+                    *_sizes(refresher),
+                    str(refresher.index_file.file),
                 )
             )
         else:
@@ -52,8 +52,8 @@ def status(file: File) -> None:
 def build(file: Path, *, only_missing: bool) -> None:
     from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
-    async def rebuild(name: str, keeper: "IndexKeeper") -> None:
-        if only_missing and keeper.index:
+    async def rebuild(name: str, refresher: "IndexRefresher") -> None:
+        if only_missing and refresher.index:
             return
         started, stages = time.monotonic(), set[str]()
         columns = (
@@ -72,20 +72,23 @@ def build(file: Path, *, only_missing: bool) -> None:
                     say(f"Indexing {name}: {stage}")
                 stages.add(stage)
 
-            await keeper.rebuild(show)
-        rows, size = _sizes(keeper)
+            await refresher.rebuild(show)
+        rows, size = _sizes(refresher)
         say(f"Indexed {name}: {rows} rows, {size}, in {duration(time.monotonic() - started)}")
 
     _for_each_index(file, rebuild)
 
 
-def _sizes(keeper: "IndexKeeper") -> tuple[str, str]:
-    if not (keeper.index and keeper.generation):
-        raise Fault("the index was damaged as soon as it was written; check the disk")
-    return f"{keeper.index.row_count:,}", f"{keeper.generation.file.stat().st_size / 1e6:,.1f} MB"
+def _sizes(refresher: "IndexRefresher") -> tuple[str, str]:
+    if not (refresher.index and refresher.index_file):
+        raise SourceFailure("the index was damaged as soon as it was written; check the disk")
+    return (
+        f"{refresher.index.row_count:,}",
+        f"{refresher.index_file.file.stat().st_size / 1e6:,.1f} MB",
+    )
 
 
-def _for_each_index(file: Path, work: Callable[[str, "IndexKeeper"], Awaitable[None]]) -> None:
+def _for_each_index(file: Path, work: Callable[[str, "IndexRefresher"], Awaitable[None]]) -> None:
     from mcp_typeahead.config.loading import load_config
     from mcp_typeahead.project.project import Project
     from mcp_typeahead.sources.indexed import IndexedSource
@@ -96,10 +99,10 @@ def _for_each_index(file: Path, work: Callable[[str, "IndexKeeper"], Awaitable[N
             indexed = {n: s for n, s in project.sources.items() if isinstance(s, IndexedSource)}
             for name, source in indexed.items():
                 try:
-                    await source.keeper.open_newest()
-                    await work(name, source.keeper)
-                except Fault as fault:
-                    mistakes.append(project.config.sources[name].blame(fault))
+                    await source.refresher.open_newest()
+                    await work(name, source.refresher)
+                except SourceFailure as failure:
+                    mistakes.append(project.config.sources[name].mistake_for(failure))
         if mistakes:
             raise ConfigError(mistakes)
         if not indexed:

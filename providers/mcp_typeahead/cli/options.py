@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from mcp_typeahead.core.caller import Caller
+from mcp_typeahead.completion.caller import Caller
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="The YAML file.")]
 Claims = Annotated[

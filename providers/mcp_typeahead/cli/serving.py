@@ -29,14 +29,14 @@ def serve(
     otel: Otel = False,
 ) -> None:
     """Run the MCP server."""
-    from mcp_typeahead.server.observing import Observing
+    from mcp_typeahead.observability.logs import LogSettings
 
     if http is None and (workers > 1 or allow_anonymous):
         raise typer.BadParameter("--workers and --allow-anonymous need --http")
     if http is not None and (claims or scopes):
         raise typer.BadParameter("--claim and --scope are for stdio; on HTTP the token has them")
-    observing = Observing(log_json, debug, otel)
-    observing.start()
+    log_settings = LogSettings(log_json, debug, otel)
+    log_settings.start()
     if http is None:
         from mcp_typeahead.server.stdio import serve_stdio
 
@@ -44,10 +44,10 @@ def serve(
     host, _, port = http.rpartition(":")
     if not port.isdecimal() or not 0 < int(port) < 65536:
         raise typer.BadParameter("write PORT or HOST:PORT, such as 8000", param_hint="--http")
-    from mcp_typeahead.server.http import Listening, serve_http
+    from mcp_typeahead.server.http import HttpOptions, serve_http
 
-    listening = Listening(host.strip("[]") or "127.0.0.1", int(port), workers, allow_anonymous)
-    return serve_http(file, listening, observing)
+    options = HttpOptions(host.strip("[]") or "127.0.0.1", int(port), workers, allow_anonymous)
+    return serve_http(file, options, log_settings)
 
 
 def wrap(
@@ -62,10 +62,10 @@ def wrap(
     otel: Otel = False,
 ) -> None:
     """Add completions to any stdio MCP server."""
+    from mcp_typeahead.observability.logs import LogSettings
     from mcp_typeahead.server import wrap as wrapping
-    from mcp_typeahead.server.observing import Observing
 
-    Observing(log_json, debug, otel).start()
+    LogSettings(log_json, debug, otel).start()
     raise typer.Exit(wrapping.wrap(file, command, local_caller(claims, scopes)))
 
 

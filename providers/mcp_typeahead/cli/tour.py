@@ -9,7 +9,7 @@ from pathlib import Path
 from mcp import Client, StdioServerParameters
 from mcp_types import PromptReference, TextContent
 
-from .output import duration, say
+from mcp_typeahead.printing import duration, say
 
 _PROMPT = PromptReference(type="ref/prompt", name="plan_vacation")
 _KEYSTROKES: list[tuple[str, str, str, dict[str, str]]] = [

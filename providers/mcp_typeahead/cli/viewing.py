@@ -7,11 +7,11 @@ from typing import Annotated
 
 import typer
 
+from mcp_typeahead.completion.graph import Argument, Ref
 from mcp_typeahead.config.mistakes import ConfigError
-from mcp_typeahead.core.graph import Argument, Ref
+from mcp_typeahead.printing import say
 
 from .options import File
-from .output import say
 
 
 def graph(
@@ -46,8 +46,8 @@ def _branches(ref: Ref, parent: str | None, indent: str) -> Iterator[str]:
     children = [a for a in ref.arguments.values() if _last_parent(ref, a) == parent]
     for argument in children:
         is_last = argument is children[-1]
-        fillers = list(argument.fillers.values())
-        under = f", under {' and '.join(fillers)}" if len(fillers) > 1 else ""
+        parent_arguments = list(argument.parent_arguments.values())
+        under = f", under {' and '.join(parent_arguments)}" if len(parent_arguments) > 1 else ""
         yield f"{indent}{'└── ' if is_last else '├── '}{_label(ref, argument)}{under}"
         yield from _branches(ref, argument.name, indent + ("    " if is_last else "│   "))
 
@@ -68,7 +68,8 @@ def _subgraph(ref: Ref, prefix: str) -> Iterator[str]:
     for name, argument in ref.arguments.items():
         yield f'    {nodes[name]}["{_mermaid_text(_label(ref, argument))}"]'
         yield from (
-            f"    {nodes[filler]} --> {nodes[name]}" for filler in argument.fillers.values()
+            f"    {nodes[parent_argument]} --> {nodes[name]}"
+            for parent_argument in argument.parent_arguments.values()
         )
     yield "  end"
 

@@ -4,15 +4,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mcp_typeahead.core.columns import Columns
-from mcp_typeahead.core.errors import Fault
-from mcp_typeahead.core.graph import Ref, SourceOutline
-from mcp_typeahead.core.matching import Matching
+from mcp_typeahead.completion.columns import Columns
+from mcp_typeahead.completion.errors import SourceFailure
+from mcp_typeahead.completion.graph import Ref, SourceOutline
+from mcp_typeahead.matching.tiers import Matching
+from mcp_typeahead.sql.urls import Address
 
 from .mistakes import Mistake, Origin
 from .model import MessageSpec, PromptSpec, ResourceSpec, SourceKind, SourceSpec
 from .server_model import ServerSpec
-from .urls import Address
 
 if TYPE_CHECKING:
     from mcp import UriTemplate
@@ -53,9 +53,9 @@ class SourceDefinition:
     def matching(self) -> Matching:
         return Matching(self.spec.match, self.spec.typos, self.spec.show_title)
 
-    def blame(self, fault: Fault) -> Mistake:
-        origin = self.origin.at(*(fault.key or [self.kind.value]))
-        return origin.mistake(f'source "{self.name}": {fault.in_full()}', fault.detail)
+    def mistake_for(self, failure: SourceFailure) -> Mistake:
+        origin = self.origin.at(*(failure.key or [self.kind.value]))
+        return origin.mistake(f'source "{self.name}": {failure.in_full()}', failure.detail)
 
 
 @dataclass(frozen=True)
@@ -85,9 +85,9 @@ class ResourceDefinition:
         default = "application/json" if self.spec.template is None else "text/plain"
         return self.spec.mime_type or default
 
-    def blame(self, fault: Fault) -> Mistake:
-        problem = f'resource "{self.name}": {fault.in_full()}'
-        return self.origin.at("query").mistake(problem, fault.detail)
+    def mistake_for(self, failure: SourceFailure) -> Mistake:
+        problem = f'resource "{self.name}": {failure.in_full()}'
+        return self.origin.at("query").mistake(problem, failure.detail)
 
 
 @dataclass

@@ -36,7 +36,7 @@ class NodeReader:
         self._anchors: dict[str, tuple[Any, int, int, int]] = {}
         self._nodes = self._characters = self._deepest = 0
         self.lines: dict[KeyPath, int] = {}
-        self.slips: list[YamlMistake] = []  # mistakes after which the reading can go on
+        self.recoverable: list[YamlMistake] = []  # mistakes after which the reading can go on
 
     def next_event(self) -> Any:
         try:
@@ -93,11 +93,11 @@ class NodeReader:
             if key in entries:
                 first = self.lines[(*path, key)]
                 message = f'"{key}" is already on line {first}; remove or rename one'
-                self.slips.append(YamlMistake(line, message))
+                self.recoverable.append(YamlMistake(line, message))
                 self.node(value, (*path, ""))
             elif in_braces and follows_text and _has_no_colon(event, value):
                 message = f'"{key}" is a key with no value; quote text that holds a comma'
-                self.slips.append(YamlMistake(line, message))
+                self.recoverable.append(YamlMistake(line, message))
             else:
                 self.lines[(*path, key)] = line
                 entries[str(key)] = self.node(value, (*path, key))
@@ -159,7 +159,7 @@ def read_document(file: Path, mistakes: list[Mistake]) -> tuple[Any, Origin]:
         if isinstance(error.__cause__, yaml.reader.ReaderError):  # it counts bytes, not lines
             problem.line += content.count(b"\n", 0, error.__cause__.position)
     else:
-        mistakes += [Mistake(str(file), m.line, str(m)) for m in reader.slips]
+        mistakes += [Mistake(str(file), m.line, str(m)) for m in reader.recoverable]
         return data, Origin(file, file.absolute().parent, reader.lines)
     raise ConfigError([Mistake(str(file), problem.line, str(problem))])
 

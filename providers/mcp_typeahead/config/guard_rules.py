@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from mcp_typeahead.core.graph import Ref, SourceOutline, claim_in
-from mcp_typeahead.core.sqltext import placeholders
+from mcp_typeahead.completion.graph import Ref, SourceOutline, claim_in
+from mcp_typeahead.sql.lexer import placeholders
 
 from .definitions import Config
 from .mistakes import Problems
@@ -18,7 +18,7 @@ def guard_problems(ref: Ref) -> Problems:
                 yield (name, "bind", parent), f'"{parent}" comes from the token only; remove it'
         if argument.source and not argument.source.has_claim:
             reader = f'source "{argument.source.name}"'
-            for problem in shared_rows_problems(ref, argument.fillers.values(), reader):
+            for problem in shared_rows_problems(ref, argument.parent_arguments.values(), reader):
                 yield (name,), problem
 
 
@@ -32,7 +32,7 @@ def _only_keys(ref: Ref, parents: Iterable[str]) -> Iterator[tuple[str, SourceOu
 def sources_that_guard(config: Config) -> set[str]:
     """Those whose `unique` is all that keeps callers apart."""
     readers: list[tuple[Ref, Iterable[str]]] = [
-        (definition.ref, argument.fillers.values())
+        (definition.ref, argument.parent_arguments.values())
         for definition in config.refs
         for argument in definition.ref.arguments.values()
         if argument.source and not argument.source.has_claim

@@ -4,39 +4,39 @@ import os
 from collections.abc import Collection
 from pathlib import Path
 
-from mcp_typeahead.core.errors import remedy
+from mcp_typeahead.completion.errors import remedy
+from mcp_typeahead.sql.urls import Address, parse_url
 
 from .definitions import Config, DatabaseDefinition, PromptDefinition, ResourceDefinition
+from .includes import IncludeReader, ParsedFile, merged_entries
 from .mistakes import ConfigError, Mistake, Origin
 from .model import DatabaseSpec, PackageSpec
 from .packages import PROVIDER_FILE, installed_packages
-from .parts import Part, PartReader, merged_entries
 from .ref_rules import define_prompt, define_resource
 from .scope import Entry, Scope
 from .source_rules import define_source
-from .urls import Address, parse_url
 
 
 def load_config(file: Path) -> Config:
     """Mistakes are gathered in the result. Only a file that is not YAML raises `ConfigError`."""
     mistakes: list[Mistake] = []
     inputs: set[Path] = set()
-    parts = PartReader(os.environ, "set it", mistakes, inputs).read(file)
-    config = Config(parts[0].origin, parts[0].spec.server, mistakes=mistakes, inputs=inputs)
+    files = IncludeReader(os.environ, "set it", mistakes, inputs).read(file)
+    config = Config(files[0].origin, files[0].spec.server, mistakes=mistakes, inputs=inputs)
     scope = Scope(mistakes)
-    _refuse(parts[1:], "server", "an included file", scope)
-    _define_databases(parts, scope, config)
-    for entry in merged_entries(parts, "packages", mistakes):
+    _refuse(files[1:], "server", "an included file", scope)
+    _define_databases(files, scope, config)
+    for entry in merged_entries(files, "packages", mistakes):
         if not _load_package(entry, scope, config):
             scope.unloaded_prefixes.append(f"{entry.name}.")
-    _define_sources(parts, scope, config)
-    for definition in _define_refs(parts, scope):
+    _define_sources(files, scope, config)
+    for definition in _define_refs(files, scope):
         _serve(definition, config)
     return config
 
 
-def _define_databases(parts: list[Part], scope: Scope, config: Config) -> None:
-    for entry in merged_entries(parts, "databases", scope.mistakes):
+def _define_databases(files: list[ParsedFile], scope: Scope, config: Config) -> None:
+    for entry in merged_entries(files, "databases", scope.mistakes):
         scope.databases[entry.name] = database = _define_database(entry, scope)
         if database:
             config.databases[database.name] = database
@@ -56,8 +56,8 @@ def _define_database(entry: Entry[DatabaseSpec], scope: Scope) -> DatabaseDefini
     return DatabaseDefinition(scope.prefix + entry.name, address, origin)
 
 
-def _define_sources(parts: list[Part], scope: Scope, config: Config) -> None:
-    for entry in merged_entries(parts, "sources", scope.mistakes):
+def _define_sources(files: list[ParsedFile], scope: Scope, config: Config) -> None:
+    for entry in merged_entries(files, "sources", scope.mistakes):
         if entry.name in scope.sources:
             scope.report(entry.origin, f'a package has the source "{entry.name}"; rename this one')
         scope.sources[entry.name] = source = define_source(entry, scope)
@@ -68,12 +68,12 @@ def _define_sources(parts: list[Part], scope: Scope, config: Config) -> None:
 
 
 def _define_refs(
-    parts: list[Part], scope: Scope, only: Collection[str] | None = None
+    files: list[ParsedFile], scope: Scope, only: Collection[str] | None = None
 ) -> list[PromptDefinition | ResourceDefinition]:
     defined = [
         (define_prompt if section == "prompts" else define_resource)(entry, scope)
         for section in ("prompts", "resources")
-        for entry in merged_entries(parts, section, scope.mistakes)
+        for entry in merged_entries(files, section, scope.mistakes)
         if only is None or not _names_of(entry).isdisjoint(only)
     ]
     return [definition for definition in defined if definition]
@@ -104,24 +104,26 @@ def _load_package(entry: Entry[PackageSpec], host: Scope, config: Config) -> boo
     for theirs, ours in spec.databases.items():
         scope.databases[theirs] = host.database(ours, origin.at("databases", theirs))
     how_to_set = f"add it under `with:` at {origin}"
-    reader = PartReader(spec.with_, how_to_set, host.mistakes, config.inputs, spec.databases)
+    reader = IncludeReader(spec.with_, how_to_set, host.mistakes, config.inputs, spec.databases)
     try:
-        parts = reader.read(file)
+        files = reader.read(file)
     except ConfigError as error:
         host.mistakes += error.mistakes
         return False
-    _refuse(parts, "server", "a package", scope)
-    _refuse(parts, "packages", "a package", scope)
-    _define_databases(parts, scope, config)
-    _define_sources(parts, scope, config)
+    _refuse(files, "server", "a package", scope)
+    _refuse(files, "packages", "a package", scope)
+    _define_databases(files, scope, config)
+    _define_sources(files, scope, config)
     host.sources |= {scope.prefix + name: source for name, source in scope.sources.items()}
 
-    refs = (ref for part in parts for key in ("prompts", "resources") for ref in part.entries(key))
+    refs = (
+        ref for parsed in files for key in ("prompts", "resources") for ref in parsed.entries(key)
+    )
     offered = sorted(name for ref in refs for name in _names_of(ref))
     for name in set(spec.expose) - set(offered):
         problem = f'the package has no prompt or resource "{name}"; {remedy(name, offered)}'
         host.report(origin.at("expose"), problem)
-    for definition in _define_refs(parts, scope, only=spec.expose):
+    for definition in _define_refs(files, scope, only=spec.expose):
         _serve(definition, config)
     return True
 
@@ -142,9 +144,9 @@ def _provider_file(name: str, origin: Origin, scope: Scope) -> Path | None:
     return None
 
 
-def _refuse(parts: list[Part], key: str, holder: str, scope: Scope) -> None:
-    for part in parts:
-        if key in part.spec.model_fields_set:
+def _refuse(files: list[ParsedFile], key: str, holder: str, scope: Scope) -> None:
+    for parsed in files:
+        if key in parsed.spec.model_fields_set:
             scope.report(
-                part.origin.at(key), f'{holder} cannot hold "{key}"; move it to the main file'
+                parsed.origin.at(key), f'{holder} cannot hold "{key}"; move it to the main file'
             )

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, SecretStr
 
-from mcp_typeahead.core.graph import Missing
-from mcp_typeahead.core.matching import Match
+from mcp_typeahead.completion.graph import Missing
+from mcp_typeahead.matching.tiers import Match
 
 from .fields import Duration, DurationOrOff, Names, Spec
 from .server_model import ServerSpec

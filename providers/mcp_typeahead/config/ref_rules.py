@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 
 from jinja2 import TemplateSyntaxError
 
-from mcp_typeahead.core import sqltext
-from mcp_typeahead.core.errors import nearest, remedy
-from mcp_typeahead.core.graph import Argument, Ref, RefKind, claim_in
+from mcp_typeahead.completion.errors import nearest, remedy
+from mcp_typeahead.completion.graph import Argument, Ref, RefKind, claim_in
+from mcp_typeahead.sql import lexer
 
 from .definitions import Config, PromptDefinition, ResourceDefinition
 from .guard_rules import guard_problems, shared_rows_problems
@@ -123,20 +123,20 @@ def _binding_problems(ref: Ref, argument: Argument) -> Problems:
         if claim_in(parent) is None:
             yield (name, "bind", parent), f"{problem}; {remedy(parent, parents)}"
     others = [other for other in ref.arguments if other != name]
-    for parent, filler in argument.fillers.items():
-        if filler not in ref.arguments:
-            bind = f"bind: {{{parent}: {nearest(filler, others) or 'ARGUMENT'}}}"
+    for parent, parent_argument in argument.parent_arguments.items():
+        if parent_argument not in ref.arguments:
+            bind = f"bind: {{{parent}: {nearest(parent_argument, others) or 'ARGUMENT'}}}"
             yield (
                 (name, "bind", parent),
-                f'"{name}" depends on "{filler}", which is no argument of "{ref.name}"; add it, '
+                f'"{name}" depends on "{parent_argument}", which is no argument of "{ref.name}"; add it, '
                 f"or write `{bind}`, or `bind: {{{parent}: null}}` to leave it unset",
             )
 
 
-def _query_problems(ref: Ref, query: str, dialect: sqltext.DialectName) -> Iterator[str]:
+def _query_problems(ref: Ref, query: str, dialect: lexer.DialectName) -> Iterator[str]:
     if problem := select_problem(query, dialect):
         yield problem
-    names = sqltext.placeholders(query, dialect)
+    names = lexer.placeholders(query, dialect)
     for name in names:
         if name not in ref.arguments and claim_in(name) is None:
             yield f":{name} is no variable of the URI; {remedy(name, ref.arguments)}"

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from mcp_typeahead.core import sqltext
-from mcp_typeahead.core.graph import Missing, Parent, SourceOutline
+from mcp_typeahead.completion.graph import Missing, Parent, SourceOutline
+from mcp_typeahead.sql import lexer
 
 from .definitions import SourceDefinition
 from .mistakes import Origin
@@ -45,7 +45,7 @@ def define_source(entry: Entry[SourceSpec], scope: Scope) -> SourceDefinition | 
     if kind in (SourceKind.TABLE, SourceKind.QUERY):
         database = scope.database(spec.database, origin)
         dialect = database.address.dialect if database else "postgresql"
-        in_sql = sqltext.placeholders(spec.query or spec.where or "", dialect)
+        in_sql = lexer.placeholders(spec.query or spec.where or "", dialect)
         for key, problem in _sql_problems(spec, dialect):
             scope.report(origin.at(key), problem)
     parents = tuple(_parents(spec, in_sql, origin, scope, quiet=entry.lost("depends_on", "where")))
@@ -60,25 +60,25 @@ def define_source(entry: Entry[SourceSpec], scope: Scope) -> SourceDefinition | 
     return SourceDefinition(outline, spec, origin, database, is_packaged=bool(scope.prefix))
 
 
-def select_problem(query: str, dialect: sqltext.DialectName) -> str | None:
-    if sqltext.is_one_select(query, dialect):
+def select_problem(query: str, dialect: lexer.DialectName) -> str | None:
+    if lexer.is_one_select(query, dialect):
         return None
     return "the query is not one SELECT; remove other statements, and close quotes and parentheses"
 
 
-def _sql_problems(spec: SourceSpec, dialect: sqltext.DialectName) -> Iterator[tuple[str, str]]:
+def _sql_problems(spec: SourceSpec, dialect: lexer.DialectName) -> Iterator[tuple[str, str]]:
     if spec.query is not None and (problem := select_problem(spec.query, dialect)):
         yield "query", problem
-    if spec.where and not sqltext.is_one_expression(spec.where, dialect):
+    if spec.where and not lexer.is_one_expression(spec.where, dialect):
         yield "where", "`where` is not one condition; close its quotes and parentheses"
-    if next(sqltext.outermost_words(spec.where or "", dialect), "") == "where":
+    if next(lexer.outermost_words(spec.where or "", dialect), "") == "where":
         yield "where", "`where` is the condition alone; remove the word WHERE"
-    if sqltext.has_numbered_placeholder(spec.query or spec.where or "", dialect):
+    if lexer.has_numbered_placeholder(spec.query or spec.where or "", dialect):
         yield "query" if spec.query else "where", "placeholders have names here; write :name for $1"
     if spec.typos and not spec.index:
         yield "typos", "live SQL cannot match typos; add `index: true`, or remove `typos`"
     if spec.index:
-        for name in sqltext.placeholders(spec.query or spec.where or "", dialect):
+        for name in lexer.placeholders(spec.query or spec.where or "", dialect):
             yield (
                 "index",
                 f"the parents of an indexed source must be columns, and :{name} is not; "

@@ -10,8 +10,8 @@ from alembic.migration import MigrationContext
 from sqlalchemy import URL, Connection, NullPool, create_engine
 from sqlalchemy.exc import DatabaseError
 
-from mcp_typeahead.core.errors import RequestError
-from mcp_typeahead.core.extras import require_extra
+from mcp_typeahead.completion.errors import RequestError
+from mcp_typeahead.extras import require_extra
 
 from .geonames import CREDIT, fill
 

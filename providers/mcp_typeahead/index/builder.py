@@ -7,10 +7,10 @@ from itertools import groupby, islice
 from operator import itemgetter
 from typing import Any
 
-from mcp_typeahead.core.answer import shown_form
-from mcp_typeahead.core.errors import Fault
-from mcp_typeahead.core.fold import fold
-from mcp_typeahead.core.matching import Match, later_word_starts
+from mcp_typeahead.completion.answer import shown_form
+from mcp_typeahead.completion.errors import SourceFailure
+from mcp_typeahead.matching.fold import fold
+from mcp_typeahead.matching.tiers import Match, later_word_starts
 
 from .heads import write_heads
 from .layout import (
@@ -106,7 +106,7 @@ class _Builder:
         matched = ["value", "title", *self._layout.alias_columns]
         too_long = " OR ".join(f"length({column}) > {MAX_TEXT_LENGTH}" for column in matched)
         if self._database.execute(f"SELECT 1 FROM copied WHERE {too_long} LIMIT 1").fetchall():
-            raise Fault(
+            raise SourceFailure(
                 f"a value, title or search text is longer than {MAX_TEXT_LENGTH:,} characters; "
                 "shorten it, or make that column the description"
             )

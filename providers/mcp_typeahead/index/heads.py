@@ -10,9 +10,9 @@ from os.path import commonprefix
 
 from pyroaring import BitMap
 
-from mcp_typeahead.core.answer import FETCH_SIZE
-from mcp_typeahead.core.fold import successor
-from mcp_typeahead.core.matching import SHORTEST_TEXT_WITH_TYPO, Match, Matching, Tier
+from mcp_typeahead.completion.answer import FETCH_SIZE
+from mcp_typeahead.matching.fold import successor
+from mcp_typeahead.matching.tiers import SHORTEST_TEXT_WITH_TYPO, Match, Matching, Tier
 
 from .layout import (
     IS_WHOLE_TEXT,

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
 
-from mcp_typeahead.core.graph import Parent
-from mcp_typeahead.core.matching import Matching, Tier
-from mcp_typeahead.core.source import Parents
+from mcp_typeahead.completion.graph import Parent
+from mcp_typeahead.completion.query import Parents
+from mcp_typeahead.matching.tiers import Matching, Tier
 
 VERSION = 1
 # Every this many keys are compared, so a prefix without a head has under twice as many keys.
@@ -75,7 +75,7 @@ PAST = "|| x'ff'"
 Hit = tuple[int, int, str | None]
 
 
-class Head(NamedTuple):
+class PrefixResult(NamedTuple):
     """A prefix's best hits, each value once and in order."""
 
     total: int

@@ -7,11 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Self
 
-from mcp_typeahead.core.answer import Answer
-from mcp_typeahead.core.deadline import until
-from mcp_typeahead.core.errors import Fault, Timeout
-from mcp_typeahead.core.gate import Gate
-from mcp_typeahead.core.source import Question
+from mcp_typeahead.completion.answer import Answer
+from mcp_typeahead.completion.deadline import until
+from mcp_typeahead.completion.errors import SourceFailure, Timeout
+from mcp_typeahead.completion.limiter import Limiter
+from mcp_typeahead.completion.query import Query
 
 from .builder import RowFeed, build
 from .layout import Layout
@@ -20,7 +20,7 @@ from .search import Searcher, TakesLonger
 _THREADS = 2
 
 
-class Damaged(Fault):
+class Damaged(SourceFailure):
     """The file changed after it was opened."""
 
 
@@ -31,7 +31,7 @@ class Index:
         self._idle = [Searcher(uri, layout, count_timeout) for _ in range(_THREADS)]
         self._searchers = [self._on_loop, *self._idle]
         self._threads = ThreadPoolExecutor(_THREADS, "typeahead-index")
-        self._gate = Gate(_THREADS)
+        self._limiter = Limiter(_THREADS)
         self.row_count = self._on_loop.row_count
 
     @classmethod
@@ -48,51 +48,51 @@ class Index:
         finally:
             database.close()
 
-    async def answer(self, question: Question) -> Answer:
+    async def answer(self, query: Query) -> Answer:
         try:
             try:
-                return self._on_loop.answer(question, bounded=True)
+                return self._on_loop.answer(query, bounded=True)
             except TakesLonger:
-                async with until(question.deadline):
-                    return await self._answer_in_thread(question)
+                async with until(query.deadline):
+                    return await self._answer_in_thread(query)
         except (sqlite3.DatabaseError, ValueError) as error:
-            raise _fault(error) from None
+            raise _as_failure(error) from None
 
     def repeated_value(self) -> str | None:
         """Any value that breaks `unique`. Reads every row."""
         return self._on_loop.repeated_value()
 
     async def close(self) -> None:
-        await self._gate.shut()
+        await self._limiter.shut()
         self._threads.shutdown(wait=False)
         for searcher in self._searchers:
             searcher.close()
 
-    async def _answer_in_thread(self, question: Question) -> Answer:
-        await self._gate.enter()
+    async def _answer_in_thread(self, query: Query) -> Answer:
+        await self._limiter.enter()
         searcher = self._idle.pop()
-        searcher.alarm.deadline = question.deadline
+        searcher.deadline_check.deadline = query.deadline
 
         def release(done: asyncio.Future[Answer]) -> None:
             done.exception()  # nobody else looks at it when the question was abandoned
             self._idle.append(searcher)
-            self._gate.leave()
+            self._limiter.leave()
 
-        work = asyncio.wrap_future(self._threads.submit(searcher.answer, question, bounded=False))
+        work = asyncio.wrap_future(self._threads.submit(searcher.answer, query, bounded=False))
         work.add_done_callback(release)
         try:
             return await asyncio.shield(work)
         except asyncio.CancelledError:
             if not work.done():
-                searcher.alarm.deadline = 0
+                searcher.deadline_check.deadline = 0
             raise
 
 
-def _fault(error: Exception) -> Fault:
+def _as_failure(error: Exception) -> SourceFailure:
     # Without a name, it is a stored text or bitmap that does not parse.
     name = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")
     if name == "SQLITE_INTERRUPT":
         return Timeout()
     if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_IOERR")):
         return Damaged("the index file is damaged", detail=str(error))
-    return Fault(f"the index refused the question with {name}", detail=str(error))
+    return SourceFailure(f"the index refused the question with {name}", detail=str(error))

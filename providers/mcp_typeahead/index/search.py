@@ -10,14 +10,14 @@ from operator import itemgetter
 from pydantic_core import from_json
 from pyroaring import BitMap
 
-from mcp_typeahead.core.answer import FETCH_SIZE, NOTHING, PAGE_SIZE, Answer, Item, page_of
-from mcp_typeahead.core.columns import Columns
-from mcp_typeahead.core.deadline import count_deadline
-from mcp_typeahead.core.matching import Match, Tier
-from mcp_typeahead.core.source import Goal, Question
-from mcp_typeahead.sql.dialect import Shape
+from mcp_typeahead.completion.answer import FETCH_SIZE, NOTHING, PAGE_SIZE, Answer, Item, page_of
+from mcp_typeahead.completion.columns import Columns
+from mcp_typeahead.completion.deadline import count_deadline
+from mcp_typeahead.completion.query import Query, QueryKind
+from mcp_typeahead.matching.tiers import Match, Tier
+from mcp_typeahead.sql.dialects.base import SelectInfo
+from mcp_typeahead.sql.dialects.sqlite import FUNCTIONS, DeadlineCheck, Sqlite
 from mcp_typeahead.sql.relation import Relation
-from mcp_typeahead.sql.sqlite import FUNCTIONS, Alarm, Sqlite
 from mcp_typeahead.sql.statements import Statements
 
 from .layout import (
@@ -26,10 +26,10 @@ from .layout import (
     SAMPLE_STEP,
     TIER_OF,
     WORD_KEY_LENGTH,
-    Head,
     Hit,
     Kind,
     Layout,
+    PrefixResult,
 )
 from .substrings import Substrings
 from .typos import within_one_edit
@@ -62,8 +62,10 @@ class Searcher:
         self._layout = layout
         self._matching = layout.matching
         self._count_timeout = count_timeout
-        self.alarm = Alarm()
-        self._database.set_progress_handler(self.alarm, Alarm.STEPS_BETWEEN_CALLS // 4)
+        self.deadline_check = DeadlineCheck()
+        self._database.set_progress_handler(
+            self.deadline_check, DeadlineCheck.STEPS_BETWEEN_CALLS // 4
+        )
         self._database.execute("PRAGMA cache_size = -16000")
         for name, arity, function in FUNCTIONS:
             self._database.create_function(name, arity, function, deterministic=True)
@@ -77,22 +79,22 @@ class Searcher:
     def close(self) -> None:
         self._database.close()
 
-    def answer(self, question: Question, *, bounded: bool) -> Answer:
-        name, text = self._layout.part_name(question.parents), question.folded
+    def answer(self, query: Query, *, bounded: bool) -> Answer:
+        name, text = self._layout.part_name(query.parents), query.folded
         if name is None:
-            return self._filter_rows(question, bounded)
+            return self._filter_rows(query, bounded)
         part = self._part_named(name)
         if part is None:
             return NOTHING
-        if question.goal is Goal.CONFIRM:
-            asked = {"part": part, "text": text, "value": question.text}
+        if query.kind is QueryKind.CONFIRM:
+            asked = {"part": part, "text": text, "value": query.text}
             confirmed = self._database.execute(_CONFIRM, asked)
             return page_of([Item(*row) for row in confirmed])
-        if question.goal is Goal.RESOLVE:
+        if query.kind is QueryKind.RESOLVE:
             spelled = dict(self._database.execute(_RESOLVE, {"part": part, "text": text}))
             return page_of(self._items(spelled, spelled.values()))
         if len(text) > WORD_KEY_LENGTH and self._has_cut_word(part, text):
-            return self._filter_rows(question, bounded)
+            return self._filter_rows(query, bounded)
         if self._matching.forgives(text) or (self._matching.mode is Match.CONTAINS and text):
             if bounded:
                 raise TakesLonger
@@ -106,9 +108,9 @@ class Searcher:
         found = self._database.execute("SELECT part FROM parts WHERE name = ?", [name]).fetchone()
         return found[0] if found else None
 
-    def _head(self, part: int, text: str) -> Head | None:
+    def _head(self, part: int, text: str) -> PrefixResult | None:
         found = self._database.execute(_HEAD, (part, text)).fetchone()
-        return Head(found[0], *from_json(found[1], cache_strings=False)) if found else None
+        return PrefixResult(found[0], *from_json(found[1], cache_strings=False)) if found else None
 
     def _starting_with(self, part: int, text: str, bounded: bool) -> list[Hit]:
         asked = {"part": part, "text": text, "most": _MOST_KEYS_WITHOUT_HEAD if bounded else -1}
@@ -148,27 +150,29 @@ class Searcher:
     def _has_cut_word(self, part: int, text: str) -> bool:
         return bool(self._database.execute(_CUT_WORD, (part, text[:WORD_KEY_LENGTH])).fetchone())
 
-    def _filter_rows(self, question: Question, bounded: bool) -> Answer:
+    def _filter_rows(self, query: Query, bounded: bool) -> Answer:
         """No part has these parents, so the rows are asked as a live table would be."""
         if bounded:
             raise TakesLonger
         aliases, parents = self._layout.alias_columns, self._layout.parent_columns
         columns = Columns("value", "title", "description", "rank", tuple(aliases), parents)
-        shape = Shape([*filter(None, columns.texts), "rank"])
+        info = SelectInfo([*filter(None, columns.texts), "rank"])
         rows = Relation(Sqlite(), query="SELECT *, -id AS rank FROM rows")
-        statements = Statements(rows, shape, columns, self._matching, unique=False)
+        statements = Statements(rows, info, columns, self._matching, unique=False)
         run = self._database.execute
-        items = [Item(*row) for row in run(*statements.page(question))]
-        return self._counted(items, lambda: run(*statements.count(question)).fetchone()[0])
+        items = [Item(*row) for row in run(*statements.page(query))]
+        return self._counted(items, lambda: run(*statements.count(query)).fetchone()[0])
 
     def _counted(self, items: Sequence[str | Item], count: Callable[[], int]) -> Answer:
         if len(items) <= PAGE_SIZE or not self._count_timeout:
             return page_of(items)
-        self.alarm.deadline = count_deadline(self.alarm.deadline, self._count_timeout)
+        self.deadline_check.deadline = count_deadline(
+            self.deadline_check.deadline, self._count_timeout
+        )
         try:
             return page_of(items, count())
         except sqlite3.OperationalError:
-            if not self.alarm():
+            if not self.deadline_check():
                 raise
             return page_of(items)
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from pyroaring import BitMap
 
-from mcp_typeahead.core.answer import FETCH_SIZE
-from mcp_typeahead.core.matching import Tier
+from mcp_typeahead.completion.answer import FETCH_SIZE
+from mcp_typeahead.matching.tiers import Tier
 
 from .layout import ROW_BITS, SHORTEST_TRIGRAM_TEXT, TEXT_SEPARATOR, Hit
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from pyroaring import BitMap
 
-from mcp_typeahead.core.matching import starts_within_one_edit
+from mcp_typeahead.matching.tiers import starts_within_one_edit
 
 from .layout import IS_WHOLE_TEXT, PAST
 

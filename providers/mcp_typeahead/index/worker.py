@@ -10,26 +10,26 @@ import threading
 from dataclasses import dataclass
 from functools import partial
 
-from mcp_typeahead.core.errors import Fault
+from mcp_typeahead.completion.errors import SourceFailure
 
 from .builder import Progress, RowFeed, build
 from .layout import Layout
-from .shelf import Shelf
+from .store import IndexStore
 
 
 @dataclass(frozen=True)
 class Job:
-    shelf: Shelf
+    store: IndexStore
     layout: Layout
     feed: RowFeed  # must survive pickling
 
 
 async def run_in_worker(job: Job, newer_than_ns: int, progress: Progress) -> None:
-    """Returns once the shelf has a generation newer than that, or raises a `Fault`."""
+    """Returns once the shelf has a generation newer than that, or raises a `SourceFailure`."""
     environment = {
         **os.environ,
         "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
-        "SQLITE_TMPDIR": str(job.shelf.folder),  # the system's temporary folder may be memory
+        "SQLITE_TMPDIR": str(job.store.folder),  # the system's temporary folder may be memory
     }
     pipe = asyncio.subprocess.PIPE
     command = [sys.executable, "-P", "-c", f"from {__name__} import main; main()"]
@@ -38,17 +38,21 @@ async def run_in_worker(job: Job, newer_than_ns: int, progress: Progress) -> Non
             *command, stdin=pipe, stdout=pipe, env=environment
         )
     except (OSError, NotImplementedError) as error:  # the latter from an event loop on Windows
-        raise Fault(f"cannot start a build: {error!r}; run `typeahead index build`") from None
+        raise SourceFailure(
+            f"cannot start a build: {error!r}; run `typeahead index build`"
+        ) from None
     assert worker.stdin and worker.stdout
     try:
         worker.stdin.write(pickle.dumps((job, newer_than_ns)))
         async for line in worker.stdout:
             report = json.loads(line)
             if "fault" in report:
-                raise Fault(report["fault"], detail=report["detail"], key=tuple(report["key"]))
+                raise SourceFailure(
+                    report["fault"], detail=report["detail"], key=tuple(report["key"])
+                )
             progress(report["stage"], report["rows"])
         if status := await worker.wait():
-            raise Fault(f"the index build ended with status {status}")
+            raise SourceFailure(f"the index build ended with status {status}")
     finally:
         worker.stdin.close()
         await worker.wait()
@@ -60,12 +64,12 @@ def main() -> None:
     if hasattr(os, "nice"):
         os.nice(10)
     try:
-        job.shelf.add(partial(_write, job), newer_than_ns)
-    except Fault as fault:
-        _report(fault=str(fault), detail=fault.detail[:2000], key=fault.key)
+        job.store.add(partial(_write, job), newer_than_ns)
+    except SourceFailure as failure:
+        _report(failure=str(failure), detail=failure.detail[:2000], key=failure.key)
     except (OSError, sqlite3.Error) as error:
-        problem = f"cannot write an index in {job.shelf.folder}: {error}"
-        _report(fault=f"{problem}; free some space, or set `server.index_dir`", detail="", key=())
+        problem = f"cannot write an index in {job.store.folder}: {error}"
+        _report(failure=f"{problem}; free some space, or set `server.index_dir`", detail="", key=())
     except KeyboardInterrupt:
         sys.exit(130)
 

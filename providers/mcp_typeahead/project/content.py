@@ -8,18 +8,18 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from mcp_typeahead.completion.caller import Caller, claim_members
+from mcp_typeahead.completion.errors import SourceError, SourceFailure
+from mcp_typeahead.completion.graph import claim_in
+from mcp_typeahead.completion.query import Parents
 from mcp_typeahead.config.definitions import PromptDefinition, ResourceDefinition
 from mcp_typeahead.config.templates import compiled
-from mcp_typeahead.core.caller import Caller, claim_members
-from mcp_typeahead.core.errors import Fault, SourceError
-from mcp_typeahead.core.graph import claim_in
-from mcp_typeahead.core.outage import Outage
-from mcp_typeahead.core.source import Parents
-from mcp_typeahead.core.sqltext import placeholders
-from mcp_typeahead.sources.functions import failure
-from mcp_typeahead.sql.database import Database
-from mcp_typeahead.sql.dialect import Session, Shape, Statement
+from mcp_typeahead.observability.throttle import ErrorLogThrottle
+from mcp_typeahead.sql.dialects.base import SelectInfo, Session, Statement
+from mcp_typeahead.sql.lexer import placeholders
+from mcp_typeahead.sql.pool import Database
 from mcp_typeahead.sql.relation import Binder, Relation, convertible
+from mcp_typeahead.user_code.functions import user_code_failure
 
 log = logging.getLogger("mcp_typeahead")
 
@@ -30,17 +30,17 @@ def render_prompt(prompt: PromptDefinition, values: Mapping[str, Any]) -> list[t
     """The role and the text of each message."""
     try:
         return [(message.role, _render(message.template, values)) for message in prompt.messages]
-    except Fault as fault:
-        log.error('prompt "%s": %s', prompt.ref.name, fault)
-        log.debug('prompt "%s": %s', prompt.ref.name, fault.detail)
-        raise SourceError(f'the template of "{prompt.ref.name}" failed') from fault
+    except SourceFailure as failure:
+        log.error('prompt "%s": %s', prompt.ref.name, failure)
+        log.debug('prompt "%s": %s', prompt.ref.name, failure.detail)
+        raise SourceError(f'the template of "{prompt.ref.name}" failed') from failure
 
 
 class ResourceReader:
     def __init__(self, definition: ResourceDefinition, database: Database | None) -> None:
         self.definition = definition
         self._database = database
-        self._outage = Outage(f'resource "{definition.ref.name}"')
+        self._error_log = ErrorLogThrottle(f'resource "{definition.ref.name}"')
 
     async def read(
         self, values: Mapping[str, str], titles: Mapping[str, Any], caller: Caller
@@ -61,20 +61,20 @@ class ResourceReader:
                 text = to_json(
                     rows, bytes_mode="base64", inf_nan_mode="null", fallback=str
                 ).decode()
-        except Fault as fault:
-            self._outage.report(str(fault), fault.detail)
-            raise SourceError(f'cannot read "{ref.name}": {fault.public}') from fault
-        self._outage.clear()
+        except SourceFailure as failure:
+            self._error_log.report(str(failure), failure.detail)
+            raise SourceError(f'cannot read "{ref.name}": {failure.public}') from failure
+        self._error_log.clear()
         return text
 
-    async def describe(self, session: Session) -> Shape:
+    async def describe(self, session: Session) -> SelectInfo:
         return await self._relation().describe(session)
 
     async def fetch(self, parents: Parents, session: Session) -> Records:
         """One row more than `max_rows` at most."""
         relation = self._relation()
-        shape = await relation.describe(session)
-        binder = Binder(relation, shape)
+        info = await relation.describe(session)
+        binder = Binder(relation, info)
         fitting = await convertible(parents, binder.types, session)
         records: Records = []
         for rows, parameters in binder.bind(fitting) if fitting is not None else ():
@@ -83,7 +83,7 @@ class ResourceReader:
             # Members of a list claim can share a row, which the query itself would give once.
             earlier = list(records)
             records += [
-                r for row in found if (r := dict(zip(shape.names, row, strict=True))) not in earlier
+                r for row in found if (r := dict(zip(info.names, row, strict=True))) not in earlier
             ]
         return records
 
@@ -109,7 +109,7 @@ class ResourceReader:
         return Relation(self._database.dialect, query=self.definition.spec.query)
 
 
-class TooManyRows(Fault):
+class TooManyRows(SourceFailure):
     def __init__(self, most: int) -> None:
         self.public = f"it has more than {most:,} rows"
         super().__init__(f"{self.public}; narrow the query, or raise `max_rows`")
@@ -119,4 +119,4 @@ def _render(template: str, values: Mapping[str, Any]) -> str:
     try:
         return compiled(template).render(values)
     except Exception as error:  # noqa: BLE001 (a template is the user's code)
-        raise failure("the template", error) from None
+        raise user_code_failure("the template", error) from None

@@ -5,18 +5,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Self
 
+from mcp_typeahead.completion.caller import Caller
+from mcp_typeahead.completion.catalog import Catalog
+from mcp_typeahead.completion.errors import RequestError, SourceFailure, UnknownRefError
+from mcp_typeahead.completion.graph import RefKind
+from mcp_typeahead.completion.query import Source
 from mcp_typeahead.config.definitions import Config, ResourceDefinition, SourceDefinition
 from mcp_typeahead.config.mistakes import ConfigError
-from mcp_typeahead.core.caller import Caller
-from mcp_typeahead.core.catalog import Catalog
-from mcp_typeahead.core.errors import Fault, RequestError, UnknownRefError
-from mcp_typeahead.core.graph import RefKind
-from mcp_typeahead.core.source import Source
 from mcp_typeahead.sources.indexed import IndexedSource
-from mcp_typeahead.sql.database import Database
+from mcp_typeahead.sql.pool import Database
 
-from .assembly import Assembler, Closable, Loading, observed
 from .content import ResourceReader, render_prompt
+from .source_factory import Closable, Loading, SourceFactory, observed
 from .titles import titles_for
 
 MAX_URI_LENGTH = 16 * 1024
@@ -31,13 +31,13 @@ class Project:
         self.databases = {name: Database(d.address) for name, d in config.databases.items()}
         self.sources: dict[str, Source] = {}
         self.mistakes = list(config.mistakes)
-        assembler = Assembler(config, self.databases, builds_indexes)
+        factory = SourceFactory(config, self.databases, builds_indexes)
         for name, definition in config.sources.items():
             try:
                 if definition.database or not (definition.spec.table or definition.spec.query):
-                    self.sources[name] = assembler.source(definition)
-            except Fault as fault:
-                self.mistakes.append(definition.blame(fault))
+                    self.sources[name] = factory.source(definition)
+            except SourceFailure as failure:
+                self.mistakes.append(definition.mistake_for(failure))
         if self.mistakes and not lenient:
             raise ConfigError(self.mistakes)
         watched = {name: observed(source, name) for name, source in self.sources.items()}
@@ -68,8 +68,8 @@ class Project:
             try:
                 if isinstance(source, Loading):
                     await source.ready()
-            except Fault as fault:
-                mistakes.append(self.config.sources[name].blame(fault))
+            except SourceFailure as failure:
+                mistakes.append(self.config.sources[name].mistake_for(failure))
         if mistakes:
             raise ConfigError(mistakes)
 

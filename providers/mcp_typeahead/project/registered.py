@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 
+from mcp_typeahead.completion.catalog import Catalog
+from mcp_typeahead.completion.graph import Argument, Parent, Ref, RefKind, SourceOutline
 from mcp_typeahead.config.ref_rules import graph_problems
-from mcp_typeahead.core.catalog import Catalog
-from mcp_typeahead.core.graph import Argument, Parent, Ref, RefKind, SourceOutline
 from mcp_typeahead.sources.handler import Handler, HandlerSource
 
-from .assembly import observed
+from .source_factory import observed
 
 
 @dataclass(frozen=True)

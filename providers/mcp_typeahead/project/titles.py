@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from types import SimpleNamespace
 
+from mcp_typeahead.completion.caller import Caller
+from mcp_typeahead.completion.catalog import Catalog
+from mcp_typeahead.completion.errors import RequestError
+from mcp_typeahead.completion.graph import Ref
 from mcp_typeahead.config.templates import TITLES, fields_in
-from mcp_typeahead.core.caller import Caller
-from mcp_typeahead.core.catalog import Catalog
-from mcp_typeahead.core.errors import RequestError
-from mcp_typeahead.core.graph import Ref
 
 
 async def titles_for(

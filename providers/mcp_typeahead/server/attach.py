@@ -12,7 +12,7 @@ from mcp.server import Server
 from mcp.server.context import CallNext, HandlerResult
 from pydantic import BaseModel
 
-from mcp_typeahead.core.caller import Caller
+from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.project.project import Project
 
 from .context import Context, caller_of, wants_inline_values

@@ -6,7 +6,7 @@ from typing import Any
 from mcp.server.auth.middleware.auth_context import get_access_token
 from mcp.server.context import ServerRequestContext
 
-from mcp_typeahead.core.caller import Caller
+from mcp_typeahead.completion.caller import Caller
 
 from .wire import names_rich_values
 

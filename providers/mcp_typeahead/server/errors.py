@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from mcp import MCPError
 from mcp_types import INTERNAL_ERROR, INVALID_PARAMS
 
-from mcp_typeahead.core.errors import RequestError, SourceError, UnknownRefError
+from mcp_typeahead.completion.errors import RequestError, SourceError, UnknownRefError
 
 RATE_LIMITED = -31029
 _LEGACY_RESOURCE_NOT_FOUND = -32002

@@ -10,18 +10,18 @@ from mcp.server.context import CallNext, HandlerResult
 from mcp.server.lowlevel import NotificationOptions
 from mcp.server.models import InitializationOptions
 
-from mcp_typeahead.core import telemetry
-from mcp_typeahead.core.answer import NOTHING
-from mcp_typeahead.core.caller import Caller
-from mcp_typeahead.core.errors import UnknownRefError
-from mcp_typeahead.core.graph import RefKind
+from mcp_typeahead.completion.answer import NOTHING
+from mcp_typeahead.completion.caller import Caller
+from mcp_typeahead.completion.errors import UnknownRefError
+from mcp_typeahead.completion.graph import RefKind
+from mcp_typeahead.observability import telemetry
+from mcp_typeahead.project.reloading import ReloadingProject
 
 from .context import Context, caller_of, wants_inline_values
 from .errors import as_protocol_errors, as_resource_errors, is_modern
 from .list_changes import ListChanges
 from .lookup import LOOKUP, call_lookup, lookup_tool
 from .rate_limit import RateLimit
-from .served import Served
 from .tracing import trace_request
 from .wire import RICH_VALUES, Json, completion_result, with_inline_values
 
@@ -29,11 +29,13 @@ _LABELS = {"title", "description"}
 
 
 class TypeaheadServer(Server[Any]):
-    def __init__(self, served: Served, local_caller: Caller, default_rate: str) -> None:
-        settings = served.settings
-        self._served = served
+    def __init__(
+        self, reloading: ReloadingProject, local_caller: Caller, default_rate: str
+    ) -> None:
+        settings = reloading.settings
+        self._reloading = reloading
         self._local_caller = local_caller
-        self.list_changes = ListChanges(served)
+        self.list_changes = ListChanges(reloading)
         super().__init__(
             settings.name,
             version=version("mcp-typeahead"),
@@ -56,11 +58,11 @@ class TypeaheadServer(Server[Any]):
         self.middleware.append(_inline_rich_values)
 
     def create_initialization_options(self, *_: Any, **__: Any) -> InitializationOptions:
-        changing = NotificationOptions(True, True, self._served.settings.lookup_tool)
+        changing = NotificationOptions(True, True, self._reloading.settings.lookup_tool)
         return super().create_initialization_options(changing)
 
     def caller_of(self, ctx: Context) -> Caller:
-        auth = self._served.settings.auth
+        auth = self._reloading.settings.auth
         return caller_of(ctx, self._local_caller, auth.claims if auth else {})
 
     async def _complete(self, ctx: Context, params: types.CompleteRequestParams) -> Json:
@@ -70,7 +72,7 @@ class TypeaheadServer(Server[Any]):
             kind, name = RefKind.PROMPT, params.ref.name
         else:
             kind, name = RefKind.RESOURCE, params.ref.uri
-        with self._served.project.in_use() as project, as_protocol_errors():
+        with self._reloading.project.in_use() as project, as_protocol_errors():
             try:
                 ref = project.catalog.find(name, caller, kind)
                 answer = await project.catalog.complete(ref, asked.name, asked.value, typed, caller)
@@ -93,7 +95,7 @@ class TypeaheadServer(Server[Any]):
                     for key, a in prompt.spec.arguments.items()
                 ],
             )
-            for name, prompt in self._served.project.config.prompts.items()
+            for name, prompt in self._reloading.project.config.prompts.items()
             if prompt.ref.exists_for(caller)
         ]
         return types.ListPromptsResult(prompts=prompts)
@@ -101,7 +103,7 @@ class TypeaheadServer(Server[Any]):
     async def _get_prompt(
         self, ctx: Context, params: types.GetPromptRequestParams
     ) -> types.GetPromptResult:
-        with self._served.project.in_use() as project, as_protocol_errors():
+        with self._reloading.project.in_use() as project, as_protocol_errors():
             said = await project.prompt(params.name, params.arguments or {}, self.caller_of(ctx))
         messages = [
             {"role": role, "content": {"type": "text", "text": text}} for role, text in said
@@ -124,7 +126,7 @@ class TypeaheadServer(Server[Any]):
         caller = self.caller_of(ctx)
         return [
             (uri, {"name": r.name, "mime_type": r.mime_type} | r.spec.model_dump(include=_LABELS))
-            for uri, r in self._served.project.config.resources.items()
+            for uri, r in self._reloading.project.config.resources.items()
             if r.ref.exists_for(caller) and bool(r.ref.arguments) == templates
         ]
 
@@ -132,13 +134,13 @@ class TypeaheadServer(Server[Any]):
         self, ctx: Context, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
         uri, modern = params.uri, is_modern(ctx.protocol_version)
-        with self._served.project.in_use() as project, as_resource_errors(uri, modern):
+        with self._reloading.project.in_use() as project, as_resource_errors(uri, modern):
             text, mime_type = await project.resource(uri, self.caller_of(ctx))
         content = types.TextResourceContents(uri=uri, text=text, mime_type=mime_type)
         return types.ReadResourceResult(contents=[content])
 
     async def _list_tools(self, ctx: Context, _: object) -> types.ListToolsResult:
-        tool = lookup_tool(self._served.project.catalog.visible(self.caller_of(ctx)))
+        tool = lookup_tool(self._reloading.project.catalog.visible(self.caller_of(ctx)))
         return types.ListToolsResult(tools=[types.Tool.model_validate(tool)])
 
     async def _call_tool(
@@ -147,7 +149,7 @@ class TypeaheadServer(Server[Any]):
         if params.name != LOOKUP:
             raise MCPError(types.INVALID_PARAMS, f'the only tool is "{LOOKUP}"')
         caller = self.caller_of(ctx)
-        with self._served.project.in_use() as project:
+        with self._reloading.project.in_use() as project:
             catalog = project.catalog
             result = await call_lookup(catalog, catalog.visible(caller), params.arguments, caller)
         return types.CallToolResult.model_validate(result)

@@ -13,10 +13,10 @@ import uvicorn
 from starlette.applications import Starlette
 
 from mcp_typeahead.config.mistakes import ConfigError
+from mcp_typeahead.observability.logs import LogSettings
+from mcp_typeahead.project.reloading import ReloadingProject
 
 from .http_app import PATH, create_app
-from .observing import Observing
-from .served import Served
 
 log = logging.getLogger("mcp_typeahead")
 
@@ -25,7 +25,7 @@ _LAUNCH_VARIABLE = "TYPEAHEAD_WORKER_LAUNCH"
 
 
 @dataclass(frozen=True)
-class Listening:
+class HttpOptions:
     host: str
     port: int
     workers: int = 1
@@ -43,18 +43,18 @@ class Listening:
             return self.host == "localhost"
 
 
-def serve_http(file: Path, listening: Listening, observing: Observing) -> None:
-    app = _app(file, listening)  # also before workers start, so that a mistake is told once
-    log.info("starting %s for http://%s%s", file, listening.address, PATH)
-    launch = [str(file), asdict(listening), asdict(observing)]
+def serve_http(file: Path, options: HttpOptions, log_settings: LogSettings) -> None:
+    app = _app(file, options)  # also before workers start, so that a mistake is told once
+    log.info("starting %s for http://%s%s", file, options.address, PATH)
+    launch = [str(file), asdict(options), asdict(log_settings)]
     os.environ[_LAUNCH_VARIABLE] = json.dumps(launch)
     signal.signal(signal.SIGTERM, lambda *_: None)  # uvicorn raises it again once it has drained
     uvicorn.run(
-        app if listening.workers == 1 else f"{__name__}:{worker_app.__name__}",
-        factory=listening.workers > 1,
-        host=listening.host,
-        port=listening.port,
-        workers=listening.workers,
+        app if options.workers == 1 else f"{__name__}:{worker_app.__name__}",
+        factory=options.workers > 1,
+        host=options.host,
+        port=options.port,
+        workers=options.workers,
         log_config=None,
         access_log=False,
         timeout_graceful_shutdown=DRAIN_SECONDS,
@@ -64,18 +64,18 @@ def serve_http(file: Path, listening: Listening, observing: Observing) -> None:
 
 
 def worker_app() -> Starlette:
-    file, listening, observing = json.loads(os.environ[_LAUNCH_VARIABLE])
-    Observing(**observing).start()
-    return _app(Path(file), Listening(**listening))
+    file, options, log_settings = json.loads(os.environ[_LAUNCH_VARIABLE])
+    LogSettings(**log_settings).start()
+    return _app(Path(file), HttpOptions(**options))
 
 
-def _app(file: Path, listening: Listening) -> Starlette:
+def _app(file: Path, options: HttpOptions) -> Starlette:
     gc.freeze()  # or each full collection walks all that was imported, for a tenth of our time
-    served = Served(file)
-    if not (listening.is_loopback or served.settings.auth or listening.allow_anonymous):
-        problem = f"{listening.address} would show these rows to anyone who can reach it"
+    reloading = ReloadingProject(file)
+    if not (options.is_loopback or reloading.settings.auth or options.allow_anonymous):
+        problem = f"{options.address} would show these rows to anyone who can reach it"
         remedy = "add `server.auth`, or pass --allow-anonymous"
         raise ConfigError(
-            [served.project.config.origin.at("server").mistake(f"{problem}; {remedy}")]
+            [reloading.project.config.origin.at("server").mistake(f"{problem}; {remedy}")]
         )
-    return create_app(served, listening.address)
+    return create_app(reloading, options.address)

@@ -17,13 +17,13 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
+from mcp_typeahead.completion.caller import ANONYMOUS
 from mcp_typeahead.config.server_model import AuthSpec, ServerSpec
-from mcp_typeahead.core.caller import ANONYMOUS
+from mcp_typeahead.project.reloading import ReloadingProject
 
 from .handlers import TypeaheadServer
 from .http_cancel import Cancelling
 from .legacy_http import LegacySessions, remember_capability
-from .served import Served
 from .signals import before_stopping
 from .tokens import JwtVerifier
 
@@ -32,10 +32,10 @@ DEFAULT_RATE = "100/second"
 _METADATA_PATH = "/.well-known/oauth-protected-resource"
 
 
-def create_app(served: Served, own_address: str) -> Starlette:
+def create_app(reloading: ReloadingProject, own_address: str) -> Starlette:
     """`own_address` is the `HOST:PORT` that we listen on."""
-    settings = served.settings
-    server = TypeaheadServer(served, ANONYMOUS, DEFAULT_RATE)
+    settings = reloading.settings
+    server = TypeaheadServer(reloading, ANONYMOUS, DEFAULT_RATE)
     server.middleware += [Cancelling(), remember_capability]
     manager = StreamableHTTPSessionManager(
         server,
@@ -49,19 +49,19 @@ def create_app(served: Served, own_address: str) -> Starlette:
         return PlainTextResponse("ok")
 
     async def readyz(_: Request) -> Response:
-        return PlainTextResponse("ok") if served.is_ready else PlainTextResponse("loading", 503)
+        return PlainTextResponse("ok") if reloading.is_ready else PlainTextResponse("loading", 503)
 
     routes = [Route("/healthz", healthz), Route("/readyz", readyz)]
     if settings.auth:
         is_url = settings.auth.audience.startswith(("http://", "https://"))
         resource = settings.auth.audience if is_url else _own_url(settings, own_address)
-        endpoint = _guarded(endpoint, served, settings.auth, resource)
-        routes += _metadata_routes(served, settings.auth, resource)
+        endpoint = _guarded(endpoint, reloading, settings.auth, resource)
+        routes += _metadata_routes(reloading, settings.auth, resource)
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
         before_stopping(end_streams)
-        async with served.running(), manager.run():
+        async with reloading.running(), manager.run():
             yield
 
     def end_streams() -> None:
@@ -72,20 +72,22 @@ def create_app(served: Served, own_address: str) -> Starlette:
     return Starlette(routes=[Route(PATH, endpoint), *routes], lifespan=lifespan)
 
 
-def _guarded(endpoint: ASGIApp, served: Served, auth: AuthSpec, resource: str) -> ASGIApp:
+def _guarded(
+    endpoint: ASGIApp, reloading: ReloadingProject, auth: AuthSpec, resource: str
+) -> ASGIApp:
     return AuthenticationMiddleware(
         RequireAuthMiddleware(endpoint, [], build_resource_metadata_url(AnyHttpUrl(resource))),
-        BearerAuthBackend(JwtVerifier(auth, served.project.config.origin)),
+        BearerAuthBackend(JwtVerifier(auth, reloading.project.config.origin)),
         # Not 401, which would send a client with a good token to log in again.
         on_error=lambda _, error: PlainTextResponse(str(error), 503, {"Retry-After": "2"}),
     )
 
 
-def _metadata_routes(served: Served, auth: AuthSpec, resource: str) -> list[Route]:
+def _metadata_routes(reloading: ReloadingProject, auth: AuthSpec, resource: str) -> list[Route]:
     """RFC 9728. Written here since the SDK's model adds a slash to the issuer, which must match."""
 
     async def metadata(_: Request) -> Response:
-        refs = served.project.catalog.refs.values()
+        refs = reloading.project.catalog.refs.values()
         document = {
             "resource": resource,
             "authorization_servers": [auth.issuer],

@@ -8,10 +8,10 @@ import mcp_types as types
 from mcp import MCPError
 from pydantic import BaseModel, ValidationError
 
-from mcp_typeahead.core.answer import NOTHING
-from mcp_typeahead.core.caller import Caller
-from mcp_typeahead.core.errors import RequestError, UnknownRefError
-from mcp_typeahead.core.graph import Ref, RefKind
+from mcp_typeahead.completion.answer import NOTHING
+from mcp_typeahead.completion.caller import Caller
+from mcp_typeahead.completion.errors import RequestError, UnknownRefError
+from mcp_typeahead.completion.graph import Ref, RefKind
 from mcp_typeahead.project.project import Project
 
 from .errors import as_protocol_errors, as_resource_errors

@@ -11,7 +11,7 @@ from mcp.server.subscriptions import (
     ToolsListChanged,
 )
 
-from .served import Served
+from mcp_typeahead.project.reloading import ReloadingProject
 
 _EVENTS: dict[str, ServerEvent] = {
     "prompts": PromptsListChanged(),
@@ -21,13 +21,15 @@ _EVENTS: dict[str, ServerEvent] = {
 
 
 class ListChanges:
-    def __init__(self, served: Served) -> None:
-        self._lists = [name for name in _EVENTS if name != "tools" or served.settings.lookup_tool]
+    def __init__(self, reloading: ReloadingProject) -> None:
+        self._lists = [
+            name for name in _EVENTS if name != "tools" or reloading.settings.lookup_tool
+        ]
         self._bus = InMemorySubscriptionBus()
         self.listen = ListenHandler(self._bus)
         # Each takes the method of a notification, and sends it to one client of a legacy revision.
         self.legacy_clients: set[Callable[[str], Awaitable[None]]] = set()
-        served.on_change.append(self._announce)
+        reloading.on_change.append(self._announce)
 
     async def _announce(self) -> None:
         for name in self._lists:

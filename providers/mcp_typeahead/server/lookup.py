@@ -6,10 +6,10 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from mcp_typeahead.core.caller import Caller
-from mcp_typeahead.core.catalog import Catalog
-from mcp_typeahead.core.errors import RequestError, SourceError, UnknownRefError, remedy
-from mcp_typeahead.core.graph import Argument, Ref
+from mcp_typeahead.completion.caller import Caller
+from mcp_typeahead.completion.catalog import Catalog
+from mcp_typeahead.completion.errors import RequestError, SourceError, UnknownRefError, remedy
+from mcp_typeahead.completion.graph import Argument, Ref
 
 from .wire import Json, completion_object
 
@@ -113,9 +113,9 @@ def _completable(ref: Ref) -> list[Argument]:
 def _outline(argument: Argument) -> str:
     parents = argument.source.parents if argument.source else ()
     named = [
-        f"{'narrowed by' if parent.optional else 'needs'} {argument.fillers[parent.name]}"
+        f"{'narrowed by' if parent.optional else 'needs'} {argument.parent_arguments[parent.name]}"
         for parent in parents
-        if parent.name in argument.fillers
+        if parent.name in argument.parent_arguments
     ]
     return f"{argument.name} ({', '.join(named)})" if named else argument.name
 

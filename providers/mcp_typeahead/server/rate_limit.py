@@ -12,10 +12,10 @@ from limits.aio.strategies import FixedWindowRateLimiter, RateLimiter
 from mcp import MCPError
 from mcp.server.context import CallNext, HandlerResult
 
+from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.config.server_model import ServerSpec
-from mcp_typeahead.core.caller import Caller
-from mcp_typeahead.core.extras import require_extra
-from mcp_typeahead.core.outage import Outage
+from mcp_typeahead.extras import require_extra
+from mcp_typeahead.observability.throttle import ErrorLogThrottle
 
 from .context import Context
 from .errors import RATE_LIMITED
@@ -37,7 +37,7 @@ class RateLimit:
         self._local = FixedWindowRateLimiter(MemoryStorage())
         self._shared: RateLimiter | None = None
         self._shared_from = 0.0
-        self._outage = Outage("the rate limit's Redis")
+        self._error_log = ErrorLogThrottle("the rate limit's Redis")
         if settings.rate_limit_storage:
             require_extra("redis", "redis", "rate_limit_storage")
             url = "async+" + settings.rate_limit_storage.get_secret_value()
@@ -62,9 +62,9 @@ class RateLimit:
                     wait = await self._hit(self._shared, key)
             except Exception as error:  # noqa: BLE001 (whatever Redis does, requests go on)
                 self._shared_from = time.monotonic() + _REDIS_PAUSE
-                self._outage.report("no answer, so this process counts alone", repr(error))
+                self._error_log.report("no answer, so this process counts alone", repr(error))
             else:
-                self._outage.clear()
+                self._error_log.clear()
                 return wait
         return await self._hit(self._local, key)
 

@@ -11,7 +11,7 @@ from typing import Any
 from mcp import MCPError
 from mcp_types import CLIENT_CAPABILITIES_META_KEY, PROTOCOL_VERSION_META_KEY, ErrorData
 
-from mcp_typeahead.core.caller import Caller
+from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.project.project import Project
 
 from .interceptor import Exchange, Interceptor, intercepted_methods

@@ -12,12 +12,12 @@ import mcp_types as types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
-from mcp_typeahead.core.caller import Caller
+from mcp_typeahead.completion.caller import Caller
+from mcp_typeahead.project.reloading import ReloadingProject
 
 from .context import Context
 from .handlers import TypeaheadServer
 from .pipes import Pipes
-from .served import Served
 from .signals import stop_signal
 
 MAX_MESSAGE_BYTES = 4 * 1024 * 1024
@@ -49,12 +49,12 @@ async def run_on_stdio(server: Server[Any], pipes: Pipes | None) -> None:
 def serve_stdio(file: Path, caller: Caller) -> None:
     pipes = Pipes.claim()
     with redirect_stdout(sys.stderr):  # a handler's module may print as it is imported
-        served = Served(file)
-    asyncio.run(_serve(served, caller, pipes))
+        reloading = ReloadingProject(file)
+    asyncio.run(_serve(reloading, caller, pipes))
 
 
-async def _serve(served: Served, caller: Caller, pipes: Pipes | None) -> None:
-    server = TypeaheadServer(served, caller, default_rate="off")
+async def _serve(reloading: ReloadingProject, caller: Caller, pipes: Pipes | None) -> None:
+    server = TypeaheadServer(reloading, caller, default_rate="off")
 
     async def remember(ctx: Context, _: object) -> None:
         async def notify(method: str) -> None:
@@ -66,7 +66,7 @@ async def _serve(served: Served, caller: Caller, pipes: Pipes | None) -> None:
     server.add_notification_handler("notifications/initialized", types.NotificationParams, remember)
     stopped = stop_signal()
     serving = asyncio.create_task(run_on_stdio(server, pipes))
-    async with served.running():
+    async with reloading.running():
         await asyncio.wait([serving, stopped], return_when=asyncio.FIRST_COMPLETED)
         serving.cancel()
     if not (await asyncio.wait([serving], timeout=1))[0]:

@@ -16,7 +16,7 @@ from starlette.authentication import AuthenticationError
 
 from mcp_typeahead.config.mistakes import ConfigError, Origin
 from mcp_typeahead.config.server_model import AuthSpec
-from mcp_typeahead.core.outage import QUIET_SECONDS, Outage
+from mcp_typeahead.observability.throttle import QUIET_SECONDS, ErrorLogThrottle
 
 log = logging.getLogger("mcp_typeahead")
 
@@ -41,7 +41,7 @@ class PublishedKeys:
         self._keys: list[jwt.PyJWK] = []
         self._fetched = self._tried = float("-inf")
         self._fetching: asyncio.Task[None] | None = None
-        self._outage = Outage("the issuer's keys")
+        self._error_log = ErrorLogThrottle("the issuer's keys")
 
     async def named(self, key_id: object) -> list[Any]:
         now = time.monotonic()
@@ -51,7 +51,7 @@ class PublishedKeys:
             self._fetching = asyncio.create_task(self._fetch())
         if not self._matching(key_id) and self._fetching:
             await asyncio.shield(self._fetching)
-            if self._outage.ongoing:
+            if self._error_log.ongoing:
                 raise AuthenticationError("the issuer's keys cannot be fetched")
         return self._matching(key_id)
 
@@ -65,10 +65,10 @@ class PublishedKeys:
                 response = (await client.get(self._url)).raise_for_status()
             self._keys = jwt.PyJWKSet.from_dict(response.json()).keys
         except (httpx2.HTTPError, jwt.PyJWTError, ValueError, AttributeError) as error:
-            self._outage.report(f"cannot be fetched from jwks_url ({type(error).__name__})")
+            self._error_log.report(f"cannot be fetched from jwks_url ({type(error).__name__})")
         else:
             self._fetched = time.monotonic()
-            self._outage.clear()
+            self._error_log.clear()
         finally:
             self._tried = time.monotonic()
 

@@ -5,7 +5,7 @@ from mcp.server.context import CallNext, HandlerResult
 from opentelemetry import propagate
 from opentelemetry.trace import StatusCode
 
-from mcp_typeahead.core import telemetry
+from mcp_typeahead.observability import telemetry
 
 from .context import Context
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from mcp_typeahead.core.answer import Answer, Item, is_rich
+from mcp_typeahead.completion.answer import Answer, Item, is_rich
 
 RICH_VALUES = "typeahead/rich-values"
 Json = dict[str, Any]

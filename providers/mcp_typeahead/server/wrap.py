@@ -10,10 +10,10 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import redirect_stdout, suppress
 from pathlib import Path
 
+from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.config.loading import load_config
-from mcp_typeahead.core.caller import Caller
 from mcp_typeahead.project.project import Project
-from mcp_typeahead.sources.threads import in_daemon_thread
+from mcp_typeahead.user_code.threads import in_daemon_thread
 
 from .pipes import Pipes
 from .relay import Relay

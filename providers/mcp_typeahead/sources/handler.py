@@ -8,16 +8,15 @@ from collections.abc import AsyncIterable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from mcp_typeahead.core.answer import PAGE_SIZE, Answer, Item, as_item, page_of
-from mcp_typeahead.core.caller import ANONYMOUS, Caller
-from mcp_typeahead.core.deadline import until
-from mcp_typeahead.core.errors import Fault, RequestError
-from mcp_typeahead.core.gate import Gate
-from mcp_typeahead.core.source import Goal, Question
-
-from .functions import failure
-from .objects import plain
-from .threads import in_daemon_thread
+from mcp_typeahead.completion.answer import PAGE_SIZE, Answer, Item, as_item, page_of
+from mcp_typeahead.completion.caller import ANONYMOUS, Caller
+from mcp_typeahead.completion.deadline import until
+from mcp_typeahead.completion.errors import RequestError, SourceFailure
+from mcp_typeahead.completion.limiter import Limiter
+from mcp_typeahead.completion.query import Query, QueryKind
+from mcp_typeahead.user_code.functions import user_code_failure
+from mcp_typeahead.user_code.objects import plain
+from mcp_typeahead.user_code.threads import in_daemon_thread
 
 MAX_THREADS = 16
 
@@ -42,21 +41,20 @@ class HandlerSource:
     def __init__(self, function: Handler) -> None:
         self._function = function
         self._is_async = inspect.iscoroutinefunction(function)
-        self._threads = Gate(MAX_THREADS)
+        self._threads = Limiter(MAX_THREADS)
 
-    async def answer(self, question: Question) -> Answer:
+    async def answer(self, query: Query) -> Answer:
         cancelled = threading.Event()
         try:
-            async with until(question.deadline):
+            async with until(query.deadline):
                 answers = [
-                    await self._call(request, question)
-                    for request in _requests(question, cancelled)
+                    await self._call(request, query) for request in _requests(query, cancelled)
                 ]
-        except (Fault, RequestError):
+        except (SourceFailure, RequestError):
             cancelled.set()
             raise
         except Exception as error:  # noqa: BLE001 (the user's code)
-            raise failure("the handler", error) from None
+            raise user_code_failure("the handler", error) from None
         except asyncio.CancelledError:
             cancelled.set()
             raise
@@ -64,15 +62,15 @@ class HandlerSource:
             return answers[0]
         merged = Answer([item for answer in answers for item in answer.items])
         merged.has_more = any(answer.has_more for answer in answers)
-        return _page(merged, question)
+        return _page(merged, query)
 
-    async def _call(self, request: Request, question: Question) -> Answer:
+    async def _call(self, request: Request, query: Query) -> Answer:
         def in_thread() -> Any:
             result = self._function(request)
             if inspect.isgenerator(result):
                 result = itertools.takewhile(lambda _: not request.cancelled.is_set(), result)
             is_pending = inspect.isawaitable(result) or isinstance(result, AsyncIterable)
-            return result if is_pending else _page(result, question)
+            return result if is_pending else _page(result, query)
 
         if self._is_async:
             result = self._function(request)
@@ -85,23 +83,23 @@ class HandlerSource:
             result = await result
         if isinstance(result, AsyncIterable):
             result = [suggestion async for suggestion in result]
-        return _page(result, question)
+        return _page(result, query)
 
 
-def _requests(question: Question, cancelled: threading.Event) -> Iterable[Request]:
+def _requests(query: Query, cancelled: threading.Event) -> Iterable[Request]:
     """One request, or one for each member of a list claim."""
-    for texts in itertools.product(*question.parents.values()):
-        parents = dict(zip(question.parents, texts, strict=True))
-        yield Request(question.text, parents, question.caller, cancelled)
+    for texts in itertools.product(*query.parents.values()):
+        parents = dict(zip(query.parents, texts, strict=True))
+        yield Request(query.text, parents, query.caller, cancelled)
 
 
-def _page(result: Any, question: Question) -> Answer:
+def _page(result: Any, query: Query) -> Answer:
     given = result.items if isinstance(result, Answer) else result
     found: dict[str, Item] = {}
     for item in _checked(given):
         found.setdefault(item.value, item)
-    if question.goal is Goal.CONFIRM:
-        return page_of([found[question.text]] if question.text in found else [])
+    if query.kind is QueryKind.CONFIRM:
+        return page_of([found[query.text]] if query.text in found else [])
     items = list(found.values())
     if isinstance(result, Answer) and (result.has_more or (result.total or 0) > len(given)):
         return Answer(items[:PAGE_SIZE], result.total, has_more=True)
@@ -113,12 +111,12 @@ def _checked(suggestions: Any) -> list[Item]:
         suggestions, Iterable | None
     ):
         returned = type(suggestions).__name__
-        raise Fault(f"the handler returned a {returned}; return a list, or an Answer")
+        raise SourceFailure(f"the handler returned a {returned}; return a list, or an Answer")
     items = []
     for given in suggestions or ():
         suggestion = given if isinstance(given, tuple) else plain(given)
         if isinstance(suggestion, Mapping) and "value" not in suggestion:
-            raise Fault('the handler returned a mapping without "value"')
+            raise SourceFailure('the handler returned a mapping without "value"')
         if isinstance(suggestion, tuple | list):
             suggestion = Item(*suggestion)
         texts = [None if text in (None, "") else str(text) for text in as_item(suggestion)]

@@ -3,20 +3,22 @@
 import asyncio
 from contextlib import suppress
 
-from mcp_typeahead.core import telemetry
-from mcp_typeahead.core.answer import Answer
-from mcp_typeahead.core.deadline import until
-from mcp_typeahead.core.errors import IndexBuilding, Timeout
-from mcp_typeahead.core.source import Question, Source
-from mcp_typeahead.index.keeper import IndexKeeper
+from mcp_typeahead.completion.answer import Answer
+from mcp_typeahead.completion.deadline import until
+from mcp_typeahead.completion.errors import IndexBuilding, Timeout
+from mcp_typeahead.completion.query import Query, Source
 from mcp_typeahead.index.reader import Damaged, Index
+from mcp_typeahead.index.refresher import IndexRefresher
+from mcp_typeahead.observability import telemetry
 
 
 class IndexedSource:
     """Until there is an index, `live` answers. Without `live`, a question waits for the index."""
 
-    def __init__(self, name: str, keeper: IndexKeeper, live: Source | None, builds: bool) -> None:
-        self.keeper = keeper
+    def __init__(
+        self, name: str, refresher: IndexRefresher, live: Source | None, builds: bool
+    ) -> None:
+        self.refresher = refresher
         self._name = name
         self._live = live
         self._builds = builds
@@ -26,7 +28,7 @@ class IndexedSource:
 
     @property
     def index(self) -> Index | None:
-        return self.keeper.index
+        return self.refresher.index
 
     def start(self) -> None:
         if self._keeping is None:
@@ -38,9 +40,9 @@ class IndexedSource:
         self.start()
         await self._has_looked.wait()
         if self._live is None and self.index is None:
-            await self.keeper.has_tried.wait()
-            if self.index is None and self.keeper.failure:
-                raise self.keeper.failure.with_traceback(None)
+            await self.refresher.has_tried.wait()
+            if self.index is None and self.refresher.failure:
+                raise self.refresher.failure.with_traceback(None)
 
     async def close(self) -> None:
         if self._keeping:
@@ -49,36 +51,36 @@ class IndexedSource:
                 await self._keeping
         if telemetry.INDEX_AGES.get(self._name) == self._age:
             del telemetry.INDEX_AGES[self._name]
-        await self.keeper.close()
+        await self.refresher.close()
 
-    async def answer(self, question: Question) -> Answer:
+    async def answer(self, query: Query) -> Answer:
         if self.index is None:
-            async with until(question.deadline):
+            async with until(query.deadline):
                 await self.ready()
         if index := self.index:
             self._live_is_too_slow = False
             try:
-                return await index.answer(question)
+                return await index.answer(query)
             except Damaged:
-                self.keeper.discard(index)
-                return await self.answer(question)
-        return await self._answer_live(question)
+                self.refresher.discard(index)
+                return await self.answer(query)
+        return await self._answer_live(query)
 
-    async def _answer_live(self, question: Question) -> Answer:
-        is_building = self._builds and self.keeper.failure is None
+    async def _answer_live(self, query: Query) -> Answer:
+        is_building = self._builds and self.refresher.failure is None
         if self._live is None or (self._live_is_too_slow and is_building):
             raise IndexBuilding("too slow to answer live; waiting for its index to be built")
         try:
-            return await self._live.answer(question)
+            return await self._live.answer(query)
         except Timeout:
             self._live_is_too_slow = True
             raise
 
     async def _keep(self) -> None:
-        await self.keeper.open_newest()
+        await self.refresher.open_newest()
         self._has_looked.set()
         if self._builds:
-            await self.keeper.keep_fresh()
+            await self.refresher.keep_fresh()
 
     def _age(self) -> float | None:
-        return self.keeper.generation.age if self.keeper.generation else None
+        return self.refresher.index_file.age if self.refresher.index_file else None

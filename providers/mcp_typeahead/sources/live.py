@@ -9,15 +9,15 @@ from decimal import Decimal
 from functools import partial
 from typing import Any
 
+from mcp_typeahead.completion.answer import NOTHING, PAGE_SIZE, Answer, Item, page_of
+from mcp_typeahead.completion.deadline import NEVER, count_deadline, until
+from mcp_typeahead.completion.errors import SourceFailure, Timeout
+from mcp_typeahead.completion.limiter import Limiter
+from mcp_typeahead.completion.query import Query, QueryKind
 from mcp_typeahead.config.definitions import SourceDefinition
-from mcp_typeahead.core.answer import NOTHING, PAGE_SIZE, Answer, Item, page_of
-from mcp_typeahead.core.deadline import NEVER, count_deadline, until
-from mcp_typeahead.core.errors import Fault, Timeout
-from mcp_typeahead.core.gate import Gate
-from mcp_typeahead.core.source import Goal, Question
 from mcp_typeahead.index.builder import RowSink
-from mcp_typeahead.sql.database import Database
-from mcp_typeahead.sql.dialect import Row, Session
+from mcp_typeahead.sql.dialects.base import Row, Session
+from mcp_typeahead.sql.pool import Database
 from mcp_typeahead.sql.relation import Relation, convertible
 from mcp_typeahead.sql.statements import Statements
 
@@ -28,14 +28,14 @@ class LiveSource:
         self.database = database
         self._statements: Statements | None = None
         # One connection is left to the others, so that a slow source cannot hold them all up.
-        self._gate = Gate(max(1, database.address.pool_size - 1))
+        self._limiter = Limiter(max(1, database.address.pool_size - 1))
 
-    async def answer(self, question: Question) -> Answer:
+    async def answer(self, query: Query) -> Answer:
         try:
-            async with until(question.deadline), self._gate:
-                return await self.database.run(partial(self.answer_in, question), question.deadline)
-        except Fault as fault:
-            if not isinstance(fault, Timeout):
+            async with until(query.deadline), self._limiter:
+                return await self.database.run(partial(self.answer_in, query), query.deadline)
+        except SourceFailure as failure:
+            if not isinstance(failure, Timeout):
                 self._statements = None  # the table may have changed
             raise
 
@@ -43,46 +43,44 @@ class LiveSource:
         if self._statements is None:
             spec = self.definition.spec
             relation = Relation(self.database.dialect, spec.table, spec.where, spec.query)
-            shape = await relation.describe(session)
+            info = await relation.describe(session)
             matching = replace(self.definition.matching, typos=False)
             self._statements = Statements(
-                relation, shape, self.definition.columns, matching, spec.unique
+                relation, info, self.definition.columns, matching, spec.unique
             )
         return self._statements
 
-    async def fitting(self, question: Question, session: Session) -> Question | None:
+    async def fitting(self, query: Query, session: Session) -> Query | None:
         """None when some text cannot be its column's type, and so matches nothing."""
         statements = await self.statements(session)
-        parents = await convertible(question.parents, statements.parent_types, session)
+        parents = await convertible(query.parents, statements.parent_types, session)
         value_type = statements.type_of(statements.columns.value)
-        is_compared = question.goal is Goal.CONFIRM and value_type.converts
-        if is_compared and not await session.accepts(value_type, question.text):
+        is_compared = query.kind is QueryKind.CONFIRM and value_type.converts
+        if is_compared and not await session.accepts(value_type, query.text):
             return None
-        return None if parents is None else replace(question, parents=parents)
+        return None if parents is None else replace(query, parents=parents)
 
-    async def answer_in(self, asked: Question, session: Session) -> Answer:
-        statements, question = await self.statements(session), await self.fitting(asked, session)
-        if question is None:
+    async def answer_in(self, asked: Query, session: Session) -> Answer:
+        statements, query = await self.statements(session), await self.fitting(asked, session)
+        if query is None:
             return NOTHING
         rows: Sequence[Row] = []
-        if leading := statements.leading_page(question):
+        if leading := statements.leading_page(query):
             rows = await session.fetch(leading)
         if len(rows) <= PAGE_SIZE:
-            rows = await session.fetch(statements.page(question))
-        total = await self._count(question, statements, session) if len(rows) > PAGE_SIZE else None
+            rows = await session.fetch(statements.page(query))
+        total = await self._count(query, statements, session) if len(rows) > PAGE_SIZE else None
         return page_of([Item(*row) for row in rows], total)
 
-    async def _count(
-        self, question: Question, statements: Statements, session: Session
-    ) -> int | None:
-        deadline = count_deadline(question.deadline, self.definition.spec.count_timeout)
+    async def _count(self, query: Query, statements: Statements, session: Session) -> int | None:
+        deadline = count_deadline(query.deadline, self.definition.spec.count_timeout)
         if deadline <= time.monotonic():
             return None
         await session.stop_at(deadline)
         try:
-            total: int = (await session.fetch(statements.count(question)))[0][0]
+            total: int = (await session.fetch(statements.count(query)))[0][0]
         except Exception as error:
-            if isinstance(self.database.fault(error), Timeout):
+            if isinstance(self.database.failure(error), Timeout):
                 return None
             raise
         return total if total > PAGE_SIZE else None  # rows were deleted since the page was read

@@ -1,1 +1,1 @@
-"""Read-only connections and the statements that run on them. One module a dialect."""
+"""Read-only connections, and the statements that run on them."""

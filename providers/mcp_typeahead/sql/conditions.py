@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-from mcp_typeahead.core.matching import Match, Matching, Tier
+from mcp_typeahead.matching.tiers import Match, Matching, Tier
 
-from .dialect import Dialect
+from .dialects.base import Dialect
 
 SHOWN_FORM = "(value || ' (' || title || ')')"
 

@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from mcp_typeahead.core import sqltext
-from mcp_typeahead.core.caller import MAX_CLAIM_MEMBERS
-from mcp_typeahead.core.errors import RequestError
-from mcp_typeahead.core.source import Parents
+from mcp_typeahead.completion.caller import MAX_CLAIM_MEMBERS
+from mcp_typeahead.completion.errors import RequestError
+from mcp_typeahead.completion.query import Parents
 
-from .dialect import Dialect, Session, Shape, SqlType, quoted
+from . import lexer
+from .dialects.base import Dialect, SelectInfo, Session, SqlType, quoted
 
 _NAME_PART = re.compile(r'"((?:[^"]|"")+)"|([^.]+)')
 
@@ -38,9 +38,9 @@ class Relation:
     def sql(self) -> str:
         """`FROM … WHERE …`, ready for more conditions."""
         if self.table is None:
-            query = sqltext.without_ending(self.query or "", self.dialect.name)
+            query = lexer.without_ending(self.query or "", self.dialect.name)
             return f"FROM ({query}) AS {self.alias} WHERE true"
-        where = sqltext.without_ending(self.where or "", self.dialect.name)
+        where = lexer.without_ending(self.where or "", self.dialect.name)
         table = ".".join(map(quoted, name_parts(self.table)))
         return f"FROM {table} WHERE {f'({where})' if where else 'true'}"
 
@@ -48,18 +48,18 @@ class Relation:
         # Unqualified, SQLite would take the name of a dropped column for a string.
         return f"{self.alias}.{quoted(name)}"
 
-    async def describe(self, session: Session) -> Shape:
+    async def describe(self, session: Session) -> SelectInfo:
         return await session.describe(f"SELECT * {self.sql}")
 
 
 class Binder:
     """Binds parents to a relation's placeholders, as the types that the database wants."""
 
-    def __init__(self, relation: Relation, shape: Shape) -> None:
+    def __init__(self, relation: Relation, info: SelectInfo) -> None:
         self._dialect = relation.dialect
         self._sql = relation.sql
-        self._shape = shape
-        self._names = sqltext.placeholders(self._sql, self._dialect.name)
+        self._info = info
+        self._names = lexer.placeholders(self._sql, self._dialect.name)
         self._variants: list[str] = []
         self.types: dict[str, set[SqlType]] = {name: set() for name in self._names}
         self._variant(0)
@@ -77,12 +77,12 @@ class Binder:
         uses = itertools.count()
 
         def converted(token: re.Match[str]) -> str:
-            wanted = self._shape.wanted.get(next(uses), SqlType())
+            wanted = self._info.wanted.get(next(uses), SqlType())
             self.types[token["name"]].add(wanted)
             return self._dialect.parameter(_parameter(token["name"], number), wanted)
 
         if number == len(self._variants):
-            sql = sqltext.replace_placeholders(self._sql, self._dialect.name, converted)
+            sql = lexer.replace_placeholders(self._sql, self._dialect.name, converted)
             self._variants.append(sql)
         return self._variants[number]
 

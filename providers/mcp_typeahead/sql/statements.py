@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from mcp_typeahead.core.answer import FETCH_SIZE
-from mcp_typeahead.core.columns import Columns
-from mcp_typeahead.core.errors import Fault
-from mcp_typeahead.core.matching import Matching
-from mcp_typeahead.core.source import Goal, Parents, Question
+from mcp_typeahead.completion.answer import FETCH_SIZE
+from mcp_typeahead.completion.columns import Columns
+from mcp_typeahead.completion.errors import SourceFailure
+from mcp_typeahead.completion.query import Parents, Query, QueryKind
+from mcp_typeahead.matching.tiers import Matching
 
 from .conditions import Conditions
-from .dialect import Shape, SqlType, Statement
+from .dialects.base import SelectInfo, SqlType, Statement
 from .relation import Binder, Relation
 
 LEADING_ROWS = 1000
@@ -20,16 +20,23 @@ class Statements:
     """Every page has the columns value, title and description, or value alone."""
 
     def __init__(
-        self, relation: Relation, shape: Shape, columns: Columns, matching: Matching, unique: bool
+        self,
+        relation: Relation,
+        info: SelectInfo,
+        columns: Columns,
+        matching: Matching,
+        unique: bool,
     ) -> None:
         self.relation = relation
-        self.shape = shape
-        self.columns = columns = columns.among(shape.names)
+        self.info = info
+        self.columns = columns = columns.among(info.names)
         if columns.rank and self.type_of(columns.rank).is_text:
-            raise Fault(f'"{columns.rank}" holds text; rank by a number or a date', key=("rank",))
+            raise SourceFailure(
+                f'"{columns.rank}" holds text; rank by a number or a date', key=("rank",)
+            )
         self._dialect = relation.dialect
         self._unique = unique
-        self._binder = Binder(relation, shape)
+        self._binder = Binder(relation, info)
         self._aliases = [f"alias_{number + 1}" for number in range(len(columns.search))]
         self._conditions = Conditions(self._dialect, matching, bool(columns.title), self._aliases)
         self._is_rich = bool(columns.title or columns.description)
@@ -41,42 +48,42 @@ class Statements:
                 self.parent_types.setdefault(parent, set()).add(self.type_of(column))
 
     def type_of(self, column: str | None) -> SqlType:
-        return self.shape.types.get(column or "", SqlType())
+        return self.info.types.get(column or "", SqlType())
 
-    def page(self, question: Question) -> Statement:
-        if question.goal is Goal.CONFIRM:
+    def page(self, query: Query) -> Statement:
+        if query.kind is QueryKind.CONFIRM:
             select = "SELECT value FROM typeahead_rows LIMIT 1"
-        elif question.goal is Goal.RESOLVE:
+        elif query.kind is QueryKind.RESOLVE:
             spells = self._conditions.spells()
             select = f"SELECT DISTINCT value FROM typeahead_rows WHERE {spells} LIMIT 2"
         else:
-            select = self._suggestions(question, "typeahead_rows")
-        return self._over_rows(question, select)
+            select = self._suggestions(query, "typeahead_rows")
+        return self._over_rows(query, select)
 
-    def leading_page(self, question: Question) -> Statement | None:
+    def leading_page(self, query: Query) -> Statement | None:
         """For empty text, the page among the highest-ranked rows. If it is full, it is the page.
 
         That spares the database from grouping a whole table for the first request of every client.
         """
-        if question.goal is not Goal.SUGGEST or question.folded or not self.columns.rank:
+        if query.kind is not QueryKind.SUGGEST or query.folded or not self.columns.rank:
             return None
         floor = (
             "SELECT rank FROM typeahead_rows WHERE rank IS NOT NULL "
             f"ORDER BY rank DESC LIMIT 1 OFFSET {LEADING_ROWS}"
         )
         leading = f"typeahead_leading AS (SELECT * FROM typeahead_rows WHERE rank >= ({floor}))"
-        page = self._suggestions(question, "typeahead_leading")
-        return self._over_rows(question, f", {leading}\n{page}")
+        page = self._suggestions(query, "typeahead_leading")
+        return self._over_rows(query, f", {leading}\n{page}")
 
-    def count(self, question: Question) -> Statement:
-        distinct = "" if self._is_unique(question.parents) else "DISTINCT "
-        values = f"SELECT {distinct}value FROM typeahead_rows WHERE {self._matches(question)}"
-        return self._over_rows(question, f"SELECT count(*) FROM ({values}) AS typeahead_matches")
+    def count(self, query: Query) -> Statement:
+        distinct = "" if self._is_unique(query.parents) else "DISTINCT "
+        values = f"SELECT {distinct}value FROM typeahead_rows WHERE {self._matches(query)}"
+        return self._over_rows(query, f"SELECT count(*) FROM ({values}) AS typeahead_matches")
 
     def repeated_value(self, parents: Parents) -> Statement:
         """Any value that breaks `unique`."""
         select = "SELECT value FROM typeahead_rows GROUP BY value HAVING count(*) > 1 LIMIT 1"
-        return self._over_rows(Question("", parents, 0), select)
+        return self._over_rows(Query("", parents, 0), select)
 
     def every_row(self, placeholders: Parents) -> Statement:
         """The rank, then the texts, as an index takes them."""
@@ -84,11 +91,11 @@ class Statements:
         rows, parameters = next(self._binder.bind(placeholders))
         return Statement(f"SELECT {', '.join(cells)} {rows}", parameters)
 
-    def _suggestions(self, question: Question, rows: str) -> str:
-        typed, matches = question.folded, self._matches(question)
+    def _suggestions(self, query: Query, rows: str) -> str:
+        typed, matches = query.folded, self._matches(query)
         tier = self._conditions.tier(typed, is_match=True) if typed else None
         rank = "rank" if self.columns.rank else None
-        if self._is_unique(question.parents):
+        if self._is_unique(query.parents):
             cells = "value, title, description" if self._is_rich else "value"
             return f"SELECT {cells} FROM {rows}\nWHERE {matches}\n{self._first(tier, rank)}"
         if typed and (self.columns.title or self._aliases):
@@ -117,29 +124,29 @@ WHERE place = 1
         keys = [tier, rank and f"{rank} DESC NULLS LAST", self._folded, "value"]
         return f"ORDER BY {', '.join(filter(None, keys))}\nLIMIT {FETCH_SIZE}"
 
-    def _matches(self, question: Question) -> str:
-        return self._conditions.matches(question.folded) if question.folded else "true"
+    def _matches(self, query: Query) -> str:
+        return self._conditions.matches(query.folded) if query.folded else "true"
 
     def _is_unique(self, parents: Parents) -> bool:
         # A placeholder with a list claim reads the rows once for each member.
         return self._unique and all(len(parents.get(name, ())) < 2 for name in self._binder.types)
 
-    def _over_rows(self, question: Question, select: str) -> Statement:
+    def _over_rows(self, query: Query, select: str) -> Statement:
         """Put `typeahead_rows` before a SELECT, or before a comma and more WITH clauses."""
-        parameters: dict[str, Any] = self._conditions.parameters(question.folded)
+        parameters: dict[str, Any] = self._conditions.parameters(query.folded)
         # Where the value itself must match some text, it is not empty.
-        may_be_empty = not question.folded or self.columns.title or self._aliases
+        may_be_empty = not query.folded or self.columns.title or self._aliases
         filters = [f"{self._text(self.columns.value)} <> ''"] if may_be_empty else []
-        if question.goal is Goal.CONFIRM:
-            parameters["text"] = question.text
+        if query.kind is QueryKind.CONFIRM:
+            parameters["text"] = query.text
             filters.append(self._equals(self.columns.value or "", "text"))
         for number, (parent, column) in enumerate(self.columns.parents.items(), 1):
-            members = enumerate(question.parents.get(parent, ()), 1)
+            members = enumerate(query.parents.get(parent, ()), 1)
             if bound := {f"parent{number}member{at}": text for at, text in members}:
                 parameters |= bound
                 filters.append(f"({' OR '.join(self._equals(column, name) for name in bound)})")
         branches = []
-        for rows, bound_here in self._binder.bind(question.parents):
+        for rows, bound_here in self._binder.bind(query.parents):
             parameters |= bound_here
             branches.append("\n  AND ".join([f"SELECT {self._cells()}\n  {rows}", *filters]))
         body = "\n  UNION ALL ".join(branches)

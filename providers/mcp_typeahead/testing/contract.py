@@ -3,32 +3,33 @@
 import time
 from collections.abc import AsyncIterator
 
+from mcp_typeahead.authoring.samples import sample_parents
+from mcp_typeahead.completion.answer import Answer
+from mcp_typeahead.completion.caller import Caller
+from mcp_typeahead.completion.errors import RequestError, SourceFailure
+from mcp_typeahead.completion.query import Query, QueryKind
 from mcp_typeahead.config.definitions import SourceDefinition
-from mcp_typeahead.core.answer import Answer
-from mcp_typeahead.core.caller import Caller
-from mcp_typeahead.core.errors import Fault, RequestError
-from mcp_typeahead.core.source import Goal, Question
-from mcp_typeahead.dba.samples import sample_parents
 from mcp_typeahead.project.project import Project
 
 _AWKWARD_TEXTS = ["%", "_", "\\", "'", '"', "(", "[", "*", " ", "é", "北", "🙂", "x" * 1024]
 _VALUES_TRIED = 3
 
 
-async def breaches(project: Project, caller: Caller) -> list[str]:
+async def violations(project: Project, caller: Caller) -> list[str]:
     found = []
     for definition in project.config.sources.values():
         try:
             problems = [
-                Fault(problem) async for problem in _breaches_of(project, definition, caller)
+                SourceFailure(problem)
+                async for problem in _violations_of(project, definition, caller)
             ]
-        except Fault as fault:
-            problems = [fault]
-        found += [str(definition.blame(problem)) for problem in problems]
+        except SourceFailure as failure:
+            problems = [failure]
+        found += [str(definition.mistake_for(problem)) for problem in problems]
     return found
 
 
-async def _breaches_of(
+async def _violations_of(
     project: Project, definition: SourceDefinition, caller: Caller
 ) -> AsyncIterator[str]:
     outline = definition.outline
@@ -36,10 +37,10 @@ async def _breaches_of(
     if not all(parent.optional or parent.name in parents for parent in outline.parents):
         return  # no prompt of the package shows what to set them to
 
-    async def ask(text: str, goal: Goal = Goal.SUGGEST) -> Answer:
-        question = Question(text, parents, time.monotonic() + outline.timeout, goal, caller)
+    async def ask(text: str, kind: QueryKind = QueryKind.SUGGEST) -> Answer:
+        query = Query(text, parents, time.monotonic() + outline.timeout, kind, caller)
         try:
-            return await project.sources[outline.name].answer(question)
+            return await project.sources[outline.name].answer(query)
         except RequestError:
             return Answer()
 
@@ -49,10 +50,10 @@ async def _breaches_of(
     if first.total is not None and first.has_more != (first.total > len(first.items)):
         yield f"total {first.total} and has_more {first.has_more} disagree with its values"
     for item in first.items[:_VALUES_TRIED]:
-        if not (await ask(item.value, Goal.CONFIRM)).items:
+        if not (await ask(item.value, QueryKind.CONFIRM)).items:
             yield f'"{item.value}" is not found by its own text, so `strict` would refuse it'
     for text in _AWKWARD_TEXTS:
         try:
             await ask(text)
-        except Fault as fault:
-            yield f"the text {text[:10]!r} fails: {fault.in_full()}"
+        except SourceFailure as failure:
+            yield f"the text {text[:10]!r} fails: {failure.in_full()}"

@@ -8,11 +8,11 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
+from mcp_typeahead.completion.answer import Answer
+from mcp_typeahead.completion.caller import ANONYMOUS, Caller
+from mcp_typeahead.completion.errors import RequestError, remedy
+from mcp_typeahead.completion.graph import Argument, Ref, RefKind
 from mcp_typeahead.config.packages import installed_packages
-from mcp_typeahead.core.answer import Answer
-from mcp_typeahead.core.caller import ANONYMOUS, Caller
-from mcp_typeahead.core.errors import RequestError, remedy
-from mcp_typeahead.core.graph import Argument, Ref, RefKind
 
 
 class Provider:
@@ -51,7 +51,7 @@ class Provider:
         if source not in sources:
             raise RequestError(f'the package has no source "{source}"; {remedy(source, sources)}')
         asked = Argument(self._prefix + source, sources[source].outline)
-        arguments = {name: Argument(name) for name in asked.fillers.values()}
+        arguments = {name: Argument(name) for name in asked.parent_arguments.values()}
         for name in (parents or {}).keys() - arguments.keys():
             raise RequestError(f'"{source}" has no parent "{name}"; {remedy(name, arguments)}')
         ref = Ref(RefKind.PROMPT, source, {**arguments, asked.name: asked})
@@ -61,14 +61,14 @@ class Provider:
 
     def check(self, *, caller: Caller = ANONYMOUS) -> None:
         """Fail on any error of `typeahead check`, and on any answer that breaks the contract."""
-        from mcp_typeahead.dba.check import check
+        from mcp_typeahead.authoring.check import check
 
-        from .contract import breaches
+        from .contract import violations
 
         problems = [
             str(error) for error in self._runner.run(check(self._project.config, caller)).errors
         ]
-        problems = problems or self._runner.run(breaches(self._project, caller))
+        problems = problems or self._runner.run(violations(self._project, caller))
         if problems:
             raise AssertionError("\n".join(problems))
 
@@ -78,10 +78,10 @@ class Provider:
 
 
 def _refs_of(name: str) -> list[str]:
-    from mcp_typeahead.config.parts import PartReader
+    from mcp_typeahead.config.includes import IncludeReader
 
     files = [package.provider_file() for package in installed_packages() if package.name == name]
-    parts = [part for file in files if file for part in PartReader({}, "", [], set()).read(file)]
+    parts = [part for file in files if file for part in IncludeReader({}, "", [], set()).read(file)]
     return [
         entry.name
         for part in parts

@@ -2,9 +2,9 @@
 
 from cachetools import TTLCache
 
-from mcp_typeahead.core.answer import Answer
-from mcp_typeahead.core.source import Question, Source
-from mcp_typeahead.core.telemetry import CACHE_HITS
+from mcp_typeahead.completion.answer import Answer
+from mcp_typeahead.completion.query import Query, Source
+from mcp_typeahead.observability.telemetry import CACHE_HITS
 
 MAX_CACHE_BYTES = 8 * 1024 * 1024
 _BYTES_AN_ITEM = 150
@@ -19,13 +19,13 @@ class CachedSource:
             MAX_CACHE_BYTES, seconds, getsizeof=_size_of
         )
 
-    async def answer(self, question: Question) -> Answer:
-        if (answer := self._answers.get(question.key)) is not None:
+    async def answer(self, query: Query) -> Answer:
+        if (answer := self._answers.get(query.key)) is not None:
             CACHE_HITS.add(1, self._labels)
             return answer
-        answer = await self._inner.answer(question)
+        answer = await self._inner.answer(query)
         if _size_of(answer) <= MAX_CACHE_BYTES:
-            self._answers[question.key] = answer
+            self._answers[query.key] = answer
         return answer
 
 

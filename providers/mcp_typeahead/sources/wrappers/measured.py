@@ -4,10 +4,10 @@ import time
 
 from opentelemetry.trace import StatusCode
 
-from mcp_typeahead.core import telemetry
-from mcp_typeahead.core.answer import Answer
-from mcp_typeahead.core.errors import Fault
-from mcp_typeahead.core.source import Question, Source
+from mcp_typeahead.completion.answer import Answer
+from mcp_typeahead.completion.errors import SourceFailure
+from mcp_typeahead.completion.query import Query, Source
+from mcp_typeahead.observability import telemetry
 
 
 class MeasuredSource:
@@ -15,15 +15,15 @@ class MeasuredSource:
         self._inner = inner
         self._name = name
 
-    async def answer(self, question: Question) -> Answer:
-        labels = {"source": self._name, "goal": question.goal.name.lower()}
+    async def answer(self, query: Query) -> Answer:
+        labels = {"source": self._name, "goal": query.kind.name.lower()}
         started = time.perf_counter()
         with telemetry.span(f"source {self._name}", labels) as span:
             try:
-                answer = await self._inner.answer(question)
-            except Fault as fault:
-                span.set_status(StatusCode.ERROR, fault.public)
-                telemetry.ERRORS.add(1, {**labels, "error.type": type(fault).__name__})
+                answer = await self._inner.answer(query)
+            except SourceFailure as failure:
+                span.set_status(StatusCode.ERROR, failure.public)
+                telemetry.ERRORS.add(1, {**labels, "error.type": type(failure).__name__})
                 raise
             finally:
                 telemetry.DURATION.record(time.perf_counter() - started, labels)

@@ -3,13 +3,13 @@
 import asyncio
 from dataclasses import dataclass
 
-from mcp_typeahead.core.answer import Answer
-from mcp_typeahead.core.deadline import until
-from mcp_typeahead.core.source import Question, Source
+from mcp_typeahead.completion.answer import Answer
+from mcp_typeahead.completion.deadline import until
+from mcp_typeahead.completion.query import Query, Source
 
 
 @dataclass
-class _Flight:
+class _RunningQuery:
     task: asyncio.Task[Answer]
     waiters: int = 0
 
@@ -17,22 +17,22 @@ class _Flight:
 class SharedSource:
     def __init__(self, inner: Source) -> None:
         self._inner = inner
-        self._flights: dict[object, _Flight] = {}
+        self._running: dict[object, _RunningQuery] = {}
 
-    async def answer(self, question: Question) -> Answer:
-        key = question.key
-        if key not in self._flights or self._flights[key].task.done():
-            self._flights[key] = _Flight(asyncio.create_task(self._inner.answer(question)))
-        flight = self._flights[key]
-        flight.waiters += 1
+    async def answer(self, query: Query) -> Answer:
+        key = query.key
+        if key not in self._running or self._running[key].task.done():
+            self._running[key] = _RunningQuery(asyncio.create_task(self._inner.answer(query)))
+        running = self._running[key]
+        running.waiters += 1
         try:
-            async with until(question.deadline):
-                return await asyncio.shield(flight.task)
+            async with until(query.deadline):
+                return await asyncio.shield(running.task)
         finally:
-            flight.waiters -= 1
-            if not flight.waiters:
-                if self._flights.get(key) is flight:
-                    del self._flights[key]
-                flight.task.cancel()
+            running.waiters -= 1
+            if not running.waiters:
+                if self._running.get(key) is running:
+                    del self._running[key]
+                running.task.cancel()
                 # Look at a late failure, or asyncio logs it as forgotten.
-                flight.task.add_done_callback(lambda task: task.cancelled() or task.exception())
+                running.task.add_done_callback(lambda task: task.cancelled() or task.exception())

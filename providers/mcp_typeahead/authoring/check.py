@@ -1,0 +1,221 @@
+"""`check`: runs everything that a user's typing would, and says what went wrong and where."""
+
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import partial
+
+from mcp_typeahead.completion.caller import Caller
+from mcp_typeahead.completion.errors import RequestError, SourceFailure, Timeout
+from mcp_typeahead.completion.query import Parents, Query, Source
+from mcp_typeahead.config.definitions import Config, DatabaseDefinition, SourceDefinition
+from mcp_typeahead.config.guard_rules import sources_that_guard
+from mcp_typeahead.config.mistakes import ConfigError, Mistake
+from mcp_typeahead.index.reader import Index
+from mcp_typeahead.matching.fold import fold
+from mcp_typeahead.project.content import ResourceReader
+from mcp_typeahead.project.project import Project
+from mcp_typeahead.project.source_factory import Loading
+from mcp_typeahead.sources.live import LiveSource
+from mcp_typeahead.sql.dialects.base import Row, Session, Statement
+from mcp_typeahead.sql.pool import Database
+
+from .lint import file_warnings, template_errors
+from .reflection import CATALOG_TIMEOUT, fetch
+from .remedies import HOW_TO_SPEED_UP, with_remedy
+from .samples import sample_parents
+
+SLOW_KEYSTROKE = 0.1
+_HARD_TO_FOLD = "Łódź-İß Ägypten ΟΔΟΣ Москва ﬁ’"
+_CAN_WRITE = """SELECT 1 FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+WHERE relkind IN ('r', 'p') AND nspname NOT IN ('pg_catalog', 'information_schema')
+AND has_table_privilege(pg_class.oid, 'INSERT, UPDATE, DELETE, TRUNCATE') LIMIT 1"""
+
+
+@dataclass
+class Findings:
+    errors: list[Mistake] = field(default_factory=list)
+    warnings: list[Mistake] = field(default_factory=list)
+
+
+async def check(config: Config, caller: Caller) -> Findings:
+    async with Project(config, builds_indexes=False, lenient=True) as project:
+        findings = await _Checker(project, caller).run()
+    return Findings(sorted(set(findings.errors)), sorted(set(findings.warnings)))
+
+
+class _Checker:
+    def __init__(self, project: Project, caller: Caller) -> None:
+        self._project = project
+        self._caller = caller
+        self._errors = [*project.mistakes, *template_errors(project.config)]
+        self._warnings = list(file_warnings(project.config))
+        self._guarding = sources_that_guard(project.config)
+
+    async def run(self) -> Findings:
+        config = self._project.config
+        self._check_public_key()
+        usable = {
+            name for name, database in config.databases.items() if await self._is_usable(database)
+        }
+        for name, source in self._project.sources.items():
+            definition = config.sources[name]
+            database = self._project.database_of(definition)
+            if config.has_mistake_at(definition.origin, "query", "where"):
+                continue
+            if name in self._guarding and not all(p.column for p in definition.outline.parents):
+                problem = "only `unique` keeps callers apart, and its rows cannot all be read to verify it"
+                self._warn(definition, f"{problem}; make sure with a constraint", "unique")
+            try:
+                if definition.database is None:
+                    await self._check_source(definition, source)
+                elif database and definition.database.name in usable:
+                    await self._check_sql_source(LiveSource(definition, database))
+            except SourceFailure as failure:
+                self._errors.append(definition.mistake_for(await with_remedy(failure, database)))
+        for reader in self._project.resources.values():
+            resource = reader.definition
+            is_sound = not config.has_mistake_at(resource.origin, "query")
+            if is_sound and resource.database and resource.database.name in usable:
+                await self._check_resource(reader, self._project.databases[resource.database.name])
+        return Findings(self._errors, self._warnings)
+
+    def _check_public_key(self) -> None:
+        config = self._project.config
+        if config.server.auth and config.server.auth.public_key:
+            from mcp_typeahead.server.tokens import JwtVerifier  # brings the SDK with it
+
+            try:
+                JwtVerifier(config.server.auth, config.origin)
+            except ConfigError as error:
+                self._errors += error.mistakes
+
+    async def _is_usable(self, definition: DatabaseDefinition) -> bool:
+        database, subject = (
+            self._project.databases[definition.name],
+            f'database "{definition.name}"',
+        )
+        is_postgresql = database.dialect.name == "postgresql"
+        try:
+            can_write = await fetch(
+                database, _CAN_WRITE if is_postgresql else "PRAGMA schema_version"
+            )
+        except SourceFailure as failure:
+            self._errors.append(definition.origin.mistake(f"{subject}: {failure.in_full()}"))
+            return False
+        if is_postgresql and can_write:
+            advice = "we only ever read, so connect with a role that has SELECT alone"
+            self._warnings.append(
+                definition.origin.mistake(f"{subject}: the role can write; {advice}")
+            )
+        folded = database.dialect.fold(database.dialect.text(":text"))
+        try:
+            if (await fetch(database, f"SELECT {folded}", text=_HARD_TO_FOLD))[0][0] != fold(
+                _HARD_TO_FOLD
+            ):
+                raise SourceFailure("it gives other letters")
+        except SourceFailure as failure:
+            needs = (
+                "live sources need PostgreSQL 13 or later with ICU and UTF8; else add `index: true`"
+            )
+            sources = self._project.config.sources.values()
+            if any(source.database is definition and not source.spec.index for source in sources):
+                problem = f"{subject} cannot fold accents ({failure.in_full()}); {needs}"
+                self._errors.append(definition.origin.mistake(problem))
+                return False
+        return True
+
+    async def _check_source(self, definition: SourceDefinition, source: Source) -> None:
+        if isinstance(source, Loading):
+            await source.ready()
+        index = source if isinstance(source, Index) else getattr(source, "index", None)
+        if index is None:
+            parents = await sample_parents(self._project, definition.outline, self._caller)
+            await self._type_into(definition, source, [parents])
+        elif not index.row_count:
+            self._warn(definition, "it has no rows")
+        elif definition.spec.unique:
+            self._report_repeat(definition, index.repeated_value())
+
+    async def _check_sql_source(self, live: LiveSource) -> None:
+        definition, database = live.definition, live.database
+        sampled = await sample_parents(self._project, definition.outline, self._caller)
+        statements = await database.run(live.statements, time.monotonic() + CATALOG_TIMEOUT)
+        placeholders = [parent.name for parent in definition.outline.parents if not parent.column]
+        bound = {name: sampled[name] for name in placeholders if name in sampled}
+
+        async def first_row(statement: Statement) -> Row | None:
+            async def run(session: Session) -> Row | None:
+                return next(iter(await session.fetch(statement)), None)
+
+            return await database.run(run, time.monotonic() + CATALOG_TIMEOUT)
+
+        try:
+            every_row = statements.every_row(bound)
+            row = await first_row(every_row._replace(sql=f"{every_row.sql} LIMIT 1"))
+            if row is None and not placeholders:
+                self._warn(definition, "it has no rows; check its condition, and row security")
+            if definition.spec.unique and (
+                repeated := await first_row(statements.repeated_value(bound))
+            ):
+                self._report_repeat(definition, repeated[0])
+        except Timeout:
+            row = None
+            self._warn(definition, f"its rows could not be checked within {CATALOG_TIMEOUT:g} s")
+        if definition.spec.index is None:
+            cells = zip(list(statements.columns.parents)[::-1], reversed(row or ()), strict=False)
+            every = {name: (cell,) for name, cell in cells if cell} | bound
+            needed = {p.name for p in definition.outline.parents if not p.optional}
+            fewest = {name: members for name, members in every.items() if name in needed}
+            await self._type_into(
+                definition, live, [fewest] if fewest == every else [fewest, every]
+            )
+
+    async def _type_into(
+        self, definition: SourceDefinition, source: Source, settings: Iterable[Parents]
+    ) -> None:
+        slowest = 0.0
+        for parents in settings:
+            if definition.spec.handler and not all(
+                p.optional or p.name in parents for p in definition.outline.parents
+            ):
+                continue  # it would never be called without them
+            text = ""
+            for _ in range(2):  # nothing typed, then the first letter of the first value
+                started = time.monotonic()
+                query = Query(text, parents, started + definition.spec.timeout, caller=self._caller)
+                try:
+                    answer = await source.answer(query)
+                except RequestError:
+                    break
+                slowest = max(slowest, time.monotonic() - started)
+                text = answer.items[0].value[0] if answer.items else "a"
+        if slowest > SLOW_KEYSTROKE:
+            how = (
+                HOW_TO_SPEED_UP
+                if definition.database
+                else "do less for each request, or use a loader"
+            )
+            self._warn(definition, f"a keystroke took {slowest * 1000:.0f} ms; {how}")
+
+    async def _check_resource(self, reader: ResourceReader, database: Database) -> None:
+        resource = reader.definition
+        try:
+            await database.run(partial(reader.fetch, {}), time.monotonic() + resource.spec.timeout)
+        except SourceFailure as failure:
+            self._errors.append(resource.mistake_for(await with_remedy(failure, database)))
+
+    def _report_repeat(self, definition: SourceDefinition, value: str | None) -> None:
+        if value is None:
+            return
+        if definition.name in self._guarding:
+            problem = (
+                f'"{value}" repeats, so callers could see each other\'s rows below it; '
+                "suggest a key, or give what depends on it a claim_ parent too"
+            )
+            self._errors.append(definition.mistake_for(SourceFailure(problem, key=("unique",))))
+        else:
+            self._warn(definition, f'"{value}" repeats; remove `unique`', "unique")
+
+    def _warn(self, definition: SourceDefinition, problem: str, *key: str) -> None:
+        self._warnings.append(definition.mistake_for(SourceFailure(problem, key=key)))

@@ -1,0 +1,128 @@
+"""`explain`: one keystroke, step by step."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, cast
+
+from mcp_typeahead.completion.answer import NOTHING, Answer
+from mcp_typeahead.completion.caller import Caller
+from mcp_typeahead.completion.errors import RequestError, SourceFailure, remedy
+from mcp_typeahead.completion.graph import Argument, Ref
+from mcp_typeahead.completion.query import Parents, Query
+from mcp_typeahead.completion.resolver import ArgumentResolver
+from mcp_typeahead.config.definitions import SourceDefinition
+from mcp_typeahead.index.store import IndexFile
+from mcp_typeahead.project.project import Project
+from mcp_typeahead.sources.indexed import IndexedSource
+from mcp_typeahead.sources.live import LiveSource
+from mcp_typeahead.sql.dialects.base import Row, Session, Statement
+from mcp_typeahead.sql.lexer import placeholders
+
+from .reflection import CATALOG_TIMEOUT
+
+
+@dataclass
+class Step:
+    purpose: str
+    statement: Statement
+    plan: list[str]
+    seconds: float | None = None  # None when the answer did not need it
+
+
+@dataclass
+class Explanation:
+    source: SourceDefinition
+    parents: Parents | None  # None when an unset parent leaves nothing to ask
+    index: IndexFile | None = None
+    steps: list[Step] = field(default_factory=list)
+    answer: Answer = field(default_factory=lambda: NOTHING)
+    failure: SourceFailure | None = None
+    seconds: float = 0
+
+
+def argument_of(ref: Ref, name: str) -> Argument:
+    """A server answers nothing for an unknown argument. A person is better served by a hint."""
+    if name not in ref.arguments:
+        raise RequestError(f'"{ref.name}" has no argument "{name}"; {remedy(name, ref.arguments)}')
+    return ref.arguments[name]
+
+
+async def explain(
+    project: Project, ref: Ref, name: str, text: str, context: Mapping[str, str], caller: Caller
+) -> Explanation:
+    argument = argument_of(ref, name)
+    if argument.source is None:
+        raise RequestError(f'"{name}" has no source, so there is nothing to explain')
+    definition, source = (
+        project.config.sources[argument.source.name],
+        project.sources[argument.source.name],
+    )
+    parents = await ArgumentResolver(
+        ref, project.catalog.sources, context, caller
+    ).resolved_parents(argument)
+    explanation = Explanation(definition, parents)
+    if parents is None:
+        return explanation
+    query = Query(text, parents, time.monotonic() + argument.source.timeout, caller=caller)
+    if isinstance(source, IndexedSource):
+        explanation.index = source.refresher.index_file
+    try:
+        if definition.database and not explanation.index:
+            live = LiveSource(definition, project.databases[definition.database.name])
+            await _explain_live(live, query, explanation)
+        else:
+            started = time.monotonic()
+            explanation.answer = await source.answer(query)
+            explanation.seconds = time.monotonic() - started
+    except SourceFailure as failure:
+        explanation.failure = failure
+    return explanation
+
+
+async def _explain_live(live: LiveSource, query: Query, explanation: Explanation) -> None:
+    async def plan(session: Session) -> None:
+        statements = await live.statements(session)
+        fitting = await live.fitting(query, session)
+        if fitting is None:
+            return
+        for purpose, statement in [
+            ("Page among the highest-ranked rows", statements.leading_page(fitting)),
+            ("Page", statements.page(fitting)),
+            ("Count", statements.count(fitting)),
+        ]:
+            if statement:
+                used = placeholders(statement.sql, live.database.dialect.name)
+                shown = Statement(
+                    statement.sql, {name: statement.parameters[name] for name in used}
+                )
+                explanation.steps.append(Step(purpose, shown, await session.plan(statement)))
+
+    async def answer(session: Session) -> Answer:
+        return await live.answer_in(query, cast(Session, _Stopwatch(session, explanation.steps)))
+
+    await live.database.run(plan, time.monotonic() + CATALOG_TIMEOUT)
+    started = time.monotonic()
+    query = replace(query, deadline=started + live.definition.spec.timeout)
+    try:
+        explanation.answer = await live.database.run(answer, query.deadline)
+    finally:
+        explanation.seconds = time.monotonic() - started
+
+
+class _Stopwatch:
+    """A session that notes how long each step takes."""
+
+    def __init__(self, session: Session, steps: list[Step]) -> None:
+        self._session = session
+        self._steps = {step.statement.sql: step for step in steps}
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._session, name)
+
+    async def fetch(self, statement: Statement) -> Sequence[Row]:
+        started = time.monotonic()
+        try:
+            return await self._session.fetch(statement)
+        finally:
+            self._steps[statement.sql].seconds = time.monotonic() - started

@@ -1,0 +1,102 @@
+"""What `check` can tell from the file alone."""
+
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+
+from jinja2 import TemplateError
+
+from mcp_typeahead.completion.columns import loosely
+from mcp_typeahead.completion.errors import nearest, remedy
+from mcp_typeahead.config.definitions import Config, PromptDefinition, SourceDefinition
+from mcp_typeahead.config.mistakes import Mistake
+from mcp_typeahead.config.ref_rules import missing_content
+from mcp_typeahead.config.templates import TITLES, fields_in, names_in
+from mcp_typeahead.sql.lexer import outermost_words
+
+_BY_NAME = ("value", "title", "description", "rank")
+_VARIABLE_IN_HOST = re.compile(r"[\w+.-]+://[^/{]*\{(?![/?#&])")
+
+
+def template_errors(config: Config) -> Iterator[Mistake]:
+    for definition in config.refs:
+        given, spec = [TITLES], definition.spec
+        templates = [(definition.origin.at("template"), spec.template)]
+        if isinstance(definition, PromptDefinition):
+            messages = enumerate(definition.spec.messages or [])
+            templates += [
+                (definition.origin.at("messages", n, "template"), m.template) for n, m in messages
+            ]
+        elif definition.spec.query:
+            given.append("rows")
+        for origin, template in templates:
+            with suppress(TemplateError, RecursionError):  # reported at load
+                problems = _template_problems(template or "", definition.ref.arguments, given)
+                yield from map(origin.mistake, problems)
+
+
+def _template_problems(
+    template: str, arguments: Collection[str], given: list[str]
+) -> Iterator[str]:
+    named = names_in(template).difference(given)
+    for holder, field in fields_in(template):
+        if holder in arguments:
+            yield f'"{holder}" is text, with no "{field}"; for its title, write {TITLES}.{holder}'
+        elif holder == TITLES:
+            named.add(field)
+    for name in named.difference(arguments):
+        yield f'the template names "{name}", which is no argument; {remedy(name, arguments)}'
+
+
+def file_warnings(config: Config) -> Iterator[Mistake]:
+    if not (config.refs or config.sources or config.mistakes):
+        yield config.origin.mistake("the file serves nothing; add a prompt or a resource")
+    for lack in missing_content(config):
+        yield Mistake(
+            lack.file, lack.line, f"{lack.message}, unless a host serves it (attach, wrap)"
+        )
+    for definition in config.refs:
+        order = list(definition.ref.arguments)
+        for at, argument in enumerate(definition.ref.arguments.values()):
+            for parent in set(argument.parent_arguments.values()).intersection(order[at + 1 :]):
+                yield definition.origin.at("arguments", argument.name).mistake(
+                    f'"{argument.name}" comes before its parent "{parent}"; '
+                    "move it back, since clients ask in this order"
+                )
+    for uri, resource in config.resources.items():
+        if _VARIABLE_IN_HOST.match(uri):
+            yield resource.origin.mistake(
+                "a variable is in the URI's host position, where clients choke on a space; "
+                "put a word first, as in geo://cities/{name}"
+            )
+    used = {a.source.name for d in config.refs for a in d.ref.arguments.values() if a.source}
+    for name, source in config.sources.items():
+        if name not in used and not source.is_packaged and not config.mistakes:
+            yield source.origin.mistake(
+                f'source "{name}" is unused; give it an argument, or remove it'
+            )
+        yield from _query_warnings(source)
+        yield from _misspelt_fields(source)
+
+
+def _query_warnings(source: SourceDefinition) -> Iterator[Mistake]:
+    spec, origin = source.spec, source.origin
+    if spec.query and source.database:
+        words = set(outermost_words(spec.query, source.database.address.dialect))
+        if words & {"limit", "fetch"}:
+            problem = "rows past the query's LIMIT are never found; remove it, since we add our own"
+            yield origin.at("query").mistake(problem)
+        elif "order" in words and "distinct" not in words:  # DISTINCT ON picks rows by the order
+            yield origin.at("query").mistake("ORDER BY has no effect; remove it, and set `rank`")
+
+
+def _misspelt_fields(source: SourceDefinition) -> Iterator[Mistake]:
+    spec, origin = source.spec, source.origin
+    used = {loosely(name) for name in [*source.columns.texts, spec.rank, *_BY_NAME] if name}
+    for at, record in enumerate(spec.values or []):
+        for name in record:
+            if loosely(name) not in used:
+                used.add(loosely(name))
+                if len(record) > 1 and (meant := nearest(name, _BY_NAME, likeness=0.75)):
+                    problem = f'nothing reads the field "{name}"; did you mean "{meant}"?'
+                    yield origin.at("values", at).mistake(problem)

@@ -1,0 +1,106 @@
+"""What tables a database has, as far as our role can read them."""
+
+import time
+import warnings
+from dataclasses import dataclass, field
+
+from sqlalchemy import Connection, Numeric, String, inspect, text
+from sqlalchemy.engine import ObjectKind
+from sqlalchemy.exc import SAWarning, SQLAlchemyError
+from sqlalchemy.types import Integer, NullType
+
+from mcp_typeahead.completion.errors import SourceFailure, Timeout
+from mcp_typeahead.sql.dialects.base import Row, Statement, quoted
+from mcp_typeahead.sql.pool import Database
+from mcp_typeahead.sql.relation import Relation
+
+CATALOG_TIMEOUT = 10.0
+_READABLE_COLUMNS = """SELECT nspname, relname, attname FROM pg_attribute
+JOIN pg_class ON pg_class.oid = attrelid JOIN pg_namespace ON pg_namespace.oid = relnamespace
+WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT relispartition AND attnum > 0
+AND NOT attisdropped AND has_schema_privilege(relnamespace, 'USAGE')
+AND has_column_privilege(attrelid, attnum, 'SELECT')"""
+
+
+@dataclass(frozen=True)
+class ForeignKey:
+    table: str
+    columns: dict[str, str]  # theirs: ours
+
+
+@dataclass
+class Table:
+    name: str  # as `table:` takes it
+    bare_name: str
+    columns: list[str] = field(default_factory=list)
+    texts: list[str] = field(default_factory=list)
+    numbers: list[str] = field(default_factory=list)
+    primary_key: list[str] = field(default_factory=list)
+    foreign_keys: list[ForeignKey] = field(default_factory=list)
+
+
+async def fetch(database: Database, sql: str, **parameters: object) -> list[Row]:
+    statement = Statement(sql, parameters)
+    return list(
+        await database.run(lambda s: s.fetch(statement), time.monotonic() + CATALOG_TIMEOUT)
+    )
+
+
+async def reflect(database: Database) -> list[Table]:
+    await fetch(database, "SELECT 1")  # for our own words, should it be unreachable
+    try:
+        async with database.engine.connect() as connection:
+            return await connection.run_sync(_tables)
+    except SQLAlchemyError as error:
+        raise database.failure(error) or SourceFailure(str(error)) from None
+
+
+async def has_more_rows(database: Database, table: str, than: int) -> bool:
+    """Reads no more than that many rows. A view that is slow to give them counts as large."""
+    rows = Relation(database.dialect, table).sql
+    statement = Statement(f"SELECT 1 {rows} LIMIT 1 OFFSET {than}", {})
+    try:
+        return bool(await database.run(lambda s: s.fetch(statement), time.monotonic() + 1))
+    except Timeout:
+        return True
+
+
+def _tables(connection: Connection) -> list[Table]:
+    inspector, readable = inspect(connection), None
+    default = inspector.default_schema_name
+    if connection.dialect.name == "postgresql":
+        connection.execute(text("SET TRANSACTION READ ONLY"))
+        readable = {tuple(row) for row in connection.execute(text(_READABLE_COLUMNS))}
+
+    def name_of(schema: str | None, table: str) -> str:
+        parts = [table] if schema in (None, default) else [str(schema), table]
+        return ".".join(quoted(part) if set(part) & set('."') else part for part in parts)
+
+    tables = []
+    for schema in sorted(set(inspector.get_schema_names()) - {"information_schema"}):
+        with warnings.catch_warnings(action="ignore", category=SAWarning):  # types it has not met
+            keys = inspector.get_multi_pk_constraint(schema)
+            references = inspector.get_multi_foreign_keys(
+                schema, postgresql_ignore_search_path=True
+            )
+            columns_of = inspector.get_multi_columns(schema, kind=ObjectKind.ANY)
+        for place, columns in sorted(columns_of.items(), key=lambda entry: entry[0][1]):
+            table = Table(name_of(schema, place[1]), place[1])
+            for column in columns:
+                if readable is None or (schema, place[1], column["name"]) in readable:
+                    table.columns.append(column["name"])
+                    is_untyped = readable is None and isinstance(column["type"], NullType)
+                    if isinstance(column["type"], String) or is_untyped:
+                        table.texts.append(column["name"])
+                    elif isinstance(column["type"], Integer | Numeric):
+                        table.numbers.append(column["name"])
+            table.primary_key = keys[place]["constrained_columns"] if place in keys else []
+            table.foreign_keys = [
+                ForeignKey(
+                    name_of(key["referred_schema"], key["referred_table"]),
+                    dict(zip(key["referred_columns"], key["constrained_columns"], strict=False)),
+                )
+                for key in references.get(place, [])
+            ]
+            tables += [table] if table.columns else []
+    return tables

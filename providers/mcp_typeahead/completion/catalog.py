@@ -1,0 +1,73 @@
+"""Where a request finds its prompt or template, and is held to the limits."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from .answer import NOTHING, Answer
+from .caller import Caller
+from .errors import RequestError, UnknownRefError, remedy
+from .graph import Ref, RefKind
+from .query import Source
+from .resolver import ArgumentResolver
+
+MAX_TEXT_LENGTH = 1024
+MAX_CONTEXT_ENTRIES = 64
+_NO_DATABASE_TAKES = re.compile("[\0\ud800-\udfff]")
+
+
+class Catalog:
+    def __init__(self, refs: Iterable[Ref], sources: Mapping[str, Source]) -> None:
+        self.refs = {(ref.kind, ref.name): ref for ref in refs}
+        self.sources = dict(sources)
+
+    def visible(self, caller: Caller, kind: RefKind | None = None) -> list[Ref]:
+        return [
+            ref for ref in self.refs.values() if ref.exists_for(caller) and kind in (None, ref.kind)
+        ]
+
+    def find(self, name: str, caller: Caller, kind: RefKind | None = None) -> Ref:
+        """Without a kind, a prompt comes before a template of the same name."""
+        _check_text("the ref", name)
+        for candidate in [kind] if kind else RefKind:
+            ref = self.refs.get((candidate, name))
+            if ref and ref.exists_for(caller):
+                return ref
+        known = (ref.name for ref in self.visible(caller, kind))
+        what = kind or "prompt or resource"
+        raise UnknownRefError(f'unknown {what} "{name}"; {remedy(name, known)}')
+
+    async def complete(
+        self, ref: Ref, argument: str, text: str, context: Mapping[str, str], caller: Caller
+    ) -> Answer:
+        _check_text("the text", text)
+        _check_values(ref, context)
+        if argument not in ref.arguments:
+            return NOTHING
+        resolver = ArgumentResolver(ref, self.sources, context, caller)
+        return await resolver.suggest(ref.arguments[argument], text)
+
+    async def resolve(self, ref: Ref, typed: Mapping[str, str], caller: Caller) -> dict[str, str]:
+        """The arguments that are set, each as the value that its text stands for."""
+        _check_values(ref, typed)
+        resolver = ArgumentResolver(ref, self.sources, typed, caller)
+        for argument in ref.arguments.values():
+            if argument.required and argument.name not in resolver.values:
+                raise RequestError(f'"{ref.name}" needs the argument "{argument.name}"')
+        return await resolver.submit()
+
+
+def _check_values(ref: Ref, values: Mapping[str, str]) -> None:
+    if len(values) > MAX_CONTEXT_ENTRIES:
+        raise RequestError(f"more than {MAX_CONTEXT_ENTRIES} arguments were sent")
+    for name, text in values.items():
+        # Free text, such as a pasted document, never reaches a source and may be long.
+        _check_text(f'"{name[:80]}"', text, any_length=name not in ref.reaching_sources)
+
+
+def _check_text(what: str, text: str, *, any_length: bool = False) -> None:
+    if not isinstance(text, str):
+        raise RequestError(f"{what} must be a string")
+    if len(text) > MAX_TEXT_LENGTH and not any_length:
+        raise RequestError(f"{what} is longer than {MAX_TEXT_LENGTH:,} characters")
+    if _NO_DATABASE_TAKES.search(text):
+        raise RequestError(f"{what} holds a NUL character or a lone surrogate")

@@ -1,0 +1,62 @@
+"""Which columns of a source's rows play which part."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from .errors import SourceFailure, remedy
+
+
+@dataclass(frozen=True)
+class Columns:
+    value: str | None = None
+    title: str | None = None
+    description: str | None = None
+    rank: str | None = None
+    search: tuple[str, ...] = ()
+    parents: Mapping[str, str] = field(default_factory=dict)  # parent: column
+
+    def among(self, available: Sequence[str], *, by_name: bool = False) -> "Columns":
+        """Spell each column as the rows do. With `by_name`, one called `title` is the title."""
+
+        def pick(name: str, *key: str) -> str:
+            found = _spellings(name, available)
+            if len(found) > 1:
+                raise SourceFailure(
+                    f'{len(found)} columns are called "{name}"; rename one', key=key
+                )
+            if not found:
+                raise SourceFailure(f'no column "{name}"; {remedy(name, available)}', key=key)
+            return found[0]
+
+        def optional(part: str, name: str | None) -> str | None:
+            if name is None and by_name and _spellings(part, available):
+                name = part
+            return None if name is None else pick(name, part)
+
+        value = self.value or (available[0] if len(available) == 1 else None)
+        if value is None and not _spellings("value", available):
+            choices = ", ".join(available)
+            raise SourceFailure(f'say which column to suggest: add "value:" with one of {choices}')
+        return Columns(
+            pick(value or "value", "value"),
+            optional("title", self.title),
+            optional("description", self.description),
+            optional("rank", self.rank),
+            tuple(pick(name, "search") for name in self.search),
+            {parent: pick(name, "depends_on", parent) for parent, name in self.parents.items()},
+        )
+
+    @property
+    def texts(self) -> list[str | None]:
+        """The columns that are read as text, in the order in which an index takes them."""
+        return [self.value, self.title, self.description, *self.search, *self.parents.values()]
+
+
+def _spellings(name: str, available: Sequence[str]) -> list[str]:
+    exact = [column for column in available if column == name]
+    return exact or [column for column in available if loosely(column) == loosely(name)]
+
+
+def loosely(name: str) -> str:
+    """`Country Code` and `country_code` are one name."""
+    return " ".join(name.replace("_", " ").casefold().split())

@@ -1,0 +1,141 @@
+"""Prompts and templates as graphs: which argument narrows which."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
+
+from .caller import Caller
+
+CLAIM_PREFIX = "claim_"
+
+
+class Missing(StrEnum):
+    ANY = "any"
+    EMPTY = "empty"
+    ERROR = "error"
+
+
+class RefKind(StrEnum):
+    PROMPT = "prompt"
+    RESOURCE = "resource"
+
+
+def claim_in(name: str) -> str | None:
+    return name.removeprefix(CLAIM_PREFIX) if name.startswith(CLAIM_PREFIX) else None
+
+
+@dataclass(frozen=True)
+class Parent:
+    name: str
+    missing: Missing = Missing.ANY
+    column: str | None = None
+
+    @cached_property
+    def claim(self) -> str | None:
+        return claim_in(self.name)
+
+    @property
+    def optional(self) -> bool:
+        return self.missing is Missing.ANY and self.claim is None
+
+
+@dataclass(frozen=True)
+class SourceOutline:
+    """As much of a source as the graph needs to know."""
+
+    name: str
+    parents: tuple[Parent, ...] = ()
+    timeout: float = 1.0
+    unique: bool = False
+    show_title: bool = False
+    is_handler: bool = False
+
+    @cached_property
+    def has_claim(self) -> bool:
+        return any(parent.claim is not None for parent in self.parents)
+
+
+@dataclass(frozen=True)
+class Argument:
+    name: str
+    source: SourceOutline | None = None
+    bind: Mapping[str, str | None] = field(default_factory=dict)
+    required: bool = False
+    strict: bool = False
+
+    @cached_property
+    def parent_arguments(self) -> dict[str, str]:
+        """For each parent that the request can set, the argument that sets it."""
+        parents = self.source.parents if self.source else ()
+        bound = {p.name: self.bind.get(p.name, p.name) for p in parents if p.claim is None}
+        return {
+            parent: parent_argument
+            for parent, parent_argument in bound.items()
+            if parent_argument is not None
+        }
+
+
+@dataclass(frozen=True)
+class Ref:
+    """A prompt or a URI template."""
+
+    kind: RefKind
+    name: str
+    arguments: Mapping[str, Argument]
+    scopes: frozenset[str] = frozenset()
+
+    def exists_for(self, caller: Caller) -> bool:
+        return self.scopes.issubset(caller.scopes)
+
+    def cycle(self) -> list[str] | None:
+        """A path of arguments, each depending on the next, that ends where it began."""
+        try:
+            self._sorter().prepare()
+        except CycleError as error:
+            return list(reversed(error.args[1]))
+        return None
+
+    @cached_property
+    def parents_first(self) -> list[Argument]:
+        names = self._sorter().static_order()
+        return [self.arguments[name] for name in names if name in self.arguments]
+
+    @cached_property
+    def ancestors(self) -> dict[str, list[Argument]]:
+        """For each argument, all that must be resolved before it, parents first."""
+        above: dict[str, set[str]] = {}
+        for argument in self.parents_first:
+            parent_arguments = argument.parent_arguments.values()
+            above[argument.name] = set(parent_arguments).union(
+                *(above.get(name, ()) for name in parent_arguments)
+            )
+        return {
+            name: [argument for argument in self.parents_first if argument.name in names]
+            for name, names in above.items()
+        }
+
+    @cached_property
+    def guarded(self) -> frozenset[str]:
+        """The arguments whose values depend on who asks."""
+        return frozenset(
+            name
+            for name, argument in self.arguments.items()
+            if any(a.source and a.source.has_claim for a in (argument, *self.ancestors[name]))
+        )
+
+    @cached_property
+    def reaching_sources(self) -> frozenset[str]:
+        """The arguments whose text a source gets to see."""
+        return frozenset(
+            name
+            for argument in self.arguments.values()
+            if argument.source
+            for name in (argument.name, *argument.parent_arguments.values())
+        )
+
+    def _sorter(self) -> TopologicalSorter[str]:
+        return TopologicalSorter(
+            {a.name: a.parent_arguments.values() for a in self.arguments.values()}
+        )

@@ -1,0 +1,132 @@
+"""One request's view of a prompt or template: what was typed, and what it stands for."""
+
+import time
+from collections.abc import Mapping
+
+from .answer import NOTHING, Answer, TitledAnswer
+from .caller import Caller, claim_members
+from .errors import RequestError, SourceError, SourceFailure
+from .graph import Argument, Missing, Ref
+from .query import Parents, Query, QueryKind, Source
+
+NEAR_MATCHES = 5
+
+
+class ArgumentResolver:
+    def __init__(
+        self, ref: Ref, sources: Mapping[str, Source], typed: Mapping[str, str], caller: Caller
+    ) -> None:
+        self._ref = ref
+        self._sources = sources
+        self._caller = caller
+        self._deadline = float("inf")
+        self._confirmed: set[str] = set()  # arguments whose value their source vouches for
+        # Blank text is no value: some clients send every sibling, filled or not.
+        self.values = {
+            name: text for name, text in typed.items() if name in ref.arguments and text.strip()
+        }
+
+    async def suggest(self, argument: Argument, text: str) -> Answer:
+        if argument.source is None:
+            return NOTHING
+        self._deadline = time.monotonic() + argument.source.timeout
+        try:
+            parents = await self.resolved_parents(argument)
+            answer = await self._ask(argument, text, parents, QueryKind.SUGGEST)
+        except SourceFailure as failure:
+            raise self._failure("complete", argument, failure) from failure
+        if argument.source.show_title:
+            return TitledAnswer(answer.items, answer.total, answer.has_more)
+        return answer
+
+    async def submit(self) -> dict[str, str]:
+        """Resolve every argument that is set, and refuse what a strict one does not offer."""
+        for argument in self._ref.parents_first:
+            try:
+                if argument.source and argument.name in self.values:
+                    await self._accept(argument)
+            except SourceFailure as failure:
+                raise self._failure("resolve", argument, failure) from failure
+        return self.values
+
+    async def resolved_parents(self, argument: Argument) -> Parents | None:
+        """What narrows an argument's source; None when the source has nothing to give."""
+        for ancestor in self._ref.ancestors[argument.name]:
+            if ancestor.source and ancestor.name in self.values:
+                await self._resolve(ancestor, verify=ancestor.name in self._ref.guarded)
+        self._require_parents(argument)
+        return self._parents(argument)
+
+    async def _accept(self, argument: Argument) -> None:
+        strict = argument.strict or argument.name in self._ref.guarded
+        await self._resolve(argument, verify=strict)
+        if strict and argument.name not in self._confirmed:
+            self._require_parents(argument)
+            text = self.values[argument.name]
+            near = ", ".join(f'"{value}"' for value in await self._near_matches(argument, text))
+            hint = f"; did you mean {near}?" if near else ""
+            raise RequestError(f'"{text}" is not a value of "{argument.name}"{hint}')
+
+    async def _resolve(self, argument: Argument, *, verify: bool) -> None:
+        assert argument.source
+        text, parents = self.values[argument.name], self._parents(argument)
+        kinds = [QueryKind.CONFIRM, QueryKind.RESOLVE]
+        if argument.source.is_handler:  # it knows no other spellings, and is asked only if need be
+            kinds = [QueryKind.CONFIRM] if verify else []
+        for kind in kinds:
+            found = (await self._ask(argument, text, parents, kind)).items
+            if len(found) == 1:
+                self.values[argument.name] = found[0].value
+                self._confirmed.add(argument.name)
+                return
+
+    async def _near_matches(self, argument: Argument, text: str) -> list[str]:
+        parents, text = self._parents(argument), text.strip()
+        for length in sorted({len(text), len(text) // 2, 3, 1} - {0}, reverse=True):
+            if found := (
+                await self._ask(argument, text[:length], parents, QueryKind.SUGGEST)
+            ).items:
+                return [item.value for item in found[:NEAR_MATCHES]]
+        return []
+
+    def _require_parents(self, argument: Argument) -> None:
+        assert argument.source
+        for parent in argument.source.parents:
+            parent_argument = argument.parent_arguments.get(parent.name, parent.name)
+            is_set = argument.parent_arguments.get(parent.name) in self.values
+            if parent.missing is Missing.ERROR and parent.claim is None and not is_set:
+                raise RequestError(f'"{argument.name}" needs "{parent_argument}" to be set first')
+
+    def _parents(self, argument: Argument) -> Parents | None:
+        assert argument.source
+        parents = {}
+        for parent in argument.source.parents:
+            parent_argument = argument.parent_arguments.get(parent.name)
+            if parent.claim is not None:
+                members = claim_members(self._caller, parent.claim)
+            else:
+                members = (self.values[parent_argument],) if parent_argument in self.values else ()
+            # Such a parent is all that stands between this caller and other callers' rows.
+            is_only_guard = parent_argument in self._ref.guarded and not argument.source.has_claim
+            if is_only_guard and parent_argument not in self._confirmed:
+                return None
+            if members:
+                parents[parent.name] = members
+            elif not parent.optional:
+                return None
+        return parents
+
+    async def _ask(
+        self, argument: Argument, text: str, parents: Parents | None, kind: QueryKind
+    ) -> Answer:
+        assert argument.source
+        if parents is None:
+            return NOTHING
+        deadline = min(self._deadline, time.monotonic() + argument.source.timeout)
+        query = Query(text, parents, deadline, kind, self._caller)
+        return await self._sources[argument.source.name].answer(query)
+
+    def _failure(self, verb: str, argument: Argument, failure: SourceFailure) -> SourceError:
+        return SourceError(
+            f'cannot {verb} "{argument.name}" of "{self._ref.name}": {failure.public}'
+        )

@@ -1,0 +1,81 @@
+"""Reads a file and the files that it includes, each expanded and validated."""
+
+import glob
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from .document import read_document
+from .expansion import Expander
+from .mistakes import ConfigError, KeyPath, Mistake, Origin
+from .model import FileSpec
+from .scope import Entry
+from .validation import validate
+
+
+@dataclass(frozen=True)
+class ParsedFile:
+    """One file: as much of it as is valid, and the keys that were not."""
+
+    spec: FileSpec
+    origin: Origin
+    dropped: set[KeyPath]
+
+    def entries(self, section: str) -> Iterator[Entry[Any]]:
+        specs = getattr(self.spec, section)
+        lost = [path[1:] for path in self.dropped if len(path) > 1 and path[0] == section]
+        for name in dict.fromkeys([*specs, *(str(path[0]) for path in lost)]):
+            below = frozenset(path[1:] for path in lost if path[0] == name)
+            valid = None if () in below else specs.get(name)
+            yield Entry(name, valid, self.origin.at(section, name), below - {()})
+
+
+@dataclass
+class IncludeReader:
+    variables: Mapping[str, str]
+    how_to_set: str
+    mistakes: list[Mistake]
+    inputs: set[Path]
+    # Databases that the host supplies: what a package says about them is not even read.
+    supplied: Collection[str] = ()
+    _seen: set[Path] = field(default_factory=set)
+
+    def read(self, file: Path) -> list[ParsedFile]:
+        """The file first, then what it includes."""
+        self._seen.add(file.resolve())
+        self.inputs.add(file.absolute())
+        data, origin = read_document(file, self.mistakes)
+        if isinstance(data, dict) and isinstance(databases := data.get("databases"), dict):
+            data["databases"] = {n: d for n, d in databases.items() if n not in self.supplied}
+        expander = Expander(origin, self.variables, self.how_to_set, self.mistakes)
+        spec = validate(expander.expand(data), origin, self.mistakes, expander.unexpanded)
+        files = [ParsedFile(spec, origin, expander.unexpanded)]
+        for at, pattern in enumerate(spec.include):
+            for included in self._matching(pattern, origin.at("include", at)):
+                try:
+                    files += [] if included.resolve() in self._seen else self.read(included)
+                except ConfigError as error:
+                    self.mistakes += error.mistakes
+        return files
+
+    def _matching(self, pattern: str, origin: Origin) -> list[Path]:
+        self.inputs.add(origin.locate(pattern))
+        pattern = str(Path(pattern).expanduser())
+        names = glob.glob(pattern, root_dir=origin.folder, recursive=True)  # noqa: PTH207
+        if not names and glob.escape(pattern) == pattern:
+            problem = f"there is no file {pattern}; paths start from this file's folder"
+            self.mistakes.append(origin.mistake(problem))
+        return [origin.file.parent / n for n in sorted(names) if (origin.folder / n).is_file()]
+
+
+def merged_entries(
+    files: list[ParsedFile], section: str, mistakes: list[Mistake]
+) -> list[Entry[Any]]:
+    entries: dict[str, Entry[Any]] = {}
+    for entry in (entry for parsed in files for entry in parsed.entries(section)):
+        first = entries.setdefault(entry.name, entry)
+        if first is not entry:
+            problem = f'"{entry.name}" is already defined at {first.origin}; remove or rename one'
+            mistakes.append(entry.origin.mistake(problem))
+    return list(entries.values())

@@ -1,0 +1,1 @@
+"""Forms with live drop-downs."""

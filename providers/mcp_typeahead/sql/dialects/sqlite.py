@@ -1,0 +1,208 @@
+"""SQLite, through aiosqlite."""
+
+import re
+import sqlite3
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import aiosqlite
+from sqlalchemy import URL
+from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
+
+from mcp_typeahead.completion.errors import SourceFailure, Timeout
+from mcp_typeahead.matching.fold import fold
+from mcp_typeahead.matching.tiers import WORD_BREAK, starts_within_one_edit
+
+from ..lexer import replace_placeholders, with_backticks
+from ..urls import Address
+from .base import (
+    BATCH_ROWS,
+    Dialect,
+    Disconnected,
+    Row,
+    SelectInfo,
+    Session,
+    SqlType,
+    Statement,
+    Unreachable,
+    ascii_spellings,
+)
+
+T = TypeVar("T")
+
+FUNCTIONS: list[tuple[str, int, Callable[..., Any]]] = [
+    ("typeahead_fold", 1, lambda text: text and fold(text)),
+    ("typeahead_typo", 2, starts_within_one_edit),
+]
+# Nothing interrupts the wait for a lock, so it is short and repeated.
+_LOCK_WAIT = 0.05
+_LONGEST_LOCK_WAIT = 60.0
+# Other messages can quote a row or a parameter.
+_QUOTES_NO_DATA = re.compile("no such|ambiguous|near |database|file is|attempt to|disk")
+
+
+class DeadlineCheck:
+    """SQLite calls this as it works, and stops when it returns true."""
+
+    STEPS_BETWEEN_CALLS = 20_000
+
+    def __init__(self) -> None:
+        self.deadline = float("inf")
+
+    def __call__(self) -> bool:
+        return time.monotonic() > self.deadline
+
+
+class SqliteSession(Session):
+    def __init__(self, file: Path, connection: aiosqlite.Connection, notes: dict[str, Any]) -> None:
+        self._file = file
+        self._connection = connection
+        self._notes = notes
+        self._deadline_check: DeadlineCheck = notes.setdefault("alarm", DeadlineCheck())
+        self._running = False
+
+    async def begin(self, deadline: float) -> None:
+        # A connection goes on reading a file that was replaced under it.
+        inode = self._file.stat().st_ino
+        if self._notes.setdefault("inode", inode) != inode:
+            raise Disconnected("the file was replaced")
+        self._deadline_check.deadline = deadline
+        if "ready" not in self._notes:
+            for name, arity, function in FUNCTIONS:
+                await self._connection.create_function(name, arity, function, deterministic=True)
+            await self._connection.set_progress_handler(
+                self._deadline_check, DeadlineCheck.STEPS_BETWEEN_CALLS
+            )
+            await self.fetch(Statement("PRAGMA query_only = ON", {}))
+            self._notes["ready"] = True
+
+    async def stop_at(self, deadline: float) -> None:
+        self._deadline_check.deadline = deadline
+
+    async def fetch(self, statement: Statement) -> Sequence[Row]:
+        return list(await self._once_unlocked(self._connection.execute_fetchall, statement))
+
+    async def stream(self, statement: Statement) -> AsyncIterator[Sequence[Row]]:
+        async with await self._once_unlocked(self._connection.execute, statement) as cursor:
+            while batch := list(await cursor.fetchmany(BATCH_ROWS)):
+                yield batch
+
+    async def describe(self, select: str) -> SelectInfo:
+        unbound = replace_placeholders(select, "sqlite", lambda _: "NULL")
+        statement = Statement(f"{unbound} LIMIT 0", {})
+        await self.fetch(statement._replace(sql=with_backticks(statement.sql)))
+        async with await self._once_unlocked(self._connection.execute, statement) as cursor:
+            return SelectInfo([column[0] for column in cursor.description])
+
+    async def accepts(self, sql_type: SqlType, text: str) -> bool:
+        return True
+
+    async def plan(self, statement: Statement) -> list[str]:
+        steps = await self.fetch(statement._replace(sql=f"EXPLAIN QUERY PLAN {statement.sql}"))
+        depths = {0: -1}
+        for step, above, *_ in steps:
+            depths[step] = depths[above] + 1
+        return ["  " * depths[step] + words for step, _, _, words in steps]
+
+    async def end(self) -> None:
+        if self._running:
+            self._deadline_check.deadline = 0
+            await self._connection.rollback()  # returns once the thread is free again
+        self._deadline_check.deadline = float("inf")
+
+    async def _once_unlocked(self, run: Callable[..., Awaitable[T]], statement: Statement) -> T:
+        give_up = min(
+            self._deadline_check.deadline - _LOCK_WAIT, time.monotonic() + _LONGEST_LOCK_WAIT
+        )
+        while True:
+            self._running = True
+            try:
+                result = await run(*statement)
+            except sqlite3.OperationalError as error:
+                if "locked" not in str(error) or time.monotonic() > give_up:
+                    raise
+            else:
+                self._running = False
+                return result
+
+
+class Sqlite(Dialect):
+    name = "sqlite"
+
+    def engine(self, address: Address) -> AsyncEngine:
+        uri = Path(str(address.url.database)).as_uri()
+        return create_async_engine(
+            URL.create("sqlite+aiosqlite", database=uri, query={"mode": "ro", "uri": "true"}),
+            connect_args={"timeout": _LOCK_WAIT},
+            pool_size=address.pool_size,
+            pool_reset_on_return=None,
+            pool_use_lifo=True,
+        )
+
+    def session(self, address: Address, connection: Any, notes: dict[str, Any]) -> Session:
+        return SqliteSession(Path(str(address.url.database)), connection, notes)
+
+    def failure(self, error: BaseException) -> SourceFailure | None:
+        if isinstance(error, OSError):
+            return Unreachable(f"cannot open the file: {error.strerror}")
+        if not isinstance(error, sqlite3.Error):
+            return None
+        message = str(error)
+        if message == "interrupted":
+            return Timeout()
+        if message.startswith(("unable to open", "file is not", "database is locked")):
+            return Unreachable(message)
+        if _QUOTES_NO_DATA.match(message):
+            return SourceFailure(message)
+        return SourceFailure("SQLite refused the query", detail=message)
+
+    def text(self, column: str) -> str:
+        return f"CAST({column} AS TEXT) COLLATE BINARY"
+
+    def fold(self, text: str) -> str:
+        is_ascii = f"length(CAST({text} AS BLOB)) = length({text})"
+        return (
+            f"(CASE WHEN {is_ascii} THEN replace(lower({text}), '-', ' ') "
+            f"ELSE typeahead_fold({text}) END)"
+        )
+
+    def patterns(self, typed: str) -> dict[str, Any]:
+        return {
+            "word": "*" + WORD_BREAK + re.sub(r"[*?\[]", r"[\g<0>]", typed) + "*",
+            "first": f"{_glob_class(typed[0])}*" if typed else "*",
+            "second": f"?{_glob_class(typed[1])}*" if typed[1:] else "*",
+        }
+
+    def may_start(self, text: str) -> str:
+        return f"{text} GLOB :first AND ({text} GLOB :second OR unicode({text}) > 127)"
+
+    def starts_with(self, folded: str) -> str:
+        return f"instr({folded}, :text) = 1"
+
+    def has_word(self, folded: str) -> str:
+        return f"' ' || {folded} GLOB :word"
+
+    def contains(self, folded: str) -> str:
+        return f"instr({folded}, :text) > 0"
+
+    def has_typo(self, folded: str) -> str:
+        return f"typeahead_typo({folded}, :text)"
+
+    def parameter(self, name: str, wanted: SqlType) -> str:
+        return f":{name}"
+
+    def equals(self, column: str, sql_type: SqlType, name: str) -> str:
+        # Text equals no number in a column without a declared type, such as a view's expression.
+        return f"{column} IN (:{name}, CAST(:{name} AS NUMERIC)) AND {self.text(column)} = :{name}"
+
+
+def _glob_class(folded_character: str) -> str:
+    others = "\x80-\U0010ffff"
+    # In a class, ] is plain only in first place, ^ only elsewhere, and - only in last place.
+    return (
+        f"[]{others}]"
+        if folded_character == "]"
+        else f"[{others}{ascii_spellings(folded_character)}]"
+    )
