@@ -9,8 +9,8 @@ import mcp_types as types
 import uvicorn
 from mcp.server import Server
 
-from mcp_typeahead.server.pipes import Pipes
-from mcp_typeahead.server.stdio import run_on_stdio
+from mcp_typeahead.server.stdio.pipes import Pipes
+from mcp_typeahead.server.stdio.serve import run_on_stdio
 
 FIXED = [f"Some City {number}" for number in range(100)]
 

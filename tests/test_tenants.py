@@ -7,7 +7,7 @@ from mcp import Client, MCPError
 
 from mcp_typeahead import Caller, Completer, ConfigError
 from mcp_typeahead.project.reloading import ReloadingProject
-from mcp_typeahead.server.handlers import TypeaheadServer
+from mcp_typeahead.server.standalone import TypeaheadServer
 from support.product import complete, sqlite, typeahead
 
 NAMES = ["Acme", "acme", "Acme Two", "Apex", "Ápex", "Bolt"] + [f"A{n}" for n in range(130)]

@@ -82,7 +82,9 @@ class Completer:
 
         `caller` stands in where a request has no verified token, as on stdio.
         """
-        from mcp_typeahead.server.attach import attach  # importing the SDK takes over a second
+        from mcp_typeahead.server.proxy.attach import (
+            attach,  # importing the SDK takes over a second
+        )
 
         attach(server, self._open, self.close, caller)
 

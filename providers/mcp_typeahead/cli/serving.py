@@ -38,13 +38,13 @@ def serve(
     log_settings = LogSettings(log_json, debug, otel)
     log_settings.start()
     if http is None:
-        from mcp_typeahead.server.stdio import serve_stdio
+        from mcp_typeahead.server.stdio.serve import serve_stdio
 
         return serve_stdio(file, local_caller(claims, scopes))
     host, _, port = http.rpartition(":")
     if not port.isdecimal() or not 0 < int(port) < 65536:
         raise typer.BadParameter("write PORT or HOST:PORT, such as 8000", param_hint="--http")
-    from mcp_typeahead.server.http import HttpOptions, serve_http
+    from mcp_typeahead.server.http.serve import HttpOptions, serve_http
 
     options = HttpOptions(host.strip("[]") or "127.0.0.1", int(port), workers, allow_anonymous)
     return serve_http(file, options, log_settings)
@@ -63,7 +63,7 @@ def wrap(
 ) -> None:
     """Add completions to any stdio MCP server."""
     from mcp_typeahead.observability.logs import LogSettings
-    from mcp_typeahead.server import wrap as wrapping
+    from mcp_typeahead.server.proxy import wrap as wrapping
 
     LogSettings(log_json, debug, otel).start()
     raise typer.Exit(wrapping.wrap(file, command, local_caller(claims, scopes)))

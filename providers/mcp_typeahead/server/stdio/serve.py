@@ -14,11 +14,11 @@ from mcp.server.stdio import stdio_server
 
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.project.reloading import ReloadingProject
+from mcp_typeahead.server.context import Context
+from mcp_typeahead.server.signals import stop_signal
+from mcp_typeahead.server.standalone import TypeaheadServer
 
-from .context import Context
-from .handlers import TypeaheadServer
 from .pipes import Pipes
-from .signals import stop_signal
 
 MAX_MESSAGE_BYTES = 4 * 1024 * 1024
 

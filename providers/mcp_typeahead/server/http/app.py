@@ -20,11 +20,11 @@ from starlette.types import ASGIApp
 from mcp_typeahead.completion.caller import ANONYMOUS
 from mcp_typeahead.config.server_model import AuthSpec, ServerSpec
 from mcp_typeahead.project.reloading import ReloadingProject
+from mcp_typeahead.server.signals import before_stopping
+from mcp_typeahead.server.standalone import TypeaheadServer
 
-from .handlers import TypeaheadServer
-from .http_cancel import Cancelling
-from .legacy_http import LegacySessions, remember_capability
-from .signals import before_stopping
+from .cancellation import Cancelling
+from .legacy_sessions import LegacySessions, remember_capability
 from .tokens import JwtVerifier
 
 PATH = "/mcp"

@@ -13,10 +13,9 @@ from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.errors import RequestError, UnknownRefError
 from mcp_typeahead.completion.graph import Ref, RefKind
 from mcp_typeahead.project.project import Project
-
-from .errors import as_protocol_errors, as_resource_errors
-from .lookup import LOOKUP, call_lookup, lookup_tool
-from .wire import RICH_VALUES, Json, completion_result, with_inline_values
+from mcp_typeahead.server.errors import as_protocol_errors, as_resource_errors
+from mcp_typeahead.server.lookup import LOOKUP, call_lookup, lookup_tool
+from mcp_typeahead.server.wire import RICH_VALUES, Json, completion_result, with_inline_values
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 

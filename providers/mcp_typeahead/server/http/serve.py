@@ -16,7 +16,7 @@ from mcp_typeahead.config.mistakes import ConfigError
 from mcp_typeahead.observability.logs import LogSettings
 from mcp_typeahead.project.reloading import ReloadingProject
 
-from .http_app import PATH, create_app
+from .app import PATH, create_app
 
 log = logging.getLogger("mcp_typeahead")
 

@@ -13,10 +13,10 @@ from mcp_types import CLIENT_CAPABILITIES_META_KEY, PROTOCOL_VERSION_META_KEY, E
 
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.project.project import Project
+from mcp_typeahead.server.lookup import LOOKUP
+from mcp_typeahead.server.wire import Json, names_rich_values, offers_rich_values
 
 from .interceptor import Exchange, Interceptor, intercepted_methods
-from .lookup import LOOKUP
-from .wire import Json, names_rich_values, offers_rich_values
 
 Send = Callable[[bytes], Awaitable[None]]
 

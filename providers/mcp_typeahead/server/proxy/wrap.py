@@ -13,11 +13,11 @@ from pathlib import Path
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.config.loading import load_config
 from mcp_typeahead.project.project import Project
+from mcp_typeahead.server.signals import stop_signal
+from mcp_typeahead.server.stdio.pipes import Pipes
 from mcp_typeahead.user_code.threads import in_daemon_thread
 
-from .pipes import Pipes
 from .relay import Relay
-from .signals import stop_signal
 
 LONGEST_LINE = 256 * 1024 * 1024
 # Clients wait about two seconds for us before they send a signal of their own.

@@ -12,8 +12,9 @@ from mcp.server.context import CallNext, HandlerResult
 from mcp_types import INTERNAL_ERROR
 from starlette.requests import Request
 
-from .context import Context
-from .legacy_http import SESSION_HEADER
+from mcp_typeahead.server.context import Context
+
+from .legacy_sessions import SESSION_HEADER
 
 # Most requests are answered sooner, and are spared the task that watches their connection.
 _WATCH_AFTER = 0.05

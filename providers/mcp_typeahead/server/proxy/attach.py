@@ -14,11 +14,11 @@ from pydantic import BaseModel
 
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.project.project import Project
+from mcp_typeahead.server.context import Context, caller_of, wants_inline_values
+from mcp_typeahead.server.errors import is_modern
+from mcp_typeahead.server.wire import Json
 
-from .context import Context, caller_of, wants_inline_values
-from .errors import is_modern
 from .interceptor import Exchange, Interceptor, intercepted_methods
-from .wire import Json
 
 
 def attach(

@@ -16,10 +16,10 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from .context import Context
-from .errors import is_modern
-from .list_changes import ListChanges
-from .wire import offers_rich_values, with_inline_values
+from mcp_typeahead.server.context import Context
+from mcp_typeahead.server.errors import is_modern
+from mcp_typeahead.server.list_changes import ListChanges
+from mcp_typeahead.server.wire import offers_rich_values, with_inline_values
 
 SESSION_HEADER = "mcp-session-id"
 _NEW_SESSION = "typeahead.session"

@@ -1,0 +1,1 @@
+"""`serve` on standard input and output."""
