@@ -11,6 +11,7 @@ import pytest
 from support.product import (
     LEGACY,
     MODERN,
+    TYPEAHEAD,
     complete,
     completion_params,
     eventually,
@@ -132,7 +133,7 @@ def suggest(request):
 @pytest.mark.parametrize("workers", [1, 2])
 async def test_readiness_and_draining(write, tmp_path, workers):
     write(SLOW_CODE, "slow.py")
-    with over_http(write(SLOW), "--workers", workers) as server:
+    with over_http(write(SLOW), "--workers", workers, command=TYPEAHEAD) as server:
         assert [server.get(path).status_code for path in ("/healthz", "/readyz")] == [200, 503]
         write("", "loaded")
         await eventually(lambda: server.get("/readyz").status_code, 200)

@@ -19,14 +19,17 @@ from pydantic import ValidationError
 
 from mcp_typeahead import SourceError
 
+from .fork_server import forked_typeahead
 from .programs import free_port, listening
 
+# The helpers below fork their process. Give them `command=TYPEAHEAD` where its start, its
+# signals or its place among processes is the point.
 TYPEAHEAD = [sys.executable, "-m", "mcp_typeahead"]
 LEGACY, MODERN = "legacy", "2026-07-28"
 
 
-def typeahead(*arguments, status=0, **options):
-    command = [*TYPEAHEAD, *map(str, arguments)]
+def typeahead(*arguments, status=0, command=None, **options):
+    command = [*(command or forked_typeahead()), *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=200, **options)
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == status, done.stdout + done.stderr
@@ -45,7 +48,8 @@ def numbers(count):
 
 
 @asynccontextmanager
-async def over_stdio(*arguments, log=None, command=TYPEAHEAD, env=None, **options):
+async def over_stdio(*arguments, log=None, command=None, env=None, **options):
+    command = command or forked_typeahead()
     server = StdioServerParameters(
         command=str(command[0]), args=[*map(str, [*command[1:], *arguments])], env=env
     )
@@ -86,10 +90,10 @@ class HttpServer:
 
 
 @contextmanager
-def over_http(file, *flags, **options):
+def over_http(file, *flags, command=None, **options):
     port = free_port()
     log = Path(file).with_name(f"server-{port}.log")
-    command = [*TYPEAHEAD, "serve", file, "--http", port, *flags]
+    command = [*(command or forked_typeahead()), "serve", file, "--http", port, *flags]
     with log.open("w") as errors, listening(command, port, stderr=errors, **options) as process:
         yield HttpServer(port, process, log)
 

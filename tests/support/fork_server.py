@@ -1,0 +1,126 @@
+"""Imports the product once, then forks a process for each command that launcher.py sends.
+
+A fresh `typeahead` spends a second or two on imports. A forked one is as isolated, and starts at once.
+"""
+
+import atexit
+import functools
+import gc
+import importlib
+import marshal
+import os
+import pkgutil
+import runpy
+import select
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+IMPORTED_ON_FIRST_USE = [
+    "aiosqlite",
+    "anyio._backends._asyncio",
+    "httpcore2",
+    "jsonschema",
+    "rich.cells",
+    "sqlalchemy.dialects.postgresql",
+    "sqlalchemy.dialects.sqlite",
+    "uvicorn.protocols.http.auto",
+]
+
+
+@functools.cache
+def forked_typeahead():
+    """A command line that acts as `typeahead`. The server behind it ends with this process."""
+    folder = tempfile.mkdtemp(prefix="typeahead-fork-")
+    address = f"{folder}/socket"
+    with socket.create_server(address, family=socket.AF_UNIX) as listener:
+        server = subprocess.Popen(
+            [sys.executable, "-P", __file__, str(listener.fileno())],
+            stdin=subprocess.PIPE,
+            pass_fds=[listener.fileno()],
+            env={name: value for name, value in os.environ.items() if name != "PYTHONPATH"},
+        )
+    atexit.register(shutil.rmtree, folder)
+    atexit.register(server.communicate)
+    return [sys.executable, "-IS", str(Path(__file__).with_name("launcher.py")), address]
+
+
+def _import_everything():
+    import mcp_typeahead
+
+    for module in pkgutil.walk_packages(mcp_typeahead.__path__, "mcp_typeahead."):
+        if not module.name.endswith("__main__"):
+            with suppress(ImportError):  # the command that needs it will say so
+                importlib.import_module(module.name)
+    for name in IMPORTED_ON_FIRST_USE:
+        importlib.import_module(name)
+    gc.freeze()  # or each fork would copy all these pages when it collects
+
+
+def _fork_for_each_connection(listener):
+    """Returns in the fork."""
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    with listener:
+        while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
+            connection, _ = listener.accept()
+            if os.fork() == 0:
+                signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+                return connection
+            connection.close()
+    os._exit(0)
+
+
+def _watch(pid, connection):
+    """Reports how the command ends, and ends it if its launcher is killed."""
+
+    def kill_with_launcher():
+        with suppress(OSError):
+            connection.recv(1)
+        os.kill(pid, signal.SIGKILL)
+
+    threading.Thread(target=kill_with_launcher).start()
+    try:
+        connection.sendall(marshal.dumps(pid))
+        connection.sendall(marshal.dumps(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])))
+    finally:
+        os._exit(0)
+
+
+def _take_streams(descriptors):
+    for number, name in enumerate(["stdin", "stdout", "stderr"]):
+        os.dup2(descriptors[number], number)
+        os.close(descriptors[number])
+        stream = open(number, "w" if number else "r", encoding="utf-8", closefd=False)  # noqa: SIM115
+        if name == "stderr":
+            stream.reconfigure(line_buffering=True, errors="backslashreplace")
+        setattr(sys, name, stream)
+        setattr(sys, f"__{name}__", stream)
+
+
+def _main():
+    _import_everything()
+    with _fork_for_each_connection(socket.socket(fileno=int(sys.argv[1]))) as connection:
+        descriptors = socket.recv_fds(connection, 1, 3)[1]
+        with connection.makefile("rb") as request:
+            arguments, folder, environment = marshal.load(request)
+        if pid := os.fork():
+            for descriptor in descriptors:
+                os.close(descriptor)
+            _watch(pid, connection)
+    _take_streams(descriptors)
+    os.chdir(folder)
+    os.environ.clear()
+    os.environ.update(environment)
+    sys.path[:0] = filter(None, environment.get("PYTHONPATH", "").split(os.pathsep))
+    sys.argv[1:] = arguments
+    runpy.run_module("mcp_typeahead", run_name="__main__", alter_sys=True)
+
+
+if __name__ == "__main__":
+    _main()
