@@ -8,6 +8,7 @@ import os
 import httpx2
 import pytest
 
+from support.internals import build_indexes
 from support.product import (
     LEGACY,
     MODERN,
@@ -166,7 +167,7 @@ async def test_logs_and_telemetry_hold_no_secret_text_or_row(write, tmp_path, po
         prompts:
           p: {{arguments: {{a: {{source: cached, strict: true}}, b: broken}}, template: x}}
     """)
-    typeahead("index", "build", file)
+    await build_indexes(file)
     port, exported, bearer = free_port(), [], token()
     environment = {
         **os.environ,

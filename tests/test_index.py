@@ -10,9 +10,11 @@ from contextlib import closing
 
 import psutil
 import pytest
+from filelock import FileLock
 
 from mcp_typeahead import Completer, SourceError
 from mcp_typeahead.index.store import IndexFile
+from support.internals import build_indexes
 from support.product import TYPEAHEAD, eventually, numbers, over_stdio, sqlite, typeahead, values
 
 TOWNS = "CREATE TABLE towns (name text); INSERT INTO towns VALUES ('Zwolle'), ('Utrecht')"
@@ -44,9 +46,14 @@ async def ask(completer, text):
 
 
 async def test_answers_are_live_until_the_first_build_ends(project, files):
-    async with Completer.from_file(project()) as completer:
-        assert (await ask(completer, "zw"), await ask(completer, TYPO)) == (["Zwolle"], [])
-        await eventually(lambda: ask(completer, TYPO), ["Zwolle"])
+    await build_indexes(project())  # only to learn the name of the lock that a build takes
+    [built], [lock] = files(), files("*.lock")
+    built.unlink()
+    with FileLock(lock) as held:
+        async with Completer.from_file(project()) as completer:
+            assert (await ask(completer, "zw"), await ask(completer, TYPO)) == (["Zwolle"], [])
+            held.release()
+            await eventually(lambda: ask(completer, TYPO), ["Zwolle"])
     assert [stat.S_IMODE(file.stat().st_mode) for file in files()] == [0o600]
 
 
@@ -77,7 +84,7 @@ async def test_a_refresh_swaps_in_a_new_file_and_a_failed_one_keeps_the_old(
 
 
 async def test_another_definition_or_version_is_built_anew(project, files, monkeypatch):
-    typeahead("index", "build", project())
+    await build_indexes(project())
     changed = project("table: towns, where: name <> 'Utrecht', index: true")
     async with Completer.from_file(changed) as completer:
         assert await ask(completer, "") == ["Zwolle"]
@@ -100,7 +107,7 @@ def test_an_index_belongs_to_one_role(project, postgres):
     "damage", [lambda data: data[:5000], lambda data: data.replace(b"Zwolle", b"Zwelle")]
 )
 async def test_a_damaged_file_is_never_believed(project, files, damage):
-    typeahead("index", "build", project())
+    await build_indexes(project())
     [file] = files()
     file.write_bytes(damage(file.read_bytes()))
     async with Completer.from_file(project()) as completer:
@@ -114,7 +121,7 @@ async def test_a_file_superseded_while_it_is_opened_gives_way_to_the_new_one(
     project, files, monkeypatch, caplog, is_read_first
 ):
     file, is_intact = project(), IndexFile.is_intact
-    typeahead("index", "build", file)
+    await build_indexes(file)
 
     def with_a_build_between(generation):
         monkeypatch.setattr(IndexFile, "is_intact", is_intact)
@@ -130,7 +137,7 @@ async def test_a_file_superseded_while_it_is_opened_gives_way_to_the_new_one(
 
 
 async def test_damage_while_it_is_open_heals(project, files):
-    typeahead("index", "build", project())
+    await build_indexes(project())
     async with Completer.from_file(project()) as completer:
         assert await ask(completer, "zw") == ["Zwolle"]
         with files()[0].open("r+b") as file:
@@ -222,5 +229,6 @@ async def test_postgresql_ranks_keep_their_order(project, postgres, kind):
         f"CREATE TABLE t (value text, r {kind}); INSERT INTO t VALUES {rows}, ('0', NULL)"
     )
     file = project("table: t, rank: r, index: true", postgres.url(name))
-    typeahead("index", "build", file)
+    await build_indexes(file)
+    postgres.sql("DROP TABLE t", name)  # so that only the index can answer
     assert typeahead("complete", file, "p", "town").stdout.split() == ["c", "b", "a", "0"]

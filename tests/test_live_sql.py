@@ -6,8 +6,9 @@ import time
 import pytest
 
 from mcp_typeahead import Caller, Completer, RequestError, SourceError
+from support.internals import build_indexes
 from support.postgres import PASSWORD
-from support.product import eventually, numbers, sqlite, typeahead
+from support.product import eventually, numbers, sqlite
 
 PLACES = """
 CREATE TABLE places (name text, land text, size integer);
@@ -89,11 +90,14 @@ async def test_typed_parents_on_postgresql(postgres, completer, tmp_path, how, k
         ALTER ROLE reader SET DateStyle = German""")
     typed = completer(postgres.url(name), f"{how}, value: c")
     if "index" in how:
-        typeahead("index", "build", tmp_path / "typeahead.yaml")
+        await build_indexes(tmp_path / "typeahead.yaml")
+        postgres.sql("DROP TABLE t", name)  # so that only the index can answer
     async with typed:
         assert await ask(typed, v=fits) == [fits]
         assert await ask(typed, v="4x") == await ask(typed, v="9" * 30) == []
-        assert "where" in how or await ask(typed, v="0" + fits) == []
+        # A column is matched by its text. In `where`, PostgreSQL compares values of its type.
+        is_same_value = "where" in how and kind in ("integer", "date")
+        assert await ask(typed, v="0" + fits) == ([fits] if is_same_value else [])
 
 
 async def test_a_number_in_a_sqlite_expression_is_a_parent(tmp_path, completer):

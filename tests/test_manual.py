@@ -12,7 +12,7 @@ import typer.main
 import mcp_typeahead
 from mcp_typeahead import testing
 from mcp_typeahead.cli.app import app
-from support.manual import PAGES, blocks, follow, installs
+from support.manual import PAGES, blocks, follow, installs, runs_commands, save
 from support.product import over_stdio, typeahead, values
 from support.programs import ROOT
 
@@ -25,14 +25,24 @@ def name_of(page):
 
 
 @pytest.mark.xdist_group("demo")
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p) and not installs(p)], ids=name_of)
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if runs_commands(p) and not installs(p)], ids=name_of
+)
 def test_a_page_does_what_it_shows(page, tmp_path, request):
     if "typeahead-demo/" in page.read_text():
         shutil.copytree(request.getfixturevalue("demo")[0], tmp_path / "typeahead-demo")
     follow(page, tmp_path, BIN)
-    everything = "".join(block.text for block in blocks(page))
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p) and not installs(p)], ids=name_of)
+def test_no_block_goes_unused(page):
     for block in blocks(page):
-        assert block.title == "mcp.json" or Path(block.title).stem in everything, "nothing uses it"
+        if not block.title:
+            assert block.text.startswith("$ ") == (block.language == "console"), block
+        elif block.title != "mcp.json":
+            assert runs_commands(page)
+            others = "".join(other.text for other in blocks(page) if other != block)
+            assert Path(block.title).stem in others, f"nothing uses {block.title}"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
@@ -52,7 +62,9 @@ def test_every_block_is_of_a_kind_that_is_run_and_every_link_leads_somewhere(pag
 
 
 async def test_the_guides_snippet_connects(tmp_path):
-    follow(ROOT / "docs/guide-server.md", tmp_path, BIN)
+    for block in blocks(ROOT / "docs/guide-server.md"):
+        if block.title:
+            save(block, tmp_path)
     snippet = (tmp_path / "mcp.json").read_text().replace("/path/to/venv/bin", str(BIN))
     [server] = json.loads(snippet.replace("/path/to", str(tmp_path)))["mcpServers"].values()
     async with over_stdio(*server["args"], command=[server["command"]]) as client:

@@ -8,7 +8,8 @@ from mcp import Client, MCPError
 from mcp_typeahead import Caller, Completer, ConfigError
 from mcp_typeahead.project.reloading import ReloadingProject
 from mcp_typeahead.server.standalone import TypeaheadServer
-from support.product import complete, sqlite, typeahead
+from support.internals import build_indexes
+from support.product import complete, sqlite
 
 NAMES = ["Acme", "acme", "Acme Two", "Apex", "Ápex", "Bolt"] + [f"A{n}" for n in range(130)]
 FILE = """
@@ -87,7 +88,7 @@ async def test_other_tenants_rows_change_nothing(request, write, tmp_path, kind,
             url = postgres.url(postgres.create(script))
         file = write(FILE.format(url=url, keys=keys))
         if "index" in keys:
-            typeahead("index", "build", file)
+            await build_indexes(file)
         served = ReloadingProject(file)
         async with served.running():
             theirs = await received(served, "b")  # first, to fill the caches

@@ -9,8 +9,9 @@ from contextlib import asynccontextmanager, closing
 import asyncpg
 
 from mcp_typeahead import Completer
-from mcp_typeahead.config.loading import load_config
-from mcp_typeahead.project.project import Project
+
+from .internals import build_indexes
+from .product import sqlite
 
 LIVE = ["sqlite", "postgresql"]
 INDEXED = ["values", "file", "sqlite-index", "postgresql-index"]
@@ -53,8 +54,8 @@ class Backend:
         file = folder / "typeahead.yaml"
         file.write_text(json.dumps(document, ensure_ascii=False))
         if "index" in source:
-            async with Project(load_config(file), builds_indexes=False) as project:
-                await project.sources["item"].refresher.rebuild(lambda *_: None)
+            await build_indexes(file)
+            await self._drop_table(folder)  # or live answers could pass for the index's
         async with Completer.from_file(file) as completer:
             yield Asker(completer)
 
@@ -81,11 +82,25 @@ class Backend:
                     f"INSERT INTO {folder.name} VALUES (?, ?, ?, ?, ?, ?, ?)", table
                 )
             return source, {"main": "sqlite:///rows.db"}
-        connection = await asyncpg.connect(self._postgres_url.replace("reader", "owner"))
-        await connection.execute(f"CREATE TABLE {folder.name} ({typed})")
-        await connection.copy_records_to_table(folder.name, records=table)
-        await connection.close()
+        async with self._as_owner() as connection:
+            await connection.execute(f"CREATE TABLE {folder.name} ({typed})")
+            await connection.copy_records_to_table(folder.name, records=table)
         return source, {"main": self._postgres_url}
+
+    async def _drop_table(self, folder):
+        if self.name.startswith("sqlite"):
+            sqlite(folder / "rows.db", f"DROP TABLE {folder.name}")
+        else:
+            async with self._as_owner() as connection:
+                await connection.execute(f"DROP TABLE {folder.name}")
+
+    @asynccontextmanager
+    async def _as_owner(self):
+        connection = await asyncpg.connect(self._postgres_url.replace("reader", "owner"))
+        try:
+            yield connection
+        finally:
+            await connection.close()
 
 
 class Asker:

@@ -26,6 +26,15 @@ def installs(page):
     return any("$ pip install" in block.text for block in blocks(page))
 
 
+def runs_commands(page):
+    return any(block.language == "console" for block in blocks(page))
+
+
+def save(block, folder):
+    (folder / block.title).parent.mkdir(parents=True, exist_ok=True)
+    (folder / block.title).write_text(block.text)
+
+
 def follow(page, folder, bin_folder):
     """Each line shown below a command must be printed, in that order. `…` stands for any text."""
     environment = {
@@ -35,8 +44,7 @@ def follow(page, folder, bin_folder):
     }
     for block in blocks(page):
         if block.title:
-            (folder / block.title).parent.mkdir(parents=True, exist_ok=True)
-            (folder / block.title).write_text(block.text)
+            save(block, folder)
         elif block.language == "console":
             for step in re.split(r"^\$ ", block.text, flags=re.MULTILINE)[1:]:
                 command, *shown = step.splitlines()

@@ -1,5 +1,6 @@
 """The documented answer, worked out the slow and obvious way. It shares no code with the product."""
 
+import functools
 import unicodedata
 
 _REPLACED = {
@@ -11,6 +12,7 @@ _REPLACED = {
 }
 
 
+@functools.cache
 def fold(text):
     bare = "".join(c for c in unicodedata.normalize("NFKD", text) if not "\u0300" <= c <= "\u036f")
     return "".join(_REPLACED.get(c, c) for c in bare.lower())
@@ -21,6 +23,7 @@ def has_word(text, typed):
     return any(text.startswith(typed, at) for at in starts)
 
 
+@functools.lru_cache(10_000)
 def one_edit_apart(a, b):
     def shortened(text):
         return [text[:at] + text[at + 1 :] for at in range(len(text))]
