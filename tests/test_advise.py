@@ -1,13 +1,10 @@
 """`advise`, and `explain` as the witness that the advice is used."""
 
-import os
 import shutil
-import subprocess
-import sys
 
 import pytest
 
-from support.product import numbers, sqlite, typeahead
+from support.product import alembic, numbers, sqlite, typeahead
 from support.programs import ROOT
 
 ROWS = f"""CREATE TABLE "Towns" (name text, land text, size integer);
@@ -72,15 +69,9 @@ def test_the_alembic_revision_goes_up_and_down(database, project, tmp_path):
     url = database(ROWS)
     file, folder = project(url), shutil.copytree(ROOT / "migrations", tmp_path / "migrations")
 
-    def alembic(*arguments):
-        command = [sys.executable, "-m", "alembic", "-c", folder / "alembic.ini", *arguments]
-        subprocess.run(
-            command, check=True, env={**os.environ, "GEO_URL": url.replace("reader", "owner")}
-        )
-
     advice = typeahead("advise", file).stdout
     typeahead("advise", file, "--alembic", folder)
-    alembic("upgrade", "head")
+    alembic(folder, url, "upgrade", "head")
     assert "CREATE" not in typeahead("advise", file).stdout
-    alembic("downgrade", "-1")
+    alembic(folder, url, "downgrade", "-1")
     assert typeahead("advise", file).stdout == advice

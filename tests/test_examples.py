@@ -1,7 +1,6 @@
 """The demo, its migrations, and the files in config/."""
 
 import json
-import os
 import subprocess
 import sys
 
@@ -10,15 +9,11 @@ from sqlalchemy import make_url
 from sqlalchemy.ext.asyncio import create_async_engine
 
 from mcp_typeahead.demo.geonames import fill
-from support.product import over_stdio, sqlite, typeahead, values
+from support.fork_server import forked_python
+from support.product import alembic, over_stdio, sqlite, typeahead, values
 from support.programs import ROOT
 
-
-def alembic(url, *arguments):
-    command = [sys.executable, "-m", "alembic", "-c", ROOT / "migrations/alembic.ini", *arguments]
-    subprocess.run(
-        command, check=True, env={**os.environ, "GEO_URL": url.replace("reader", "owner")}
-    )
+MIGRATIONS = ROOT / "migrations"
 
 
 @pytest.mark.xdist_group("demo")
@@ -68,14 +63,14 @@ def test_migrations_go_up_and_down(database, write):
         ("downgrade base", 2),
         ("upgrade head", 0),
     ]:
-        alembic(url, *move.split())
+        alembic(MIGRATIONS, url, *move.split())
         report = typeahead("check", file, "--json", status=int(missing_tables > 0))
         assert len(json.loads(report.stdout)["errors"]) == missing_tables
 
 
 async def test_the_postgresql_example(postgres):
     name = postgres.create()
-    alembic(postgres.url(name), "upgrade", "head")
+    alembic(MIGRATIONS, postgres.url(name), "upgrade", "head")
     engine = create_async_engine(
         make_url(postgres.url(name, "owner")).set(drivername="postgresql+asyncpg")
     )
@@ -107,8 +102,13 @@ async def test_the_static_example():
 
 def test_the_benchmark_still_runs(postgres, tmp_path):
     tiny = ["--sizes", "5k", "--names", "4", "--requests", "200", "--data", tmp_path]
-    printed = subprocess.check_output(
-        [sys.executable, "-m", "benchmarks", *tiny], cwd=ROOT, text=True
-    )
+    # It starts some thirty programs. The figures do not matter here, so they are forked.
+    script = f"""
+import runpy
+from benchmarks.clients import BASELINE, TYPEAHEAD
+BASELINE[:1] = TYPEAHEAD[:1] = {forked_python()!r}
+runpy.run_module("benchmarks", run_name="__main__")
+"""
+    printed = subprocess.check_output([sys.executable, "-c", script, *tiny], cwd=ROOT, text=True)
     assert printed.count("###") == 7
     assert (tmp_path / "latency.svg").exists()

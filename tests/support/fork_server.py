@@ -35,8 +35,8 @@ IMPORTED_ON_FIRST_USE = [
 
 
 @functools.cache
-def forked_typeahead():
-    """A command line that acts as `typeahead`. The server behind it ends with this process."""
+def forked_python():
+    """Acts as `python` before `-m MODULE` or a script. Its server ends with this process."""
     folder = tempfile.mkdtemp(prefix="typeahead-fork-")
     address = f"{folder}/socket"
     with socket.create_server(address, family=socket.AF_UNIX) as listener:
@@ -49,6 +49,10 @@ def forked_typeahead():
     atexit.register(shutil.rmtree, folder)
     atexit.register(server.communicate)
     return [sys.executable, "-IS", str(Path(__file__).with_name("launcher.py")), address]
+
+
+def forked_typeahead():
+    return [*forked_python(), "-m", "mcp_typeahead"]
 
 
 def _import_everything():
@@ -118,8 +122,14 @@ def _main():
     os.environ.clear()
     os.environ.update(environment)
     sys.path[:0] = filter(None, environment.get("PYTHONPATH", "").split(os.pathsep))
-    sys.argv[1:] = arguments
-    runpy.run_module("mcp_typeahead", run_name="__main__", alter_sys=True)
+    if arguments[0] == "-m":
+        sys.argv[:] = arguments[1:]
+        sys.path.insert(0, folder)
+        runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
+    else:
+        sys.argv[:] = arguments
+        sys.path.insert(0, str(Path(sys.argv[0]).resolve().parent))
+        runpy.run_path(sys.argv[0], run_name="__main__")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Stands in for `typeahead`: has the fork server run the command with this process's streams,
+"""Stands in for `python`: has the fork server run the command with this process's streams,
 folder and environment, passes signals on, and ends with the command's status."""
 
 import marshal

@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import os
 import sqlite3
 import subprocess
 import sys
@@ -19,7 +20,7 @@ from pydantic import ValidationError
 
 from mcp_typeahead import SourceError
 
-from .fork_server import forked_typeahead
+from .fork_server import forked_python, forked_typeahead
 from .programs import free_port, listening
 
 # The helpers below fork their process. Give them `command=TYPEAHEAD` where its start, its
@@ -34,6 +35,13 @@ def typeahead(*arguments, status=0, command=None, **options):
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == status, done.stdout + done.stderr
     return done
+
+
+def alembic(folder, url, *arguments):
+    """Runs the migrations in that folder, as the database's owner."""
+    command = [*forked_python(), "-m", "alembic", "-c", folder / "alembic.ini", *arguments]
+    environment = {**os.environ, "GEO_URL": url.replace("reader", "owner")}
+    subprocess.run(command, check=True, env=environment)
 
 
 def sqlite(file, script):
