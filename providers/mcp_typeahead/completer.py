@@ -7,12 +7,8 @@ from typing import Self, TypeVar
 
 from mcp_typeahead.completion.answer import NOTHING, Answer
 from mcp_typeahead.completion.caller import ANONYMOUS, Caller
-from mcp_typeahead.completion.errors import UnknownRefError
-from mcp_typeahead.config.definitions import Config
-from mcp_typeahead.config.loading import load_config
-from mcp_typeahead.config.mistakes import Origin
-from mcp_typeahead.project.project import Project
 from mcp_typeahead.project.registered import RegisteredHandler
+from mcp_typeahead.project.reloading import ReloadingProject
 from mcp_typeahead.sources.handler import Handler
 
 HandlerT = TypeVar("HandlerT", bound=Handler)
@@ -23,16 +19,13 @@ class Completer:
 
     def __init__(self) -> None:
         """A completer without a file, to which `handler` adds arguments."""
-        self._config = Config(Origin(Path(), Path.cwd(), {}))
-        self._handlers: list[RegisteredHandler] = []
-        self._project: Project | None = None
+        self._reloading = ReloadingProject(None)
 
     @classmethod
     def from_file(cls, file: str | os.PathLike[str]) -> Self:
         """Raises `ConfigError` with all of the file's mistakes. Connects to nothing yet."""
         completer = cls()
-        completer._config = load_config(Path(file))
-        completer._open()
+        completer._reloading = ReloadingProject(Path(file), needs_content=False)
         return completer
 
     def handler(
@@ -42,9 +35,7 @@ class Completer:
         parents = (depends_on,) if isinstance(depends_on, str) else tuple(depends_on)
 
         def register(function: HandlerT) -> HandlerT:
-            registered = RegisteredHandler(ref, argument, parents, timeout, function)
-            registered.add_to(self._open().catalog)
-            self._handlers.append(registered)
+            self._reloading.register(RegisteredHandler(ref, argument, parents, timeout, function))
             return function
 
         return register
@@ -59,51 +50,37 @@ class Completer:
         caller: Caller = ANONYMOUS,
     ) -> Answer:
         """`ref` is a prompt's name or a URI template. `context` has the other arguments."""
-        with self._open().in_use() as project:
-            try:
-                found = project.catalog.find(ref, caller)
-            except UnknownRefError:
-                if self._config.server.unknown_ref == "empty":
-                    return NOTHING
-                raise
+        with self._reloading.project.in_use() as project:
+            found = project.catalog.find_to_complete(ref, caller, project.config.server.unknown_ref)
+            if found is None:
+                return NOTHING
             return await project.catalog.complete(found, argument, text, context or {}, caller)
 
     async def resolve(
         self, ref: str, arguments: Mapping[str, str], *, caller: Caller = ANONYMOUS
     ) -> dict[str, str]:
         """The values that typed arguments stand for, as `prompts/get` would see them."""
-        with self._open().in_use() as project:
-            return await project.catalog.resolve(
-                project.catalog.find(ref, caller), arguments, caller
-            )
+        with self._reloading.project.in_use() as project:
+            found = project.catalog.find(ref, caller)
+            return await project.catalog.resolve(found, arguments, caller)
 
     def attach(self, server: object, *, caller: Caller = ANONYMOUS) -> None:
         """Add completions to an `MCPServer`, a low-level `Server` or a `FastMCP`.
 
-        `caller` stands in where a request has no verified token, as on stdio.
+        `caller` stands in where a request has no verified token, as on stdio. While the server
+        runs, this completer follows edits of its file.
         """
-        from mcp_typeahead.server.proxy.attach import (
-            attach,  # importing the SDK takes over a second
-        )
+        from mcp_typeahead.server.proxy.attach import attach  # the SDK takes a second to import
 
-        attach(server, self._open, self.close, caller)
+        attach(server, self._reloading, caller)
 
     async def close(self) -> None:
         """Close connections and indexes. A later request opens them again."""
-        project, self._project = self._project, None
-        if project:
-            await project.close()
+        await self._reloading.close()
 
     async def __aenter__(self) -> Self:
-        self._open().start()
+        self._reloading.project.start()
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
-
-    def _open(self) -> Project:
-        if self._project is None:
-            self._project = Project(self._config)
-            for registered in self._handlers:
-                registered.add_to(self._project.catalog)
-        return self._project

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mcp_typeahead.completion.answer import NOTHING, Answer
-from mcp_typeahead.completion.errors import UnknownRefError, remedy
+from mcp_typeahead.completion.errors import remedy
 from mcp_typeahead.printing import answer_lines, complain, duration, how_many, say
 from mcp_typeahead.server.wire import completion_object
 
@@ -42,13 +42,12 @@ def complete(
     caller, typed = local_caller(claims, scopes), dict(pairs(context, "--with"))
 
     async def ask(project: "Project") -> Answer:
-        try:
-            found = project.catalog.find(ref, caller)
-        except UnknownRefError:
-            for hidden in (each for each in project.catalog.refs.values() if each.name == ref):
+        named = [each for each in project.catalog.refs.values() if each.name == ref]
+        if not any(each.exists_for(caller) for each in named):
+            for hidden in named:
                 complain(f'"{ref}" needs --scope for each of {", ".join(sorted(hidden.scopes))}')
-            if project.config.server.unknown_ref == "error":
-                raise
+        found = project.catalog.find_to_complete(ref, caller, project.config.server.unknown_ref)
+        if found is None:
             return NOTHING
         # A client gets no error for these, but a person has most likely mistyped.
         for name in {argument, *typed} - found.arguments.keys():

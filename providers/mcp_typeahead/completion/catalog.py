@@ -1,7 +1,8 @@
-"""Where a request finds its prompt or template, and is held to the limits."""
+"""Finds a request's prompt or template, and checks the size and characters of its text."""
 
 import re
 from collections.abc import Iterable, Mapping
+from typing import Literal
 
 from .answer import NOTHING, Answer
 from .caller import Caller
@@ -12,7 +13,7 @@ from .resolver import ArgumentResolver
 
 MAX_TEXT_LENGTH = 1024
 MAX_CONTEXT_ENTRIES = 64
-_NO_DATABASE_TAKES = re.compile("[\0\ud800-\udfff]")
+_UNSTORABLE_CHARACTERS = re.compile("[\0\ud800-\udfff]")
 
 
 class Catalog:
@@ -35,6 +36,21 @@ class Catalog:
         known = (ref.name for ref in self.visible(caller, kind))
         what = kind or "prompt or resource"
         raise UnknownRefError(f'unknown {what} "{name}"; {remedy(name, known)}')
+
+    def find_to_complete(
+        self,
+        name: str,
+        caller: Caller,
+        unknown_ref: Literal["error", "empty"],
+        kind: RefKind | None = None,
+    ) -> Ref | None:
+        """Like `find`, but under `unknown_ref: empty` an unknown ref gives None."""
+        try:
+            return self.find(name, caller, kind)
+        except UnknownRefError:
+            if unknown_ref == "error":
+                raise
+            return None
 
     async def complete(
         self, ref: Ref, argument: str, text: str, context: Mapping[str, str], caller: Caller
@@ -69,5 +85,5 @@ def _check_text(what: str, text: str, *, any_length: bool = False) -> None:
         raise RequestError(f"{what} must be a string")
     if len(text) > MAX_TEXT_LENGTH and not any_length:
         raise RequestError(f"{what} is longer than {MAX_TEXT_LENGTH:,} characters")
-    if _NO_DATABASE_TAKES.search(text):
+    if _UNSTORABLE_CHARACTERS.search(text):
         raise RequestError(f"{what} holds a NUL character or a lone surrogate")

@@ -7,93 +7,166 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
+import anyio
+
+from mcp_typeahead.config.definitions import Config
 from mcp_typeahead.config.loading import load_config
-from mcp_typeahead.config.mistakes import ConfigError
+from mcp_typeahead.config.mistakes import ConfigError, Origin
 from mcp_typeahead.config.ref_rules import missing_content
 from mcp_typeahead.config.server_model import ServerSpec
+from mcp_typeahead.observability.unexpected import log_unexpected
 
 from .edits import refuse_bad_edit
 from .project import Project
+from .registered import RegisteredHandler
 
 log = logging.getLogger("mcp_typeahead")
 
-# A few calls of stat() also see what file events miss: network mounts and swapped symlinks.
-_LOOK_EVERY = 0.3
+# Polling also sees what file events miss: network mounts and swapped symlinks.
+_POLL_SECONDS = 0.3
 _RELOADED_SETTINGS = {"unknown_ref", "index_dir"}
 Stamps = dict[Path, list[object]]
 
 
 class ReloadingProject:
-    def __init__(self, file: Path) -> None:
-        """Raises `ConfigError`."""
+    def __init__(self, file: Path | None, *, needs_content: bool = True) -> None:
+        """Raises `ConfigError`. Under `attach` and `wrap` the content comes from the host."""
         self._file = file
-        self._stamps = _stamps_of([file.absolute()])
-        self.project = self._load()
-        self.settings = self.project.config.server  # as they were at the start
+        self._absolute = file.absolute() if file else Path()
+        self._needs_content = needs_content
+        self._stamps = _stamps_of([self._absolute] if file else [])
+        self._project: Project | None = self._load()
+        self._config = self._project.config
+        self._handlers: list[RegisteredHandler] = []
+        self._retired: set[Project] = set()  # replaced or refused, and not closed yet
+        self._runs = 0
+        self._watching = asyncio.Lock()
+        self._is_reload_due = False
+        self.settings = self._config.server  # as they were at the start
         self.is_ready = False
         self.on_change: list[Callable[[], Awaitable[None]]] = []
-        self._retiring: set[asyncio.Task[None]] = set()
+
+    @property
+    def project(self) -> Project:
+        """The current project. After `close`, it is opened again."""
+        if self._project is None:
+            self._project = Project(self._config)
+            self._add_handlers(self._project)
+        return self._project
+
+    def register(self, handler: RegisteredHandler) -> None:
+        """Add a handler to the current project and to every later one."""
+        handler.add_to(self.project.catalog)
+        self._handlers.append(handler)
+
+    async def close(self) -> None:
+        projects = filter(None, [self._project, *self._retired])
+        self._project, self._retired = None, set()
+        await asyncio.gather(*(project.close() for project in projects))
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        tasks = [asyncio.create_task(self._get_ready()), asyncio.create_task(self._watch())]
+        """Follow edits. Runs may overlap, as some hosts start one for each connection."""
+        self._runs += 1
         try:
-            yield
+            async with asyncio.TaskGroup() as tasks:
+                loading = tasks.create_task(self._get_ready())
+                watching = tasks.create_task(self._watch(tasks))
+                yield
+                loading.cancel()
+                watching.cancel()
+        except ExceptionGroup as group:
+            error = group.exceptions[0]  # the caller's own, since our tasks log theirs
+            raise error from error.__cause__
         finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.wait(tasks)
-            await asyncio.gather(self.project.close(), *self._retiring)
+            self._runs -= 1
+            if not self._runs:
+                with anyio.CancelScope(shield=True):
+                    await asyncio.shield(self.close())
 
     async def _get_ready(self) -> None:
-        try:
-            await self.project.ready()
-        except ConfigError as error:
-            _log_mistakes(error)
+        with log_unexpected("loading the sources"):
+            try:
+                await self.project.ready()
+            except ConfigError as error:
+                _log_mistakes(error)
         self.is_ready = True
 
-    async def _watch(self) -> None:
+    async def _watch(self, tasks: asyncio.TaskGroup) -> None:
+        async with self._watching:  # one run watches, and another takes over when it ends
+            while self._file:
+                with log_unexpected(f"reloading {self._file}"):
+                    await self._wait_for_edit()
+                    await self._reload()
+                self._is_reload_due = False  # a cancelled reload stays due, for the next run
+                for project in self._retired:
+                    tasks.create_task(self._close_retired(project))
+
+    async def _wait_for_edit(self) -> None:
         previous = self._stamps
-        while True:
-            await asyncio.sleep(_LOOK_EVERY)
+        while not self._is_reload_due:
+            await asyncio.sleep(_POLL_SECONDS)
             now = await asyncio.to_thread(_stamps_of, list(self._stamps))
-            # The same at two looks in a row, so that no half-written file is loaded.
+            # Two polls in a row must agree, so that no half-written file is loaded.
             if now != self._stamps and now == previous:
-                self._stamps = now
-                await self._reload()
+                self._stamps, self._is_reload_due = now, True
             previous = now
 
     async def _reload(self) -> None:
-        project = None
         try:
             project = await asyncio.to_thread(self._load)
-            await refuse_bad_edit(project, self.project.config)
+            self._retired.add(project)  # until it has passed the checks
+            await refuse_bad_edit(project, self._config)
             await project.ready()
-            self.project, project = project, self.project
+            self._add_handlers(project)
         except ConfigError as error:
             _log_mistakes(error)
             log.error("%s was not reloaded; the earlier answers stay", self._file)
             return
-        finally:
-            if project:
-                retiring = asyncio.create_task(project.close())
-                self._retiring.add(retiring)
-                retiring.add_done_callback(self._retiring.discard)
+        if project not in self._retired:  # `close` was called meanwhile, and has closed it
+            await self._reload()
+            return
+        self._retired.remove(project)
+        if self._project:
+            self._retired.add(self._project)
+        self._project, self._config = project, project.config
         log.info("reloaded %s", self._file)
         for key in ServerSpec.model_fields.keys() - _RELOADED_SETTINGS:
-            if getattr(self.project.config.server, key) != getattr(self.settings, key):
+            if getattr(self._config.server, key) != getattr(self.settings, key):
                 log.warning("server.%s has changed, and needs a restart", key)
         for notify in list(self.on_change):
             await notify()
 
+    async def _close_retired(self, project: Project) -> None:
+        self._retired.discard(project)
+        try:
+            with log_unexpected("closing the earlier sources"):
+                await project.close()
+        except asyncio.CancelledError:
+            self._retired.add(project)  # for `close` to finish
+            raise
+
     def _load(self) -> Project:
-        config = load_config(self._file)
-        # What was seen before the load stands, so that a change during it is seen as one.
+        if self._file is None:
+            return Project(Config(Origin(Path(), Path.cwd(), {})))
+        # Mistakes name the file as it was given, unless a host has changed the working directory.
+        is_same = self._file.absolute() == self._absolute
+        config = load_config(self._file if is_same else self._absolute)
+        # Keep the stamps from before the load, so that an edit during it causes another reload.
         self._stamps = {
             path: self._stamps.get(path, stamp) for path, stamp in _stamps_of(config.inputs).items()
         }
-        config.mistakes += list(missing_content(config))
+        if self._needs_content:
+            config.mistakes += list(missing_content(config))
         return Project(config)
+
+    def _add_handlers(self, project: Project) -> None:
+        try:
+            for handler in self._handlers:
+                handler.add_to(project.catalog)
+        except ValueError as error:
+            problem = f"a handler registered in Python no longer fits: {error}"
+            raise ConfigError([project.config.origin.mistake(problem)]) from None
 
 
 def _log_mistakes(error: ConfigError) -> None:

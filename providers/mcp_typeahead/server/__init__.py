@@ -1,1 +1,1 @@
-"""The protocol: our own server, and completions added to someone else's."""
+"""MCP: one dispatch, under our own server or in front of an existing one."""

@@ -1,6 +1,7 @@
 """Tells clients after a reload that the lists have changed. Each protocol era has its own way."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection, Iterator
+from contextlib import contextmanager
 
 from mcp.server.subscriptions import (
     InMemorySubscriptionBus,
@@ -11,8 +12,10 @@ from mcp.server.subscriptions import (
     ToolsListChanged,
 )
 
+from mcp_typeahead.observability.unexpected import log_unexpected
 from mcp_typeahead.project.reloading import ReloadingProject
 
+Notify = Callable[[str], Awaitable[None]]  # tells one client that the named list has changed
 _EVENTS: dict[str, ServerEvent] = {
     "prompts": PromptsListChanged(),
     "resources": ResourcesListChanged(),
@@ -22,17 +25,23 @@ _EVENTS: dict[str, ServerEvent] = {
 
 class ListChanges:
     def __init__(self, reloading: ReloadingProject) -> None:
-        self._lists = [
-            name for name in _EVENTS if name != "tools" or reloading.settings.lookup_tool
-        ]
+        self.lists = [name for name in _EVENTS if name != "tools" or reloading.settings.lookup_tool]
         self._bus = InMemorySubscriptionBus()
-        self.listen = ListenHandler(self._bus)
-        # Each takes the method of a notification, and sends it to one client of a legacy revision.
-        self.legacy_clients: set[Callable[[str], Awaitable[None]]] = set()
+        self.listen = ListenHandler(self._bus)  # for the modern clients of `serve`
+        self.clients: dict[Notify, Collection[str]] = {}  # all others, with the lists they follow
         reloading.on_change.append(self._announce)
 
+    @contextmanager
+    def sending_to(self, notify: Notify, lists: Collection[str] = _EVENTS) -> Iterator[None]:
+        self.clients[notify] = lists
+        try:
+            yield
+        finally:
+            del self.clients[notify]
+
     async def _announce(self) -> None:
-        for name in self._lists:
+        for name in self.lists:
             await self._bus.publish(_EVENTS[name])
-            for notify in list(self.legacy_clients):
-                await notify(f"notifications/{name}/list_changed")
+            for notify in [client for client, lists in self.clients.items() if name in lists]:
+                with log_unexpected("notifying a client"):
+                    await notify(name)

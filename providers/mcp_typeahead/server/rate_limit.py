@@ -1,4 +1,4 @@
-"""So many requests for each caller, counted in this process or in Redis."""
+"""Limits the requests of each caller, counted in this process or in Redis."""
 
 import asyncio
 import hashlib
@@ -18,9 +18,9 @@ from mcp_typeahead.extras import require_extra
 from mcp_typeahead.observability.throttle import ErrorLogThrottle
 
 from .context import Context
-from .errors import RATE_LIMITED
+from .dispatch import METHODS
 
-_LIMITED = {"completion/complete", "prompts/get", "resources/read", "tools/call"}
+RATE_LIMITED = -31029
 _REDIS_TIMEOUT = 0.25
 _REDIS_PAUSE = 2.0
 
@@ -36,7 +36,7 @@ class RateLimit:
         self._caller_of = caller_of
         self._local = FixedWindowRateLimiter(MemoryStorage())
         self._shared: RateLimiter | None = None
-        self._shared_from = 0.0
+        self._retry_redis_at = 0.0
         self._error_log = ErrorLogThrottle("the rate limit's Redis")
         if settings.rate_limit_storage:
             require_extra("redis", "redis", "rate_limit_storage")
@@ -44,7 +44,7 @@ class RateLimit:
             self._shared = FixedWindowRateLimiter(RedisStorage(url, implementation="redispy"))
 
     async def __call__(self, ctx: Context, call_next: CallNext) -> HandlerResult:
-        if ctx.method in _LIMITED and (wait := await self._wait_of(self._key(ctx))):
+        if ctx.method in METHODS and (wait := await self._seconds_to_wait(self._key(ctx))):
             data = {"retryAfterMs": math.ceil(wait * 1000)}
             raise MCPError(RATE_LIMITED, f"more than {self._rate} requests", data)
         return await call_next(ctx)
@@ -55,13 +55,13 @@ class RateLimit:
         who = (self._server_name, subject, None if subject else peer)
         return hashlib.sha256(repr(who).encode()).hexdigest()[:32]
 
-    async def _wait_of(self, key: str) -> float:
-        if self._shared and time.monotonic() >= self._shared_from:
+    async def _seconds_to_wait(self, key: str) -> float:
+        if self._shared and time.monotonic() >= self._retry_redis_at:
             try:
                 async with asyncio.timeout(_REDIS_TIMEOUT):
                     wait = await self._hit(self._shared, key)
             except Exception as error:  # noqa: BLE001 (whatever Redis does, requests go on)
-                self._shared_from = time.monotonic() + _REDIS_PAUSE
+                self._retry_redis_at = time.monotonic() + _REDIS_PAUSE
                 self._error_log.report("no answer, so this process counts alone", repr(error))
             else:
                 self._error_log.clear()

@@ -1,4 +1,4 @@
-"""Requests to stop, on every platform."""
+"""The signals that ask this process to stop, on every platform."""
 
 import asyncio
 import signal
@@ -26,7 +26,7 @@ def stop_signal() -> asyncio.Future[Any]:
 
 
 def before_stopping(prepare: Callable[[], None]) -> None:
-    """Adds to the handlers that uvicorn has installed, which offers no hook for this."""
+    """Call `prepare` when uvicorn is told to stop. It has no hook, so we wrap its handlers."""
     loop = asyncio.get_running_loop()
 
     def handle(installed: Any, *received: object) -> None:

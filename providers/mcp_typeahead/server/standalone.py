@@ -1,31 +1,35 @@
-"""The MCP server that a file describes, on the SDK's low-level `Server`."""
+"""The MCP server of `serve`, on the SDK's low-level `Server`."""
 
 from importlib.metadata import version
 from typing import Any
 
 import mcp_types as types
-from mcp import MCPError
 from mcp.server import Server
 from mcp.server.context import CallNext, HandlerResult
 from mcp.server.lowlevel import NotificationOptions
 from mcp.server.models import InitializationOptions
+from pydantic import BaseModel
 
-from mcp_typeahead.completion.answer import NOTHING
 from mcp_typeahead.completion.caller import Caller
-from mcp_typeahead.completion.errors import UnknownRefError
-from mcp_typeahead.completion.graph import RefKind
 from mcp_typeahead.observability import telemetry
 from mcp_typeahead.project.reloading import ReloadingProject
 
+from .builtin_host import BuiltinHost
 from .context import Context, caller_of, wants_inline_values
-from .errors import as_protocol_errors, as_resource_errors, is_modern
+from .dispatch import METHODS, Dispatcher
 from .list_changes import ListChanges
-from .lookup import LOOKUP, call_lookup, lookup_tool
+from .lookup import lookup_tool
 from .rate_limit import RateLimit
 from .tracing import trace_request
-from .wire import RICH_VALUES, Json, completion_result, with_inline_values
+from .wire import RICH_VALUES, Json, is_modern, with_inline_values
 
 _LABELS = {"title", "description"}
+# These models fill in the protocol's defaults. A completion needs none, and is faster as a dict.
+_RESULT_MODELS: dict[str, type[BaseModel]] = {
+    "prompts/get": types.GetPromptResult,
+    "resources/read": types.ReadResourceResult,
+    "tools/call": types.CallToolResult,
+}
 
 
 class TypeaheadServer(Server[Any]):
@@ -41,17 +45,16 @@ class TypeaheadServer(Server[Any]):
             version=version("mcp-typeahead"),
             instructions=settings.instructions,
             on_list_prompts=self._list_prompts,
-            on_get_prompt=self._get_prompt,
             on_list_resources=self._list_resources,
             on_list_resource_templates=self._list_templates,
-            on_read_resource=self._read_resource,
             on_list_tools=self._list_tools if settings.lookup_tool else None,
-            on_call_tool=self._call_tool if settings.lookup_tool else None,
             on_subscriptions_listen=self.list_changes.listen,
         )
-        self.add_request_handler("completion/complete", types.CompleteRequestParams, self._complete)
+        for name, method in METHODS.items():
+            if name != "tools/call" or settings.lookup_tool:
+                self.add_request_handler(name, method.params, self._dispatch)
         self.extensions[RICH_VALUES] = {}
-        # The SDK's own tracing is left out: its spans quote error messages, and so typed text.
+        # Replace the SDK's tracing: its spans quote error messages, which can hold typed text.
         self.middleware[:] = [trace_request] if telemetry.is_collected() else []
         if (rate := settings.rate_limit or default_rate) != "off":
             self.middleware.append(RateLimit(rate, settings, self.caller_of))
@@ -62,26 +65,14 @@ class TypeaheadServer(Server[Any]):
         return super().create_initialization_options(changing)
 
     def caller_of(self, ctx: Context) -> Caller:
-        auth = self._reloading.settings.auth
-        return caller_of(ctx, self._local_caller, auth.claims if auth else {})
+        return caller_of(ctx, self._local_caller, self._reloading.settings)
 
-    async def _complete(self, ctx: Context, params: types.CompleteRequestParams) -> Json:
-        caller, asked = self.caller_of(ctx), params.argument
-        typed = (params.context and params.context.arguments) or {}
-        if isinstance(params.ref, types.PromptReference):
-            kind, name = RefKind.PROMPT, params.ref.name
-        else:
-            kind, name = RefKind.RESOURCE, params.ref.uri
-        with self._reloading.project.in_use() as project, as_protocol_errors():
-            try:
-                ref = project.catalog.find(name, caller, kind)
-                answer = await project.catalog.complete(ref, asked.name, asked.value, typed, caller)
-            except UnknownRefError:
-                if project.config.server.unknown_ref == "error":
-                    raise
-                answer = NOTHING
-        # A dict, since a model would only be turned into one and validated again.
-        return {**completion_result(answer), "resultType": "complete"}
+    async def _dispatch(self, ctx: Context, params: BaseModel) -> HandlerResult:
+        project, caller = self._reloading.project, self.caller_of(ctx)
+        host, modern = BuiltinHost(project, caller), is_modern(ctx.protocol_version)
+        result = await Dispatcher(project, host, caller, modern).answer(ctx.method, params)
+        model = _RESULT_MODELS.get(ctx.method)
+        return model.model_validate(result) if model else result
 
     async def _list_prompts(self, ctx: Context, _: object) -> types.ListPromptsResult:
         caller = self.caller_of(ctx)
@@ -100,19 +91,6 @@ class TypeaheadServer(Server[Any]):
         ]
         return types.ListPromptsResult(prompts=prompts)
 
-    async def _get_prompt(
-        self, ctx: Context, params: types.GetPromptRequestParams
-    ) -> types.GetPromptResult:
-        with self._reloading.project.in_use() as project, as_protocol_errors():
-            said = await project.prompt(params.name, params.arguments or {}, self.caller_of(ctx))
-        messages = [
-            {"role": role, "content": {"type": "text", "text": text}} for role, text in said
-        ]
-        description = project.config.prompts[params.name].spec.description
-        return types.GetPromptResult.model_validate(
-            {"description": description, "messages": messages}
-        )
-
     async def _list_resources(self, ctx: Context, _: object) -> types.ListResourcesResult:
         listed = self._listed_resources(ctx, templates=False)
         return types.ListResourcesResult(resources=[types.Resource(uri=u, **f) for u, f in listed])
@@ -130,33 +108,13 @@ class TypeaheadServer(Server[Any]):
             if r.ref.exists_for(caller) and bool(r.ref.arguments) == templates
         ]
 
-    async def _read_resource(
-        self, ctx: Context, params: types.ReadResourceRequestParams
-    ) -> types.ReadResourceResult:
-        uri, modern = params.uri, is_modern(ctx.protocol_version)
-        with self._reloading.project.in_use() as project, as_resource_errors(uri, modern):
-            text, mime_type = await project.resource(uri, self.caller_of(ctx))
-        content = types.TextResourceContents(uri=uri, text=text, mime_type=mime_type)
-        return types.ReadResourceResult(contents=[content])
-
     async def _list_tools(self, ctx: Context, _: object) -> types.ListToolsResult:
         tool = lookup_tool(self._reloading.project.catalog.visible(self.caller_of(ctx)))
         return types.ListToolsResult(tools=[types.Tool.model_validate(tool)])
 
-    async def _call_tool(
-        self, ctx: Context, params: types.CallToolRequestParams
-    ) -> types.CallToolResult:
-        if params.name != LOOKUP:
-            raise MCPError(types.INVALID_PARAMS, f'the only tool is "{LOOKUP}"')
-        caller = self.caller_of(ctx)
-        with self._reloading.project.in_use() as project:
-            catalog = project.catalog
-            result = await call_lookup(catalog, catalog.visible(caller), params.arguments, caller)
-        return types.CallToolResult.model_validate(result)
-
 
 async def _inline_rich_values(ctx: Context, call_next: CallNext) -> HandlerResult:
-    """After the handler, since the SDK's check of its result allows strings only."""
+    """A middleware, since the SDK refuses a handler's result with objects in `values`."""
     result = await call_next(ctx)
     if ctx.method == "completion/complete" and wants_inline_values(ctx):
         assert isinstance(result, dict)

@@ -1,4 +1,4 @@
-"""An answer as JSON. This module does without the SDK, so that `complete --json` starts fast."""
+"""The JSON on the wire. Imports nothing of the SDK, so that `complete --json` starts fast."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,7 +6,23 @@ from typing import Any
 from mcp_typeahead.completion.answer import Answer, Item, is_rich
 
 RICH_VALUES = "typeahead/rich-values"
+_FIRST_MODERN_REVISION = "2026-07-28"
 Json = dict[str, Any]
+
+
+def is_modern(protocol_version: str | None) -> bool:
+    return (protocol_version or "") >= _FIRST_MODERN_REVISION
+
+
+def with_result_type(result: Json, modern: bool) -> Json:
+    return {**result, "resultType": "complete"} if modern else result
+
+
+def list_changed(name: str, subscription: str | int | None = None) -> Json:
+    """The notification for one list. A modern client needs the id of its subscription."""
+    meta = {"_meta": {"io.modelcontextprotocol/subscriptionId": subscription}}
+    params = {} if subscription is None else {"params": meta}
+    return {"jsonrpc": "2.0", "method": f"notifications/{name}/list_changed", **params}
 
 
 def completion_object(answer: Answer) -> Json:
@@ -15,7 +31,7 @@ def completion_object(answer: Answer) -> Json:
 
 
 def completion_result(answer: Answer) -> Json:
-    """Today's clients throw on objects in `values`, so titles travel beside them."""
+    """Most clients reject objects in `values`, so titles go into `_meta`."""
     result = {"completion": completion_object(answer)}
     if is_rich(answer):
         result["_meta"] = {RICH_VALUES: {"items": [rich_entry(item) for item in answer.items]}}

@@ -23,7 +23,7 @@ from mcp_typeahead.project.reloading import ReloadingProject
 from mcp_typeahead.server.signals import before_stopping
 from mcp_typeahead.server.standalone import TypeaheadServer
 
-from .cancellation import Cancelling
+from .cancellation import CancelAbandoned
 from .legacy_sessions import LegacySessions, remember_capability
 from .tokens import JwtVerifier
 
@@ -36,7 +36,7 @@ def create_app(reloading: ReloadingProject, own_address: str) -> Starlette:
     """`own_address` is the `HOST:PORT` that we listen on."""
     settings = reloading.settings
     server = TypeaheadServer(reloading, ANONYMOUS, DEFAULT_RATE)
-    server.middleware += [Cancelling(), remember_capability]
+    server.middleware += [CancelAbandoned(), remember_capability]
     manager = StreamableHTTPSessionManager(
         server,
         json_response=True,
@@ -55,7 +55,7 @@ def create_app(reloading: ReloadingProject, own_address: str) -> Starlette:
     if settings.auth:
         is_url = settings.auth.audience.startswith(("http://", "https://"))
         resource = settings.auth.audience if is_url else _own_url(settings, own_address)
-        endpoint = _guarded(endpoint, reloading, settings.auth, resource)
+        endpoint = _require_token(endpoint, reloading, settings.auth, resource)
         routes += _metadata_routes(reloading, settings.auth, resource)
 
     @asynccontextmanager
@@ -65,14 +65,14 @@ def create_app(reloading: ReloadingProject, own_address: str) -> Starlette:
             yield
 
     def end_streams() -> None:
-        """Or the drain would wait for clients that only listen."""
+        """Without this, shutdown would wait for clients that only listen."""
         server.list_changes.listen.close()
         AppStatus.should_exit = True
 
     return Starlette(routes=[Route(PATH, endpoint), *routes], lifespan=lifespan)
 
 
-def _guarded(
+def _require_token(
     endpoint: ASGIApp, reloading: ReloadingProject, auth: AuthSpec, resource: str
 ) -> ASGIApp:
     return AuthenticationMiddleware(
@@ -84,7 +84,7 @@ def _guarded(
 
 
 def _metadata_routes(reloading: ReloadingProject, auth: AuthSpec, resource: str) -> list[Route]:
-    """RFC 9728. Written here since the SDK's model adds a slash to the issuer, which must match."""
+    """RFC 9728. The SDK's routes add a slash to the issuer, and clients compare it exactly."""
 
     async def metadata(_: Request) -> Response:
         refs = reloading.project.catalog.refs.values()

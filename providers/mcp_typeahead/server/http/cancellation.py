@@ -16,11 +16,11 @@ from mcp_typeahead.server.context import Context
 
 from .legacy_sessions import SESSION_HEADER
 
-# Most requests are answered sooner, and are spared the task that watches their connection.
+# Most requests finish sooner than this, and so need no task to watch their connection.
 _WATCH_AFTER = 0.05
 
 
-class Cancelling:
+class CancelAbandoned:
     """An SDK middleware."""
 
     def __init__(self) -> None:
@@ -28,7 +28,7 @@ class Cancelling:
 
     async def __call__(self, ctx: Context, call_next: CallNext) -> HandlerResult:
         request = ctx.request
-        # The SDK does watch a stream.
+        # The SDK already ends a listen stream when its client leaves.
         if not isinstance(request, Request) or ctx.method == "subscriptions/listen":
             return await call_next(ctx)
         session = request.headers.get(SESSION_HEADER, "")

@@ -1,7 +1,7 @@
-"""Gives clients from before 2026 what a session would, while any replica can answer any request.
+"""Sessions for clients from before 2026, with no state, so that any replica can answer.
 
-The SDK's stateless mode forgets their capabilities and cannot notify them. So they get a session id
-that is stored nowhere, and holds the one capability we need.
+The SDK's stateless mode forgets their capabilities and cannot notify them. So we hand out a session
+id that is stored nowhere. Its prefix says whether the client takes rich values.
 """
 
 import asyncio
@@ -17,9 +17,13 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mcp_typeahead.server.context import Context
-from mcp_typeahead.server.errors import is_modern
 from mcp_typeahead.server.list_changes import ListChanges
-from mcp_typeahead.server.wire import offers_rich_values, with_inline_values
+from mcp_typeahead.server.wire import (
+    is_modern,
+    list_changed,
+    offers_rich_values,
+    with_inline_values,
+)
 
 SESSION_HEADER = "mcp-session-id"
 _NEW_SESSION = "typeahead.session"
@@ -52,7 +56,7 @@ class LegacySessions:
         listens = (
             scope["method"] == "GET"
             and SESSION_HEADER in Headers(scope=scope)
-            and len(self._changes.legacy_clients) < MAX_LISTENERS
+            and len(self._changes.clients) < MAX_LISTENERS
         )
         replaced = False
 
@@ -71,16 +75,12 @@ class LegacySessions:
             await EventSourceResponse(self._notifications())(scope, receive, send)
 
     async def _notifications(self) -> AsyncIterator[dict[str, str]]:
-        methods = asyncio.Queue[str](maxsize=16)
+        changed = asyncio.Queue[str](maxsize=16)
 
-        async def notify(method: str) -> None:
-            with suppress(asyncio.QueueFull):  # those that wait already say the same
-                methods.put_nowait(method)
+        async def notify(list_name: str) -> None:
+            with suppress(asyncio.QueueFull):  # a full queue already names every list
+                changed.put_nowait(list_name)
 
-        self._changes.legacy_clients.add(notify)
-        try:
+        with self._changes.sending_to(notify):
             while True:
-                notification = {"jsonrpc": "2.0", "method": await methods.get()}
-                yield {"event": "message", "data": json.dumps(notification)}
-        finally:
-            self._changes.legacy_clients.discard(notify)
+                yield {"event": "message", "data": json.dumps(list_changed(await changed.get()))}

@@ -44,7 +44,7 @@ class HttpOptions:
 
 
 def serve_http(file: Path, options: HttpOptions, log_settings: LogSettings) -> None:
-    app = _app(file, options)  # also before workers start, so that a mistake is told once
+    app = _app(file, options)  # before any worker starts, so that a mistake is reported once
     log.info("starting %s for http://%s%s", file, options.address, PATH)
     launch = [str(file), asdict(options), asdict(log_settings)]
     os.environ[_LAUNCH_VARIABLE] = json.dumps(launch)
@@ -59,7 +59,7 @@ def serve_http(file: Path, options: HttpOptions, log_settings: LogSettings) -> N
         access_log=False,
         timeout_graceful_shutdown=DRAIN_SECONDS,
         timeout_worker_healthcheck=30,
-        timeout_keep_alive=75,  # longer than a proxy's, which would else reuse a closing connection
+        timeout_keep_alive=75,  # longer than a proxy's, or it may reuse a closing connection
     )
 
 
@@ -70,7 +70,7 @@ def worker_app() -> Starlette:
 
 
 def _app(file: Path, options: HttpOptions) -> Starlette:
-    gc.freeze()  # or each full collection walks all that was imported, for a tenth of our time
+    gc.freeze()  # full collections would spend a tenth of our time on imported objects
     reloading = ReloadingProject(file)
     if not (options.is_loopback or reloading.settings.auth or options.allow_anonymous):
         problem = f"{options.address} would show these rows to anyone who can reach it"

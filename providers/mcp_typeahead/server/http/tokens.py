@@ -21,11 +21,11 @@ from mcp_typeahead.observability.throttle import QUIET_SECONDS, ErrorLogThrottle
 log = logging.getLogger("mcp_typeahead")
 
 CLOCK_SKEW = 10
-KEYS_LAST = 300.0
+KEYS_MAX_AGE = 300.0
 # A token with an unknown key makes us fetch the keys, but no more often than this.
 FETCH_PAUSE = 2.0
 _FETCH_TIMEOUT = 3.0
-# The key decides the algorithm. A token's own word for it could turn a public key into a secret.
+# The key decides the algorithm. Otherwise a token could have a public key used as an HMAC secret.
 _ALGORITHMS: dict[type, list[str]] = {
     rsa.RSAPublicKey: ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512"],
     ec.EllipticCurvePublicKey: ["ES256", "ES384", "ES512"],
@@ -45,7 +45,7 @@ class PublishedKeys:
 
     async def named(self, key_id: object) -> list[Any]:
         now = time.monotonic()
-        is_due = not self._matching(key_id) or now - self._fetched > KEYS_LAST
+        is_due = not self._matching(key_id) or now - self._fetched > KEYS_MAX_AGE
         if is_due and now - self._tried > FETCH_PAUSE:
             self._tried = float("inf")
             self._fetching = asyncio.create_task(self._fetch())

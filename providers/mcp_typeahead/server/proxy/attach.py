@@ -1,93 +1,63 @@
 """Adds completions to a server in this process, as one SDK middleware."""
 
-import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import anyio
 from mcp.server import Server
 from mcp.server.context import CallNext, HandlerResult
 from pydantic import BaseModel
 
 from mcp_typeahead.completion.caller import Caller
-from mcp_typeahead.project.project import Project
-from mcp_typeahead.server.context import Context, caller_of, wants_inline_values
-from mcp_typeahead.server.errors import is_modern
-from mcp_typeahead.server.wire import Json
+from mcp_typeahead.project.reloading import ReloadingProject
+from mcp_typeahead.server.context import Context, caller_of, notify, wants_inline_values
+from mcp_typeahead.server.sdk_internals import connection_stack, low_level_server
+from mcp_typeahead.server.wire import Json, is_modern
 
-from .interceptor import Exchange, Interceptor, intercepted_methods
+from .host import ProxiedHost
+from .interceptor import Interceptor
 
 
-def attach(
-    host: object,
-    project: Callable[[], Project],
-    close: Callable[[], Awaitable[None]],
-    local_caller: Caller,
-) -> None:
-    server = _low_level_server(host)
+def attach(host: object, reloading: ReloadingProject, local_caller: Caller) -> None:
+    server, interceptor = low_level_server(host), Interceptor(reloading)
+    hosts_lifespan = server.lifespan
 
-    async def complete_for_host(ctx: Context, call_next: CallNext) -> HandlerResult:
-        if ctx.request_id is None or ctx.method not in intercepted_methods(project()):
+    async def intercept(ctx: Context, call_next: CallNext) -> HandlerResult:
+        if ctx.request_id is None or not interceptor.intercepts(ctx.method, ctx.params or {}):
             return await call_next(ctx)
 
         async def forward(params: Json) -> Json:
             return _as_json(await call_next(replace(ctx, params=params)))
 
         async def ask(method: str, params: Json) -> Json:
-            # Through the middleware before ours too, since that may be what hides a prompt.
+            # Run the middleware before ours too, since it may be what hides a prompt.
             chain = call_next
-            for earlier in reversed(
-                server.middleware[: server.middleware.index(complete_for_host)]
-            ):
+            for earlier in reversed(server.middleware[: server.middleware.index(intercept)]):
                 chain = partial(_through, earlier, chain)
             return _as_json(await chain(replace(ctx, method=method, params=params)))
 
-        auth = project().config.server.auth
-        exchange = Exchange(
+        proxied = ProxiedHost(
             ctx.method,
             dict(ctx.params or {}),
-            caller_of(ctx, local_caller, auth.claims if auth else {}),
+            caller_of(ctx, local_caller, reloading.settings),
             is_modern(ctx.protocol_version),
             wants_inline_values(ctx),
             forward,
             ask,
+            partial(notify, ctx),
+            connection_stack(ctx),
         )
-        return await Interceptor(project(), exchange).result()
-
-    hosts_lifespan, running = server.lifespan, 0
+        return await interceptor.answer(proxied)
 
     @asynccontextmanager
     async def lifespan(app: Server[Any]) -> AsyncIterator[Any]:
-        nonlocal running
-        running += 1  # some hosts run it once for each connection
-        try:
-            async with hosts_lifespan(app) as state:
-                project().start()
-                yield state
-        finally:
-            running -= 1
-            if not running:
-                with anyio.CancelScope(shield=True):
-                    await asyncio.shield(close())
+        async with hosts_lifespan(app) as state, reloading.running():
+            yield state
 
-    server.middleware.append(complete_for_host)
+    server.middleware.append(intercept)
     server.lifespan = lifespan
-
-
-def _low_level_server(host: object) -> Server[Any]:
-    for server in (
-        host,
-        getattr(host, "_lowlevel_server", None),
-        getattr(host, "_mcp_server", None),
-    ):
-        if isinstance(server, Server):
-            return server
-    raise TypeError(
-        f"attach takes an MCPServer, a Server or a FastMCP, not a {type(host).__name__}"
-    )
 
 
 async def _through(middleware: Any, call_next: CallNext, ctx: Context) -> HandlerResult:

@@ -1,38 +1,47 @@
-"""Passes JSON-RPC lines between a client and a host, untouched but for those we intercept."""
+"""Passes JSON-RPC lines between a client and a host, unchanged unless we intercept them."""
 
 import asyncio
 import itertools
 import json
 import secrets
 from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
 from functools import partial
 from typing import Any
 
+import mcp_types as types
 from mcp import MCPError
-from mcp_types import CLIENT_CAPABILITIES_META_KEY, PROTOCOL_VERSION_META_KEY, ErrorData
 
 from mcp_typeahead.completion.caller import Caller
-from mcp_typeahead.project.project import Project
-from mcp_typeahead.server.lookup import LOOKUP
-from mcp_typeahead.server.wire import Json, names_rich_values, offers_rich_values
+from mcp_typeahead.observability.unexpected import log_unexpected
+from mcp_typeahead.server.wire import Json, list_changed, names_rich_values, offers_rich_values
 
-from .interceptor import Exchange, Interceptor, intercepted_methods
+from .host import ProxiedHost
+from .interceptor import LISTEN, Interceptor
 
 Send = Callable[[bytes], Awaitable[None]]
 
 
 class Relay:
-    def __init__(self, project: Project, caller: Caller, to_client: Send, to_host: Send) -> None:
-        self._project = project
+    def __init__(
+        self,
+        interceptor: Interceptor,
+        caller: Caller,
+        to_client: Send,
+        to_host: Send,
+        tasks: asyncio.TaskGroup,
+    ) -> None:
+        self._interceptor = interceptor
         self._caller = caller
         self._to_client = to_client
         self._to_host = to_host
-        self._methods = intercepted_methods(project)
+        self._tasks = tasks
+        self._connection = AsyncExitStack()  # never closed: the process ends with its client
         self._own_prefix = f"typeahead-{secrets.token_hex(6)}-"
         self._own_numbers = itertools.count()
         self._awaited: dict[str | int, asyncio.Future[Json]] = {}
         self._client_takes_objects = False
-        self.working: dict[str | int, asyncio.Task[None]] = {}
+        self.running: dict[asyncio.Task[None], Json] = {}  # each intercepted request, by its task
 
     async def from_client(self, line: bytes) -> None:
         message = _parsed(line)
@@ -40,8 +49,10 @@ class Relay:
             for member in message:  # a batch
                 await self.from_client(_line(member))
         elif self._is_intercepted(message):
-            self.working[message["id"]] = asyncio.create_task(self._intercept(message))
-            await asyncio.sleep(0)  # what it forwards at once keeps its place before later lines
+            task = self._tasks.create_task(self._intercept(message))
+            self.running[task] = message
+            task.add_done_callback(self.running.pop)
+            await asyncio.sleep(0)  # let it start, so that the host gets requests in order
         else:
             if isinstance(message, dict) and message.get("method") == "notifications/cancelled":
                 self._cancel(message.get("params"))
@@ -57,49 +68,55 @@ class Relay:
                 return None  # for a request that was cancelled meanwhile
         return await self._to_client(line)
 
+    async def finish(self, timeout: float) -> None:
+        """Wait for the intercepted requests, except subscriptions, which have no end."""
+        if pending := [task for task, sent in self.running.items() if sent["method"] != LISTEN]:
+            await asyncio.wait(pending, timeout=timeout)
+
     def _is_intercepted(self, message: Any) -> bool:
         if not isinstance(message, dict) or not _is_id(message.get("id")):
             return False
         method, params = str(message.get("method")), message.get("params") or {}
-        if method not in self._methods or not isinstance(params, dict):
-            return False
-        return method != "tools/call" or params.get("name") == LOOKUP
+        return isinstance(params, dict) and self._interceptor.intercepts(method, params)
 
     def _cancel(self, params: Any) -> None:
-        request_id: Any = params.get("requestId") if isinstance(params, dict) else None
-        if _is_id(request_id) and request_id in self.working:
-            self.working[request_id].cancel()
+        for task, request in self.running.items():
+            if isinstance(params, dict) and request["id"] == params.get("requestId"):
+                task.cancel()
 
     async def _intercept(self, request: Json) -> None:
+        outcome: Json = {"error": {"code": types.INTERNAL_ERROR, "message": "Internal error"}}
+        with log_unexpected(f"answering {request['method']}"):
+            try:
+                outcome = {"result": await self._interceptor.answer(self._host_for(request))}
+            except MCPError as error:
+                outcome = {"error": error.error.model_dump(exclude_none=True)}
+        with log_unexpected("writing to the client"):
+            reply = _line({"jsonrpc": "2.0", "id": request["id"], **outcome})
+            await asyncio.shield(self._to_client(reply))  # half a line would spoil the next one
+
+    def _host_for(self, request: Json) -> ProxiedHost:
         params = request.get("params") or {}
         meta = params["_meta"] if isinstance(params.get("_meta"), dict) else {}
         if request["method"] == "initialize":
             self._client_takes_objects = offers_rich_values(params.get("capabilities"))
         asks_now = names_rich_values(meta) or offers_rich_values(
-            meta.get(CLIENT_CAPABILITIES_META_KEY)
+            meta.get(types.CLIENT_CAPABILITIES_META_KEY)
         )
-        exchange = Exchange(
+        subscription = request["id"] if request["method"] == LISTEN else None
+        return ProxiedHost(
             request["method"],
             params,
             self._caller,
-            is_modern=PROTOCOL_VERSION_META_KEY in meta,
+            is_modern=types.PROTOCOL_VERSION_META_KEY in meta,
             wants_inline_values=self._client_takes_objects or asks_now,
             forward=partial(self._request, request["id"], request["method"]),
             ask=lambda *asked: self._request(
                 f"{self._own_prefix}{next(self._own_numbers)}", *asked
             ),
+            notify=lambda name: self._to_client(_line(list_changed(name, subscription))),
+            connection=self._connection,
         )
-        try:
-            try:
-                outcome = {"result": await Interceptor(self._project, exchange).result()}
-            except MCPError as error:
-                outcome = {"error": error.error.model_dump(exclude_none=True)}
-            # Shielded, since half a line would spoil the next one.
-            await asyncio.shield(
-                self._to_client(_line({"jsonrpc": "2.0", "id": request["id"], **outcome}))
-            )
-        finally:
-            self.working.pop(request["id"], None)
 
     async def _request(self, request_id: str | int, method: str, params: Json) -> Json:
         awaited = self._awaited[request_id] = asyncio.get_running_loop().create_future()
@@ -110,7 +127,7 @@ class Relay:
         finally:
             self._awaited.pop(request_id, None)
         if "error" in response:
-            raise MCPError.from_error_data(ErrorData.model_validate(response["error"]))
+            raise MCPError.from_error_data(types.ErrorData.model_validate(response["error"]))
         return dict(response.get("result") or {})
 
 

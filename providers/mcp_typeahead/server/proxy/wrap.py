@@ -1,4 +1,4 @@
-"""Runs another stdio server as a child behind the relay, and leaves none of it running."""
+"""Runs a stdio server as a child behind the relay, and ends its processes when we end."""
 
 import asyncio
 import os
@@ -6,18 +6,19 @@ import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterable, AsyncIterator, Sequence
 from contextlib import redirect_stdout, suppress
 from pathlib import Path
 
 from mcp_typeahead.completion.caller import Caller
-from mcp_typeahead.config.loading import load_config
-from mcp_typeahead.project.project import Project
+from mcp_typeahead.observability.unexpected import log_unexpected
+from mcp_typeahead.project.reloading import ReloadingProject
 from mcp_typeahead.server.signals import stop_signal
 from mcp_typeahead.server.stdio.pipes import Pipes
 from mcp_typeahead.user_code.threads import in_daemon_thread
 
-from .relay import Relay
+from .interceptor import Interceptor
+from .relay import Relay, Send
 
 LONGEST_LINE = 256 * 1024 * 1024
 # Clients wait about two seconds for us before they send a signal of their own.
@@ -43,11 +44,15 @@ def wrap(file: Path, command: Sequence[str], caller: Caller) -> int:
     """Returns the child's exit status."""
     client = Pipes.claim() or _BlockingStreams()
     with redirect_stdout(sys.stderr):
-        return asyncio.run(_wrap(Project(load_config(file)), command, caller, client))
+        reloading = ReloadingProject(file, needs_content=False)
+        return asyncio.run(_wrap(reloading, command, caller, client))
 
 
 async def _wrap(
-    project: Project, command: Sequence[str], caller: Caller, client: Pipes | _BlockingStreams
+    reloading: ReloadingProject,
+    command: Sequence[str],
+    caller: Caller,
+    client: Pipes | _BlockingStreams,
 ) -> int:
     stopped, pipe = stop_signal(), asyncio.subprocess.PIPE
     program = shutil.which(command[0])  # on Windows, `npx` is `npx.cmd`
@@ -67,41 +72,41 @@ async def _wrap(
             await child_input.drain()
 
     async def read_client() -> None:
-        async for line in client.lines(LONGEST_LINE):
-            await relay.from_client(line)
-        if relay.working:
-            await asyncio.wait(relay.working.values(), timeout=_SECONDS_TO_EXIT)
-
-    async def read_child() -> None:
-        async for line in child_output:
-            await relay.from_host(line)
+        await _pass_on(client.lines(LONGEST_LINE), relay.from_client, "the client")
+        await relay.finish(_SECONDS_TO_EXIT)
 
     async def child_exit() -> None:
         while child.returncode is None:  # wait() would also wait for grandchildren's pipes
             await asyncio.sleep(0.05)
 
-    relay = Relay(project, caller, client.send, to_child)
-    async with project:
-        project.start()
-        asking, answering, exited = map(
-            asyncio.create_task, (read_client(), read_child(), child_exit())
-        )
+    async with reloading.running(), asyncio.TaskGroup() as tasks:
+        relay = Relay(Interceptor(reloading), caller, client.send, to_child, tasks)
+        asking = tasks.create_task(read_client())
+        answering = tasks.create_task(_pass_on(child_output, relay.from_host, "the host"))
+        exited = tasks.create_task(child_exit())
         await asyncio.wait([asking, answering, exited, stopped], return_when="FIRST_COMPLETED")
         child_input.close()
         await asyncio.wait(
             [exited, stopped], timeout=_SECONDS_TO_EXIT, return_when="FIRST_COMPLETED"
         )
-        _signal_family(child.pid, stopped.result() if stopped.done() else signal.SIGTERM)
+        _signal_process_group(child.pid, stopped.result() if stopped.done() else signal.SIGTERM)
         await asyncio.wait([exited], timeout=_SECONDS_TO_EXIT)
-        _signal_family(child.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+        _signal_process_group(child.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
         await asyncio.wait([exited, answering], timeout=_SECONDS_TO_EXIT)
-        for task in (asking, answering, *relay.working.values()):
+        for task in (asking, answering, exited, *relay.running):
             task.cancel()
     status = child.returncode or 0
     return status if status >= 0 else 128 - status
 
 
-def _signal_family(child: int, number: int) -> None:
+async def _pass_on(lines: AsyncIterable[bytes], send: Send, sender: str) -> None:
+    with log_unexpected(f"reading from {sender}"):
+        async for line in lines:
+            with log_unexpected(f"relaying a message from {sender}"):
+                await send(line)
+
+
+def _signal_process_group(child: int, number: int) -> None:
     if sys.platform == "win32":
         subprocess.run(["taskkill", "/T", "/F", "/PID", str(child)], capture_output=True)
     else:

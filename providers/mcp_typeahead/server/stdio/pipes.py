@@ -1,4 +1,4 @@
-"""Standard input and output without threads, which cost the SDK more than half of its time."""
+"""Standard input and output on the event loop. The SDK's threads take over half of its time."""
 
 import asyncio
 import os
@@ -15,7 +15,7 @@ class Pipes:
     def __init__(self, reading: int, writing: int) -> None:
         self._reading = reading
         self._writing = writing
-        self._turn = asyncio.Lock()
+        self._write_lock = asyncio.Lock()
 
     @classmethod
     def claim(cls) -> Self | None:
@@ -63,7 +63,7 @@ class Pipes:
 
     async def send(self, line: bytes) -> None:
         rest = memoryview(line)
-        async with self._turn:
+        async with self._write_lock:
             while rest:
                 try:
                     rest = rest[os.write(self._writing, rest) :]

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import AsyncIterator
 from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,17 +15,19 @@ from mcp.server.stdio import stdio_server
 
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.project.reloading import ReloadingProject
-from mcp_typeahead.server.context import Context
+from mcp_typeahead.server.context import Context, notify
+from mcp_typeahead.server.sdk_internals import connection_stack
 from mcp_typeahead.server.signals import stop_signal
 from mcp_typeahead.server.standalone import TypeaheadServer
 
 from .pipes import Pipes
 
 MAX_MESSAGE_BYTES = 4 * 1024 * 1024
+_INITIALIZED = "notifications/initialized"
 
 
 class _TextStreams:
-    """As much of a text file as the SDK's transport uses."""
+    """Our pipes, with the methods of a text file that the SDK's transport calls."""
 
     def __init__(self, pipes: Pipes) -> None:
         self._pipes = pipes
@@ -56,20 +59,15 @@ def serve_stdio(file: Path, caller: Caller) -> None:
 async def _serve(reloading: ReloadingProject, caller: Caller, pipes: Pipes | None) -> None:
     server = TypeaheadServer(reloading, caller, default_rate="off")
 
-    async def remember(ctx: Context, _: object) -> None:
-        async def notify(method: str) -> None:
-            notification = types.server_notification_adapter.validate_python({"method": method})
-            await ctx.session.send_notification(notification)
+    async def subscribe(ctx: Context, _: object) -> None:
+        connection_stack(ctx).enter_context(server.list_changes.sending_to(partial(notify, ctx)))
 
-        server.list_changes.legacy_clients = {notify}
-
-    server.add_notification_handler("notifications/initialized", types.NotificationParams, remember)
+    server.add_notification_handler(_INITIALIZED, types.NotificationParams, subscribe)
     stopped = stop_signal()
-    serving = asyncio.create_task(run_on_stdio(server, pipes))
-    async with reloading.running():
-        await asyncio.wait([serving, stopped], return_when=asyncio.FIRST_COMPLETED)
-        serving.cancel()
-    if not (await asyncio.wait([serving], timeout=1))[0]:
-        os._exit(0)  # the SDK's own streams wait for a thread that is blocked in read()
-    if not serving.cancelled():
-        serving.result()
+    async with asyncio.TaskGroup() as tasks:
+        async with reloading.running():
+            serving = tasks.create_task(run_on_stdio(server, pipes))
+            await asyncio.wait([serving, stopped], return_when=asyncio.FIRST_COMPLETED)
+            serving.cancel()
+        if not (await asyncio.wait([serving], timeout=1))[0]:
+            os._exit(0)  # the SDK's own streams wait for a thread that is blocked in read()

@@ -1,0 +1,55 @@
+"""The host under `serve`: prompts and resources come from the file's templates and queries."""
+
+from dataclasses import dataclass
+
+from mcp_typeahead.completion.caller import Caller
+from mcp_typeahead.completion.errors import RequestError, UnknownRefError
+from mcp_typeahead.completion.graph import Ref, RefKind
+from mcp_typeahead.project.content import render_prompt
+from mcp_typeahead.project.project import Project
+from mcp_typeahead.project.titles import titles_for
+
+from .dispatch import UriMatch, Values
+from .lookup import LOOKUP
+from .wire import Json
+
+
+@dataclass
+class BuiltinHost:
+    project: Project
+    caller: Caller
+
+    async def listed(self, refs: list[Ref]) -> list[Ref]:
+        return refs
+
+    async def has_tool(self, name: str) -> bool:
+        return False
+
+    def check_guards(self, ref: Ref, resolved: Values | None) -> None:
+        """Nothing to check: this host reads no rows for a hidden ref or an unset guard."""
+
+    async def complete(self, ref: Ref | None, argument: str) -> None:
+        return None
+
+    async def render_prompt(self, name: str, resolved: Values) -> Json:
+        catalog = self.project.catalog
+        ref = catalog.find(name, self.caller, RefKind.PROMPT)
+        prompt = self.project.config.prompts[name]
+        templates = (message.template for message in prompt.messages)
+        titles = await titles_for(templates, catalog, ref, resolved, self.caller)
+        messages = [
+            {"role": role, "content": {"type": "text", "text": text}}
+            for role, text in render_prompt(prompt, {**titles, **resolved})
+        ]
+        return {"description": prompt.spec.description, "messages": messages}
+
+    async def read_resource(self, uri: str, match: UriMatch | None) -> Json:
+        if match:
+            text = await self.project.resource_text(match.resource, match.resolved, self.caller)
+            if text is not None:
+                content = {"uri": uri, "text": text, "mimeType": match.resource.mime_type}
+                return {"contents": [content]}
+        raise UnknownRefError("resource not found")
+
+    async def call_tool(self) -> Json:
+        raise RequestError(f'the only tool is "{LOOKUP}"')

@@ -1,0 +1,139 @@
+"""Answers complete, get, read and call, in the same way for `serve`, `attach` and `wrap`."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol, assert_never
+
+import mcp_types as types
+from mcp import MCPError
+from pydantic import BaseModel
+
+from mcp_typeahead.completion.answer import NOTHING
+from mcp_typeahead.completion.caller import Caller
+from mcp_typeahead.completion.errors import RequestError, SourceError, UnknownRefError
+from mcp_typeahead.completion.graph import Ref, RefKind
+from mcp_typeahead.config.definitions import ResourceDefinition
+from mcp_typeahead.project.project import Project
+
+from .lookup import LOOKUP, call_lookup
+from .wire import Json, completion_result, with_inline_values, with_result_type
+
+_LEGACY_RESOURCE_NOT_FOUND = -32002
+Values = dict[str, str]
+
+
+class UriMatch(NamedTuple):
+    resource: ResourceDefinition
+    typed: Values
+    resolved: Values
+
+
+class Host(Protocol):
+    """The server that owns the prompts, resources and tools, as one request sees it."""
+
+    async def listed(self, refs: list[Ref]) -> list[Ref]:
+        """Those of our refs that the host offers to this caller."""
+
+    async def has_tool(self, name: str) -> bool: ...
+
+    def check_guards(self, ref: Ref, resolved: Values | None) -> None:
+        """Raise if the request must not reach the host. None means the ref is not offered."""
+
+    async def complete(self, ref: Ref | None, argument: str) -> Json | None:
+        """None leaves the answer to our sources."""
+
+    async def render_prompt(self, name: str, resolved: Values) -> Json: ...
+
+    async def read_resource(self, uri: str, match: UriMatch | None) -> Json: ...
+
+    async def call_tool(self) -> Json: ...
+
+
+class ToolCall(BaseModel):
+    name: str
+    arguments: Any = None  # `lookup` reports bad arguments in a result, which a model can read
+
+
+@dataclass
+class Dispatcher:
+    """Handles one request."""
+
+    project: Project
+    host: Host
+    caller: Caller
+    is_modern: bool
+    inlines_values: bool = False
+
+    async def answer(self, method: str, params: BaseModel) -> Json:
+        """`params` is of the type that `METHODS` names. Raises `MCPError`."""
+        try:
+            with self.project.in_use():
+                return await METHODS[method].handler(self, params)
+        except RequestError as error:
+            raise MCPError(types.INVALID_PARAMS, str(error)) from None
+        except SourceError as error:
+            raise MCPError(types.INTERNAL_ERROR, str(error)) from None
+
+    async def complete(self, params: types.CompleteRequestParams) -> Json:
+        match params.ref:
+            case types.PromptReference(name=name):
+                kind = RefKind.PROMPT
+            case types.ResourceTemplateReference(uri=name):
+                kind = RefKind.RESOURCE
+            case _:
+                assert_never(params.ref)
+        catalog, asked, answer = self.project.catalog, params.argument, NOTHING
+        from_host = await self.host.complete(catalog.refs.get((kind, name)), asked.name)
+        if from_host is not None:
+            return from_host
+        unknown_ref = self.project.config.server.unknown_ref
+        if ref := catalog.find_to_complete(name, self.caller, unknown_ref, kind):
+            typed = (params.context and params.context.arguments) or {}
+            answer = await catalog.complete(ref, asked.name, asked.value, typed, self.caller)
+        result = with_result_type(completion_result(answer), self.is_modern)
+        return with_inline_values(result) if self.inlines_values else result
+
+    async def get_prompt(self, params: types.GetPromptRequestParams) -> Json:
+        ref = self.project.catalog.refs.get((RefKind.PROMPT, params.name))
+        resolved = ref and await self._resolve(ref, params.arguments or {})
+        return await self.host.render_prompt(params.name, resolved or {})
+
+    async def read_resource(self, params: types.ReadResourceRequestParams) -> Json:
+        uri = params.uri
+        try:
+            for resource, typed in self.project.resources_matching(uri):
+                if (resolved := await self._resolve(resource.ref, typed)) is not None:
+                    return await self.host.read_resource(uri, UriMatch(resource, typed, resolved))
+            return await self.host.read_resource(uri, None)
+        except UnknownRefError as error:
+            code = types.INVALID_PARAMS if self.is_modern else _LEGACY_RESOURCE_NOT_FOUND
+            raise MCPError(code, str(error), {"uri": uri}) from None
+
+    async def call_tool(self, params: ToolCall) -> Json:
+        if params.name != LOOKUP or await self.host.has_tool(LOOKUP):
+            return await self.host.call_tool()
+        catalog = self.project.catalog
+        refs = await self.host.listed(catalog.visible(self.caller))
+        result = await call_lookup(catalog, refs, params.arguments, self.caller)
+        return with_result_type(result, self.is_modern)
+
+    async def _resolve(self, ref: Ref, typed: Values) -> Values | None:
+        """None if the ref is not offered to this caller."""
+        resolved = None
+        if ref.exists_for(self.caller) and await self.host.listed([ref]):
+            resolved = await self.project.catalog.resolve(ref, typed, self.caller)
+        self.host.check_guards(ref, resolved)
+        return resolved
+
+
+class Method(NamedTuple):
+    params: type[BaseModel]
+    handler: Callable[[Dispatcher, Any], Awaitable[Json]]
+
+
+METHODS = {
+    "completion/complete": Method(types.CompleteRequestParams, Dispatcher.complete),
+    "prompts/get": Method(types.GetPromptRequestParams, Dispatcher.get_prompt),
+    "resources/read": Method(types.ReadResourceRequestParams, Dispatcher.read_resource),
+    "tools/call": Method(ToolCall, Dispatcher.call_tool),
+}

@@ -1,0 +1,23 @@
+"""Every use of a private part of the SDK or FastMCP. A test fails when one of them moves."""
+
+from contextlib import AsyncExitStack
+from typing import Any
+
+from mcp.server import Server
+
+from .context import Context
+
+
+def low_level_server(host: object) -> Server[Any]:
+    inner = (getattr(host, name, None) for name in ("_lowlevel_server", "_mcp_server"))
+    for server in (host, *inner):
+        if isinstance(server, Server):
+            return server
+    raise TypeError(
+        f"attach takes an MCPServer, a Server or a FastMCP, not a {type(host).__name__}"
+    )
+
+
+def connection_stack(ctx: Context) -> AsyncExitStack:
+    """The SDK closes this stack when the client's connection ends."""
+    return ctx.session._connection.exit_stack
