@@ -131,5 +131,5 @@ async def test_the_relay_goes_on_after_an_unexpected_exception(write, tmp_path):
     host = [sys.executable, HOSTS / "malformed_host.py"]
     async with over_stdio("wrap", file, "--", *host, mode=LEGACY, log=log) as client:
         assert (await failure(values(client, "trip", "country"))).code == -32603
-        await client.send_ping()
+        assert await values(client, "trip", "own") == ["the host's"]
     assert "answering completion/complete failed with an unexpected" in log.read_text()

@@ -28,7 +28,6 @@ async def test_the_connection_stack_closes_when_the_client_leaves():
         return await call_next(ctx)
 
     server.middleware.append(note_closing)
-    async with Client(server, mode="legacy") as client:
-        await client.send_ping()
+    async with Client(server, mode="legacy"):
         assert not closed
     assert closed

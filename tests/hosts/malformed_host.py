@@ -10,6 +10,7 @@ RESULTS = {
         "serverInfo": {"name": "malformed", "version": "1"},
     },
     "prompts/list": {"prompts": 7},
+    "completion/complete": {"completion": {"values": ["the host's"]}},
 }
 
 for request in map(json.loads, sys.stdin):
