@@ -75,11 +75,11 @@ class Dispatcher:
             raise MCPError(types.INTERNAL_ERROR, str(error)) from None
 
     async def complete(self, params: types.CompleteRequestParams) -> Json:
-        match params.ref:
-            case types.PromptReference(name=name):
-                kind = RefKind.PROMPT
-            case types.ResourceTemplateReference(uri=name):
-                kind = RefKind.RESOURCE
+        match params.ref.type:
+            case "ref/prompt":
+                kind, name = RefKind.PROMPT, params.ref.name
+            case "ref/resource":
+                kind, name = RefKind.RESOURCE, params.ref.uri
             case _:
                 assert_never(params.ref)
         catalog, asked, answer = self.project.catalog, params.argument, NOTHING

@@ -21,7 +21,7 @@ from .list_changes import ListChanges
 from .lookup import lookup_tool
 from .rate_limit import RateLimit
 from .tracing import trace_request
-from .wire import RICH_VALUES, Json, is_modern, with_inline_values
+from .wire import RICH_VALUES, Json, has_rich_values, is_modern, with_inline_values
 
 _LABELS = {"title", "description"}
 # These models fill in the protocol's defaults. A completion needs none, and is faster as a dict.
@@ -116,7 +116,6 @@ class TypeaheadServer(Server[Any]):
 async def _inline_rich_values(ctx: Context, call_next: CallNext) -> HandlerResult:
     """A middleware, since the SDK refuses a handler's result with objects in `values`."""
     result = await call_next(ctx)
-    if ctx.method == "completion/complete" and wants_inline_values(ctx):
-        assert isinstance(result, dict)
+    if isinstance(result, dict) and has_rich_values(result) and wants_inline_values(ctx):
         return with_inline_values(result)
     return result

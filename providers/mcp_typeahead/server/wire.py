@@ -38,11 +38,15 @@ def completion_result(answer: Answer) -> Json:
     return result
 
 
+def has_rich_values(result: Json) -> bool:
+    return RICH_VALUES in (result.get("_meta") or ())
+
+
 def with_inline_values(result: Json) -> Json:
     """The same result, for a client that has asked for objects in `values`."""
-    meta = dict(result.get("_meta") or {})
-    if RICH_VALUES not in meta:
+    if not has_rich_values(result):
         return result
+    meta = dict(result["_meta"])
     completion = {**result["completion"], "values": meta.pop(RICH_VALUES)["items"]}
     others = {key: value for key, value in result.items() if key != "_meta"}
     return {**others, "completion": completion, **({"_meta": meta} if meta else {})}
