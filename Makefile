@@ -7,7 +7,9 @@ BIN = $(VENV)/bin
 demo: $(VENV)/has-demo
 	$(BIN)/typeahead demo
 
+# Compiles first, or under PYTHONDONTWRITEBYTECODE each process that a test starts would.
 test: $(VENV)/has-dev
+	$(BIN)/python -m compileall -q providers/mcp_typeahead
 	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
 
 test-install: $(VENV)/has-dev

@@ -1,3 +1,4 @@
+import gc
 import textwrap
 
 import pytest
@@ -5,6 +6,10 @@ import pytest
 from support.backends import INDEXED, LIVE, Backend
 from support.postgres import Cluster
 from support.product import sqlite, typeahead
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection walks all that was imported
 
 
 @pytest.fixture(scope="session")
