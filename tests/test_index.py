@@ -13,7 +13,7 @@ import pytest
 from filelock import FileLock
 
 from mcp_typeahead import Completer, SourceError
-from mcp_typeahead.index.store import IndexFile
+from mcp_typeahead.index.folder import IndexFile
 from support.internals import build_indexes
 from support.product import TYPEAHEAD, eventually, numbers, over_stdio, sqlite, typeahead, values
 
@@ -90,7 +90,7 @@ async def test_another_definition_or_version_is_built_anew(project, files, monke
         assert await ask(completer, "") == ["Zwolle"]
         await eventually(lambda: ask(completer, TYPO), ["Zwolle"])
     [before] = files()
-    monkeypatch.setattr("mcp_typeahead.index.store.VERSION", 2)
+    monkeypatch.setattr("mcp_typeahead.index.folder.VERSION", 2)
     async with Completer.from_file(changed) as completer:
         await eventually(lambda: ask(completer, TYPO), ["Zwolle"])
     assert len(files()) == 1

@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -12,26 +11,16 @@ from mcp_typeahead.config.mistakes import ConfigError
 from mcp_typeahead.index.layout import Layout
 from mcp_typeahead.matching.tiers import Match
 from mcp_typeahead.project.project import Project
-from mcp_typeahead.sources.live import LiveSource
-from mcp_typeahead.sql.dialects.base import quoted
+from mcp_typeahead.rows.database import DatabaseRows
+from mcp_typeahead.sql.dialects.base import Statement
 from mcp_typeahead.sql.pool import Database
 from mcp_typeahead.sql.relation import name_parts
 from mcp_typeahead.sql.statements import Statements
 
 from .naming import words
-from .reflection import CATALOG_TIMEOUT, fetch, has_more_rows
+from .reflection import has_more_rows
 
 SMALL_TABLE_ROWS = 2000
-_POSTGRESQL_TABLE = """SELECT nspname, CAST(relkind AS text) IN ('r', 'm') FROM pg_class
-JOIN pg_namespace ON pg_namespace.oid = relnamespace WHERE pg_class.oid = to_regclass(:table)"""
-_POSTGRESQL_INDEXES = """SELECT relname, indisvalid, CASE WHEN indpred IS NULL THEN attname END
-FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid
-LEFT JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[0]
-WHERE indrelid = to_regclass(:table)"""
-_SQLITE_TABLE = "SELECT 'main', type = 'table' FROM pragma_table_list(:table)"
-_SQLITE_INDEXES = """SELECT list.name, true, CASE WHEN NOT partial THEN info.name END
-FROM pragma_index_list(:table) AS list, pragma_index_info(list.name) AS info WHERE seqno = 0
-UNION ALL SELECT '', true, name FROM pragma_table_info(:table) WHERE pk = 1"""
 _TO_CONFIRM = "to look up a chosen value"
 _STABLE_TEXT = ("smallint", "integer", "bigint", "uuid")
 
@@ -73,17 +62,11 @@ async def advise(project: Project, database_name: str) -> Advice:
 
 
 async def _advise_on(source: SourceDefinition, database: Database, advice: Advice) -> None:
-    statements = await database.run(
-        LiveSource(source, database).statements, time.monotonic() + CATALOG_TIMEOUT
-    )
-    is_postgresql, parts = (
-        database.dialect.name == "postgresql",
-        name_parts(source.spec.table or ""),
-    )
-    name = ".".join(map(quoted, parts)) if is_postgresql else "".join(parts[-1:])
-    kinds = parts and await fetch(
-        database, _POSTGRESQL_TABLE if is_postgresql else _SQLITE_TABLE, table=name
-    )
+    statements = await database.run_within(DatabaseRows(source, database).statements)
+    system, quote = database.dialect.system, database.dialect.quote
+    parts = name_parts(source.spec.table or "")
+    names = {"table": "".join(parts[-1:]), "qualified": statements.relation.qualified_table}
+    kinds = parts and await database.fetch(Statement(system.table, names))
     if not kinds or not kinds[0][1]:
         advice.remarks.append(
             f"{source.name} reads a query, a view or a partitioned table. `typeahead explain` "
@@ -93,7 +76,7 @@ async def _advise_on(source: SourceDefinition, database: Database, advice: Advic
     if not await has_more_rows(database, source.spec.table or "", SMALL_TABLE_ROWS):
         advice.remarks.append(f"{source.name} needs none, with {SMALL_TABLE_ROWS:,} rows or fewer.")
         return
-    if not is_postgresql or source.spec.match is not Match.PREFIX:
+    if not system.can_index_the_fold or source.spec.match is not Match.PREFIX:
         advice.remarks.append(
             f"{source.name} will still read each row under its parents to match text; "
             "`index: true` avoids that."
@@ -102,14 +85,10 @@ async def _advise_on(source: SourceDefinition, database: Database, advice: Advic
         advice.remarks.append(
             f"{source.name} still reads all rows of a value, unless it is `unique`."
         )
-    existing = await fetch(
-        database, _POSTGRESQL_INDEXES if is_postgresql else _SQLITE_INDEXES, table=name
-    )
-    schema, concurrently = (
-        (f"{quoted(kinds[0][0])}.", " CONCURRENTLY") if is_postgresql else ("", "")
-    )
-    table = schema + quoted(parts[-1])
-    for wanted in (_for_postgresql if is_postgresql else _for_sqlite)(source, statements):
+    existing = await database.fetch(Statement(system.indexes, names))
+    schema = f"{quote(kinds[0][0])}." if kinds[0][0] else ""
+    table = schema + quote(parts[-1])
+    for wanted in (_on_the_fold if system.can_index_the_fold else _on_columns)(source, statements):
         covered = f" INCLUDE ({', '.join(wanted.covered)})" if wanted.covered else ""
         definition = f"ON {table} ({', '.join(wanted.keys)}){covered}"
         stem = re.sub("[^a-z0-9_]", "", words(parts[-1]))[:40]
@@ -119,53 +98,54 @@ async def _advise_on(source: SourceDefinition, database: Database, advice: Advic
             for found, valid, first in existing
         ):
             continue
-        create = f"CREATE INDEX{concurrently} IF NOT EXISTS {index} {definition}"
-        drop = f"DROP INDEX{concurrently} IF EXISTS {schema}{index}"
+        create = system.create_index.format(f"{index} {definition}")
+        drop = system.drop_index.format(schema + index)
         is_left_invalid = any(found == index for found, _, _ in existing)  # by a build that failed
         advice.changes[index] = Change(
             f"{source.name}: {wanted.purpose}",
             (drop, create) if is_left_invalid else (create,),
             drop,
         )
-        if is_postgresql and f"ANALYZE {table}" not in advice.afterwards:
-            advice.afterwards.append(f"ANALYZE {table}")
+        if system.analyze and system.analyze.format(table) not in advice.afterwards:
+            advice.afterwards.append(system.analyze.format(table))
 
 
-def _for_postgresql(source: SourceDefinition, statements: Statements) -> Iterator[_Wanted]:
+def _on_the_fold(source: SourceDefinition, statements: Statements) -> Iterator[_Wanted]:
     columns, dialect = statements.columns, statements.relation.dialect
     mentioned = set(re.findall(r"\w+", (source.spec.where or "").lower()))
     in_where = [column for column in statements.info.names if column.lower() in mentioned]
     texts = list(filter(None, [columns.value, columns.title, *columns.search]))
     read = dict.fromkeys(filter(None, [*texts, columns.rank, *in_where]))
     for parents in _parent_settings(source, statements):
-        start = tuple(map(quoted, parents))
+        start = tuple(map(dialect.quote, parents))
         under = f" under {', '.join(parents)}" if parents else ""
         for text in texts if source.spec.match is Match.PREFIX else ():
             # The text form of other types depends on settings, so it cannot be indexed.
             if statements.type_of(text).is_text or statements.type_of(text).name in _STABLE_TEXT:
-                folded = dialect.fold(dialect.text(quoted(text)))
-                others = tuple(quoted(c) for c in read if c not in parents)
+                folded = dialect.fold(dialect.text(dialect.quote(text)))
+                others = tuple(dialect.quote(c) for c in read if c not in parents)
                 yield _Wanted(f"to match {text}{under}", (*start, folded), others)
         if columns.rank:
-            others = tuple(quoted(c) for c in read if c not in (*parents, columns.rank))
-            yield _Wanted(f"for empty text{under}", (*start, quoted(columns.rank)), others)
+            others = tuple(dialect.quote(c) for c in read if c not in (*parents, columns.rank))
+            yield _Wanted(f"for empty text{under}", (*start, dialect.quote(columns.rank)), others)
         elif parents and source.spec.match is not Match.PREFIX:
             yield _Wanted(f"to find the rows{under}", start, unless_one_starts_with=parents[0])
-    yield _on_column(columns.value or "", _TO_CONFIRM)
+    yield _on_column(statements, columns.value or "", _TO_CONFIRM)
 
 
-def _for_sqlite(source: SourceDefinition, statements: Statements) -> Iterator[_Wanted]:
-    """Plain columns only: with an index on our fold, no other program could write to the table."""
+def _on_columns(source: SourceDefinition, statements: Statements) -> Iterator[_Wanted]:
     columns = statements.columns
     for column in columns.parents.values():
-        yield _on_column(column, f"to find the rows under {column}")
+        yield _on_column(statements, column, f"to find the rows under {column}")
     if columns.rank:
-        yield _on_column(columns.rank, "for empty text")
-    yield _on_column(columns.value or "", _TO_CONFIRM)
+        yield _on_column(statements, columns.rank, "for empty text")
+    yield _on_column(statements, columns.value or "", _TO_CONFIRM)
 
 
-def _on_column(column: str, purpose: str) -> _Wanted:
-    return _Wanted(purpose, (quoted(column),), unless_one_starts_with=column)
+def _on_column(statements: Statements, column: str, purpose: str) -> _Wanted:
+    return _Wanted(
+        purpose, (statements.relation.dialect.quote(column),), unless_one_starts_with=column
+    )
 
 
 def _parent_settings(source: SourceDefinition, statements: Statements) -> list[list[str]]:

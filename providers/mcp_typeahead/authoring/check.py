@@ -7,29 +7,24 @@ from functools import partial
 
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.errors import RequestError, SourceFailure, Timeout
-from mcp_typeahead.completion.query import Parents, Query, Source
+from mcp_typeahead.completion.query import Parents, Query
 from mcp_typeahead.config.definitions import Config, DatabaseDefinition, SourceDefinition
-from mcp_typeahead.config.guard_rules import sources_that_guard
+from mcp_typeahead.config.guard_rules import sources_of_tenant_keys
 from mcp_typeahead.config.mistakes import ConfigError, Mistake
-from mcp_typeahead.index.reader import Index
 from mcp_typeahead.matching.fold import fold
 from mcp_typeahead.project.content import ResourceReader
 from mcp_typeahead.project.project import Project
-from mcp_typeahead.project.source_factory import Loading
-from mcp_typeahead.sources.live import LiveSource
-from mcp_typeahead.sql.dialects.base import Row, Session, Statement
-from mcp_typeahead.sql.pool import Database
+from mcp_typeahead.project.source_factory import OpenSource
+from mcp_typeahead.rows.database import DatabaseRows
+from mcp_typeahead.sql.dialects.base import Cells, Statement
+from mcp_typeahead.sql.pool import COMMAND_TIMEOUT, Database
 
 from .lint import file_warnings, template_errors
-from .reflection import CATALOG_TIMEOUT, fetch
 from .remedies import HOW_TO_SPEED_UP, with_remedy
 from .samples import sample_parents
 
 SLOW_KEYSTROKE = 0.1
 _HARD_TO_FOLD = "Łódź-İß Ägypten ΟΔΟΣ Москва ﬁ’"
-_CAN_WRITE = """SELECT 1 FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
-WHERE relkind IN ('r', 'p') AND nspname NOT IN ('pg_catalog', 'information_schema')
-AND has_table_privilege(pg_class.oid, 'INSERT, UPDATE, DELETE, TRUNCATE') LIMIT 1"""
 
 
 @dataclass
@@ -50,7 +45,7 @@ class _Checker:
         self._caller = caller
         self._errors = [*project.mistakes, *template_errors(project.config)]
         self._warnings = list(file_warnings(project.config))
-        self._guarding = sources_that_guard(project.config)
+        self._guarding = set(sources_of_tenant_keys(project.config))
 
     async def run(self) -> Findings:
         config = self._project.config
@@ -58,7 +53,7 @@ class _Checker:
         usable = {
             name for name, database in config.databases.items() if await self._is_usable(database)
         }
-        for name, source in self._project.sources.items():
+        for name, opened in self._project.sources.items():
             definition = config.sources[name]
             database = self._project.database_of(definition)
             if config.has_mistake_at(definition.origin, "query", "where"):
@@ -68,9 +63,9 @@ class _Checker:
                 self._warn(definition, f"{problem}; make sure with a constraint", "unique")
             try:
                 if definition.database is None:
-                    await self._check_source(definition, source)
+                    await self._check_source(definition, opened)
                 elif database and definition.database.name in usable:
-                    await self._check_sql_source(LiveSource(definition, database))
+                    await self._check_sql_source(DatabaseRows(definition, database))
             except SourceFailure as failure:
                 self._errors.append(definition.mistake_for(await with_remedy(failure, database)))
         for reader in self._project.resources.values():
@@ -95,24 +90,22 @@ class _Checker:
             self._project.databases[definition.name],
             f'database "{definition.name}"',
         )
-        is_postgresql = database.dialect.name == "postgresql"
         try:
-            can_write = await fetch(
-                database, _CAN_WRITE if is_postgresql else "PRAGMA schema_version"
-            )
+            can_write = await database.fetch(Statement(database.dialect.system.writable_table))
         except SourceFailure as failure:
             self._errors.append(definition.origin.mistake(f"{subject}: {failure.in_full()}"))
             return False
-        if is_postgresql and can_write:
+        if can_write:
             advice = "we only ever read, so connect with a role that has SELECT alone"
             self._warnings.append(
                 definition.origin.mistake(f"{subject}: the role can write; {advice}")
             )
         folded = database.dialect.fold(database.dialect.text(":text"))
         try:
-            if (await fetch(database, f"SELECT {folded}", text=_HARD_TO_FOLD))[0][0] != fold(
-                _HARD_TO_FOLD
-            ):
+            [(found,)] = await database.fetch(
+                Statement(f"SELECT {folded}", {"text": _HARD_TO_FOLD})
+            )
+            if found != fold(_HARD_TO_FOLD):
                 raise SourceFailure("it gives other letters")
         except SourceFailure as failure:
             needs = (
@@ -125,30 +118,26 @@ class _Checker:
                 return False
         return True
 
-    async def _check_source(self, definition: SourceDefinition, source: Source) -> None:
-        if isinstance(source, Loading):
-            await source.ready()
-        index = source if isinstance(source, Index) else getattr(source, "index", None)
+    async def _check_source(self, definition: SourceDefinition, opened: OpenSource) -> None:
+        await opened.source.ready()
+        index = opened.refresher.index if opened.refresher else None
         if index is None:
             parents = await sample_parents(self._project, definition.outline, self._caller)
-            await self._type_into(definition, source, [parents])
+            await self._type_into(definition, [parents])
         elif not index.row_count:
             self._warn(definition, "it has no rows")
         elif definition.spec.unique:
             self._report_repeat(definition, index.repeated_value())
 
-    async def _check_sql_source(self, live: LiveSource) -> None:
-        definition, database = live.definition, live.database
+    async def _check_sql_source(self, rows: DatabaseRows) -> None:
+        definition, database = rows.definition, rows.database
         sampled = await sample_parents(self._project, definition.outline, self._caller)
-        statements = await database.run(live.statements, time.monotonic() + CATALOG_TIMEOUT)
+        statements = await database.run_within(rows.statements)
         placeholders = [parent.name for parent in definition.outline.parents if not parent.column]
         bound = {name: sampled[name] for name in placeholders if name in sampled}
 
-        async def first_row(statement: Statement) -> Row | None:
-            async def run(session: Session) -> Row | None:
-                return next(iter(await session.fetch(statement)), None)
-
-            return await database.run(run, time.monotonic() + CATALOG_TIMEOUT)
+        async def first_row(statement: Statement) -> Cells | None:
+            return next(iter(await database.fetch(statement)), None)
 
         try:
             every_row = statements.every_row(bound)
@@ -161,19 +150,15 @@ class _Checker:
                 self._report_repeat(definition, repeated[0])
         except Timeout:
             row = None
-            self._warn(definition, f"its rows could not be checked within {CATALOG_TIMEOUT:g} s")
+            self._warn(definition, f"its rows could not be checked within {COMMAND_TIMEOUT:g} s")
         if definition.spec.index is None:
             cells = zip(list(statements.columns.parents)[::-1], reversed(row or ()), strict=False)
             every = {name: (cell,) for name, cell in cells if cell} | bound
             needed = {p.name for p in definition.outline.parents if not p.optional}
             fewest = {name: members for name, members in every.items() if name in needed}
-            await self._type_into(
-                definition, live, [fewest] if fewest == every else [fewest, every]
-            )
+            await self._type_into(definition, [fewest] if fewest == every else [fewest, every])
 
-    async def _type_into(
-        self, definition: SourceDefinition, source: Source, settings: Iterable[Parents]
-    ) -> None:
+    async def _type_into(self, definition: SourceDefinition, settings: Iterable[Parents]) -> None:
         slowest = 0.0
         for parents in settings:
             if definition.spec.handler and not all(
@@ -185,7 +170,7 @@ class _Checker:
                 started = time.monotonic()
                 query = Query(text, parents, started + definition.spec.timeout, caller=self._caller)
                 try:
-                    answer = await source.answer(query)
+                    answer = await self._project.catalog.sources[definition.name].answer(query)
                 except RequestError:
                     break
                 slowest = max(slowest, time.monotonic() - started)
@@ -201,7 +186,7 @@ class _Checker:
     async def _check_resource(self, reader: ResourceReader, database: Database) -> None:
         resource = reader.definition
         try:
-            await database.run(partial(reader.fetch, {}), time.monotonic() + resource.spec.timeout)
+            await database.run_within(partial(reader.fetch, {}), resource.spec.timeout)
         except SourceFailure as failure:
             self._errors.append(resource.mistake_for(await with_remedy(failure, database)))
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, cast
 
 from mcp_typeahead.completion.answer import NOTHING, Answer
@@ -12,14 +13,12 @@ from mcp_typeahead.completion.graph import Argument, Ref
 from mcp_typeahead.completion.query import Parents, Query
 from mcp_typeahead.completion.resolver import ArgumentResolver
 from mcp_typeahead.config.definitions import SourceDefinition
-from mcp_typeahead.index.store import IndexFile
 from mcp_typeahead.project.project import Project
-from mcp_typeahead.sources.indexed import IndexedSource
+from mcp_typeahead.rows.database import DatabaseRows
 from mcp_typeahead.sources.live import LiveSource
-from mcp_typeahead.sql.dialects.base import Row, Session, Statement
+from mcp_typeahead.sql.dialects.base import Cells, Session, Statement
 from mcp_typeahead.sql.lexer import placeholders
-
-from .reflection import CATALOG_TIMEOUT
+from mcp_typeahead.sql.relation import convertible
 
 
 @dataclass
@@ -34,7 +33,8 @@ class Step:
 class Explanation:
     source: SourceDefinition
     parents: Parents | None  # None when an unset parent leaves nothing to ask
-    index: IndexFile | None = None
+    index_file: Path | None = None
+    index_age: float = 0
     steps: list[Step] = field(default_factory=list)
     answer: Answer = field(default_factory=lambda: NOTHING)
     failure: SourceFailure | None = None
@@ -54,10 +54,7 @@ async def explain(
     argument = argument_of(ref, name)
     if argument.source is None:
         raise RequestError(f'"{name}" has no source, so there is nothing to explain')
-    definition, source = (
-        project.config.sources[argument.source.name],
-        project.sources[argument.source.name],
-    )
+    definition = project.config.sources[argument.source.name]
     parents = await ArgumentResolver(
         ref, project.catalog.sources, context, caller
     ).resolved_parents(argument)
@@ -65,34 +62,37 @@ async def explain(
     if parents is None:
         return explanation
     query = Query(text, parents, time.monotonic() + argument.source.timeout, caller=caller)
-    if isinstance(source, IndexedSource):
-        explanation.index = source.refresher.index_file
+    refresher = project.sources[definition.name].refresher
+    if refresher and refresher.index:
+        explanation.index_file, explanation.index_age = refresher.index.file, refresher.age or 0
     try:
-        if definition.database and not explanation.index:
-            live = LiveSource(definition, project.databases[definition.database.name])
-            await _explain_live(live, query, explanation)
+        if (database := project.database_of(definition)) and not explanation.index_file:
+            await _explain_live(DatabaseRows(definition, database), query, explanation)
         else:
             started = time.monotonic()
-            explanation.answer = await source.answer(query)
+            explanation.answer = await project.catalog.sources[definition.name].answer(query)
             explanation.seconds = time.monotonic() - started
     except SourceFailure as failure:
         explanation.failure = failure
     return explanation
 
 
-async def _explain_live(live: LiveSource, query: Query, explanation: Explanation) -> None:
+async def _explain_live(rows: DatabaseRows, query: Query, explanation: Explanation) -> None:
+    live, timeout = LiveSource(rows), rows.definition.spec.timeout
+
     async def plan(session: Session) -> None:
         statements = await live.statements(session)
-        fitting = await live.fitting(query, session)
-        if fitting is None:
+        parents = await convertible(query.parents, statements.parent_types, session)
+        if parents is None:
             return
+        fitting = replace(query, parents=parents)
         for purpose, statement in [
             ("Page among the highest-ranked rows", statements.leading_page(fitting)),
             ("Page", statements.page(fitting)),
             ("Count", statements.count(fitting)),
         ]:
             if statement:
-                used = placeholders(statement.sql, live.database.dialect.name)
+                used = placeholders(statement.sql, rows.database.dialect.name)
                 shown = Statement(
                     statement.sql, {name: statement.parameters[name] for name in used}
                 )
@@ -101,11 +101,11 @@ async def _explain_live(live: LiveSource, query: Query, explanation: Explanation
     async def answer(session: Session) -> Answer:
         return await live.answer_in(query, cast(Session, _Stopwatch(session, explanation.steps)))
 
-    await live.database.run(plan, time.monotonic() + CATALOG_TIMEOUT)
+    await rows.database.run_within(plan)
     started = time.monotonic()
-    query = replace(query, deadline=started + live.definition.spec.timeout)
+    query = replace(query, deadline=started + timeout)
     try:
-        explanation.answer = await live.database.run(answer, query.deadline)
+        explanation.answer = await rows.database.run_within(answer, timeout)
     finally:
         explanation.seconds = time.monotonic() - started
 
@@ -120,7 +120,7 @@ class _Stopwatch:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._session, name)
 
-    async def fetch(self, statement: Statement) -> Sequence[Row]:
+    async def fetch(self, statement: Statement) -> Sequence[Cells]:
         started = time.monotonic()
         try:
             return await self._session.fetch(statement)

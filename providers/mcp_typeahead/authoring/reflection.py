@@ -1,25 +1,17 @@
 """What tables a database has, as far as our role can read them."""
 
-import time
 import warnings
 from dataclasses import dataclass, field
 
-from sqlalchemy import Connection, Numeric, String, inspect, text
+from sqlalchemy import Connection, Numeric, String, inspect
 from sqlalchemy.engine import ObjectKind
 from sqlalchemy.exc import SAWarning, SQLAlchemyError
 from sqlalchemy.types import Integer, NullType
 
 from mcp_typeahead.completion.errors import SourceFailure, Timeout
-from mcp_typeahead.sql.dialects.base import Row, Statement, quoted
+from mcp_typeahead.sql.dialects.base import Dialect, Statement
 from mcp_typeahead.sql.pool import Database
 from mcp_typeahead.sql.relation import Relation
-
-CATALOG_TIMEOUT = 10.0
-_READABLE_COLUMNS = """SELECT nspname, relname, attname FROM pg_attribute
-JOIN pg_class ON pg_class.oid = attrelid JOIN pg_namespace ON pg_namespace.oid = relnamespace
-WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT relispartition AND attnum > 0
-AND NOT attisdropped AND has_schema_privilege(relnamespace, 'USAGE')
-AND has_column_privilege(attrelid, attnum, 'SELECT')"""
 
 
 @dataclass(frozen=True)
@@ -39,18 +31,15 @@ class Table:
     foreign_keys: list[ForeignKey] = field(default_factory=list)
 
 
-async def fetch(database: Database, sql: str, **parameters: object) -> list[Row]:
-    statement = Statement(sql, parameters)
-    return list(
-        await database.run(lambda s: s.fetch(statement), time.monotonic() + CATALOG_TIMEOUT)
-    )
-
-
 async def reflect(database: Database) -> list[Table]:
-    await fetch(database, "SELECT 1")  # for our own words, should it be unreachable
+    # Also where all columns are readable, since this words a failure to connect.
+    system = database.dialect.system
+    granted = await database.fetch(Statement(system.readable_columns or "SELECT 1"))
+    readable = set(map(tuple, granted)) if system.readable_columns else None
     try:
         async with database.engine.connect() as connection:
-            return await connection.run_sync(_tables)
+            await connection.execution_options(postgresql_readonly=True)
+            return await connection.run_sync(_tables, database.dialect, readable)
     except SQLAlchemyError as error:
         raise database.failure(error) or SourceFailure(str(error)) from None
 
@@ -58,23 +47,23 @@ async def reflect(database: Database) -> list[Table]:
 async def has_more_rows(database: Database, table: str, than: int) -> bool:
     """Reads no more than that many rows. A view that is slow to give them counts as large."""
     rows = Relation(database.dialect, table).sql
-    statement = Statement(f"SELECT 1 {rows} LIMIT 1 OFFSET {than}", {})
+    statement = Statement(f"SELECT 1 {rows} LIMIT 1 OFFSET {than}")
     try:
-        return bool(await database.run(lambda s: s.fetch(statement), time.monotonic() + 1))
+        return bool(await database.fetch(statement, seconds=1))
     except Timeout:
         return True
 
 
-def _tables(connection: Connection) -> list[Table]:
-    inspector, readable = inspect(connection), None
+def _tables(
+    connection: Connection, dialect: Dialect, readable: set[tuple[str, ...]] | None
+) -> list[Table]:
+    inspector = inspect(connection)
     default = inspector.default_schema_name
-    if connection.dialect.name == "postgresql":
-        connection.execute(text("SET TRANSACTION READ ONLY"))
-        readable = {tuple(row) for row in connection.execute(text(_READABLE_COLUMNS))}
+    text_types = (String, NullType) if dialect.system.has_untyped_columns else String
 
     def name_of(schema: str | None, table: str) -> str:
         parts = [table] if schema in (None, default) else [str(schema), table]
-        return ".".join(quoted(part) if set(part) & set('."') else part for part in parts)
+        return ".".join(dialect.quote(part) if set(part) & set('."') else part for part in parts)
 
     tables = []
     for schema in sorted(set(inspector.get_schema_names()) - {"information_schema"}):
@@ -89,8 +78,7 @@ def _tables(connection: Connection) -> list[Table]:
             for column in columns:
                 if readable is None or (schema, place[1], column["name"]) in readable:
                     table.columns.append(column["name"])
-                    is_untyped = readable is None and isinstance(column["type"], NullType)
-                    if isinstance(column["type"], String) or is_untyped:
+                    if isinstance(column["type"], text_types):
                         table.texts.append(column["name"])
                     elif isinstance(column["type"], Integer | Numeric):
                         table.numbers.append(column["name"])

@@ -105,8 +105,8 @@ def _show(explanation: "Explanation") -> None:
     for parent in source.outline.parents:
         members = " or ".join(map(repr, parents.get(parent.name, ())))
         say(f"Parent: {parent.name} = {members or '(unset)'}")
-    if index := explanation.index:
-        say(f"Index: {index.file}, {duration(index.age)} old")
+    if explanation.index_file:
+        say(f"Index: {explanation.index_file}, {duration(explanation.index_age)} old")
     elif source.spec.index:
         say("Index: none yet, so the database answers. Run `typeahead index build`.")
     for step in explanation.steps:

@@ -33,15 +33,9 @@ def status(file: File) -> None:
     rows = [("source", "age", "rows", "size", "file")]
 
     async def describe(name: str, refresher: "IndexRefresher") -> None:
-        if refresher.index_file:
-            rows.append(
-                (
-                    name,
-                    duration(refresher.index_file.age),
-                    *_sizes(refresher),
-                    str(refresher.index_file.file),
-                )
-            )
+        if refresher.index:
+            age = duration(refresher.age or 0)
+            rows.append((name, age, *_sizes(refresher), str(refresher.index.file)))
         else:
             rows.append((name, "not built", "", "", ""))
 
@@ -80,27 +74,31 @@ def build(file: Path, *, only_missing: bool) -> None:
 
 
 def _sizes(refresher: "IndexRefresher") -> tuple[str, str]:
-    if not (refresher.index and refresher.index_file):
+    if not (refresher.index and refresher.index.file):
         raise SourceFailure("the index was damaged as soon as it was written; check the disk")
     return (
         f"{refresher.index.row_count:,}",
-        f"{refresher.index_file.file.stat().st_size / 1e6:,.1f} MB",
+        f"{refresher.index.file.stat().st_size / 1e6:,.1f} MB",
     )
 
 
 def _for_each_index(file: Path, work: Callable[[str, "IndexRefresher"], Awaitable[None]]) -> None:
     from mcp_typeahead.config.loading import load_config
+    from mcp_typeahead.index.store import FileStore
     from mcp_typeahead.project.project import Project
-    from mcp_typeahead.sources.indexed import IndexedSource
 
     async def run() -> None:
         mistakes = []
         async with Project(load_config(file), builds_indexes=False) as project:
-            indexed = {n: s for n, s in project.sources.items() if isinstance(s, IndexedSource)}
-            for name, source in indexed.items():
+            indexed = {
+                name: opened.refresher
+                for name, opened in project.sources.items()
+                if opened.refresher and isinstance(opened.refresher.store, FileStore)
+            }
+            for name, refresher in indexed.items():
                 try:
-                    await source.refresher.open_newest()
-                    await work(name, source.refresher)
+                    await refresher.open_newest()
+                    await work(name, refresher)
                 except SourceFailure as failure:
                     mistakes.append(project.config.sources[name].mistake_for(failure))
         if mistakes:

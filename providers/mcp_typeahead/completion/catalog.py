@@ -1,8 +1,9 @@
 """Finds a request's prompt or template, and checks the size and characters of its text."""
 
-import re
 from collections.abc import Iterable, Mapping
 from typing import Literal
+
+from mcp_typeahead.matching.fold import NOT_STORABLE
 
 from .answer import NOTHING, Answer
 from .caller import Caller
@@ -13,7 +14,6 @@ from .resolver import ArgumentResolver
 
 MAX_TEXT_LENGTH = 1024
 MAX_CONTEXT_ENTRIES = 64
-_UNSTORABLE_CHARACTERS = re.compile("[\0\ud800-\udfff]")
 
 
 class Catalog:
@@ -85,5 +85,5 @@ def _check_text(what: str, text: str, *, any_length: bool = False) -> None:
         raise RequestError(f"{what} must be a string")
     if len(text) > MAX_TEXT_LENGTH and not any_length:
         raise RequestError(f"{what} is longer than {MAX_TEXT_LENGTH:,} characters")
-    if _UNSTORABLE_CHARACTERS.search(text):
+    if NOT_STORABLE.search(text):
         raise RequestError(f"{what} holds a NUL character or a lone surrogate")

@@ -14,7 +14,7 @@ _SECONDS_TO_RETURN = 0.02
 
 @asynccontextmanager
 async def until(deadline: float) -> AsyncIterator[None]:
-    """Cancel the block at the deadline, and raise the `Timeout` fault."""
+    """Cancel the block at the deadline, and raise `Timeout`."""
     limit = asyncio.timeout(None if deadline == NEVER else deadline - time.monotonic())
     try:
         async with limit:
@@ -23,6 +23,10 @@ async def until(deadline: float) -> AsyncIterator[None]:
         if limit.expired():
             raise Timeout from None
         raise
+
+
+def has_passed(deadline: float) -> bool:
+    return time.monotonic() > deadline - 0.002  # timers may fire a millisecond early
 
 
 def count_deadline(deadline: float, count_timeout: float) -> float:

@@ -1,6 +1,7 @@
-"""A bounded queue in front of something scarce."""
+"""A bounded queue for connections or threads."""
 
 import asyncio
+from collections import Counter, deque
 
 from .errors import Overloaded
 
@@ -8,32 +9,42 @@ MAX_WAITING = 256
 
 
 class Limiter:
-    """Lets `width` tasks through at a time. Past `MAX_WAITING`, it refuses at once."""
+    """Admits `total` tasks at a time, and at most `each` of one user. Users take turns."""
 
-    def __init__(self, width: int) -> None:
-        self._places = asyncio.Semaphore(width)
-        self._width = width
-        self._waiting = 0
+    def __init__(self, total: int, each: int) -> None:
+        self._free = total
+        self._each = each
+        self._admitted = Counter[str]()
+        self._waiting: dict[str, deque[asyncio.Future[None]]] = {}
 
-    async def __aenter__(self) -> None:
-        await self.enter()
-
-    async def __aexit__(self, *_: object) -> None:
-        self.leave()
-
-    async def enter(self) -> None:
-        if self._waiting >= MAX_WAITING:
+    async def enter(self, user: str = "") -> None:
+        queue = self._waiting.setdefault(user, deque())
+        if len(queue) >= MAX_WAITING:
             raise Overloaded(f"more than {MAX_WAITING} requests are waiting their turn")
-        self._waiting += 1
+        turn = asyncio.get_running_loop().create_future()
+        queue.append(turn)
+        self._admit()
         try:
-            await self._places.acquire()
-        finally:
-            self._waiting -= 1
+            await turn
+        except asyncio.CancelledError:
+            if not turn.cancelled():  # admitted and cancelled at the same moment
+                self.leave(user)
+            elif turn in queue:
+                queue.remove(turn)
+            raise
 
-    def leave(self) -> None:
-        self._places.release()
+    def leave(self, user: str = "") -> None:
+        self._free += 1
+        self._admitted[user] -= 1
+        self._admit()
 
-    async def shut(self) -> None:
-        """Wait until all who are inside or in the queue have left, and let nobody in again."""
-        for _ in range(self._width):
-            await self._places.acquire()
+    def _admit(self) -> None:
+        for user, queue in list(self._waiting.items()):
+            while queue and self._free and self._admitted[user] < self._each:
+                if not (turn := queue.popleft()).cancelled():
+                    turn.set_result(None)
+                    self._free -= 1
+                    self._admitted[user] += 1
+                    self._waiting[user] = self._waiting.pop(user)  # to the back of the line
+            if not queue:
+                del self._waiting[user]

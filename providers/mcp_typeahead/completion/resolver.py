@@ -1,4 +1,4 @@
-"""One request's view of a prompt or template: what was typed, and what it stands for."""
+"""Turns the text that one request has for its arguments into values, parents first."""
 
 import time
 from collections.abc import Mapping
@@ -8,6 +8,7 @@ from .caller import Caller, claim_members
 from .errors import RequestError, SourceError, SourceFailure
 from .graph import Argument, Missing, Ref
 from .query import Parents, Query, QueryKind, Source
+from .tenants import tenant_keys
 
 NEAR_MATCHES = 5
 
@@ -20,7 +21,7 @@ class ArgumentResolver:
         self._sources = sources
         self._caller = caller
         self._deadline = float("inf")
-        self._confirmed: set[str] = set()  # arguments whose value their source vouches for
+        self._verified: set[str] = set()  # arguments whose value their source has
         # Blank text is no value: some clients send every sibling, filled or not.
         self.values = {
             name: text for name, text in typed.items() if name in ref.arguments and text.strip()
@@ -60,7 +61,7 @@ class ArgumentResolver:
     async def _accept(self, argument: Argument) -> None:
         strict = argument.strict or argument.name in self._ref.guarded
         await self._resolve(argument, verify=strict)
-        if strict and argument.name not in self._confirmed:
+        if strict and argument.name not in self._verified:
             self._require_parents(argument)
             text = self.values[argument.name]
             near = ", ".join(f'"{value}"' for value in await self._near_matches(argument, text))
@@ -69,16 +70,13 @@ class ArgumentResolver:
 
     async def _resolve(self, argument: Argument, *, verify: bool) -> None:
         assert argument.source
+        if argument.source.is_handler and not verify:
+            return  # a handler knows no other spellings, so it is asked only to verify
         text, parents = self.values[argument.name], self._parents(argument)
-        kinds = [QueryKind.CONFIRM, QueryKind.RESOLVE]
-        if argument.source.is_handler:  # it knows no other spellings, and is asked only if need be
-            kinds = [QueryKind.CONFIRM] if verify else []
-        for kind in kinds:
-            found = (await self._ask(argument, text, parents, kind)).items
-            if len(found) == 1:
-                self.values[argument.name] = found[0].value
-                self._confirmed.add(argument.name)
-                return
+        found = (await self._ask(argument, text, parents, QueryKind.RESOLVE)).items
+        if len(found) == 1:
+            self.values[argument.name] = found[0].value
+            self._verified.add(argument.name)
 
     async def _near_matches(self, argument: Argument, text: str) -> list[str]:
         parents, text = self._parents(argument), text.strip()
@@ -99,6 +97,8 @@ class ArgumentResolver:
 
     def _parents(self, argument: Argument) -> Parents | None:
         assert argument.source
+        if not tenant_keys(self._ref, argument) <= self._verified:
+            return None
         parents = {}
         for parent in argument.source.parents:
             parent_argument = argument.parent_arguments.get(parent.name)
@@ -106,10 +106,6 @@ class ArgumentResolver:
                 members = claim_members(self._caller, parent.claim)
             else:
                 members = (self.values[parent_argument],) if parent_argument in self.values else ()
-            # Such a parent is all that stands between this caller and other callers' rows.
-            is_only_guard = parent_argument in self._ref.guarded and not argument.source.has_claim
-            if is_only_guard and parent_argument not in self._confirmed:
-                return None
             if members:
                 parents[parent.name] = members
             elif not parent.optional:

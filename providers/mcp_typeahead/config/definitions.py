@@ -8,6 +8,7 @@ from mcp_typeahead.completion.columns import Columns
 from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.completion.graph import Ref, SourceOutline
 from mcp_typeahead.matching.tiers import Matching
+from mcp_typeahead.sql import lexer
 from mcp_typeahead.sql.urls import Address
 
 from .mistakes import Mistake, Origin
@@ -79,6 +80,11 @@ class ResourceDefinition:
     name: str
     uri: "UriTemplate"
     database: DatabaseDefinition | None = None
+
+    @property
+    def placeholders(self) -> tuple[str, ...]:
+        query = self.spec.query or ""
+        return lexer.placeholders(query, self.database.address.dialect) if self.database else ()
 
     @property
     def mime_type(self) -> str:

@@ -6,6 +6,7 @@ from jinja2 import TemplateSyntaxError
 
 from mcp_typeahead.completion.errors import nearest, remedy
 from mcp_typeahead.completion.graph import Argument, Ref, RefKind, claim_in
+from mcp_typeahead.completion.tenants import tenant_keys_of_query
 from mcp_typeahead.sql import lexer
 
 from .definitions import Config, PromptDefinition, ResourceDefinition
@@ -140,8 +141,8 @@ def _query_problems(ref: Ref, query: str, dialect: lexer.DialectName) -> Iterato
     for name in names:
         if name not in ref.arguments and claim_in(name) is None:
             yield f":{name} is no variable of the URI; {remedy(name, ref.arguments)}"
-    if not ref.cycle() and all(claim_in(name) is None for name in names):
-        yield from shared_rows_problems(ref, names, "the query")
+    if not ref.cycle():
+        yield from shared_rows_problems(ref, tenant_keys_of_query(ref, names), "the query")
 
 
 def _check_template(template: str | None, origin: Origin, scope: Scope) -> None:

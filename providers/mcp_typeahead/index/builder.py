@@ -5,12 +5,12 @@ import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby, islice
 from operator import itemgetter
-from typing import Any
 
 from mcp_typeahead.completion.answer import shown_form
 from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.matching.fold import fold
 from mcp_typeahead.matching.tiers import Match, later_word_starts
+from mcp_typeahead.rows.row import Row
 
 from .heads import write_heads
 from .layout import (
@@ -23,9 +23,6 @@ from .layout import (
 )
 from .substrings import SubstringWriter
 
-# A row is its rank, then its texts: value, title, description, each alias and each parent.
-RowSink = Callable[[Iterable[Sequence[Any]]], None]
-RowFeed = Callable[[RowSink], None]
 Progress = Callable[[str, int], None]
 
 MAX_TEXT_LENGTH = 10_000
@@ -33,15 +30,16 @@ _BATCH = 5000
 _Key = tuple[int, str, int, int, str | None]
 
 
+def no_progress(stage: str, rows: int) -> None:
+    pass
+
+
 def build(
-    database: sqlite3.Connection,
-    layout: Layout,
-    feed: RowFeed,
-    progress: Progress = lambda stage, rows: None,
+    database: sqlite3.Connection, layout: Layout, rows: Iterable[Row], progress: Progress
 ) -> None:
-    """The feed has returned, and let go of its own database, before any sorting starts."""
+    """All rows are copied before any sorting, so that their database is soon released."""
     builder = _Builder(database, layout, progress)
-    feed(builder.copy)
+    builder.copy(rows)
     builder.finish()
 
 
@@ -68,10 +66,10 @@ class _Builder:
             database.executescript(SUBSTRING_SCHEMA)
             self._substrings = SubstringWriter(database)
 
-    def copy(self, rows: Iterable[Sequence[Any]]) -> None:
+    def copy(self, rows: Iterable[Row]) -> None:
         cells = ", ".join(["nullif(?, '')"] * len(self._texts))
         insert = f"INSERT INTO copied VALUES (?, ?, {cells})"
-        with_value = ((fold(row[1]), *row) for row in rows if row[1])
+        with_value = ((fold(r.value), *r[:4], *r.search, *r.parents) for r in rows if r.value)
         while batch := list(islice(with_value, _BATCH)):
             self._database.executemany(insert, batch)
             self._copied += len(batch)

@@ -3,17 +3,18 @@
 import asyncio
 import sqlite3
 import uuid
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Self
 
 from mcp_typeahead.completion.answer import Answer
-from mcp_typeahead.completion.deadline import until
 from mcp_typeahead.completion.errors import SourceFailure, Timeout
 from mcp_typeahead.completion.limiter import Limiter
 from mcp_typeahead.completion.query import Query
+from mcp_typeahead.rows.row import Row
 
-from .builder import RowFeed, build
+from .builder import build, no_progress
 from .layout import Layout
 from .search import Searcher, TakesLonger
 
@@ -25,25 +26,28 @@ class Damaged(SourceFailure):
 
 
 class Index:
+    file: Path | None = None
+
     def __init__(self, uri: str, layout: Layout, count_timeout: float) -> None:
         # All are opened now, since another process may remove the file once it is superseded.
         self._on_loop = Searcher(uri, layout, count_timeout)
         self._idle = [Searcher(uri, layout, count_timeout) for _ in range(_THREADS)]
-        self._searchers = [self._on_loop, *self._idle]
         self._threads = ThreadPoolExecutor(_THREADS, "typeahead-index")
-        self._limiter = Limiter(_THREADS)
+        self._limiter = Limiter(_THREADS, each=_THREADS)
         self.row_count = self._on_loop.row_count
 
     @classmethod
     def from_file(cls, file: Path, layout: Layout, count_timeout: float) -> Self:
-        return cls(f"{file.as_uri()}?mode=ro&immutable=1", layout, count_timeout)
+        index = cls(f"{file.as_uri()}?mode=ro&immutable=1", layout, count_timeout)
+        index.file = file
+        return index
 
     @classmethod
-    def in_memory(cls, layout: Layout, feed: RowFeed) -> Self:
+    def in_memory(cls, layout: Layout, rows: Iterable[Row]) -> Self:
         uri = f"file:/{uuid.uuid4()}?vfs=memdb"
         database = sqlite3.connect(uri, uri=True)
         try:
-            build(database, layout, feed)
+            build(database, layout, rows, no_progress)
             return cls(uri, layout, count_timeout=float("inf"))
         finally:
             database.close()
@@ -53,20 +57,13 @@ class Index:
             try:
                 return self._on_loop.answer(query, bounded=True)
             except TakesLonger:
-                async with until(query.deadline):
-                    return await self._answer_in_thread(query)
+                return await self._answer_in_thread(query)
         except (sqlite3.DatabaseError, ValueError) as error:
             raise _as_failure(error) from None
 
     def repeated_value(self) -> str | None:
         """Any value that breaks `unique`. Reads every row."""
         return self._on_loop.repeated_value()
-
-    async def close(self) -> None:
-        await self._limiter.shut()
-        self._threads.shutdown(wait=False)
-        for searcher in self._searchers:
-            searcher.close()
 
     async def _answer_in_thread(self, query: Query) -> Answer:
         await self._limiter.enter()

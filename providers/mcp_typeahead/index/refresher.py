@@ -1,110 +1,108 @@
-"""Keeps one source's index open and fresh: reuses a file, builds the next, and swaps it in."""
+"""Owns one source's index: opens the newest, builds the next when it is due, and swaps it in."""
 
 import asyncio
 import logging
-import sqlite3
 import time
+from contextlib import suppress
 
-from mcp_typeahead.completion.errors import SourceFailure
+from mcp_typeahead.completion.deadline import NEVER, until
+from mcp_typeahead.completion.errors import SourceFailure, Timeout
+from mcp_typeahead.observability import telemetry
 from mcp_typeahead.observability.throttle import ErrorLogThrottle
 
-from .builder import Progress
-from .reader import Index
-from .store import IndexFile
-from .worker import Job, run_in_worker
+from .builder import Progress, no_progress
+from .reader import Damaged, Index
+from .store import IndexStore
 
 log = logging.getLogger("mcp_typeahead")
 
-_LOOK_EVERY = 2.0  # for a file that another process has built
-_LONGEST_PAUSE = 60.0
-
 
 class IndexRefresher:
-    def __init__(self, name: str, job: Job, refresh: float, count_timeout: float) -> None:
+    def __init__(
+        self, name: str, store: IndexStore, refresh: float = NEVER, *, builds: bool = True
+    ) -> None:
         self._name = name
-        self._job = job
         self._refresh = refresh
-        self._count_timeout = count_timeout
-        self._error_log = ErrorLogThrottle(f'the index of source "{name}"')
-        self._seen_ns = 0  # the newest generation that was opened or found damaged
-        self._opening = asyncio.Lock()
-        self._closing: set[asyncio.Task[None]] = set()
+        self._builds = builds
+        self._seen_ns = 0  # when the newest index that was opened, or found damaged, was made
+        self._lost_index = asyncio.Event()
+        self.subject = f'the index of source "{name}"'
+        self._error_log = ErrorLogThrottle(self.subject)
+        self.store = store
         self.index: Index | None = None
-        self.index_file: IndexFile | None = None
         self.failure: SourceFailure | None = None
+        self.has_looked = asyncio.Event()  # for an index from an earlier run
         self.has_tried = asyncio.Event()  # there is an index, or a failure that says why not
 
-    async def open_newest(self) -> None:
-        async with self._opening:
-            # A build elsewhere may replace the file while we open it. Then we take the next.
-            while (newest := self._job.store.newest()) and newest.born_ns > self._seen_ns:
-                index = await asyncio.to_thread(self._open, newest)
-                self._seen_ns = newest.born_ns
-                if index:
-                    self._swap(index, newest)
-                    self.has_tried.set()
-                    return
-                if newest.file.exists():
-                    self._report_damage()
+    @property
+    def age(self) -> float | None:
+        """Seconds since the rows were read."""
+        return abs(time.time() - self._seen_ns / 1e9) if self.index else None
 
-    async def rebuild(self, progress: Progress) -> None:
-        newest = self._job.store.newest()
-        await run_in_worker(self._job, newest.born_ns if newest else 0, progress)
-        await self.open_newest()
+    @property
+    def is_building(self) -> bool:
+        return self._builds and self.failure is None
 
-    async def keep_fresh(self) -> None:
-        pause = 1.0
-        while True:
+    async def run(self) -> None:
+        """Until it is cancelled."""
+        with telemetry.reporting_index_age(self._name, lambda: self.age):
             await self.open_newest()
-            due_in = self._refresh - self.index_file.age if self.index_file else 0
-            if due_in > 0:
-                await asyncio.sleep(min(due_in, _LOOK_EVERY))
-            elif await self._build():
-                pause = 1.0
-                await asyncio.sleep(min(self._refresh, _LOOK_EVERY))
-            else:
-                await asyncio.sleep(pause)
-                pause = min(2 * pause, _LONGEST_PAUSE)
+            self.has_looked.set()
+            failures = 0
+            while self._builds:
+                age = self.age
+                if age is not None and age < self._refresh:
+                    await self._wait(self._refresh - age)
+                elif await self._try_to_build():
+                    failures = 0
+                    await self._wait(self._refresh)
+                else:
+                    failures += 1
+                    await asyncio.sleep(self.store.pause_after(failures))
+                await self.open_newest()
+
+    async def open_newest(self) -> None:
+        # A build elsewhere may replace the file while we open it. Then we take the next.
+        while (born_ns := self.store.newest_ns()) > self._seen_ns:
+            try:
+                self.index = await self.store.open(born_ns)
+                self.has_tried.set()
+            except FileNotFoundError:
+                continue
+            except Damaged:
+                self._report_damage()
+            self._seen_ns = born_ns
+
+    async def rebuild(self, progress: Progress = no_progress) -> None:
+        await self.store.build(self._seen_ns, progress)
+        await self.open_newest()
 
     def discard(self, damaged: Index) -> None:
         if damaged is self.index:
             self._report_damage()
-            self._swap(None, None)
+            self.index = None
             self.has_tried.clear()
+            self._lost_index.set()
 
-    async def close(self) -> None:
-        self._swap(None, None)
-        await asyncio.gather(*self._closing)
-
-    async def _build(self) -> bool:
+    async def _try_to_build(self) -> bool:
         started = time.monotonic()
         try:
-            await run_in_worker(self._job, self._seen_ns, lambda stage, rows: None)
+            await self.rebuild()
         except SourceFailure as failure:
             self.failure = failure
             self._error_log.report(f"cannot be built: {failure}", failure.detail)
             self.has_tried.set()
             return False
-        await self.open_newest()
         self.failure = None
         self._error_log.clear()
-        log.debug('built the index of "%s" in %.1f s', self._name, time.monotonic() - started)
+        log.debug("built %s in %.1f s", self.subject, time.monotonic() - started)
         return True
 
-    def _open(self, index_file: IndexFile) -> Index | None:
-        try:
-            if index_file.is_intact():
-                return Index.from_file(index_file.file, self._job.layout, self._count_timeout)
-        except sqlite3.Error:
-            pass
-        return None
+    async def _wait(self, seconds: float) -> None:
+        with suppress(Timeout):
+            async with until(time.monotonic() + min(seconds, self.store.look_every)):
+                await self._lost_index.wait()
+        self._lost_index.clear()
 
     def _report_damage(self) -> None:
-        log.warning('the index of source "%s" is damaged, and is built anew', self._name)
-
-    def _swap(self, index: Index | None, index_file: IndexFile | None) -> None:
-        if self.index:
-            closing = asyncio.create_task(self.index.close())
-            self._closing.add(closing)
-            closing.add_done_callback(self._closing.discard)
-        self.index, self.index_file = index, index_file
+        log.warning("%s is damaged, and is built anew", self.subject)

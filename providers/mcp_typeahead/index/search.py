@@ -14,6 +14,7 @@ from mcp_typeahead.completion.answer import FETCH_SIZE, NOTHING, PAGE_SIZE, Answ
 from mcp_typeahead.completion.columns import Columns
 from mcp_typeahead.completion.deadline import count_deadline
 from mcp_typeahead.completion.query import Query, QueryKind
+from mcp_typeahead.matching.fold import fold
 from mcp_typeahead.matching.tiers import Match, Tier
 from mcp_typeahead.sql.dialects.base import SelectInfo
 from mcp_typeahead.sql.dialects.sqlite import FUNCTIONS, DeadlineCheck, Sqlite
@@ -76,9 +77,6 @@ class Searcher:
         select = "SELECT value FROM rows GROUP BY value HAVING count(*) > 1 LIMIT 1"
         return next((value for (value,) in self._database.execute(select)), None)
 
-    def close(self) -> None:
-        self._database.close()
-
     def answer(self, query: Query, *, bounded: bool) -> Answer:
         name, text = self._layout.part_name(query.parents), query.folded
         if name is None:
@@ -86,11 +84,10 @@ class Searcher:
         part = self._part_named(name)
         if part is None:
             return NOTHING
-        if query.kind is QueryKind.CONFIRM:
-            asked = {"part": part, "text": text, "value": query.text}
-            confirmed = self._database.execute(_CONFIRM, asked)
-            return page_of([Item(*row) for row in confirmed])
         if query.kind is QueryKind.RESOLVE:
+            asked = {"part": part, "text": fold(query.text), "value": query.text}
+            if self._database.execute(_CONFIRM, asked).fetchone():
+                return page_of([query.text])
             spelled = dict(self._database.execute(_RESOLVE, {"part": part, "text": text}))
             return page_of(self._items(spelled, spelled.values()))
         if len(text) > WORD_KEY_LENGTH and self._has_cut_word(part, text):
@@ -160,6 +157,9 @@ class Searcher:
         rows = Relation(Sqlite(), query="SELECT *, -id AS rank FROM rows")
         statements = Statements(rows, info, columns, self._matching, unique=False)
         run = self._database.execute
+        if query.kind is QueryKind.RESOLVE:
+            found = run(*statements.exact_value(query)).fetchall()
+            return page_of([v for (v,) in found or run(*statements.values_spelled(query))])
         items = [Item(*row) for row in run(*statements.page(query))]
         return self._counted(items, lambda: run(*statements.count(query)).fetchone()[0])
 

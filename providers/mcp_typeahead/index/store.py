@@ -1,88 +1,84 @@
-"""The index files of one source, in a folder that several processes may share."""
+"""Where a source's index is kept: in memory, or in a file."""
 
-import hashlib
-import os
-import re
-import sqlite3
+import asyncio
 import time
-import unicodedata
-import zlib
-from collections.abc import Callable
-from contextlib import closing, suppress
-from dataclasses import dataclass
-from pathlib import Path
+from typing import Protocol
 
-from filelock import FileLock
+from mcp_typeahead.completion.deadline import NEVER
+from mcp_typeahead.rows.row import RowReader
+from mcp_typeahead.user_code.threads import in_daemon_thread
 
-from .layout import VERSION
+from .builder import Progress
+from .layout import Layout
+from .reader import Damaged, Index
+from .worker import Job, build_in_worker
 
-
-@dataclass(frozen=True, order=True)
-class IndexFile:
-    """A finished file. Its name has when its rows were read, and the checksum of its bytes."""
-
-    born_ns: int
-    checksum: str
-    file: Path
-
-    @property
-    def age(self) -> float:
-        return abs(time.time() - self.born_ns / 1e9)
-
-    def is_intact(self) -> bool:
-        try:
-            return _checksum(self.file) == self.checksum
-        except OSError:
-            return False
+LOADER_RETRY_SECONDS = 5.0
+_LONGEST_PAUSE = 60.0
 
 
-class IndexStore:
-    def __init__(self, folder: Path, name: str, owner: object, definition: object) -> None:
-        """Files of one `owner` supersede each other. Only those of this `definition` are used."""
-        self.folder = folder
-        self._slot = f"{re.sub(r'[^A-Za-z0-9_]', '_', name)[:40]}-{_digest(owner)}"
-        self._stem = f"{self._slot}-{_digest((VERSION, unicodedata.unidata_version, definition))}"
+class IndexStore(Protocol):
+    """Each index is known by the time at which its rows were read, in nanoseconds."""
 
-    def newest(self) -> IndexFile | None:
-        named = re.compile(rf"{self._stem}-(\d+)-(\w+)\.index")
-        found = ((named.fullmatch(file.name), file) for file in self.folder.glob(f"{self._stem}-*"))
-        return max((IndexFile(int(m[1]), m[2], file) for m, file in found if m), default=None)
+    look_every: float  # seconds between looks for an index that another process has built
 
-    def add(self, write: Callable[[sqlite3.Connection], None], unless_newer_than_ns: int) -> None:
-        """Write a generation, unless another process has done so while we waited for the lock."""
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with FileLock(self.folder / f"{self._slot}.lock", mode=0o600):
-            newest = self.newest()
-            if newest and newest.born_ns > unless_newer_than_ns and newest.is_intact():
-                return
-            self._remove_all_but(newest.file if newest else None)
-            stem = f"{self._stem}-{max(time.time_ns(), unless_newer_than_ns + 1)}"
-            draft = self.folder / f"{stem}.draft"
-            try:
-                draft.touch(mode=0o600)
-                with closing(sqlite3.connect(draft)) as database:
-                    write(database)
-                with draft.open("rb+") as written:
-                    os.fsync(written.fileno())
-                finished = draft.rename(self.folder / f"{stem}-{_checksum(draft)}.index")
-            finally:
-                draft.unlink(missing_ok=True)
-            self._remove_all_but(finished)
+    def newest_ns(self) -> int:
+        """0 when there is no index."""
 
-    def _remove_all_but(self, kept: Path | None) -> None:
-        for file in self.folder.glob(f"{self._slot}-*"):
-            with suppress(OSError):  # Windows keeps an open file; a later build removes it
-                if file != kept:
-                    file.unlink()
+    async def open(self, born_ns: int) -> Index:
+        """Raises `Damaged`, or `FileNotFoundError` when a newer index has replaced it."""
+
+    async def build(self, newer_than_ns: int, progress: Progress) -> None:
+        """Return once there is an index newer than that, or raise a `SourceFailure`."""
+
+    def pause_after(self, failures: int) -> float:
+        """Seconds to wait before a failed build is tried again."""
 
 
-def _digest(facts: object) -> str:
-    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+class MemoryStore(IndexStore):
+    look_every = NEVER
+
+    def __init__(self, layout: Layout, rows: RowReader) -> None:
+        self._layout = layout
+        self._rows = rows
+        self._born_ns = 0
+
+    def build_now(self) -> None:
+        self._index = Index.in_memory(self._layout, self._rows.stream())
+        self._born_ns = time.time_ns()
+
+    def newest_ns(self) -> int:
+        return self._born_ns
+
+    async def open(self, born_ns: int) -> Index:
+        return self._index
+
+    async def build(self, newer_than_ns: int, progress: Progress) -> None:
+        await in_daemon_thread(self.build_now)
+
+    def pause_after(self, failures: int) -> float:
+        return LOADER_RETRY_SECONDS
 
 
-def _checksum(file: Path) -> str:
-    checksum = 0
-    with file.open("rb") as stream:
-        while block := stream.read(1 << 20):
-            checksum = zlib.crc32(block, checksum)
-    return f"{checksum:08x}"
+class FileStore(IndexStore):
+    look_every = 2.0
+
+    def __init__(self, job: Job, count_timeout: float) -> None:
+        self.job = job
+        self._count_timeout = count_timeout
+
+    def newest_ns(self) -> int:
+        return max(self.job.files.finished(), default=0)
+
+    async def open(self, born_ns: int) -> Index:
+        if (found := self.job.files.finished().get(born_ns)) is None:
+            raise FileNotFoundError
+        if not await asyncio.to_thread(found.is_intact):
+            raise Damaged("the index file is damaged") if found.file.exists() else FileNotFoundError
+        return Index.from_file(found.file, self.job.layout, self._count_timeout)
+
+    async def build(self, newer_than_ns: int, progress: Progress) -> None:
+        await build_in_worker(self.job, newer_than_ns, progress)
+
+    def pause_after(self, failures: int) -> float:
+        return min(2.0 ** min(failures - 1, 10), _LONGEST_PAUSE)

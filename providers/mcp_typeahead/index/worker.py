@@ -7,29 +7,31 @@ import pickle
 import sqlite3
 import sys
 import threading
+import time
 from dataclasses import dataclass
 from functools import partial
 
 from mcp_typeahead.completion.errors import SourceFailure
+from mcp_typeahead.rows.row import RowReader
 
-from .builder import Progress, RowFeed, build
+from .builder import Progress, build, no_progress
+from .folder import IndexFiles
 from .layout import Layout
-from .store import IndexStore
 
 
 @dataclass(frozen=True)
 class Job:
-    store: IndexStore
+    files: IndexFiles
     layout: Layout
-    feed: RowFeed  # must survive pickling
+    rows: RowReader  # must survive pickling
 
 
-async def run_in_worker(job: Job, newer_than_ns: int, progress: Progress) -> None:
-    """Returns once the shelf has a generation newer than that, or raises a `SourceFailure`."""
+async def build_in_worker(job: Job, newer_than_ns: int, progress: Progress) -> None:
+    """Returns once there is a file newer than that, or raises a `SourceFailure`."""
     environment = {
         **os.environ,
         "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
-        "SQLITE_TMPDIR": str(job.store.folder),  # the system's temporary folder may be memory
+        "SQLITE_TMPDIR": str(job.files.folder),  # the system's temporary folder may be memory
     }
     pipe = asyncio.subprocess.PIPE
     command = [sys.executable, "-P", "-c", f"from {__name__} import main; main()"]
@@ -64,18 +66,21 @@ def main() -> None:
     if hasattr(os, "nice"):
         os.nice(10)
     try:
-        job.store.add(partial(_write, job), newer_than_ns)
+        build_here(job, newer_than_ns, lambda stage, rows: _report(stage=stage, rows=rows))
     except SourceFailure as failure:
         _report(failure=str(failure), detail=failure.detail[:2000], key=failure.key)
     except (OSError, sqlite3.Error) as error:
-        problem = f"cannot write an index in {job.store.folder}: {error}"
+        problem = f"cannot write an index in {job.files.folder}: {error}"
         _report(failure=f"{problem}; free some space, or set `server.index_dir`", detail="", key=())
     except KeyboardInterrupt:
         sys.exit(130)
 
 
-def _write(job: Job, database: sqlite3.Connection) -> None:
-    build(database, job.layout, job.feed, lambda stage, rows: _report(stage=stage, rows=rows))
+def build_here(
+    job: Job, newer_than_ns: int | None = None, progress: Progress = no_progress
+) -> None:
+    write = partial(build, layout=job.layout, rows=job.rows.stream(), progress=progress)
+    job.files.add(write, time.time_ns() if newer_than_ns is None else newer_than_ns)
 
 
 def _report(**fields: object) -> None:

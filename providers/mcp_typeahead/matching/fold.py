@@ -1,5 +1,6 @@
 """The one spelling in which typed text and stored text are compared."""
 
+import re
 import sys
 import unicodedata
 
@@ -13,6 +14,8 @@ REPLACEMENTS = {
     **dict.fromkeys("’‘ʻʼ", "'"),
     "-": " ",
 }
+# No database takes these as text.
+NOT_STORABLE = re.compile("[\0\ud800-\udfff]")
 _WITHOUT_ACCENTS = dict.fromkeys(range(0x300, 0x370))
 _REPLACED = str.maketrans(REPLACEMENTS)
 _LAST_CHARACTER = chr(sys.maxunicode)

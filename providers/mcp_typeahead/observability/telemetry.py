@@ -1,7 +1,7 @@
 """Our OpenTelemetry instruments. They do nothing until the process installs a provider."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 
 from opentelemetry import metrics, trace
 from opentelemetry.context import Context
@@ -17,12 +17,21 @@ DURATION = _METER.create_histogram(
 ERRORS = _METER.create_counter("typeahead.source.errors")
 CACHE_HITS = _METER.create_counter("typeahead.source.cache_hits")
 OMITTED_TOTALS = _METER.create_counter("typeahead.source.omitted_totals")
-# By source, what tells the age of its index in seconds, or None while it has none.
-INDEX_AGES: dict[str, Callable[[], float | None]] = {}
+_INDEX_AGES: dict[Callable[[], float | None], str] = {}
+
+
+@contextmanager
+def reporting_index_age(source: str, age_of: Callable[[], float | None]) -> Iterator[None]:
+    """`age_of` gives seconds, or None while there is no index."""
+    _INDEX_AGES[age_of] = source
+    try:
+        yield
+    finally:
+        del _INDEX_AGES[age_of]
 
 
 def _index_ages(_: metrics.CallbackOptions) -> Iterator[metrics.Observation]:
-    for source, age_of in list(INDEX_AGES.items()):
+    for age_of, source in list(_INDEX_AGES.items()):
         if (age := age_of()) is not None:
             yield metrics.Observation(age, {"source": source})
 

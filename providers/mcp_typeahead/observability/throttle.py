@@ -1,11 +1,11 @@
-"""Logging for something that fails on every keystroke until it is mended."""
+"""Logging for something that fails on every keystroke until it is fixed."""
 
 import logging
 import time
 
 log = logging.getLogger("mcp_typeahead")
 
-# A source that fails for some texts only would otherwise log each change of luck.
+# A source that fails for some texts only would otherwise log each failure and recovery.
 QUIET_SECONDS = 60.0
 
 

@@ -1,7 +1,6 @@
 """What `prompts/get` and `resources/read` return, once their arguments are resolved."""
 
 import logging
-import time
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -16,7 +15,6 @@ from mcp_typeahead.config.definitions import PromptDefinition, ResourceDefinitio
 from mcp_typeahead.config.templates import compiled
 from mcp_typeahead.observability.throttle import ErrorLogThrottle
 from mcp_typeahead.sql.dialects.base import SelectInfo, Session, Statement
-from mcp_typeahead.sql.lexer import placeholders
 from mcp_typeahead.sql.pool import Database
 from mcp_typeahead.sql.relation import Binder, Relation, convertible
 from mcp_typeahead.user_code.functions import user_code_failure
@@ -67,8 +65,9 @@ class ResourceReader:
         self._error_log.clear()
         return text
 
-    async def describe(self, session: Session) -> SelectInfo:
-        return await self._relation().describe(session)
+    async def describe(self) -> SelectInfo:
+        assert self._database
+        return await self._database.run_within(self._relation().describe)
 
     async def fetch(self, parents: Parents, session: Session) -> Records:
         """One row more than `max_rows` at most."""
@@ -93,13 +92,13 @@ class ResourceReader:
         parents = {name: (text,) for name, text in values.items()}
         claims = {
             name: claim_members(caller, claim)
-            for name in placeholders(spec.query or "", self._database.dialect.name)
+            for name in self.definition.placeholders
             if (claim := claim_in(name)) is not None
         }
         if not all(claims.values()):
             return []
         fetch = partial(self.fetch, {**parents, **claims})
-        records = await self._database.run(fetch, time.monotonic() + spec.timeout)
+        records = await self._database.run_within(fetch, spec.timeout, self.definition.ref.name)
         if len(records) > spec.max_rows:
             raise TooManyRows(spec.max_rows)
         return records

@@ -4,50 +4,46 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 
+from mcp_typeahead.completion.deadline import until
 from mcp_typeahead.completion.errors import Overloaded, SourceFailure, Timeout
 from mcp_typeahead.config.definitions import Config, ResourceDefinition, SourceDefinition
 from mcp_typeahead.config.mistakes import ConfigError, Mistake
-from mcp_typeahead.sources.live import LiveSource
-from mcp_typeahead.sql.dialects.base import Disconnected, Session, Unreachable
-from mcp_typeahead.sql.pool import Database
+from mcp_typeahead.sql.dialects.base import Disconnected, Unreachable
 
 from .project import Project
 
 _VALIDATION_TIMEOUT = 2.0
+Definition = SourceDefinition | ResourceDefinition
 
 
 async def refuse_bad_edit(project: Project, earlier: Config) -> None:
-    """Raises `ConfigError`. SQL that has not changed is let be, so it holds up no other edit."""
+    """Raises `ConfigError`. Only changed SQL is validated, so old faults block no edit."""
     config = project.config
     if earlier.refs and not config.refs:  # as after a save that failed
         raise ConfigError([config.origin.mistake("no prompt or resource is left")])
-    validations = []
-    for name, source in config.sources.items():
-        if (database := project.database_of(source)) and _differs(
-            source, earlier.sources.get(name)
-        ):
-            validations.append(
-                _mistake_in(source, database, LiveSource(source, database).statements)
-            )
-    for uri, resource in config.resources.items():
-        database = project.database_of(resource)
-        if database and _differs(resource, earlier.resources.get(uri)):
-            validations.append(_mistake_in(resource, database, project.resources[uri].describe))
+    validations = [
+        _mistake_in(source, rows.describe)
+        for name, source in config.sources.items()
+        if (rows := project.sources[name].rows) and _differs(source, earlier.sources.get(name))
+    ] + [
+        _mistake_in(resource, project.resources[uri].describe)
+        for uri, resource in config.resources.items()
+        if resource.database and _differs(resource, earlier.resources.get(uri))
+    ]
     if mistakes := list(filter(None, await asyncio.gather(*validations))):
         raise ConfigError(mistakes)
 
 
-def _differs(now: SourceDefinition | ResourceDefinition, before: object) -> bool:
-    return now.spec != getattr(before, "spec", None)
+def _differs(now: Definition, before: Definition | None) -> bool:
+    return before is None or now.spec != before.spec
 
 
 async def _mistake_in(
-    definition: SourceDefinition | ResourceDefinition,
-    database: Database,
-    describe: Callable[[Session], Awaitable[object]],
+    definition: Definition, describe: Callable[[], Awaitable[object]]
 ) -> Mistake | None:
     try:
-        await database.run(describe, time.monotonic() + _VALIDATION_TIMEOUT)
+        async with until(time.monotonic() + _VALIDATION_TIMEOUT):
+            await describe()
     except (Unreachable, Disconnected, Timeout, Overloaded):
         pass  # that says nothing about the edit
     except SourceFailure as failure:

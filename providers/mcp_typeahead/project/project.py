@@ -9,14 +9,12 @@ from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.catalog import Catalog
 from mcp_typeahead.completion.errors import RequestError, SourceFailure, UnknownRefError
 from mcp_typeahead.completion.graph import RefKind
-from mcp_typeahead.completion.query import Source
 from mcp_typeahead.config.definitions import Config, ResourceDefinition, SourceDefinition
 from mcp_typeahead.config.mistakes import ConfigError
-from mcp_typeahead.sources.indexed import IndexedSource
 from mcp_typeahead.sql.pool import Database
 
 from .content import ResourceReader, render_prompt
-from .source_factory import Closable, Loading, SourceFactory, observed
+from .source_factory import OpenSource, SourceFactory, observed
 from .titles import titles_for
 
 MAX_URI_LENGTH = 16 * 1024
@@ -29,18 +27,18 @@ class Project:
         """Connects to nothing yet. Unless `lenient`, the file's mistakes raise `ConfigError`."""
         self.config = config
         self.databases = {name: Database(d.address) for name, d in config.databases.items()}
-        self.sources: dict[str, Source] = {}
+        self.sources: dict[str, OpenSource] = {}
         self.mistakes = list(config.mistakes)
         factory = SourceFactory(config, self.databases, builds_indexes)
         for name, definition in config.sources.items():
             try:
                 if definition.database or not (definition.spec.table or definition.spec.query):
-                    self.sources[name] = factory.source(definition)
+                    self.sources[name] = factory.open(definition)
             except SourceFailure as failure:
                 self.mistakes.append(definition.mistake_for(failure))
         if self.mistakes and not lenient:
             raise ConfigError(self.mistakes)
-        watched = {name: observed(source, name) for name, source in self.sources.items()}
+        watched = {name: observed(opened.source, name) for name, opened in self.sources.items()}
         self.catalog = Catalog((definition.ref for definition in config.refs), watched)
         self.resources = {
             name: ResourceReader(resource, self.database_of(resource))
@@ -56,18 +54,16 @@ class Project:
 
     def start(self) -> None:
         """Begin to load and index now, and not on the first keystroke."""
-        for source in self.sources.values():
-            if isinstance(source, Loading):
-                source.start()
+        for opened in self.sources.values():
+            opened.source.start()
 
     async def ready(self) -> None:
         """Wait for loaders and large files. What is wrong with them raises `ConfigError`."""
         self.start()
         mistakes = []
-        for name, source in self.sources.items():
+        for name, opened in self.sources.items():
             try:
-                if isinstance(source, Loading):
-                    await source.ready()
+                await opened.source.ready()
             except SourceFailure as failure:
                 mistakes.append(self.config.sources[name].mistake_for(failure))
         if mistakes:
@@ -77,8 +73,8 @@ class Project:
         return self.databases[reader.database.name] if reader.database else None
 
     def lacks_index(self, name: str) -> bool:
-        source = self.sources.get(name)
-        return isinstance(source, IndexedSource) and source.index is None
+        refresher = self.sources[name].refresher if name in self.sources else None
+        return refresher is not None and refresher.index is None
 
     @contextmanager
     def in_use(self) -> Iterator[Self]:
@@ -91,7 +87,7 @@ class Project:
     async def close(self) -> None:
         while self._users:  # each of them has a deadline
             await asyncio.sleep(0.01)
-        await asyncio.gather(*(s.close() for s in self.sources.values() if isinstance(s, Closable)))
+        await asyncio.gather(*(opened.source.close() for opened in self.sources.values()))
         await asyncio.gather(*(database.close() for database in self.databases.values()))
 
     async def prompt(

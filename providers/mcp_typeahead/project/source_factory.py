@@ -2,9 +2,8 @@
 
 import os
 from collections.abc import Mapping
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol, runtime_checkable
 
 import platformdirs
 from sqlalchemy import URL
@@ -13,44 +12,38 @@ from mcp_typeahead.completion.deadline import NEVER
 from mcp_typeahead.completion.query import Source
 from mcp_typeahead.config.definitions import Config, SourceDefinition
 from mcp_typeahead.config.model import SourceKind
-from mcp_typeahead.index.builder import RowFeed
+from mcp_typeahead.index.folder import IndexFiles
 from mcp_typeahead.index.layout import Layout
-from mcp_typeahead.index.reader import Index
 from mcp_typeahead.index.refresher import IndexRefresher
-from mcp_typeahead.index.store import IndexStore
+from mcp_typeahead.index.store import FileStore, MemoryStore
 from mcp_typeahead.index.worker import Job
 from mcp_typeahead.observability import telemetry
-from mcp_typeahead.rows.files.reader import FileFeed
-from mcp_typeahead.rows.loader import LoaderSource
-from mcp_typeahead.rows.values import feed_values
+from mcp_typeahead.rows.database import DatabaseRows
+from mcp_typeahead.rows.files.reader import FileRows
+from mcp_typeahead.rows.loader import LoaderRows
+from mcp_typeahead.rows.row import RowReader
+from mcp_typeahead.rows.values import ListRows
 from mcp_typeahead.sources.handler import HandlerSource
 from mcp_typeahead.sources.indexed import IndexedSource
-from mcp_typeahead.sources.live import DatabaseFeed, LiveSource
+from mcp_typeahead.sources.live import LiveSource
 from mcp_typeahead.sources.wrappers.cached import CachedSource
 from mcp_typeahead.sources.wrappers.logged import LoggedSource
 from mcp_typeahead.sources.wrappers.measured import MeasuredSource
 from mcp_typeahead.sources.wrappers.shared import SharedSource
+from mcp_typeahead.sources.wrappers.time_limited import TimeLimitedSource
 from mcp_typeahead.sql.pool import Database
 from mcp_typeahead.user_code.functions import find_function
 
 LARGEST_FILE_IN_MEMORY = 1024 * 1024
-# The keys that decide what an index holds.
-_INDEXED_KEYS = {"file", "encoding", "table", "query", "where", "value", "title", "description"}
-_INDEXED_KEYS |= {"search", "rank", "match", "typos", "show_title"}
+# A change to any other key of a source makes a new index.
+_KEYS_THAT_KEEP_THE_INDEX = {"timeout", "count_timeout", "cache", "index", "unique", "database"}
 
 
-@runtime_checkable
-class Loading(Protocol):
-    """A source with work to do before it can answer."""
-
-    def start(self) -> None: ...
-
-    async def ready(self) -> None: ...
-
-
-@runtime_checkable
-class Closable(Protocol):
-    async def close(self) -> None: ...
+@dataclass(frozen=True)
+class OpenSource:
+    source: Source
+    rows: RowReader | None = None  # a handler has none
+    refresher: IndexRefresher | None = None
 
 
 class SourceFactory:
@@ -59,65 +52,75 @@ class SourceFactory:
         self._databases = databases
         self._builds = builds
 
-    def source(self, definition: SourceDefinition) -> Source:
+    def open(self, definition: SourceDefinition) -> OpenSource:
         """Raises a `SourceFailure` for what is already known to be wrong."""
         spec, folder = definition.spec, definition.origin.folder
         match definition.kind:
             case SourceKind.VALUES:
-                return Index.in_memory(_layout(definition), partial(feed_values, definition))
+                return _in_memory(definition, ListRows(spec.values or [], definition.columns))
             case SourceKind.FILE:
                 return self._file_source(definition)
             case SourceKind.TABLE | SourceKind.QUERY:
                 return self._sql_source(definition)
             case SourceKind.LOADER:
-                function = find_function(spec.loader or "", folder)
-                return LoaderSource(function, definition.columns, _layout(definition))
+                rows = LoaderRows(find_function(spec.loader or "", folder), definition.columns)
+                return _in_memory(definition, rows, at_once=False)
             case SourceKind.HANDLER:
-                return HandlerSource(find_function(spec.handler or "", folder))
+                return OpenSource(HandlerSource(find_function(spec.handler or "", folder)))
 
-    def _file_source(self, definition: SourceDefinition) -> Source:
+    def _file_source(self, definition: SourceDefinition) -> OpenSource:
         file = definition.origin.locate(definition.spec.file or "").resolve()
-        feed = FileFeed(file, definition.spec.encoding, definition.columns)
-        size, changed = feed.stat()
+        rows = FileRows(file, definition.spec.encoding, definition.columns)
+        size, changed = rows.stat()
         if size <= LARGEST_FILE_IN_MEMORY:
-            return Index.in_memory(_layout(definition), feed)
-        job = self._job(definition, feed, str(file), version=(size, changed))
-        refresher = IndexRefresher(definition.name, job, refresh=NEVER, count_timeout=NEVER)
-        return IndexedSource(definition.name, refresher, live=None, builds=True)
+            return _in_memory(definition, rows)
+        store = FileStore(self._job(definition, rows, str(file), (size, changed)), NEVER)
+        return _indexed(rows, IndexRefresher(definition.name, store))
 
-    def _sql_source(self, definition: SourceDefinition) -> Source:
+    def _sql_source(self, definition: SourceDefinition) -> OpenSource:
         assert definition.database
-        spec, url = definition.spec, definition.database.address.url
-        live: Source = SharedSource(
-            LiveSource(definition, self._databases[definition.database.name])
-        )
+        spec, name = definition.spec, definition.name
+        rows = DatabaseRows(definition, self._databases[definition.database.name])
+        live: Source = SharedSource(LiveSource(rows))
         if spec.cache:
-            live = CachedSource(live, definition.name, spec.cache)
+            live = CachedSource(live, name, spec.cache)
         if spec.index is None:
-            return live
-        job = self._job(definition, DatabaseFeed(definition), _identity(url))
-        refresher = IndexRefresher(definition.name, job, spec.index.refresh, spec.count_timeout)
-        return IndexedSource(definition.name, refresher, live, self._builds)
+            return OpenSource(live, rows)
+        job = self._job(definition, rows, _identity(definition.database.address.url))
+        store = FileStore(job, spec.count_timeout)
+        refresher = IndexRefresher(name, store, spec.index.refresh, builds=self._builds)
+        return _indexed(rows, refresher, live)
 
     def _job(
-        self, definition: SourceDefinition, feed: RowFeed, place: object, version: object = None
+        self, definition: SourceDefinition, rows: RowReader, place: object, version: object = None
     ) -> Job:
         origin = self._config.origin
         owner = (str((origin.folder / origin.file.name).resolve()), definition.name, place)
-        keys = definition.spec.model_dump_json(include=_INDEXED_KEYS)
-        content = (keys, definition.outline.parents, version)
-        store = IndexStore(index_folder(self._config), definition.name, owner, content)
-        return Job(store, _layout(definition), feed)
+        keys = definition.spec.model_dump(exclude=_KEYS_THAT_KEEP_THE_INDEX, exclude_defaults=True)
+        files = IndexFiles(index_folder(self._config), definition.name, owner, (keys, version))
+        return Job(files, _layout(definition), rows)
 
 
 def observed(source: Source, name: str) -> Source:
-    logged = LoggedSource(source, name)
+    """The source as requests reach it: with a deadline, a log and metrics."""
+    logged = LoggedSource(TimeLimitedSource(source), name)
     return MeasuredSource(logged, name) if telemetry.is_collected() else logged
 
 
 def index_folder(config: Config) -> Path:
     chosen = config.server.index_dir
     return config.origin.locate(chosen) if chosen else platformdirs.user_cache_path("mcp-typeahead")
+
+
+def _in_memory(definition: SourceDefinition, rows: RowReader, at_once: bool = True) -> OpenSource:
+    store = MemoryStore(_layout(definition), rows)
+    if at_once:  # so that bad rows are a mistake of the file
+        store.build_now()
+    return _indexed(rows, IndexRefresher(definition.name, store))
+
+
+def _indexed(rows: RowReader, refresher: IndexRefresher, live: Source | None = None) -> OpenSource:
+    return OpenSource(IndexedSource(refresher, live), rows, refresher)
 
 
 def _layout(definition: SourceDefinition) -> Layout:

@@ -1,4 +1,4 @@
-"""Turns records, from a list, a file or a loader, into the rows that an index takes."""
+"""Turns records, from a list, a file or a loader, into rows."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -7,8 +7,10 @@ from typing import Any
 
 from mcp_typeahead.completion.columns import Columns, loosely
 from mcp_typeahead.completion.errors import SourceFailure
+from mcp_typeahead.matching.fold import NOT_STORABLE
 
 from .ranks import RankError, RankReader
+from .row import Row
 
 # Each record comes with its number: a line, or a place in a list.
 Records = Iterable[tuple[int, Any]]
@@ -28,7 +30,7 @@ class RowMaker:
     usual_decimal_mark: str | None = "."
     strips: bool = False
 
-    def rows(self, records: Records, again: Callable[[], Records]) -> Iterator[list[Any]]:
+    def rows(self, records: Records, again: Callable[[], Records]) -> Iterator[Row]:
         """`again` is asked for the records once more only when some rank reads two ways."""
         seen: dict[str, str] = {}
         only_fields: set[str] = set()
@@ -50,11 +52,12 @@ class RowMaker:
         def rank_cells() -> Iterator[str]:
             return (rank for _, record in again() if isinstance(rank := cells(record)[0], str))
 
-        ranks = RankReader(rank_cells, self.usual_decimal_mark)
+        ranks, searched = RankReader(rank_cells, self.usual_decimal_mark), len(self.columns.search)
         for number, record in records:
-            rank, *texts = cells(record)
+            rank, *others = cells(record)
+            value, title, about, *more = (self._text(cell, number) for cell in others)
             try:
-                yield [ranks.read(rank), *(self._text(cell, number) for cell in texts)]
+                yield Row(ranks.read(rank), value, title, about, more[:searched], more[searched:])
             except RankError as error:
                 raise BadRecord(number, f"the rank {error}", f'it is "{rank}"') from None
         if seen:
@@ -71,8 +74,8 @@ class RowMaker:
             if isinstance(cell, Mapping | list | tuple | set):
                 raise BadRecord(number, "a cell holds several texts; give each a record of its own")
             return str(cell).lower() if isinstance(cell, bool) else str(cell)
-        if "\0" in cell:
-            raise BadRecord(number, "a cell holds a NUL character; remove it")
+        if NOT_STORABLE.search(cell):
+            raise BadRecord(number, "a cell holds a NUL character or a lone surrogate; remove it")
         return cell.strip() if self.strips else cell
 
 

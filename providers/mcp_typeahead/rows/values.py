@@ -1,26 +1,37 @@
 """`values`: a list in the YAML file."""
 
-from mcp_typeahead.completion.columns import loosely
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from mcp_typeahead.completion.columns import Columns, loosely
 from mcp_typeahead.completion.errors import SourceFailure
-from mcp_typeahead.config.definitions import SourceDefinition
-from mcp_typeahead.index.builder import RowSink
 
 from .records import BadRecord, RowMaker
+from .row import Row, RowReader
 
 
-def feed_values(definition: SourceDefinition, sink: RowSink) -> None:
-    records = list(enumerate(definition.spec.values or []))
-    fields = {loosely(name): name for _, record in records for name in record}
-    if not fields:
-        return
-    columns = definition.columns.among(list(fields.values()), by_name=True)
-    try:
-        for number, record in records:
-            if loosely(columns.value or "") not in map(loosely, record):
-                raise BadRecord(number, f'it has no "{columns.value}"; add one, or quote the text')
-        rows = RowMaker(columns).rows(records, lambda: records)
-        # Without a rank, the written order is the rank.
-        sink(rows if columns.rank else ([-place, *row[1:]] for place, row in enumerate(rows)))
-    except BadRecord as bad:
-        problem = f"item {bad.number + 1}: {bad}"
-        raise SourceFailure(problem, detail=bad.detail, key=("values", bad.number)) from None
+@dataclass(frozen=True)
+class ListRows(RowReader):
+    records: Sequence[Mapping[str, str]]
+    columns: Columns
+
+    async def describe(self) -> Columns:
+        return self._columns()
+
+    def stream(self) -> Iterator[Row]:
+        columns, records = self._columns(), list(enumerate(self.records))
+        try:
+            for number, record in records:
+                if any(self.records) and loosely(columns.value or "") not in map(loosely, record):
+                    problem = f'it has no "{columns.value}"; add one, or quote the text'
+                    raise BadRecord(number, problem)
+            for place, row in enumerate(RowMaker(columns).rows(records, lambda: records)):
+                # Without a rank, the written order is the rank.
+                yield row if columns.rank else row._replace(rank=-place)
+        except BadRecord as bad:
+            problem = f"item {bad.number + 1}: {bad}"
+            raise SourceFailure(problem, detail=bad.detail, key=("values", bad.number)) from None
+
+    def _columns(self) -> Columns:
+        fields = {loosely(name): name for record in self.records for name in record}
+        return self.columns.among(list(fields.values()), by_name=True) if fields else self.columns

@@ -10,10 +10,9 @@ from typing import Any
 
 from mcp_typeahead.completion.answer import PAGE_SIZE, Answer, Item, as_item, page_of
 from mcp_typeahead.completion.caller import ANONYMOUS, Caller
-from mcp_typeahead.completion.deadline import until
 from mcp_typeahead.completion.errors import RequestError, SourceFailure
 from mcp_typeahead.completion.limiter import Limiter
-from mcp_typeahead.completion.query import Query, QueryKind
+from mcp_typeahead.completion.query import Query, QueryKind, Source
 from mcp_typeahead.user_code.functions import user_code_failure
 from mcp_typeahead.user_code.objects import plain
 from mcp_typeahead.user_code.threads import in_daemon_thread
@@ -37,19 +36,16 @@ class Request:
 Handler = Callable[[Request], Any]
 
 
-class HandlerSource:
+class HandlerSource(Source):
     def __init__(self, function: Handler) -> None:
         self._function = function
         self._is_async = inspect.iscoroutinefunction(function)
-        self._threads = Limiter(MAX_THREADS)
+        self._threads = Limiter(MAX_THREADS, each=MAX_THREADS)
 
     async def answer(self, query: Query) -> Answer:
         cancelled = threading.Event()
         try:
-            async with until(query.deadline):
-                answers = [
-                    await self._call(request, query) for request in _requests(query, cancelled)
-                ]
+            answers = [await self._call(request, query) for request in _requests(query, cancelled)]
         except (SourceFailure, RequestError):
             cancelled.set()
             raise
@@ -98,7 +94,7 @@ def _page(result: Any, query: Query) -> Answer:
     found: dict[str, Item] = {}
     for item in _checked(given):
         found.setdefault(item.value, item)
-    if query.kind is QueryKind.CONFIRM:
+    if query.kind is QueryKind.RESOLVE:
         return page_of([found[query.text]] if query.text in found else [])
     items = list(found.values())
     if isinstance(result, Answer) and (result.has_more or (result.total or 0) > len(given)):

@@ -30,9 +30,9 @@ class Conditions:
     def matches(self, typed: str) -> str:
         texts = self._names + self._aliases
         if self._matching.mode is Match.PREFIX:
-            found = self._any_from_start(self._dialect.starts_with, texts)
+            found = self._any_from_start(self._test(Match.PREFIX), texts)
         else:
-            found = self._any(self._widest_test, texts)
+            found = self._any(self._test(self._matching.mode), texts)
         if self._matching.forgives(typed):
             return f"({found} OR {self._any(self._dialect.has_typo, texts)})"
         return found
@@ -42,27 +42,22 @@ class Conditions:
         dialect, mode, texts = self._dialect, self._matching.mode, self._names + self._aliases
         tests = {
             Tier.EQUAL: self._any(self._equals, texts),
-            Tier.NAME_PREFIX: self._any(dialect.starts_with, self._names),
+            Tier.NAME_PREFIX: self._any(self._test(Match.PREFIX), self._names),
         }
         if mode is not Match.PREFIX:
-            tests[Tier.NAME_WORD] = self._any(dialect.has_word, self._names)
+            tests[Tier.NAME_WORD] = self._any(self._test(Match.WORDS), self._names)
         if mode is Match.CONTAINS:
-            tests[Tier.NAME_SUBSTRING] = self._any(dialect.contains, self._names)
+            tests[Tier.NAME_SUBSTRING] = self._any(self._test(Match.CONTAINS), self._names)
         if self._aliases:
-            tests[Tier.ALIAS] = self._any(self._widest_test, self._aliases)
+            tests[Tier.ALIAS] = self._any(self._test(self._matching.mode), self._aliases)
         if self._matching.forgives(typed):
             tests[Tier.TYPO] = self._any(dialect.has_typo, texts)
         otherwise = f" ELSE {tests.popitem()[0].value}" if is_match else ""
         cases = " ".join(f"WHEN {test} THEN {tier.value}" for tier, test in tests.items())
         return f"CASE {cases}{otherwise} END"
 
-    @property
-    def _widest_test(self) -> Callable[[str], str]:
-        return {
-            Match.PREFIX: self._dialect.starts_with,
-            Match.WORDS: self._dialect.has_word,
-            Match.CONTAINS: self._dialect.contains,
-        }[self._matching.mode]
+    def _test(self, mode: Match) -> Callable[[str], str]:
+        return self._dialect.matches[mode].format
 
     def _equals(self, folded: str) -> str:
         return f"{folded} = :text"
@@ -71,7 +66,7 @@ class Conditions:
         return "(" + " OR ".join(test(self._dialect.fold(text)) for text in texts) + ")"
 
     def _any_from_start(self, test: Callable[[str], str], texts: Sequence[str]) -> str:
-        """Folding is dear, so a look at the first characters spares most rows from it."""
+        """Folding is slow, so most rows are ruled out by their first characters."""
         dialect = self._dialect
         tests = (f"{dialect.may_start(text)} AND {test(dialect.fold(text))}" for text in texts)
         return "(" + " OR ".join(tests) + ")"

@@ -1,27 +1,31 @@
 """A pool of read-only connections that are opened on first use."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
 
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from mcp_typeahead.background import BackgroundTasks
 from mcp_typeahead.completion.deadline import until
 from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.completion.limiter import Limiter
 
-from .dialects.base import Dialect, Disconnected, Session, Unreachable
+from .dialects.base import Cells, Dialect, Disconnected, Session, Statement, Unreachable
 from .dialects.postgresql import Postgresql
 from .dialects.sqlite import Sqlite
 from .lexer import DialectName
 from .urls import Address
 
 T = TypeVar("T")
+Work = Callable[[Session], Awaitable[T]]
 
 DIALECTS: dict[DialectName, Dialect] = {"sqlite": Sqlite(), "postgresql": Postgresql()}
-_TIDYING_SECONDS = 2.0
+COMMAND_TIMEOUT = 10.0  # for the queries of `check` and its like
+_CLOSING_TIMEOUT = 2.0
 
 
 class Database:
@@ -29,28 +33,49 @@ class Database:
         self.address = address
         self.dialect = DIALECTS[address.dialect]
         self.engine = self.dialect.engine(address)
-        self._limiter = Limiter(address.pool_size)
-        self._returning: set[asyncio.Task[None]] = set()
+        # One connection is left to the other sources, so that a slow one cannot block them all.
+        self._limiter = Limiter(address.pool_size, each=max(1, address.pool_size - 1))
+        self._tasks = BackgroundTasks(f"database {address}")
 
-    async def run(self, work: Callable[[Session], Awaitable[T]], deadline: float) -> T:
-        """Do the work, again on another connection if this one turns out to be dead."""
+    def __reduce__(self) -> tuple[type["Database"], tuple[Address]]:
+        return Database, (self.address,)  # another process opens its own connections
+
+    async def run(self, work: Work[T], deadline: float, user: str = "") -> T:
+        """Do the work, again on another connection if this one turns out to be dead.
+
+        The database is told the deadline. The caller must enforce it too, as the link may hang.
+        """
+        for _ in range(self.address.pool_size):
+            with suppress(Disconnected):
+                async with self.session(deadline, user) as session:
+                    return await work(session)
+        async with self.session(deadline, user) as session:
+            return await work(session)
+
+    async def run_within(
+        self, work: Work[T], seconds: float = COMMAND_TIMEOUT, user: str = ""
+    ) -> T:
+        deadline = time.monotonic() + seconds
         async with until(deadline):
-            for _ in range(self.address.pool_size):
-                with suppress(Disconnected):
-                    return await self.run_once(work, deadline)
-            return await self.run_once(work, deadline)
+            return await self.run(work, deadline, user)
 
-    async def run_once(self, work: Callable[[Session], Awaitable[T]], deadline: float) -> T:
-        await self._limiter.enter()
+    async def fetch(
+        self, statement: Statement, seconds: float = COMMAND_TIMEOUT
+    ) -> Sequence[Cells]:
+        return await self.run_within(lambda session: session.fetch(statement), seconds)
+
+    @asynccontextmanager
+    async def session(self, deadline: float, user: str = "") -> AsyncIterator[Session]:
+        await self._limiter.enter(user)
         try:
             connection, session = await self._connect()
         except BaseException:
-            self._limiter.leave()
+            self._limiter.leave(user)
             raise
         reusable = True
         try:
-            await session.begin(deadline)
-            return await work(session)
+            await session.stop_at(deadline)
+            yield session
         except Exception as error:
             failure = self.failure(error)
             reusable = not isinstance(failure, Disconnected | Unreachable)
@@ -59,9 +84,7 @@ class Database:
             raise failure from None
         finally:
             # In a task of its own: the answer need not wait, and cancellation cannot cut it short.
-            task = asyncio.create_task(self._return(connection, session, reusable))
-            self._returning.add(task)
-            task.add_done_callback(self._returning.discard)
+            self._tasks.start(self._return(connection, session, reusable, user))
 
     def failure(self, error: BaseException) -> SourceFailure | None:
         while isinstance(error, DBAPIError) and error.orig:
@@ -69,9 +92,9 @@ class Database:
         return error if isinstance(error, SourceFailure) else self.dialect.failure(error)
 
     async def close(self) -> None:
-        await asyncio.gather(*self._returning)
+        await self._tasks.wait()
         with suppress(TimeoutError):  # a frozen server never confirms
-            await asyncio.wait_for(self.engine.dispose(), _TIDYING_SECONDS)
+            await asyncio.wait_for(self.engine.dispose(), _CLOSING_TIMEOUT)
 
     async def _connect(self) -> tuple[AsyncConnection, Session]:
         try:
@@ -82,14 +105,16 @@ class Database:
         driver: Any = (await connection.get_raw_connection()).driver_connection
         return connection, self.dialect.session(self.address, driver, connection.info)
 
-    async def _return(self, connection: AsyncConnection, session: Session, reusable: bool) -> None:
+    async def _return(
+        self, connection: AsyncConnection, session: Session, reusable: bool, user: str
+    ) -> None:
         try:
             try:
-                await asyncio.wait_for(session.end(), _TIDYING_SECONDS)
-            except Exception:  # noqa: BLE001 (whatever went wrong, the connection goes)
+                await asyncio.wait_for(session.end(), _CLOSING_TIMEOUT)
+            except Exception:  # noqa: BLE001 (whatever went wrong, the connection is dropped)
                 reusable = False
             if not reusable:
                 await connection.invalidate()
             await connection.close()
         finally:
-            self._limiter.leave()
+            self._limiter.leave(user)

@@ -11,7 +11,7 @@ from mcp_typeahead.completion.errors import RequestError
 from mcp_typeahead.completion.query import Parents
 
 from . import lexer
-from .dialects.base import Dialect, SelectInfo, Session, SqlType, quoted
+from .dialects.base import Dialect, SelectInfo, Session, SqlType
 
 _NAME_PART = re.compile(r'"((?:[^"]|"")+)"|([^.]+)')
 
@@ -32,7 +32,11 @@ class Relation:
 
     @property
     def alias(self) -> str:
-        return quoted(name_parts(self.table)[-1]) if self.table else "typeahead_query"
+        return self.dialect.quote(name_parts(self.table)[-1]) if self.table else "typeahead_query"
+
+    @property
+    def qualified_table(self) -> str:
+        return ".".join(map(self.dialect.quote, name_parts(self.table or "")))
 
     @property
     def sql(self) -> str:
@@ -41,12 +45,11 @@ class Relation:
             query = lexer.without_ending(self.query or "", self.dialect.name)
             return f"FROM ({query}) AS {self.alias} WHERE true"
         where = lexer.without_ending(self.where or "", self.dialect.name)
-        table = ".".join(map(quoted, name_parts(self.table)))
-        return f"FROM {table} WHERE {f'({where})' if where else 'true'}"
+        return f"FROM {self.qualified_table} WHERE {f'({where})' if where else 'true'}"
 
     def column(self, name: str) -> str:
         # Unqualified, SQLite would take the name of a dropped column for a string.
-        return f"{self.alias}.{quoted(name)}"
+        return f"{self.alias}.{self.dialect.quote(name)}"
 
     async def describe(self, session: Session) -> SelectInfo:
         return await session.describe(f"SELECT * {self.sql}")

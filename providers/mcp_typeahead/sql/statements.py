@@ -5,7 +5,7 @@ from typing import Any
 from mcp_typeahead.completion.answer import FETCH_SIZE
 from mcp_typeahead.completion.columns import Columns
 from mcp_typeahead.completion.errors import SourceFailure
-from mcp_typeahead.completion.query import Parents, Query, QueryKind
+from mcp_typeahead.completion.query import Parents, Query
 from mcp_typeahead.matching.tiers import Matching
 
 from .conditions import Conditions
@@ -50,22 +50,23 @@ class Statements:
     def type_of(self, column: str | None) -> SqlType:
         return self.info.types.get(column or "", SqlType())
 
+    def exact_value(self, query: Query) -> Statement:
+        return self._over_rows(query, "SELECT value FROM typeahead_rows LIMIT 1", only=query.text)
+
+    def values_spelled(self, query: Query) -> Statement:
+        """Up to two values that the text is another spelling of."""
+        select = f"SELECT DISTINCT value FROM typeahead_rows WHERE {self._conditions.spells()}"
+        return self._over_rows(query, f"{select} LIMIT 2")
+
     def page(self, query: Query) -> Statement:
-        if query.kind is QueryKind.CONFIRM:
-            select = "SELECT value FROM typeahead_rows LIMIT 1"
-        elif query.kind is QueryKind.RESOLVE:
-            spells = self._conditions.spells()
-            select = f"SELECT DISTINCT value FROM typeahead_rows WHERE {spells} LIMIT 2"
-        else:
-            select = self._suggestions(query, "typeahead_rows")
-        return self._over_rows(query, select)
+        return self._over_rows(query, self._suggestions(query, "typeahead_rows"))
 
     def leading_page(self, query: Query) -> Statement | None:
         """For empty text, the page among the highest-ranked rows. If it is full, it is the page.
 
         That spares the database from grouping a whole table for the first request of every client.
         """
-        if query.kind is not QueryKind.SUGGEST or query.folded or not self.columns.rank:
+        if query.folded or not self.columns.rank:
             return None
         floor = (
             "SELECT rank FROM typeahead_rows WHERE rank IS NOT NULL "
@@ -131,14 +132,14 @@ WHERE place = 1
         # A placeholder with a list claim reads the rows once for each member.
         return self._unique and all(len(parents.get(name, ())) < 2 for name in self._binder.types)
 
-    def _over_rows(self, query: Query, select: str) -> Statement:
+    def _over_rows(self, query: Query, select: str, only: str | None = None) -> Statement:
         """Put `typeahead_rows` before a SELECT, or before a comma and more WITH clauses."""
         parameters: dict[str, Any] = self._conditions.parameters(query.folded)
         # Where the value itself must match some text, it is not empty.
         may_be_empty = not query.folded or self.columns.title or self._aliases
         filters = [f"{self._text(self.columns.value)} <> ''"] if may_be_empty else []
-        if query.kind is QueryKind.CONFIRM:
-            parameters["text"] = query.text
+        if only is not None:
+            parameters["text"] = only
             filters.append(self._equals(self.columns.value or "", "text"))
         for number, (parent, column) in enumerate(self.columns.parents.items(), 1):
             members = enumerate(query.parents.get(parent, ()), 1)

@@ -1,4 +1,4 @@
-"""What every source owes its callers. Rows keep most of it for free; handlers must earn it."""
+"""What every source owes its callers. Mainly a test of handlers, which match for themselves."""
 
 import time
 from collections.abc import AsyncIterator
@@ -40,7 +40,7 @@ async def _violations_of(
     async def ask(text: str, kind: QueryKind = QueryKind.SUGGEST) -> Answer:
         query = Query(text, parents, time.monotonic() + outline.timeout, kind, caller)
         try:
-            return await project.sources[outline.name].answer(query)
+            return await project.catalog.sources[outline.name].answer(query)
         except RequestError:
             return Answer()
 
@@ -50,7 +50,7 @@ async def _violations_of(
     if first.total is not None and first.has_more != (first.total > len(first.items)):
         yield f"total {first.total} and has_more {first.has_more} disagree with its values"
     for item in first.items[:_VALUES_TRIED]:
-        if not (await ask(item.value, QueryKind.CONFIRM)).items:
+        if not (await ask(item.value, QueryKind.RESOLVE)).items:
             yield f'"{item.value}" is not found by its own text, so `strict` would refuse it'
     for text in _AWKWARD_TEXTS:
         try:

@@ -3,19 +3,22 @@
 import asyncio
 import contextvars
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
+_calling_loop = contextvars.ContextVar[asyncio.AbstractEventLoop]("calling_loop")
+
 
 def in_daemon_thread(function: Callable[[], T]) -> asyncio.Future[T]:
-    """An executor would do, but that Python waits for its threads when it exits."""
+    """Not an executor, since Python waits for an executor's threads when it exits."""
     outcome = Future[T]()
     outcome.set_running_or_notify_cancel()
 
-    def run() -> None:
+    def run(loop: asyncio.AbstractEventLoop) -> None:
+        _calling_loop.set(loop)
         try:
             outcome.set_result(function())
         except Exception as error:  # noqa: BLE001 (raised again in whoever waits)
@@ -23,7 +26,13 @@ def in_daemon_thread(function: Callable[[], T]) -> asyncio.Future[T]:
         except SystemExit:
             outcome.set_exception(RuntimeError("the function called sys.exit()"))
 
-    threading.Thread(target=contextvars.copy_context().run, args=[run], daemon=True).start()
+    arguments = [run, asyncio.get_running_loop()]
+    threading.Thread(target=contextvars.copy_context().run, args=arguments, daemon=True).start()
     future = asyncio.wrap_future(outcome)
     future.add_done_callback(lambda done: done.cancelled() or done.exception())
     return future
+
+
+def on_calling_loop(work: Coroutine[Any, Any, T]) -> T:
+    """From inside `in_daemon_thread`, run a coroutine on the event loop and wait for it."""
+    return asyncio.run_coroutine_threadsafe(work, _calling_loop.get()).result()

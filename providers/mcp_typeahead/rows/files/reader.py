@@ -2,16 +2,17 @@
 
 import codecs
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 from mcp_typeahead.completion.columns import Columns
 from mcp_typeahead.completion.errors import SourceFailure
-from mcp_typeahead.index.builder import RowSink
 
 from ..records import BadRecord, Records, RowMaker
-from .delimited import DelimitedFile
+from ..row import Row, RowReader
+from .delimited import DelimitedFile, Header
 from .lines import read_text
 from .structured import read_json, read_json_lines, read_yaml
 
@@ -27,7 +28,7 @@ _NOT_TEXT = (".xlsx", ".xls", ".ods", ".numbers", ".parquet", ".gz", ".zip", ".d
 
 
 @dataclass(frozen=True)
-class FileFeed:
+class FileRows(RowReader):
     file: Path
     encoding: str
     columns: Columns
@@ -43,10 +44,23 @@ class FileFeed:
         status = self.file.stat()
         return status.st_size, status.st_mtime_ns
 
-    def __call__(self, sink: RowSink) -> None:
-        maker = RowMaker(self.columns, strips=True)
+    async def describe(self) -> Columns:
+        with self._naming_the_place():
+            header = self._header()
+        return self.columns.among(list(filter(None, header.names))) if header else self.columns
+
+    def stream(self) -> Iterator[Row]:
+        with self._naming_the_place():
+            header = self._header()
+            # Where commas separate cells, they are no decimal marks.
+            decimal_mark = None if header and header.separator != "," else "."
+            maker = RowMaker(self.columns, decimal_mark, strips=True)
+            yield from maker.rows(self._records(), again=self._records)
+
+    @contextmanager
+    def _naming_the_place(self) -> Iterator[None]:
         try:
-            sink(self._rows(maker))
+            yield
         except BadRecord as bad:
             raise SourceFailure(f"{self.file}:{bad.number}: {bad}", detail=bad.detail) from None
         except UnicodeError:
@@ -54,13 +68,9 @@ class FileFeed:
             remedy = "save it as UTF-8, or set `encoding:` to what it is, such as cp1252 or utf-16"
             raise SourceFailure(f"{problem}; {remedy}", key=("encoding",)) from None
 
-    def _rows(self, maker: RowMaker) -> Iterator[list[Any]]:
+    def _header(self) -> Header | None:
         with self._open() as stream:
-            if self._is_delimited:
-                header = DelimitedFile(stream, self.columns).header
-                # Where commas separate cells, they are no decimal marks.
-                maker.usual_decimal_mark = "." if header.separator == "," else None
-        return maker.rows(self._records(), again=self._records)
+            return DelimitedFile(stream, self.columns).header if self._is_delimited else None
 
     def _records(self) -> Records:
         with self._open() as stream:

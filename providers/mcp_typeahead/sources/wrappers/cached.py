@@ -11,7 +11,7 @@ _BYTES_AN_ITEM = 150
 _BYTES_AN_ENTRY = 2000  # the key's text included
 
 
-class CachedSource:
+class CachedSource(Source):
     def __init__(self, inner: Source, name: str, seconds: float) -> None:
         self._inner = inner
         self._labels = {"source": name}

@@ -6,7 +6,7 @@ from mcp_typeahead.completion.query import Query, Source
 from mcp_typeahead.observability.throttle import ErrorLogThrottle
 
 
-class LoggedSource:
+class LoggedSource(Source):
     def __init__(self, inner: Source, name: str) -> None:
         self._inner = inner
         self._error_log = ErrorLogThrottle(f'source "{name}"')

@@ -10,7 +10,7 @@ from mcp_typeahead.completion.query import Query, Source
 from mcp_typeahead.observability import telemetry
 
 
-class MeasuredSource:
+class MeasuredSource(Source):
     def __init__(self, inner: Source, name: str) -> None:
         self._inner = inner
         self._name = name

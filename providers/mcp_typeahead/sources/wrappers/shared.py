@@ -4,7 +4,6 @@ import asyncio
 from dataclasses import dataclass
 
 from mcp_typeahead.completion.answer import Answer
-from mcp_typeahead.completion.deadline import until
 from mcp_typeahead.completion.query import Query, Source
 
 
@@ -14,7 +13,7 @@ class _RunningQuery:
     waiters: int = 0
 
 
-class SharedSource:
+class SharedSource(Source):
     def __init__(self, inner: Source) -> None:
         self._inner = inner
         self._running: dict[object, _RunningQuery] = {}
@@ -26,8 +25,7 @@ class SharedSource:
         running = self._running[key]
         running.waiters += 1
         try:
-            async with until(query.deadline):
-                return await asyncio.shield(running.task)
+            return await asyncio.shield(running.task)
         finally:
             running.waiters -= 1
             if not running.waiters:

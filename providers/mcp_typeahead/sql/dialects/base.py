@@ -6,19 +6,21 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
 from sqlalchemy.ext.asyncio import AsyncEngine
+from sqlalchemy.sql.compiler import IdentifierPreparer
 
 from mcp_typeahead.completion.errors import SourceFailure
+from mcp_typeahead.matching.tiers import Match
 
 from ..lexer import DialectName
 from ..urls import Address
 
 BATCH_ROWS = 5000
-Row = Sequence[Any]
+Cells = Sequence[Any]
 
 
 class Statement(NamedTuple):
     sql: str  # with :name placeholders; no typed text is ever part of it
-    parameters: Mapping[str, Any]
+    parameters: Mapping[str, Any] = {}
 
 
 class SqlType(NamedTuple):
@@ -37,6 +39,20 @@ class SelectInfo:
     wanted: Mapping[int, SqlType] = field(default_factory=dict)  # by placeholder, counting from 0
 
 
+class SystemSql(NamedTuple):
+    """What `init`, `check` and `advise` need. A table is given as :table and as :qualified."""
+
+    writable_table: str  # gives a row if the role can write
+    readable_columns: str | None  # schema, table and column; None if all can be read
+    table: str  # its schema, if index names need one, and whether it can be indexed
+    indexes: str  # each one's name, whether it is valid, and its first column
+    create_index: str
+    drop_index: str
+    analyze: str | None
+    can_index_the_fold: bool
+    has_untyped_columns: bool
+
+
 class Disconnected(SourceFailure):
     """The connection is of no more use, though a new one may be."""
 
@@ -49,24 +65,21 @@ class Session(ABC):
     """One read-only use of one connection."""
 
     @abstractmethod
-    async def begin(self, deadline: float) -> None: ...
-
-    @abstractmethod
     async def stop_at(self, deadline: float) -> None:
-        """Have the database itself stop later statements at this time."""
+        """Have the database itself stop later statements at this time. Called before any."""
 
     @abstractmethod
-    async def fetch(self, statement: Statement) -> Sequence[Row]: ...
+    async def fetch(self, statement: Statement) -> Sequence[Cells]: ...
 
     @abstractmethod
-    def stream(self, statement: Statement) -> AsyncIterator[Sequence[Row]]: ...
+    def stream(self, statement: Statement) -> AsyncIterator[Sequence[Cells]]: ...
 
     @abstractmethod
     async def describe(self, select: str) -> SelectInfo: ...
 
-    @abstractmethod
     async def accepts(self, sql_type: SqlType, text: str) -> bool:
         """Whether the text can be converted to the type."""
+        return True
 
     @abstractmethod
     async def plan(self, statement: Statement) -> list[str]: ...
@@ -80,6 +93,9 @@ class Dialect(ABC):
     """Arguments called `column`, `text` and `folded` are SQL expressions."""
 
     name: ClassVar[DialectName]
+    quoting: ClassVar[IdentifierPreparer]
+    matches: ClassVar[Mapping[Match, str]]  # conditions, with {} for the folded text
+    system: ClassVar[SystemSql]
 
     @abstractmethod
     def engine(self, address: Address) -> AsyncEngine: ...
@@ -101,31 +117,25 @@ class Dialect(ABC):
 
     @abstractmethod
     def patterns(self, typed: str) -> dict[str, Any]:
-        """The parameters, beside `:text`, that the next four conditions use."""
+        """The parameters, beside `:text`, that `matches` and `may_start` use."""
 
     @abstractmethod
     def may_start(self, text: str) -> str:
         """Cheap, and false only where the text's fold cannot start with the typed text."""
 
-    @abstractmethod
-    def starts_with(self, folded: str) -> str: ...
-
-    @abstractmethod
-    def has_word(self, folded: str) -> str: ...
-
-    @abstractmethod
-    def contains(self, folded: str) -> str: ...
-
     def has_typo(self, folded: str) -> str:
         raise NotImplementedError
 
-    @abstractmethod
     def parameter(self, name: str, wanted: SqlType) -> str:
         """A placeholder whose text is converted to the wanted type."""
+        return f":{name}"
 
     @abstractmethod
     def equals(self, column: str, sql_type: SqlType, name: str) -> str:
         """The column's text form is exactly the parameter, in a way that an index can help."""
+
+    def quote(self, name: str) -> str:
+        return self.quoting.quote_identifier(name)
 
     def among(self, text: str, select: str) -> str:
         return f"{text} IN ({select})"
@@ -136,7 +146,3 @@ def ascii_spellings(folded_character: str) -> str:
     if not folded_character.isascii():
         return ""
     return " -" if folded_character == " " else folded_character + folded_character.upper()
-
-
-def quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'

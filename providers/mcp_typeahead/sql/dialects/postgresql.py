@@ -6,27 +6,29 @@ import re
 import time
 from collections.abc import AsyncIterator, Sequence
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, ClassVar
 
 import asyncpg
 from cachetools import TTLCache
+from sqlalchemy.dialects.postgresql.asyncpg import dialect as asyncpg_dialect
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 from mcp_typeahead.completion.errors import SourceFailure, Timeout
 from mcp_typeahead.matching.fold import REPLACEMENTS
-from mcp_typeahead.matching.tiers import WORD_BREAK
+from mcp_typeahead.matching.tiers import WORD_BREAK, Match
 
 from ..lexer import placeholders, replace_placeholders
 from ..urls import Address
 from .base import (
     BATCH_ROWS,
+    Cells,
     Dialect,
     Disconnected,
-    Row,
     SelectInfo,
     Session,
     SqlType,
     Statement,
+    SystemSql,
     ascii_spellings,
 )
 
@@ -34,6 +36,7 @@ from .base import (
 # for a typical text, and is a hundred times slower for others. Compiling takes longer than we have.
 _BEGIN = """BEGIN READ ONLY; SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL jit = off;
 SET LOCAL DateStyle = ISO; SET LOCAL standard_conforming_strings = on;"""
+_TABLES = "pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace"
 _TYPES = """SELECT oid, format_type(oid, -1), typcategory = 'S',
 typcategory IN ('N', 'D', 'E', 'B') OR typname = 'uuid' FROM pg_type WHERE oid = ANY(:oids)"""
 # asyncpg would send these to the server, which knows none of them.
@@ -54,17 +57,15 @@ class PostgresqlSession(Session):
             notes["accepted"] = TTLCache[tuple[str, str], bool](maxsize=256, ttl=60)
         self._accepted: dict[tuple[str, str], bool] = notes["accepted"]
 
-    async def begin(self, deadline: float) -> None:
-        await self._connection.execute(_BEGIN + _timeout_at(deadline))
-
     async def stop_at(self, deadline: float) -> None:
-        await self._connection.execute(_timeout_at(deadline))
+        begin = "" if self._connection.is_in_transaction() else _BEGIN
+        await self._connection.execute(begin + _timeout_at(deadline))
 
-    async def fetch(self, statement: Statement) -> Sequence[Row]:
+    async def fetch(self, statement: Statement) -> Sequence[Cells]:
         rows: list[Any] = await self._connection.fetch(*_positional(statement))
         return rows
 
-    async def stream(self, statement: Statement) -> AsyncIterator[Sequence[Row]]:
+    async def stream(self, statement: Statement) -> AsyncIterator[Sequence[Cells]]:
         declare = f"DECLARE typeahead NO SCROLL CURSOR FOR {statement.sql}"
         await self._connection.execute("SET LOCAL cursor_tuple_fraction = 1")
         await self.fetch(statement._replace(sql=declare))
@@ -122,6 +123,33 @@ class PostgresqlSession(Session):
 
 class Postgresql(Dialect):
     name = "postgresql"
+    quoting = asyncpg_dialect().identifier_preparer  # type: ignore[no-untyped-call]
+    matches: ClassVar = {
+        Match.PREFIX: "{} LIKE :prefix",
+        Match.WORDS: "{} ~ :word",
+        Match.CONTAINS: "{} LIKE '%' || :prefix",
+    }
+    system = SystemSql(
+        writable_table=f"""SELECT 1 FROM {_TABLES} WHERE relkind IN ('r', 'p')
+            AND nspname NOT IN ('pg_catalog', 'information_schema')
+            AND has_table_privilege(pg_class.oid, 'INSERT, UPDATE, DELETE, TRUNCATE') LIMIT 1""",
+        readable_columns=f"""SELECT nspname, relname, attname
+            FROM {_TABLES} JOIN pg_attribute ON attrelid = pg_class.oid
+            WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT relispartition AND attnum > 0
+            AND NOT attisdropped AND has_schema_privilege(relnamespace, 'USAGE')
+            AND has_column_privilege(attrelid, attnum, 'SELECT')""",
+        table=f"""SELECT nspname, CAST(relkind AS text) IN ('r', 'm') FROM {_TABLES}
+            WHERE pg_class.oid = to_regclass(:qualified)""",
+        indexes="""SELECT relname, indisvalid, CASE WHEN indpred IS NULL THEN attname END
+            FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid
+            LEFT JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[0]
+            WHERE indrelid = to_regclass(:qualified)""",
+        create_index="CREATE INDEX CONCURRENTLY IF NOT EXISTS {}",
+        drop_index="DROP INDEX CONCURRENTLY IF EXISTS {}",
+        analyze="ANALYZE {}",
+        can_index_the_fold=True,
+        has_untyped_columns=False,
+    )
 
     def engine(self, address: Address) -> AsyncEngine:
         url = address.url.difference_update_query(_LIBPQ_ONLY)._replace(password=None)
@@ -197,15 +225,6 @@ class Postgresql(Dialect):
 
     def may_start(self, text: str) -> str:
         return f"least(ascii({text}), 128) = ANY(CAST(:firsts AS integer[]) || 128)"
-
-    def starts_with(self, folded: str) -> str:
-        return f"{folded} LIKE :prefix"
-
-    def has_word(self, folded: str) -> str:
-        return f"{folded} ~ :word"
-
-    def contains(self, folded: str) -> str:
-        return f"{folded} LIKE '%' || :prefix"
 
     def parameter(self, name: str, wanted: SqlType) -> str:
         return _converted(name, wanted)

@@ -5,27 +5,29 @@ import sqlite3
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import aiosqlite
 from sqlalchemy import URL
+from sqlalchemy.dialects import sqlite
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 from mcp_typeahead.completion.errors import SourceFailure, Timeout
 from mcp_typeahead.matching.fold import fold
-from mcp_typeahead.matching.tiers import WORD_BREAK, starts_within_one_edit
+from mcp_typeahead.matching.tiers import WORD_BREAK, Match, starts_within_one_edit
 
 from ..lexer import replace_placeholders, with_backticks
 from ..urls import Address
 from .base import (
     BATCH_ROWS,
+    Cells,
     Dialect,
     Disconnected,
-    Row,
     SelectInfo,
     Session,
     SqlType,
     Statement,
+    SystemSql,
     Unreachable,
     ascii_spellings,
 )
@@ -63,7 +65,7 @@ class SqliteSession(Session):
         self._deadline_check: DeadlineCheck = notes.setdefault("alarm", DeadlineCheck())
         self._running = False
 
-    async def begin(self, deadline: float) -> None:
+    async def stop_at(self, deadline: float) -> None:
         # A connection goes on reading a file that was replaced under it.
         inode = self._file.stat().st_ino
         if self._notes.setdefault("inode", inode) != inode:
@@ -78,13 +80,10 @@ class SqliteSession(Session):
             await self.fetch(Statement("PRAGMA query_only = ON", {}))
             self._notes["ready"] = True
 
-    async def stop_at(self, deadline: float) -> None:
-        self._deadline_check.deadline = deadline
-
-    async def fetch(self, statement: Statement) -> Sequence[Row]:
+    async def fetch(self, statement: Statement) -> Sequence[Cells]:
         return list(await self._once_unlocked(self._connection.execute_fetchall, statement))
 
-    async def stream(self, statement: Statement) -> AsyncIterator[Sequence[Row]]:
+    async def stream(self, statement: Statement) -> AsyncIterator[Sequence[Cells]]:
         async with await self._once_unlocked(self._connection.execute, statement) as cursor:
             while batch := list(await cursor.fetchmany(BATCH_ROWS)):
                 yield batch
@@ -95,9 +94,6 @@ class SqliteSession(Session):
         await self.fetch(statement._replace(sql=with_backticks(statement.sql)))
         async with await self._once_unlocked(self._connection.execute, statement) as cursor:
             return SelectInfo([column[0] for column in cursor.description])
-
-    async def accepts(self, sql_type: SqlType, text: str) -> bool:
-        return True
 
     async def plan(self, statement: Statement) -> list[str]:
         steps = await self.fetch(statement._replace(sql=f"EXPLAIN QUERY PLAN {statement.sql}"))
@@ -130,6 +126,26 @@ class SqliteSession(Session):
 
 class Sqlite(Dialect):
     name = "sqlite"
+    quoting = sqlite.dialect().identifier_preparer
+    matches: ClassVar = {
+        Match.PREFIX: "instr({}, :text) = 1",
+        Match.WORDS: "' ' || {} GLOB :word",
+        Match.CONTAINS: "instr({}, :text) > 0",
+    }
+    system = SystemSql(
+        writable_table="SELECT 1 FROM sqlite_master WHERE false",  # the file is opened read-only
+        readable_columns=None,
+        table="SELECT NULL, type = 'table' FROM pragma_table_list(:table)",
+        indexes="""SELECT list.name, true, CASE WHEN NOT partial THEN info.name END
+            FROM pragma_index_list(:table) AS list, pragma_index_info(list.name) AS info
+            WHERE seqno = 0
+            UNION ALL SELECT '', true, name FROM pragma_table_info(:table) WHERE pk = 1""",
+        create_index="CREATE INDEX IF NOT EXISTS {}",
+        drop_index="DROP INDEX IF EXISTS {}",
+        analyze=None,
+        can_index_the_fold=False,  # no other program could write to the table then
+        has_untyped_columns=True,
+    )
 
     def engine(self, address: Address) -> AsyncEngine:
         uri = Path(str(address.url.database)).as_uri()
@@ -178,20 +194,8 @@ class Sqlite(Dialect):
     def may_start(self, text: str) -> str:
         return f"{text} GLOB :first AND ({text} GLOB :second OR unicode({text}) > 127)"
 
-    def starts_with(self, folded: str) -> str:
-        return f"instr({folded}, :text) = 1"
-
-    def has_word(self, folded: str) -> str:
-        return f"' ' || {folded} GLOB :word"
-
-    def contains(self, folded: str) -> str:
-        return f"instr({folded}, :text) > 0"
-
     def has_typo(self, folded: str) -> str:
         return f"typeahead_typo({folded}, :text)"
-
-    def parameter(self, name: str, wanted: SqlType) -> str:
-        return f":{name}"
 
     def equals(self, column: str, sql_type: SqlType, name: str) -> str:
         # Text equals no number in a column without a declared type, such as a view's expression.

@@ -1,0 +1,26 @@
+"""The rule that keeps tenants apart.
+
+A source or query with a `claim_` parent filters its rows by the caller's token. One without it
+is kept to the caller's rows only by its guarded parents: the orders of a customer, say, where the
+customers are filtered by tenant. Such a parent is a *tenant key*. Two things must hold for it:
+
+- Its value is one that its own source offers to this caller. `ArgumentResolver` verifies that.
+- No two tenants have the same value. A file must promise that with `unique`.
+"""
+
+from collections.abc import Collection
+
+from .graph import Argument, Ref, claim_in
+
+
+def tenant_keys(ref: Ref, argument: Argument) -> frozenset[str]:
+    """The arguments that alone keep this argument's source to the caller's rows."""
+    if argument.source is None or argument.source.has_claim:
+        return frozenset()
+    return ref.guarded.intersection(argument.parent_arguments.values())
+
+
+def tenant_keys_of_query(ref: Ref, placeholders: Collection[str]) -> frozenset[str]:
+    """The same, for the query of a resource."""
+    has_claim = any(claim_in(name) is not None for name in placeholders)
+    return frozenset() if has_claim else ref.guarded.intersection(placeholders)

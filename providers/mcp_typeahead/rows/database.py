@@ -1,0 +1,79 @@
+"""`table` and `query`: the rows of a database."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Iterator, Sequence
+from dataclasses import replace
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from typing import Any
+
+from mcp_typeahead.completion.columns import Columns
+from mcp_typeahead.completion.deadline import NEVER
+from mcp_typeahead.config.definitions import SourceDefinition
+from mcp_typeahead.sql.dialects.base import Cells, Session
+from mcp_typeahead.sql.pool import Database
+from mcp_typeahead.sql.relation import Relation
+from mcp_typeahead.sql.statements import Statements
+
+from .row import Rank, Row, RowReader
+
+
+class DatabaseRows(RowReader):
+    def __init__(self, definition: SourceDefinition, database: Database) -> None:
+        self.definition = definition
+        self.database = database
+
+    async def statements(self, session: Session) -> Statements:
+        """Ask the database for the columns and their types, which the SQL depends on."""
+        spec = self.definition.spec
+        relation = Relation(self.database.dialect, spec.table, spec.where, spec.query)
+        info = await relation.describe(session)
+        matching = replace(self.definition.matching, typos=False)
+        return Statements(relation, info, self.definition.columns, matching, spec.unique)
+
+    async def describe(self) -> Columns:
+        return (await self.database.run_within(self.statements)).columns
+
+    def stream(self) -> Iterator[Row]:
+        # A pool of its own, since connections belong to one event loop.
+        database, parents = Database(self.database.address), 4 + len(self.definition.spec.search)
+        with asyncio.Runner() as runner:
+            batches = self._batches(database)
+            try:
+                while batch := runner.run(_next(batches)):
+                    for cells in batch:
+                        rank = cells[0] if type(cells[0]) is int else _sortable(cells[0])
+                        yield Row(
+                            rank, cells[1], cells[2], cells[3], cells[4:parents], cells[parents:]
+                        )
+            finally:
+                runner.run(_close(batches, database))
+
+    async def _batches(self, database: Database) -> AsyncGenerator[Sequence[Cells]]:
+        async with database.session(NEVER) as session:
+            async for batch in session.stream((await self.statements(session)).every_row({})):
+                yield batch
+
+
+async def _next(batches: AsyncGenerator[Sequence[Cells]]) -> Sequence[Cells] | None:
+    return await anext(batches, None)
+
+
+async def _close(batches: AsyncGenerator[Sequence[Cells]], database: Database) -> None:
+    await batches.aclose()
+    await database.close()
+
+
+def _sortable(rank: Any) -> Rank:
+    """A value that SQLite can store, and orders as PostgreSQL orders the rank."""
+    if isinstance(rank, Decimal | float):
+        if rank != rank:
+            return float("inf")  # NaN is above every number
+        return int(rank) if -(2**63) < rank < 2**63 and rank == int(rank) else float(rank)
+    if isinstance(rank, timedelta):
+        return rank.total_seconds()
+    if isinstance(rank, datetime):
+        return rank.replace(tzinfo=None).isoformat(timespec="microseconds")  # asyncpg gives UTC
+    if isinstance(rank, date):
+        return rank.isoformat()
+    return rank if isinstance(rank, bytes | int | None) else str(rank)

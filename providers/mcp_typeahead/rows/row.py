@@ -1,0 +1,30 @@
+"""One row, and the one interface through which all rows are read."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Protocol
+
+from mcp_typeahead.completion.columns import Columns
+
+# The ranks of one source are all comparable. A database's dates arrive as ISO text.
+Rank = int | float | str | bytes | None
+
+
+class Row(NamedTuple):
+    """Empty text means the same as None. A row without a value is never suggested."""
+
+    rank: Rank
+    value: str | None
+    title: str | None
+    description: str | None
+    search: Sequence[str | None]  # one for each of `Columns.search`
+    parents: Sequence[str | None]  # one for each of `Columns.parents`
+
+
+class RowReader(Protocol):
+    """Both methods raise a `SourceFailure` that says what is wrong with the rows."""
+
+    async def describe(self) -> Columns:
+        """Check the columns, as far as that can be done without reading the rows."""
+
+    def stream(self) -> Iterator[Row]:
+        """Every row. It blocks, so a server calls it in another thread or process."""
