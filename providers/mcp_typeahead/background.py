@@ -1,11 +1,10 @@
 """Work that outlives the request which started it."""
 
 import asyncio
-import logging
 from collections.abc import Coroutine
 from typing import Any
 
-log = logging.getLogger("mcp_typeahead")
+from mcp_typeahead.observability.unexpected import log_unexpected
 
 
 class BackgroundTasks:
@@ -34,5 +33,6 @@ class BackgroundTasks:
 
     def _finished(self, task: asyncio.Task[Any]) -> None:
         self._tasks.remove(task)
-        if not task.cancelled() and (error := task.exception()):
-            log.error("%s: a background task failed", self._owner, exc_info=error)
+        if not task.cancelled():
+            with log_unexpected(f"background work for {self._owner}"):
+                task.result()

@@ -43,11 +43,11 @@ class Advice:
 
 
 @dataclass(frozen=True)
-class _Wanted:
+class _WantedIndex:
     purpose: str
     keys: tuple[str, ...]  # SQL
     covered: tuple[str, ...] = ()
-    unless_one_starts_with: str | None = None
+    first_column: str | None = None  # any existing index that starts with it will do
 
 
 async def advise(project: Project, database_name: str) -> Advice:
@@ -94,7 +94,7 @@ async def _advise_on(source: SourceDefinition, database: Database, advice: Advic
         stem = re.sub("[^a-z0-9_]", "", words(parts[-1]))[:40]
         index = f"typeahead_{stem}_{hashlib.sha256(definition.encode()).hexdigest()[:8]}"
         if any(
-            valid and (found == index or (first and first == wanted.unless_one_starts_with))
+            valid and (found == index or (first and first == wanted.first_column))
             for found, valid, first in existing
         ):
             continue
@@ -110,7 +110,7 @@ async def _advise_on(source: SourceDefinition, database: Database, advice: Advic
             advice.afterwards.append(system.analyze.format(table))
 
 
-def _on_the_fold(source: SourceDefinition, statements: Statements) -> Iterator[_Wanted]:
+def _on_the_fold(source: SourceDefinition, statements: Statements) -> Iterator[_WantedIndex]:
     columns, dialect = statements.columns, statements.relation.dialect
     mentioned = set(re.findall(r"\w+", (source.spec.where or "").lower()))
     in_where = [column for column in statements.info.names if column.lower() in mentioned]
@@ -124,16 +124,18 @@ def _on_the_fold(source: SourceDefinition, statements: Statements) -> Iterator[_
             if statements.type_of(text).is_text or statements.type_of(text).name in _STABLE_TEXT:
                 folded = dialect.fold(dialect.text(dialect.quote(text)))
                 others = tuple(dialect.quote(c) for c in read if c not in parents)
-                yield _Wanted(f"to match {text}{under}", (*start, folded), others)
+                yield _WantedIndex(f"to match {text}{under}", (*start, folded), others)
         if columns.rank:
             others = tuple(dialect.quote(c) for c in read if c not in (*parents, columns.rank))
-            yield _Wanted(f"for empty text{under}", (*start, dialect.quote(columns.rank)), others)
+            yield _WantedIndex(
+                f"for empty text{under}", (*start, dialect.quote(columns.rank)), others
+            )
         elif parents and source.spec.match is not Match.PREFIX:
-            yield _Wanted(f"to find the rows{under}", start, unless_one_starts_with=parents[0])
+            yield _WantedIndex(f"to find the rows{under}", start, first_column=parents[0])
     yield _on_column(statements, columns.value or "", _TO_CONFIRM)
 
 
-def _on_columns(source: SourceDefinition, statements: Statements) -> Iterator[_Wanted]:
+def _on_columns(source: SourceDefinition, statements: Statements) -> Iterator[_WantedIndex]:
     columns = statements.columns
     for column in columns.parents.values():
         yield _on_column(statements, column, f"to find the rows under {column}")
@@ -142,10 +144,8 @@ def _on_columns(source: SourceDefinition, statements: Statements) -> Iterator[_W
     yield _on_column(statements, columns.value or "", _TO_CONFIRM)
 
 
-def _on_column(statements: Statements, column: str, purpose: str) -> _Wanted:
-    return _Wanted(
-        purpose, (statements.relation.dialect.quote(column),), unless_one_starts_with=column
-    )
+def _on_column(statements: Statements, column: str, purpose: str) -> _WantedIndex:
+    return _WantedIndex(purpose, (statements.relation.dialect.quote(column),), first_column=column)
 
 
 def _parent_settings(source: SourceDefinition, statements: Statements) -> list[list[str]]:

@@ -78,7 +78,7 @@ class _Checker:
     def _check_public_key(self) -> None:
         config = self._project.config
         if config.server.auth and config.server.auth.public_key:
-            from mcp_typeahead.server.http.tokens import JwtVerifier  # brings the SDK with it
+            from mcp_typeahead.server.http.tokens import JwtVerifier  # the SDK is slow to import
 
             try:
                 JwtVerifier(config.server.auth, config.origin)

@@ -1,4 +1,4 @@
-"""What a loaded file comes to: every name resolved, every entry with its place in the file."""
+"""The entries of a loaded file, with their names resolved and their lines."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -96,6 +96,9 @@ class ResourceDefinition:
         return self.origin.at("query").mistake(problem, failure.detail)
 
 
+RefDefinition = PromptDefinition | ResourceDefinition
+
+
 @dataclass
 class Config:
     origin: Origin
@@ -110,7 +113,7 @@ class Config:
     inputs: set[Path] = field(default_factory=set)
 
     @property
-    def refs(self) -> list[PromptDefinition | ResourceDefinition]:
+    def refs(self) -> list[RefDefinition]:
         return [*self.prompts.values(), *self.resources.values()]
 
     def has_mistake_at(self, origin: Origin, *keys: str) -> bool:

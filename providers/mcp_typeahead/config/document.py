@@ -124,7 +124,7 @@ class NodeReader:
 
 
 def _has_no_colon(key: Any, value: Any) -> bool:
-    """YAML reads `{value: Washington, DC}` as two keys. The second leaves no room for `: `."""
+    """Detects `DC` in `{value: Washington, DC}`, which YAML reads as a key without a value."""
     return getattr(value, "value", None) == "" and value.end_mark.index - key.end_mark.index < 2
 
 

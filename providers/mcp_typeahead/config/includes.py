@@ -37,7 +37,7 @@ class IncludeReader:
     how_to_set: str
     mistakes: list[Mistake]
     inputs: set[Path]
-    # Databases that the host supplies: what a package says about them is not even read.
+    # Databases that the host supplies: a package's own entries for them are ignored.
     supplied: Collection[str] = ()
     _seen: set[Path] = field(default_factory=set)
 

@@ -1,13 +1,20 @@
 """Loads a file: reads its parts, then defines each entry in turn, packages included."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
+from typing import Any
 
 from mcp_typeahead.completion.errors import remedy
 from mcp_typeahead.sql.urls import Address, parse_url
 
-from .definitions import Config, DatabaseDefinition, PromptDefinition, ResourceDefinition
+from .definitions import (
+    Config,
+    DatabaseDefinition,
+    PromptDefinition,
+    RefDefinition,
+    ResourceDefinition,
+)
 from .includes import IncludeReader, ParsedFile, merged_entries
 from .mistakes import ConfigError, Mistake, Origin
 from .model import DatabaseSpec, PackageSpec
@@ -69,10 +76,14 @@ def _define_sources(files: list[ParsedFile], scope: Scope, config: Config) -> No
 
 def _define_refs(
     files: list[ParsedFile], scope: Scope, only: Collection[str] | None = None
-) -> list[PromptDefinition | ResourceDefinition]:
+) -> list[RefDefinition]:
+    definers: dict[str, Callable[[Entry[Any], Scope], RefDefinition | None]] = {
+        "prompts": define_prompt,
+        "resources": define_resource,
+    }
     defined = [
-        (define_prompt if section == "prompts" else define_resource)(entry, scope)
-        for section in ("prompts", "resources")
+        define(entry, scope)
+        for section, define in definers.items()
         for entry in merged_entries(files, section, scope.mistakes)
         if only is None or not _names_of(entry).isdisjoint(only)
     ]
@@ -84,13 +95,14 @@ def _names_of(entry: Entry[object]) -> set[str]:
     return {entry.name, getattr(entry.spec, "name", None) or entry.name}
 
 
-def _serve(definition: PromptDefinition | ResourceDefinition, config: Config) -> None:
+def _serve(definition: RefDefinition, config: Config) -> None:
     name = definition.ref.name
-    first: PromptDefinition | ResourceDefinition
-    if isinstance(definition, PromptDefinition):
-        first = config.prompts.setdefault(name, definition)
-    else:
-        first = config.resources.setdefault(name, definition)
+    first: RefDefinition
+    match definition:
+        case PromptDefinition():
+            first = config.prompts.setdefault(name, definition)
+        case ResourceDefinition():
+            first = config.resources.setdefault(name, definition)
     if first is not definition:
         problem = f'"{name}" is already defined at {first.origin}; remove or rename one'
         config.mistakes.append(definition.origin.mistake(problem))

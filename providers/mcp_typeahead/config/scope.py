@@ -28,7 +28,7 @@ class Entry(Generic[SpecT]):
 class Scope:
     mistakes: list[Mistake]
     prefix: str = ""
-    # None stands for an entry whose mistake is reported: using it is no second mistake.
+    # None marks an entry whose mistake is already reported, so its users report nothing more.
     databases: dict[str, DatabaseDefinition | None] = field(default_factory=dict)
     sources: dict[str, SourceDefinition | None] = field(default_factory=dict)
     unloaded_prefixes: list[str] = field(default_factory=list)

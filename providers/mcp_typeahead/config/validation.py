@@ -30,7 +30,7 @@ def validate(data: Any, origin: Origin, mistakes: list[Mistake], dropped: set[Ke
     What is invalid is taken out and its path added to `dropped`. Paths that are in there already
     have been reported.
     """
-    # Such as a secret that is too short only because its variable is not set.
+    # Skip errors that follow from those, such as a short secret whose variable is not set.
     explained = {path[:-1] for path in dropped}
     while True:
         try:
@@ -41,7 +41,7 @@ def validate(data: Any, origin: Origin, mistakes: list[Mistake], dropped: set[Ke
             path = error["loc"]
             if path not in dropped and path not in explained:
                 mistakes.append(origin.at(*path).mistake(_describe(error)))
-        # Last first, so that taking out an item moves none that is still to come.
+        # In reverse, so that removing a list item does not shift the later errors' positions.
         for error in reversed(errors):
             if not error["loc"]:
                 return FileSpec()
@@ -79,7 +79,7 @@ def _repair(data: Any, error: ErrorDetails, dropped: set[KeyPath]) -> None:
     meant = error["type"] == "extra_forbidden" and nearest(str(key), keys_at(path[:-1]))
     if meant and meant not in holder:
         holder[meant] = removed
-        dropped.add((*path[:-1], meant))  # a guess: nothing about it is worth reporting
+        dropped.add((*path[:-1], meant))  # the key is our guess, so report no errors in it
     else:
         dropped.add(path[: depth + 1])
 

@@ -127,12 +127,13 @@ async def _ask(label: str, suggest: Suggest | None) -> str:
 
 async def _outcome(project: Project, ref: Ref, typed: dict[str, str], caller: Caller) -> list[str]:
     values = await project.catalog.resolve(ref, typed, caller)
-    if ref.kind is RefKind.PROMPT:
-        messages = await project.prompt(ref.name, typed, caller)
-        texts = [f"{role}: {text}" for role, text in messages]
-    else:
-        resource = project.config.resources[ref.name]
-        texts = [resource.uri.expand(values)]
-        if resource.spec.query or resource.spec.template:
-            texts.append(await project.resource_text(resource, values, caller) or "not found")
+    match ref.kind:
+        case RefKind.PROMPT:
+            said = await project.prompt_messages(project.config.prompts[ref.name], values, caller)
+            texts = [f"{role}: {text}" for role, text in said]
+        case RefKind.RESOURCE:
+            resource = project.config.resources[ref.name]
+            texts = [resource.uri.expand(values)]
+            if resource.spec.query or resource.spec.template:
+                texts.append(await project.resource_text(resource, values, caller) or "not found")
     return texts or [f"{name} = {value}" for name, value in values.items()]

@@ -88,8 +88,9 @@ class IndexRefresher:
         started = time.monotonic()
         try:
             await self.rebuild()
-        except SourceFailure as failure:
-            self.failure = failure
+        except Exception as error:  # noqa: BLE001 (queries that wait must hear of any failure)
+            unexpected = SourceFailure(f"unexpected {type(error).__name__}", detail=repr(error))
+            self.failure = failure = error if isinstance(error, SourceFailure) else unexpected
             self._error_log.report(f"cannot be built: {failure}", failure.detail)
             self.has_tried.set()
             return False

@@ -48,9 +48,9 @@ async def build_in_worker(job: Job, newer_than_ns: int, progress: Progress) -> N
         worker.stdin.write(pickle.dumps((job, newer_than_ns)))
         async for line in worker.stdout:
             report = json.loads(line)
-            if "fault" in report:
+            if "failure" in report:
                 raise SourceFailure(
-                    report["fault"], detail=report["detail"], key=tuple(report["key"])
+                    report["failure"], detail=report["detail"], key=tuple(report["key"])
                 )
             progress(report["stage"], report["rows"])
         if status := await worker.wait():

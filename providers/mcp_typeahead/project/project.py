@@ -7,9 +7,13 @@ from typing import Self
 
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.catalog import Catalog
-from mcp_typeahead.completion.errors import RequestError, SourceFailure, UnknownRefError
-from mcp_typeahead.completion.graph import RefKind
-from mcp_typeahead.config.definitions import Config, ResourceDefinition, SourceDefinition
+from mcp_typeahead.completion.errors import RequestError, SourceFailure
+from mcp_typeahead.config.definitions import (
+    Config,
+    PromptDefinition,
+    ResourceDefinition,
+    SourceDefinition,
+)
 from mcp_typeahead.config.mistakes import ConfigError
 from mcp_typeahead.sql.pool import Database
 
@@ -90,26 +94,12 @@ class Project:
         await asyncio.gather(*(opened.source.close() for opened in self.sources.values()))
         await asyncio.gather(*(database.close() for database in self.databases.values()))
 
-    async def prompt(
-        self, name: str, typed: dict[str, str], caller: Caller
+    async def prompt_messages(
+        self, prompt: PromptDefinition, values: dict[str, str], caller: Caller
     ) -> list[tuple[str, str]]:
-        ref = self.catalog.find(name, caller, RefKind.PROMPT)
-        values = await self.catalog.resolve(ref, typed, caller)
-        prompt = self.config.prompts[name]
         templates = (message.template for message in prompt.messages)
-        titles = await titles_for(templates, self.catalog, ref, values, caller)
+        titles = await titles_for(templates, self.catalog, prompt.ref, values, caller)
         return render_prompt(prompt, {**titles, **values})
-
-    async def resource(self, uri: str, caller: Caller) -> tuple[str, str]:
-        """The text and its MIME type."""
-        for resource, typed in self.resources_matching(uri):
-            if resource.ref.exists_for(caller):
-                values = await self.catalog.resolve(resource.ref, typed, caller)
-                text = await self.resource_text(resource, values, caller)
-                if text is not None:
-                    return text, resource.mime_type
-                break
-        raise UnknownRefError("resource not found")
 
     async def resource_text(
         self, resource: ResourceDefinition, values: dict[str, str], caller: Caller

@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.errors import RequestError, UnknownRefError
 from mcp_typeahead.completion.graph import Ref, RefKind
-from mcp_typeahead.project.content import render_prompt
 from mcp_typeahead.project.project import Project
-from mcp_typeahead.project.titles import titles_for
 
 from .dispatch import UriMatch, Values
 from .lookup import LOOKUP
@@ -32,14 +30,11 @@ class BuiltinHost:
         return None
 
     async def render_prompt(self, name: str, resolved: Values) -> Json:
-        catalog = self.project.catalog
-        ref = catalog.find(name, self.caller, RefKind.PROMPT)
+        self.project.catalog.find(name, self.caller, RefKind.PROMPT)  # raises if it is hidden
         prompt = self.project.config.prompts[name]
-        templates = (message.template for message in prompt.messages)
-        titles = await titles_for(templates, catalog, ref, resolved, self.caller)
         messages = [
             {"role": role, "content": {"type": "text", "text": text}}
-            for role, text in render_prompt(prompt, {**titles, **resolved})
+            for role, text in await self.project.prompt_messages(prompt, resolved, self.caller)
         ]
         return {"description": prompt.spec.description, "messages": messages}
 

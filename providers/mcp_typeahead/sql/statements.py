@@ -64,7 +64,7 @@ class Statements:
     def leading_page(self, query: Query) -> Statement | None:
         """For empty text, the page among the highest-ranked rows. If it is full, it is the page.
 
-        That spares the database from grouping a whole table for the first request of every client.
+        Every client starts with empty text, and this avoids grouping the whole table for it.
         """
         if query.folded or not self.columns.rank:
             return None

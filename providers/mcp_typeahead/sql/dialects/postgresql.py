@@ -32,8 +32,8 @@ from .base import (
     ascii_spellings,
 )
 
-# All of it is local to the transaction, so it holds behind a pooler too. A generic plan is made
-# for a typical text, and is a hundred times slower for others. Compiling takes longer than we have.
+# Settings are local to the transaction, so they work behind a pooler. A generic plan can be a
+# hundred times slower for an untypical text, and JIT compiling takes longer than the query.
 _BEGIN = """BEGIN READ ONLY; SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL jit = off;
 SET LOCAL DateStyle = ISO; SET LOCAL standard_conforming_strings = on;"""
 _TABLES = "pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace"
