@@ -1,6 +1,7 @@
 """Where a source's index is kept: in memory, or in a file."""
 
 import asyncio
+import sqlite3
 import time
 from typing import Protocol
 
@@ -75,7 +76,10 @@ class FileStore(IndexStore):
             raise FileNotFoundError
         if not await asyncio.to_thread(found.is_intact):
             raise Damaged("the index file is damaged") if found.file.exists() else FileNotFoundError
-        return Index.from_file(found.file, self.job.layout, self._count_timeout)
+        try:
+            return Index.from_file(found.file, self.job.layout, self._count_timeout)
+        except sqlite3.OperationalError:
+            raise FileNotFoundError from None
 
     async def build(self, newer_than_ns: int, progress: Progress) -> None:
         await build_in_worker(self.job, newer_than_ns, progress)
