@@ -112,9 +112,12 @@ class SourceSpec(Spec):
     rank: str | None = None
     """A number or date column; the highest comes first."""
     match: Match = Match.PREFIX
-    """prefix, words (also the start of any word) or contains (also anywhere)."""
-    typos: bool = False
-    """From four characters on, forgive one typo. SQL sources need an index for it."""
+    """prefix, words (also the start of any word), contains (also anywhere) or smart (words in any
+    order, with typos). SQL sources need an index for smart."""
+    typos: bool | None = None
+    """From four characters on, forgive one typo. SQL needs an index. Default: only under smart."""
+    order_by: Literal["value", "title"] | None = None
+    """What breaks ties in rank. Default: title under smart, else value."""
     show_title: bool = False
     """Suggest "DE (Germany)" in place of "DE", for clients that show bare strings."""
     depends_on: ParentSpecs = {}

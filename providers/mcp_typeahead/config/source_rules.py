@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from mcp_typeahead.completion.graph import Missing, Parent, SourceOutline
+from mcp_typeahead.matching.tiers import Match
 from mcp_typeahead.sql import lexer
 
 from .definitions import SourceDefinition
@@ -12,7 +13,7 @@ from .scope import Entry, Scope
 
 _EVERY_KIND = {"depends_on", "unique"}
 _ROWS = _EVERY_KIND | {"value", "title", "description", "search", "rank"}
-_ROWS |= {"match", "typos", "show_title"}
+_ROWS |= {"match", "typos", "order_by", "show_title"}
 _SQL = _ROWS | {"database", "timeout", "count_timeout", "cache", "index"}
 _KEYS_OF = {
     SourceKind.VALUES: _ROWS,
@@ -75,7 +76,9 @@ def _sql_problems(spec: SourceSpec, dialect: lexer.DialectName) -> Iterator[tupl
         yield "where", "`where` is the condition alone; remove the word WHERE"
     if lexer.has_numbered_placeholder(spec.query or spec.where or "", dialect):
         yield "query" if spec.query else "where", "placeholders have names here; write :name for $1"
-    if spec.typos and not spec.index:
+    if spec.match is Match.SMART and not spec.index:
+        yield "match", "live SQL cannot match `smart`; add `index: true`"
+    elif spec.typos and not spec.index:
         yield "typos", "live SQL cannot match typos; add `index: true`, or remove `typos`"
     if spec.index:
         for name in lexer.placeholders(spec.query or spec.where or "", dialect):

@@ -14,6 +14,7 @@ class Match(StrEnum):
     PREFIX = "prefix"
     WORDS = "words"
     CONTAINS = "contains"
+    SMART = "smart"
 
 
 class Tier(IntEnum):
@@ -32,6 +33,7 @@ class Matching:
     mode: Match = Match.PREFIX
     typos: bool = False
     show_title: bool = False
+    by_title: bool = False  # ties in rank are broken by title, not by value
 
     def forgives(self, text: str) -> bool:
         return self.typos and len(text) >= SHORTEST_TEXT_WITH_TYPO

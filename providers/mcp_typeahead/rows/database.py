@@ -10,6 +10,7 @@ from typing import Any
 from mcp_typeahead.completion.columns import Columns
 from mcp_typeahead.completion.deadline import NEVER
 from mcp_typeahead.config.definitions import SourceDefinition
+from mcp_typeahead.matching.tiers import Match
 from mcp_typeahead.sql.dialects.base import Cells, Session
 from mcp_typeahead.sql.pool import Database
 from mcp_typeahead.sql.relation import Relation
@@ -29,6 +30,8 @@ class DatabaseRows(RowReader):
         relation = Relation(self.database.dialect, spec.table, spec.where, spec.query)
         info = await relation.describe(session)
         matching = replace(self.definition.matching, typos=False)
+        if matching.mode is Match.SMART:  # only until its index exists
+            matching = replace(matching, mode=Match.WORDS)
         return Statements(relation, info, self.definition.columns, matching, spec.unique)
 
     async def describe(self) -> Columns:
