@@ -61,7 +61,9 @@ async def test_both_resolve_refuse_and_look_up_alike(write, connect, mode):
         prompt = await client.get_prompt("trip", {"country": "france"})
         assert prompt.messages[0].content.text == "To FR"
         refused = await failure(client.get_prompt("trip", {"country": "Frnace"}))
-        assert refused.message == '"Frnace" is not a value of "country"; did you mean "FR"?'
+        assert (
+            refused.message == '"Frnace" is not a value of "country"; did you mean "FR (France)"?'
+        )
         assert (await client.read_resource("geo://lands/france")).contents[0].text == "About FR"
         hidden = await failure(client.read_resource("geo://secret"))
         assert hidden.message == "resource not found"

@@ -3,10 +3,11 @@
 import time
 from collections.abc import Mapping
 
-from .answer import NOTHING, Answer, TitledAnswer
+from .answer import NOTHING, Answer, Item, TitledAnswer
 from .caller import Caller, claim_members
 from .errors import RequestError, SourceError, SourceFailure
 from .graph import Argument, Missing, Ref
+from .near_matches import near_matches, quoted
 from .query import Parents, Query, QueryKind, Source
 from .tenants import tenant_keys
 
@@ -58,13 +59,21 @@ class ArgumentResolver:
         self._require_parents(argument)
         return self._parents(argument)
 
+    async def near_matches(self, argument: Argument, text: str) -> list[Item]:
+        """What the text may have meant, nearest first. The parents must be resolved already."""
+        assert argument.source
+        parents, deadline = self._parents(argument), time.monotonic() + argument.source.timeout
+        return await near_matches(
+            text, lambda part: self._ask(argument, part, parents, QueryKind.SUGGEST), deadline
+        )
+
     async def _accept(self, argument: Argument) -> None:
         strict = argument.strict or argument.name in self._ref.guarded
         await self._resolve(argument, verify=strict)
         if strict and argument.name not in self._verified:
             self._require_parents(argument)
             text = self.values[argument.name]
-            near = ", ".join(f'"{value}"' for value in await self._near_matches(argument, text))
+            near = quoted((await self.near_matches(argument, text))[:NEAR_MATCHES])
             hint = f"; did you mean {near}?" if near else ""
             raise RequestError(f'"{text}" is not a value of "{argument.name}"{hint}')
 
@@ -77,15 +86,6 @@ class ArgumentResolver:
         if len(found) == 1:
             self.values[argument.name] = found[0].value
             self._verified.add(argument.name)
-
-    async def _near_matches(self, argument: Argument, text: str) -> list[str]:
-        parents, text = self._parents(argument), text.strip()
-        for length in sorted({len(text), len(text) // 2, 3, 1} - {0}, reverse=True):
-            if found := (
-                await self._ask(argument, text[:length], parents, QueryKind.SUGGEST)
-            ).items:
-                return [item.value for item in found[:NEAR_MATCHES]]
-        return []
 
     def _require_parents(self, argument: Argument) -> None:
         assert argument.source
