@@ -22,6 +22,11 @@ SETTINGS = {
     "typos": {"typos": True},
     "words-typos": {**RICH, "match": "words", "typos": True},
     "contains-typos": {**RICH, "match": "contains", "typos": True},
+    "joined": {"title": ["label", "alias"], "description": ["about", "land", "label"]},
+    "joined-shown": {"title": ["alias", "label"], "show_title": True, "match": "words"},
+    "by-title": {**RICH, "order_by": "title"},
+    "by-title-unique": {**RICH, "order_by": "title", "unique": True, "match": "words"},
+    "by-joined-title": {"title": ["about", "label"], "order_by": "title", "match": "contains"},
 }
 
 

@@ -33,8 +33,13 @@ def one_edit_apart(a, b):
     return replaced or b in swapped or b in shortened(a) or a in shortened(b)
 
 
+def text_of(row, columns):
+    columns = [columns] if isinstance(columns, str) else columns or []
+    return " ".join(row[column] for column in columns if row.get(column))
+
+
 def tier_of(row, typed, keys):
-    title = row.get("label") if "title" in keys else None
+    title = text_of(row, keys.get("title"))
     names = [row["name"], title, title and keys.get("show_title") and f"{row['name']} ({title})"]
     names = [fold(name) for name in names if name]
     aliases = [fold(row["alias"])] if "search" in keys and row.get("alias") else []
@@ -64,12 +69,15 @@ def expected(rows, text, parents, keys):
     for value, its_rows in rows_of.items():
         tiers = [tier for row in its_rows if (tier := tier_of(row, typed, keys)) is not None]
         if tiers:
-            rank, title, about = min(_best_first(row, keys) for row in its_rows)
-            found.append((min(tiers), rank, fold(value), value, title[1] or None, about[1] or None))
+            place, title, about = min(_best_first(row, keys) for row in its_rows)
+            found.append(
+                (min(tiers), place, fold(value), value, title[1] or None, about[1] or None)
+            )
     return [entry[3:] for entry in sorted(found)]
 
 
 def _best_first(row, keys):
-    title, about = (row.get(keys.get(key)) or "" for key in ("title", "description"))
+    title, about = (text_of(row, keys.get(key)) for key in ("title", "description"))
     rank = (row.get("score") is None, -(row.get("score") or 0))
-    return rank, (not title, title), (not about, about)
+    name = fold(title or row["name"]) if keys.get("order_by") == "title" else ""
+    return (rank, name), (not title, title), (not about, about)

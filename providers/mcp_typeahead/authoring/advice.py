@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 
 from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.config.definitions import SourceDefinition
@@ -114,17 +115,19 @@ def _on_the_fold(source: SourceDefinition, statements: Statements) -> Iterator[_
     columns, dialect = statements.columns, statements.relation.dialect
     mentioned = set(re.findall(r"\w+", (source.spec.where or "").lower()))
     in_where = [column for column in statements.info.names if column.lower() in mentioned]
-    texts = list(filter(None, [columns.value, columns.title, *columns.search]))
-    read = dict.fromkeys(filter(None, [*texts, columns.rank, *in_where]))
+    texts = [(columns.value or "",), columns.title, *((name,) for name in columns.search)]
+    read = dict.fromkeys(filter(None, [*chain(*texts), columns.rank, *in_where]))
     for parents in _parent_settings(source, statements):
         start = tuple(map(dialect.quote, parents))
         under = f" under {', '.join(parents)}" if parents else ""
-        for text in texts if source.spec.match is Match.PREFIX else ():
+        for parts in filter(None, texts) if source.spec.match is Match.PREFIX else ():
             # The text form of other types depends on settings, so it cannot be indexed.
-            if statements.type_of(text).is_text or statements.type_of(text).name in _STABLE_TEXT:
-                folded = dialect.fold(dialect.text(dialect.quote(text)))
+            if all(t.is_text or t.name in _STABLE_TEXT for t in map(statements.type_of, parts)):
+                text = dialect.joined([dialect.quote(part) for part in parts])
+                # An index is used only if it has the very expression that the statements have.
+                folded = dialect.fold(text if parts is texts[0] else f"nullif({text}, '')")
                 others = tuple(dialect.quote(c) for c in read if c not in parents)
-                yield _WantedIndex(f"to match {text}{under}", (*start, folded), others)
+                yield _WantedIndex(f"to match {' '.join(parts)}{under}", (*start, folded), others)
         if columns.rank:
             others = tuple(dialect.quote(c) for c in read if c not in (*parents, columns.rank))
             yield _WantedIndex(

@@ -9,11 +9,12 @@ from .errors import SourceFailure, remedy
 @dataclass(frozen=True)
 class Columns:
     value: str | None = None
-    title: str | None = None
-    description: str | None = None
+    title: tuple[str, ...] = ()  # joined by a space, like the description's
+    description: tuple[str, ...] = ()
     rank: str | None = None
     search: tuple[str, ...] = ()
     parents: Mapping[str, str] = field(default_factory=dict)  # parent: column
+    order_by: str | None = None  # the part that breaks ties in rank, if the file names one
 
     def among(self, available: Sequence[str], *, by_name: bool = False) -> "Columns":
         """Spell each column as the rows do. With `by_name`, one called `title` is the title."""
@@ -28,10 +29,10 @@ class Columns:
                 raise SourceFailure(f'no column "{name}"; {remedy(name, available)}', key=key)
             return found[0]
 
-        def optional(part: str, name: str | None) -> str | None:
-            if name is None and by_name and _spellings(part, available):
-                name = part
-            return None if name is None else pick(name, part)
+        def optional(part: str, *names: str) -> tuple[str, ...]:
+            if not names and by_name and _spellings(part, available):
+                names = (part,)
+            return tuple(pick(name, part) for name in names)
 
         value = self.value or (available[0] if len(available) == 1 else None)
         if value is None and not _spellings("value", available):
@@ -39,17 +40,18 @@ class Columns:
             raise SourceFailure(f'say which column to suggest: add "value:" with one of {choices}')
         return Columns(
             pick(value or "value", "value"),
-            optional("title", self.title),
-            optional("description", self.description),
-            optional("rank", self.rank),
+            optional("title", *self.title),
+            optional("description", *self.description),
+            next(iter(optional("rank")), None) if self.rank is None else pick(self.rank, "rank"),
             tuple(pick(name, "search") for name in self.search),
             {parent: pick(name, "depends_on", parent) for parent, name in self.parents.items()},
+            self.order_by,
         )
 
     @property
     def texts(self) -> list[str | None]:
-        """The columns that are read as text, in the order in which an index takes them."""
-        return [self.value, self.title, self.description, *self.search, *self.parents.values()]
+        """The columns that are read as text, in the order of a row's fields."""
+        return [self.value, *self.title, *self.description, *self.search, *self.parents.values()]
 
 
 def _spellings(name: str, available: Sequence[str]) -> list[str]:

@@ -47,7 +47,13 @@ class SourceDefinition:
         spec = self.spec
         parents = {parent.name: parent.column for parent in self.outline.parents if parent.column}
         return Columns(
-            spec.value, spec.title, spec.description, spec.rank, tuple(spec.search), parents
+            spec.value,
+            tuple(spec.title),
+            tuple(spec.description),
+            spec.rank,
+            tuple(spec.search),
+            parents,
+            spec.order_by,
         )
 
     @property

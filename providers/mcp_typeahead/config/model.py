@@ -103,10 +103,10 @@ class SourceSpec(Spec):
 
     value: str | None = None
     """The column that is suggested. Default: value, or the only column."""
-    title: str | None = None
-    """The column that holds a name for people. It is matched too."""
-    description: str | None = None
-    """The column that says more about a value. It is not matched."""
+    title: Names = []
+    """The column with a name for people, or several to join by a space. It is matched too."""
+    description: Names = []
+    """The column that says more about a value, or several to join. It is not matched."""
     search: Names = []
     """More columns to match on, such as aliases."""
     rank: str | None = None

@@ -152,7 +152,7 @@ class Searcher:
         if bounded:
             raise TakesLonger
         aliases, parents = self._layout.alias_columns, self._layout.parent_columns
-        columns = Columns("value", "title", "description", "rank", tuple(aliases), parents)
+        columns = Columns("value", ("title",), ("description",), "rank", tuple(aliases), parents)
         info = SelectInfo([*filter(None, columns.texts), "rank"])
         rows = Relation(Sqlite(), query="SELECT *, -id AS rank FROM rows")
         statements = Statements(rows, info, columns, self._matching, unique=False)

@@ -52,12 +52,17 @@ class RowMaker:
         def rank_cells() -> Iterator[str]:
             return (rank for _, record in again() if isinstance(rank := cells(record)[0], str))
 
-        ranks, searched = RankReader(rank_cells, self.usual_decimal_mark), len(self.columns.search)
+        ranks = RankReader(rank_cells, self.usual_decimal_mark)
+        after_title = 1 + len(self.columns.title)
+        after_about = after_title + len(self.columns.description)
+        after_search = after_about + len(self.columns.search)
         for number, record in records:
             rank, *others = cells(record)
-            value, title, about, *more = (self._text(cell, number) for cell in others)
+            texts = [self._text(cell, number) for cell in others]
+            title, about = _joined(texts[1:after_title]), _joined(texts[after_title:after_about])
+            search, parents = texts[after_about:after_search], texts[after_search:]
             try:
-                yield Row(ranks.read(rank), value, title, about, more[:searched], more[searched:])
+                yield Row(ranks.read(rank), texts[0], title, about, search, parents)
             except RankError as error:
                 raise BadRecord(number, f"the rank {error}", f'it is "{rank}"') from None
         if seen:
@@ -77,6 +82,10 @@ class RowMaker:
         if NOT_STORABLE.search(cell):
             raise BadRecord(number, "a cell holds a NUL character or a lone surrogate; remove it")
         return cell.strip() if self.strips else cell
+
+
+def _joined(texts: list[str | None]) -> str | None:
+    return " ".join(filter(None, texts)) or None
 
 
 def _field(column: str | None, names: tuple[Any, ...]) -> Any:

@@ -25,9 +25,9 @@ class ListRows(RowReader):
                 if any(self.records) and loosely(columns.value or "") not in map(loosely, record):
                     problem = f'it has no "{columns.value}"; add one, or quote the text'
                     raise BadRecord(number, problem)
+            keeps_written_order = not columns.rank and columns.order_by != "title"
             for place, row in enumerate(RowMaker(columns).rows(records, lambda: records)):
-                # Without a rank, the written order is the rank.
-                yield row if columns.rank else row._replace(rank=-place)
+                yield row._replace(rank=-place) if keeps_written_order else row
         except BadRecord as bad:
             problem = f"item {bad.number + 1}: {bad}"
             raise SourceFailure(problem, detail=bad.detail, key=("values", bad.number)) from None

@@ -1,5 +1,6 @@
 """The statements of one source. The database matches, groups and orders; we only bind."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from mcp_typeahead.completion.answer import FETCH_SIZE
@@ -41,6 +42,8 @@ class Statements:
         self._conditions = Conditions(self._dialect, matching, bool(columns.title), self._aliases)
         self._is_rich = bool(columns.title or columns.description)
         self._folded = self._dialect.fold("value")
+        self._by_title = matching.by_title and bool(columns.title)
+        self._folded_title = self._dialect.fold("coalesce(title, value)")
         # What each parent's text must be convertible to.
         self.parent_types = {name: set(types) for name, types in self._binder.types.items()}
         for parent, column in columns.parents.items():
@@ -88,7 +91,10 @@ class Statements:
 
     def every_row(self, placeholders: Parents) -> Statement:
         """The rank, then the texts, as an index takes them."""
-        cells = [self._rank(), *map(self._text, self.columns.texts)]
+        columns = self.columns
+        cells = [self._rank(), self._text(columns.value)]
+        cells += map(self._joined, [columns.title, columns.description])
+        cells += map(self._text, [*columns.search, *columns.parents.values()])
         rows, parameters = next(self._binder.bind(placeholders))
         return Statement(f"SELECT {', '.join(cells)} {rows}", parameters)
 
@@ -103,6 +109,8 @@ class Statements:
             # A value's rank may come from a row whose own title or alias does not match.
             matches = self._dialect.among("value", f"SELECT value FROM {rows} WHERE {matches}")
             tier = f"min({self._conditions.tier(typed, is_match=False)})"
+        if self._by_title:
+            return self._suggestions_by_title(rows, matches, tier, rank)
         rank = rank and "max(rank)"
         # With nothing else to sort by, groups in the order of an index on the fold can stop early.
         groups = "value" if tier or rank else f"{self._folded}, value"
@@ -121,8 +129,23 @@ SELECT value, title, description FROM typeahead_page JOIN typeahead_best USING (
 WHERE place = 1
 {self._first("tier", "top_rank")}"""
 
+    def _suggestions_by_title(
+        self, rows: str, matches: str, best_tier: str | None, rank: str | None
+    ) -> str:
+        """A value's place depends on its first row, so that is found before the page is cut."""
+        cells = ["value, title, description", rank]
+        cells.append(best_tier and f"{best_tier} OVER (PARTITION BY value) AS tier")
+        order = [rank and "rank DESC NULLS LAST", self._folded_title, _BEST_ROW_FIRST]
+        return f"""SELECT value, title, description FROM (
+SELECT {", ".join(filter(None, cells))},
+row_number() OVER (PARTITION BY value ORDER BY {", ".join(filter(None, order))}) AS place
+FROM {rows} WHERE {matches}) AS typeahead_best
+WHERE place = 1
+{self._first(best_tier and "tier", rank)}"""
+
     def _first(self, tier: str | None, rank: str | None) -> str:
-        keys = [tier, rank and f"{rank} DESC NULLS LAST", self._folded, "value"]
+        title = self._folded_title if self._by_title else None
+        keys = [tier, rank and f"{rank} DESC NULLS LAST", title, self._folded, "value"]
         return f"ORDER BY {', '.join(filter(None, keys))}\nLIMIT {FETCH_SIZE}"
 
     def _matches(self, query: Query) -> str:
@@ -160,10 +183,10 @@ WHERE place = 1
         optional = (
             {"title": columns.title, "description": columns.description} if self._is_rich else {}
         )
-        optional |= zip(self._aliases, columns.search, strict=True)
+        optional |= zip(self._aliases, [(name,) for name in columns.search], strict=True)
         cells = [f"{self._text(columns.value)} AS value"]
         cells += [
-            f"nullif({self._text(column)}, '') AS {name}" for name, column in optional.items()
+            f"nullif({self._joined(parts)}, '') AS {name}" for name, parts in optional.items()
         ]
         return ", ".join(cells + [f"{self._rank()} AS rank"] * bool(columns.rank))
 
@@ -172,6 +195,9 @@ WHERE place = 1
 
     def _text(self, column: str | None) -> str:
         return self._dialect.text(self.relation.column(column) if column else "NULL")
+
+    def _joined(self, columns: Sequence[str]) -> str:
+        return self._dialect.joined([self.relation.column(column) for column in columns])
 
     def _equals(self, column: str, parameter: str) -> str:
         return self._dialect.equals(self.relation.column(column), self.type_of(column), parameter)

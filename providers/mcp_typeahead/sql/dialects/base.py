@@ -134,6 +134,14 @@ class Dialect(ABC):
     def equals(self, column: str, sql_type: SqlType, name: str) -> str:
         """The column's text form is exactly the parameter, in a way that an index can help."""
 
+    def joined(self, columns: Sequence[str]) -> str:
+        """The text forms with a space between them, leaving out NULL and empty ones."""
+        if len(columns) < 2:
+            return self.text(columns[0] if columns else "NULL")
+        # Not concat_ws: PostgreSQL cannot index it, and SQLite has it only since 3.44.
+        spaced = (f"coalesce(' ' || nullif({self.text(column)}, ''), '')" for column in columns)
+        return self.text(f"substr({' || '.join(spaced)}, 2)")
+
     def quote(self, name: str) -> str:
         return self.quoting.quote_identifier(name)
 
