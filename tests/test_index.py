@@ -13,7 +13,7 @@ import pytest
 from filelock import FileLock
 
 from mcp_typeahead import Completer, SourceError
-from mcp_typeahead.index.folder import IndexFile
+from mcp_typeahead.index.reader import Index
 from support.internals import build_indexes
 from support.product import TYPEAHEAD, eventually, numbers, over_stdio, sqlite, typeahead, values
 
@@ -90,7 +90,7 @@ async def test_another_definition_or_version_is_built_anew(project, files, monke
         assert await ask(completer, "") == ["Zwolle"]
         await eventually(lambda: ask(completer, TYPO), ["Zwolle"])
     [before] = files()
-    monkeypatch.setattr("mcp_typeahead.index.folder.VERSION", 2)
+    monkeypatch.setattr("mcp_typeahead.index.folder.VERSION", 3)
     async with Completer.from_file(changed) as completer:
         await eventually(lambda: ask(completer, TYPO), ["Zwolle"])
     assert len(files()) == 1
@@ -116,20 +116,20 @@ async def test_a_damaged_file_is_never_believed(project, files, damage):
     assert not file.exists()
 
 
-@pytest.mark.parametrize("is_read_first", [False, True])
+@pytest.mark.parametrize("is_opened_first", [False, True])
 async def test_a_file_superseded_while_it_is_opened_gives_way_to_the_new_one(
-    project, files, monkeypatch, caplog, is_read_first
+    project, files, monkeypatch, caplog, is_opened_first
 ):
-    file, is_intact = project(), IndexFile.is_intact
+    file, from_file = project(), Index.from_file
     await build_indexes(file)
 
-    def with_a_build_between(generation):
-        monkeypatch.setattr(IndexFile, "is_intact", is_intact)
-        was_intact = is_read_first and is_intact(generation)
+    def with_a_build_between(*arguments, **options):
+        monkeypatch.setattr(Index, "from_file", from_file)
+        opened = is_opened_first and from_file(*arguments, **options)
         typeahead("index", "build", file)
-        return was_intact or is_intact(generation)
+        return opened or from_file(*arguments, **options)
 
-    monkeypatch.setattr(IndexFile, "is_intact", with_a_build_between)
+    monkeypatch.setattr(Index, "from_file", with_a_build_between)
     async with Completer.from_file(project("table: towns, index: true, timeout: 30s")) as completer:
         assert await ask(completer, TYPO) == ["Zwolle"]
     assert "damaged" not in caplog.text

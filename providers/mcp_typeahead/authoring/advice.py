@@ -9,7 +9,6 @@ from itertools import chain
 from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.config.definitions import SourceDefinition
 from mcp_typeahead.config.mistakes import ConfigError
-from mcp_typeahead.index.layout import Layout
 from mcp_typeahead.matching.tiers import Match
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.rows.database import DatabaseRows
@@ -152,6 +151,9 @@ def _on_column(statements: Statements, column: str, purpose: str) -> _WantedInde
 
 
 def _parent_settings(source: SourceDefinition, statements: Statements) -> list[list[str]]:
-    parents = tuple(parent for parent in source.outline.parents if parent.column)
-    partitions = Layout(source.matching, parents).partitions
-    return [[statements.columns.parents[name] for name in partition] for partition in partitions]
+    """The columns of the parents that must be set, alone and with each optional one."""
+    parents = [parent for parent in source.outline.parents if parent.column]
+    return [
+        [statements.columns.parents[p.name] for p in parents if not p.optional or p is extra]
+        for extra in [None, *(parent for parent in parents if parent.optional)]
+    ]

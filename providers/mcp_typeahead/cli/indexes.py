@@ -97,7 +97,7 @@ def _for_each_index(file: Path, work: Callable[[str, "IndexRefresher"], Awaitabl
             }
             for name, refresher in indexed.items():
                 try:
-                    await refresher.open_newest()
+                    refresher.open_newest()
                     await work(name, refresher)
                 except SourceFailure as failure:
                     mistakes.append(project.config.sources[name].mistake_for(failure))

@@ -81,6 +81,12 @@ def is_rich(answer: Answer) -> bool:
     return not answer._is_bare and any(item.title or item.description for item in answer.items)
 
 
+def size_of(answer: Answer) -> int:
+    """Roughly the bytes that it takes in a cache, with its key."""
+    texts = answer._found if answer._is_bare else [t for item in answer.items for t in item if t]
+    return 2000 + 150 * len(answer._found) + sum(map(len, texts))
+
+
 def page_of(found: Sequence[str | Item], total: int | None = None) -> Answer:
     """Cut up to `FETCH_SIZE` items to a page. A page that holds them all is its own total."""
     if len(found) <= PAGE_SIZE:

@@ -1,1 +1,1 @@
-"""Our own SQLite copy of a source's rows: its layout, build, search and refresh."""
+"""Our own copy of a source's rows, arranged for matching. docs/architecture.md explains it."""

@@ -1,154 +1,134 @@
-"""Writes an index. SQLite does the sorting, on disk, so memory does not grow with the rows."""
+"""Writes an index. Rows and keys are sorted on disk, so memory hardly grows with the rows."""
 
-import json
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import groupby, islice
-from operator import itemgetter
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 
-from mcp_typeahead.completion.answer import shown_form
 from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.matching.fold import fold
-from mcp_typeahead.matching.tiers import Match, later_word_starts
+from mcp_typeahead.matching.tiers import Match
+from mcp_typeahead.matching.words import natural_order
 from mcp_typeahead.rows.row import Row
 
-from .heads import write_heads
-from .layout import (
-    LONGEST_REPEATED_VALUE,
-    SCHEMA,
-    SUBSTRING_SCHEMA,
-    WORD_KEY_LENGTH,
-    Kind,
-    Layout,
-)
-from .substrings import SubstringWriter
+from .blocks import BlockWriter
+from .dictionary_writer import DictionaryWriters, Entry, scratch_database
+from .layout import Layout
+from .matchers import MATCHERS
+from .matchers.base import NAMES, VALUE_MARK
+from .parents import parent_dictionary
+from .repeats import RepeatsWriter
+from .row_table import ROWS_IN_BLOCK, write_rows
 
 Progress = Callable[[str, int], None]
 
 MAX_TEXT_LENGTH = 10_000
-_BATCH = 5000
-_Key = tuple[int, str, int, int, str | None]
+_COPY_BATCH = 5000
+_KEYS_BATCH = 16 * ROWS_IN_BLOCK
+_REPORT_EVERY = 400 * _KEYS_BATCH
+_REMEMBERED_ROWS = 100_000
 
 
 def no_progress(stage: str, rows: int) -> None:
     pass
 
 
-def build(
-    database: sqlite3.Connection, layout: Layout, rows: Iterable[Row], progress: Progress
-) -> None:
-    """All rows are copied before any sorting, so that their database is soon released."""
-    builder = _Builder(database, layout, progress)
-    builder.copy(rows)
-    builder.finish()
+def build(blocks: BlockWriter, layout: Layout, rows: Iterable[Row], progress: Progress) -> None:
+    with scratch_database() as for_keys:
+        writers = DictionaryWriters(blocks, for_keys)
+        with scratch_database() as for_rows:
+            # All rows are copied before any sorting, so that their database is soon released.
+            copied = _copy(rows, layout, for_rows, progress)
+            progress("ranking", copied)
+            kept = _write_rows_and_keys(for_rows, layout, writers, progress)
+        progress("sorting", copied)
+        repeats = RepeatsWriter()
+        for name, entries in writers.sorted_entries():
+            writers.write(name, _noting_repeats(entries, repeats) if name == NAMES else entries)
+    repeats.write(blocks, kept)
+    blocks.contents |= {"rows_read": copied, "rows": kept}
+    blocks.finish()
 
 
-class _Builder:
-    def __init__(self, database: sqlite3.Connection, layout: Layout, progress: Progress) -> None:
-        self._database = database
-        self._layout = layout
-        self._progress = progress
-        self._copied = self._parts = 0
-        self._is_rich = False
-        self._substrings = None
-        others = [*layout.alias_columns, *layout.parent_columns.values()]
-        self._texts = ["value", "title", "description", *others]
-        typed = ", ".join(f"{column} TEXT" for column in self._texts)
-        database.executescript(f"""
-            PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -32000;
-            PRAGMA temp.journal_mode = OFF; PRAGMA temp.cache_size = -32000; PRAGMA threads = 1;
-            {SCHEMA}
-            CREATE TABLE rows (id INTEGER PRIMARY KEY, {typed});
-            CREATE TEMP TABLE copied (folded, rank, {typed});
-            CREATE TEMP TABLE unsorted_keys (part, key, kind, id, value);
-        """)
-        if layout.matching.mode is Match.CONTAINS:
-            database.executescript(SUBSTRING_SCHEMA)
-            self._substrings = SubstringWriter(database)
+def _copy(
+    rows: Iterable[Row], layout: Layout, scratch: sqlite3.Connection, progress: Progress
+) -> int:
+    others = [f"other_{n}" for n in range(layout.alias_count + len(layout.parents))]
+    columns = ["rank", "first_order", "second_order", "value", "title", "description", *others]
+    scratch.execute(f"CREATE TABLE rows ({', '.join(columns)})")
+    insert = f"INSERT INTO rows VALUES ({', '.join('?' * len(columns))})"
+    records, copied = _records(rows, layout), 0
+    while batch := list(islice(records, _COPY_BATCH)):
+        scratch.executemany(insert, batch)
+        copied += len(batch)
+        progress("copying", copied)
+    return copied
 
-    def copy(self, rows: Iterable[Row]) -> None:
-        cells = ", ".join(["nullif(?, '')"] * len(self._texts))
-        insert = f"INSERT INTO copied VALUES (?, ?, {cells})"
-        with_value = ((fold(r.value), *r[:4], *r.search, *r.parents) for r in rows if r.value)
-        while batch := list(islice(with_value, _BATCH)):
-            self._database.executemany(insert, batch)
-            self._copied += len(batch)
-            self._progress("copying", self._copied)
 
-    def finish(self) -> None:
-        run, texts = self._database.execute, ", ".join(self._texts)
-        self._refuse_long_texts()
-        self._progress("ranking", self._copied)
-        run(f"""INSERT INTO rows ({texts}) SELECT {texts} FROM copied
-            ORDER BY rank DESC NULLS LAST, folded, value,
-                title NULLS LAST, description NULLS LAST""")
-        run("DROP TABLE copied")
-        rich = run("SELECT 1 FROM rows WHERE coalesce(title, description) NOT NULL LIMIT 1")
-        self._is_rich = bool(rich.fetchall())
-        for partition in self._layout.partitions:
-            self._progress("matching", self._copied)
-            insert = "INSERT INTO unsorted_keys VALUES (?, ?, ?, ?, ?)"
-            self._database.executemany(insert, self._keys_under(partition))
-        self._progress("sorting", self._copied)
-        run("INSERT OR IGNORE INTO keys SELECT * FROM unsorted_keys ORDER BY part, key, kind, id")
-        run("DROP TABLE unsorted_keys")
-        self._progress("counting", self._copied)
-        write_heads(self._database, self._layout.matching, repeat_values=not self._is_rich)
-        if self._substrings:
-            self._substrings.optimize()
-        for column in self._layout.parent_columns.values() if self._layout.may_filter else ():
-            run(f"CREATE INDEX rows_by_{column} ON rows ({column})")
-        self._database.commit()
+def _records(rows: Iterable[Row], layout: Layout) -> Iterator[list[object]]:
+    """Empty text stands for NULL. A NUL, which only SQLite can hold, would end a key early."""
+    order = natural_order if layout.matching.mode is Match.SMART else fold
+    by_title = layout.matching.by_title
+    for rank, value, title, description, search, parents in rows:
+        if value:
+            cells = (value, title, description, *search, *parents)
+            texts = [cell.replace("\0", "\ufffd") if cell else "" for cell in cells]
+            of_value = order(value)
+            yield [rank, order(title) if by_title and title else of_value, of_value, *texts]
 
-    def _refuse_long_texts(self) -> None:
-        matched = ["value", "title", *self._layout.alias_columns]
-        too_long = " OR ".join(f"length({column}) > {MAX_TEXT_LENGTH}" for column in matched)
-        if self._database.execute(f"SELECT 1 FROM copied WHERE {too_long} LIMIT 1").fetchall():
+
+def _write_rows_and_keys(
+    scratch: sqlite3.Connection, layout: Layout, writers: DictionaryWriters, progress: Progress
+) -> int:
+    blocks, aliases_end = writers.blocks, 3 + layout.alias_count
+    columns = [column[0] for column in scratch.execute("SELECT * FROM rows").description[3:]]
+    rich = "SELECT 1 FROM rows WHERE title <> '' OR description <> '' LIMIT 1"
+    blocks.contents["is_rich"] = is_rich = bool(scratch.execute(rich).fetchall())
+    ranked = scratch.execute(f"""SELECT {", ".join(columns)} FROM rows
+        ORDER BY rank DESC, first_order, second_order, value,
+            title = '', title, description = '', description""")
+    add_keys = MATCHERS[layout.matching.mode].Keys(writers, layout.matching)
+    parents = [
+        (aliases_end + at, writers.new(parent_dictionary(at), by_prefix=False))
+        for at in range(len(layout.parents))
+    ]
+    rows, count = _without_copies(ranked, blocks), 0
+    while batch := list(islice(rows, _KEYS_BATCH)):
+        write_rows(blocks, batch, is_rich)
+        lengths = [len(row[at]) for at in (0, 1, *range(3, aliases_end)) for row in batch]
+        if max(lengths) > MAX_TEXT_LENGTH:
             raise SourceFailure(
                 f"a value, title or search text is longer than {MAX_TEXT_LENGTH:,} characters; "
                 "shorten it, or make that column the description"
             )
+        for number, row in enumerate(batch, count):
+            add_keys.add(number, row[0], row[1], row[3:aliases_end])
+            for at, postings in parents:
+                if row[at]:
+                    postings[row[at]].append(number)
+        writers.limit_memory(sum(lengths))
+        if count % _REPORT_EVERY == 0:
+            progress("matching", count)
+        count += len(batch)
+    add_keys.finish()
+    return count
 
-    def _keys_under(self, partition: Sequence[str]) -> Iterator[_Key]:
-        layout = self._layout
-        others = ", ".join(["title", *layout.alias_columns])
-        has_others = self._is_rich or layout.alias_count
-        values = self._database.execute(f"""
-            SELECT {layout.part_name_sql(partition)} AS part, min(id) AS best, value,
-                {f"json_group_array(DISTINCT json_array({others}))" if has_others else "NULL"}
-            FROM rows WHERE part NOT NULL GROUP BY part, value ORDER BY part, best""")
-        for name, in_part in groupby(values, itemgetter(0)):
-            self._parts += 1
-            self._database.execute("INSERT INTO parts VALUES (?, ?)", (name, self._parts))
-            for _, number, value, other_texts in in_part:
-                yield from self._keys_of(
-                    number, value, json.loads(other_texts) if has_others else ()
-                )
-            if self._substrings:
-                self._substrings.end_part(self._parts)
 
-    def _keys_of(self, number: int, value: str, others: Iterable[list[str | None]]) -> list[_Key]:
-        part, matching = self._parts, self._layout.matching
-        repeated = None if self._is_rich or len(value) > LONGEST_REPEATED_VALUE else value
-        names, aliases = [fold(value)], list[str]()
-        keys: list[_Key] = [(part, names[0], 0, number, repeated)]  # a plain 0 binds much faster
-        for title, *searched in others:
-            aliases += [fold(alias) for alias in searched if alias]
-            if title:
-                shown = fold(shown_form(value, title))
-                names += [fold(title), shown] if matching.show_title else [fold(title)]
-                # Under the negated part, the shown form can be resolved but is never matched.
-                keys.append((-part, shown, Kind.TITLE.value, number, None))
-        if len(names) > 1 or aliases:
-            keys += [(part, name, Kind.TITLE.value, number, repeated) for name in names[1:]]
-            keys += [(part, alias, Kind.ALIAS.value, number, repeated) for alias in aliases]
-        if matching.mode is not Match.PREFIX:
-            keys += [
-                (part, text[start : start + WORD_KEY_LENGTH], kind, number, repeated)
-                for kind, texts in [(int(Kind.NAME_WORD), names), (int(Kind.ALIAS_WORD), aliases)]
-                for text in texts
-                for start in later_word_starts(text)
-            ]
-        if self._substrings:
-            self._substrings.add(part, number, names, aliases)
-        return keys
+def _without_copies(
+    ranked: Iterable[tuple[str, ...]], blocks: BlockWriter
+) -> Iterator[tuple[str, ...]]:
+    """A copy of a better row changes no answer. A table with few values is mostly copies."""
+    seen: set[tuple[str, ...]] = set()
+    for row in ranked:
+        if row in seen:
+            blocks.contents["copied_value"] = row[0]
+        else:
+            if len(seen) < _REMEMBERED_ROWS and len(row[2]) < 100:
+                seen.add(row)
+            yield row
+
+
+def _noting_repeats(entries: Iterable[Entry], repeats: RepeatsWriter) -> Iterator[Entry]:
+    for entry in entries:
+        if len(entry[1]) > 4 and entry[0].endswith(VALUE_MARK):
+            repeats.add(entry[1])
+        yield entry

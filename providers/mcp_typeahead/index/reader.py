@@ -1,95 +1,92 @@
-"""An open index. Bounded look-ups run on the event loop; all others take a thread."""
+"""An open index."""
 
-import asyncio
-import sqlite3
-import uuid
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
+from io import BytesIO
 from pathlib import Path
 from typing import Self
 
-from mcp_typeahead.completion.answer import Answer
-from mcp_typeahead.completion.errors import SourceFailure, Timeout
-from mcp_typeahead.completion.limiter import Limiter
-from mcp_typeahead.completion.query import Query
+from pyroaring import BitMap
+
+from mcp_typeahead.completion.answer import PAGE_SIZE, Answer, as_item, page_of, size_of
+from mcp_typeahead.completion.query import Query, QueryKind
 from mcp_typeahead.rows.row import Row
 
+from .blocks import BlockReader, BlockWriter
 from .builder import build, no_progress
-from .layout import Layout
-from .search import Searcher, TakesLonger
+from .cache import Cache
+from .dictionary import Dictionaries
+from .layout import Layout, RowSet
+from .matchers import MATCHERS
+from .parents import rows_under
+from .ranking import Ranking
+from .repeats import Repeats
+from .row_table import read_rows
 
-_THREADS = 2
-
-
-class Damaged(SourceFailure):
-    """The file changed after it was opened."""
+# Every user types the same few short texts, and those match the most rows.
+_FEWEST_MATCHES_TO_CACHE = 2000
 
 
 class Index:
-    file: Path | None = None
-
-    def __init__(self, uri: str, layout: Layout, count_timeout: float) -> None:
-        # All are opened now, since another process may remove the file once it is superseded.
-        self._on_loop = Searcher(uri, layout, count_timeout)
-        self._idle = [Searcher(uri, layout, count_timeout) for _ in range(_THREADS)]
-        self._threads = ThreadPoolExecutor(_THREADS, "typeahead-index")
-        self._limiter = Limiter(_THREADS, each=_THREADS)
-        self.row_count = self._on_loop.row_count
+    def __init__(
+        self, blocks: BlockReader, layout: Layout, *, counts: bool, file: Path | None = None
+    ) -> None:
+        self._blocks = blocks
+        self._layout = layout
+        self._counts = counts
+        self._cache = Cache()
+        self._dictionaries = Dictionaries(blocks, self._cache)
+        self._matcher = MATCHERS[layout.matching.mode](self._dictionaries, layout.matching)
+        self._repeats = Repeats(blocks) if "repeated" in blocks.contents else None
+        self.file = file
+        self.row_count: int = blocks.contents["rows_read"]
 
     @classmethod
-    def from_file(cls, file: Path, layout: Layout, count_timeout: float) -> Self:
-        index = cls(f"{file.as_uri()}?mode=ro&immutable=1", layout, count_timeout)
-        index.file = file
-        return index
+    def from_file(cls, file: Path, layout: Layout, *, counts: bool) -> Self:
+        blocks = BlockReader(file.open("rb", buffering=0), file.stem)
+        return cls(blocks, layout, counts=counts, file=file)
 
     @classmethod
     def in_memory(cls, layout: Layout, rows: Iterable[Row]) -> Self:
-        uri = f"file:/{uuid.uuid4()}?vfs=memdb"
-        database = sqlite3.connect(uri, uri=True)
-        try:
-            build(database, layout, rows, no_progress)
-            return cls(uri, layout, count_timeout=float("inf"))
-        finally:
-            database.close()
+        memory = BytesIO()
+        build(BlockWriter(memory, ""), layout, rows, no_progress)
+        return cls(BlockReader(memory, ""), layout, counts=True)
 
     async def answer(self, query: Query) -> Answer:
-        try:
-            try:
-                return self._on_loop.answer(query, bounded=True)
-            except TakesLonger:
-                return await self._answer_in_thread(query)
-        except (sqlite3.DatabaseError, ValueError) as error:
-            raise _as_failure(error) from None
+        """Raises `Damaged`."""
+        key = (query.kind, query.text, *query.parents.items())
+        answer: Answer | None = self._cache.get(key)
+        if answer is None:
+            allowed = rows_under(query.parents, self._layout.parents, self._dictionaries)
+            find = self._resolve if query.kind is QueryKind.RESOLVE else self._suggest
+            answer = await find(query, allowed)
+            if (answer.total or 0) >= _FEWEST_MATCHES_TO_CACHE:
+                self._cache.keep(key, answer, size_of(answer))
+        return answer
 
     def repeated_value(self) -> str | None:
-        """Any value that breaks `unique`. Reads every row."""
-        return self._on_loop.repeated_value()
+        """Any value that breaks `unique`."""
+        if self._repeats:
+            return as_item(read_rows(self._blocks, [self._repeats.rows.min()])[0]).value
+        return self._blocks.contents.get("copied_value")
 
-    async def _answer_in_thread(self, query: Query) -> Answer:
-        await self._limiter.enter()
-        searcher = self._idle.pop()
-        searcher.deadline_check.deadline = query.deadline
+    async def _suggest(self, query: Query, allowed: RowSet | None) -> Answer:
+        has_other_texts = self._blocks.contents["is_rich"] or self._layout.alias_count
+        rows_differ, repeats = bool(query.folded and has_other_texts), self._repeats
+        if repeats and allowed is None and not rows_differ:
+            allowed, repeats = repeats.best_rows, None
+        ranking = Ranking(allowed, repeats, rows_differ)
+        if query.folded:
+            await self._matcher.search(query, ranking)
+        else:
+            ranking.add(BitMap(range(self._blocks.contents["rows"])))
+        rows = ranking.rows
+        total = ranking.total() if len(rows) > PAGE_SIZE and self._counts else None
+        return page_of(read_rows(self._blocks, rows), total)
 
-        def release(done: asyncio.Future[Answer]) -> None:
-            done.exception()  # nobody else looks at it when the question was abandoned
-            self._idle.append(searcher)
-            self._limiter.leave()
-
-        work = asyncio.wrap_future(self._threads.submit(searcher.answer, query, bounded=False))
-        work.add_done_callback(release)
-        try:
-            return await asyncio.shield(work)
-        except asyncio.CancelledError:
-            if not work.done():
-                searcher.deadline_check.deadline = 0
-            raise
-
-
-def _as_failure(error: Exception) -> SourceFailure:
-    # Without a name, it is a stored text or bitmap that does not parse.
-    name = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")
-    if name == "SQLITE_INTERRUPT":
-        return Timeout()
-    if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_IOERR")):
-        return Damaged("the index file is damaged", detail=str(error))
-    return SourceFailure(f"the index refused the question with {name}", detail=str(error))
+    async def _resolve(self, query: Query, allowed: RowSet | None) -> Answer:
+        ranking = Ranking(allowed, self._repeats, rows_differ=True)
+        for rows in self._matcher.spelled(query):
+            ranking.add(rows)
+            if len(ranking):
+                break
+        return page_of(read_rows(self._blocks, ranking.rows[:2]))

@@ -10,8 +10,9 @@ from mcp_typeahead.completion.errors import SourceFailure, Timeout
 from mcp_typeahead.observability import telemetry
 from mcp_typeahead.observability.throttle import ErrorLogThrottle
 
+from .blocks import Damaged
 from .builder import Progress, no_progress
-from .reader import Damaged, Index
+from .reader import Index
 from .store import IndexStore
 
 log = logging.getLogger("mcp_typeahead")
@@ -31,7 +32,6 @@ class IndexRefresher:
         self.store = store
         self.index: Index | None = None
         self.failure: SourceFailure | None = None
-        self.has_looked = asyncio.Event()  # for an index from an earlier run
         self.has_tried = asyncio.Event()  # there is an index, or a failure that says why not
 
     @property
@@ -46,8 +46,6 @@ class IndexRefresher:
     async def run(self) -> None:
         """Until it is cancelled."""
         with telemetry.reporting_index_age(self._name, lambda: self.age):
-            await self.open_newest()
-            self.has_looked.set()
             failures = 0
             while self._builds:
                 age = self.age
@@ -59,13 +57,13 @@ class IndexRefresher:
                 else:
                     failures += 1
                     await asyncio.sleep(self.store.pause_after(failures))
-                await self.open_newest()
+                self.open_newest()
 
-    async def open_newest(self) -> None:
+    def open_newest(self) -> None:
         # A build elsewhere may replace the file while we open it. Then we take the next.
         while (born_ns := self.store.newest_ns()) > self._seen_ns:
             try:
-                self.index = await self.store.open(born_ns)
+                self.index = self.store.open(born_ns)
                 self.has_tried.set()
             except FileNotFoundError:
                 continue
@@ -75,7 +73,7 @@ class IndexRefresher:
 
     async def rebuild(self, progress: Progress = no_progress) -> None:
         await self.store.build(self._seen_ns, progress)
-        await self.open_newest()
+        self.open_newest()
 
     def discard(self, damaged: Index) -> None:
         if damaged is self.index:

@@ -1,7 +1,5 @@
 """Where a source's index is kept: in memory, or in a file."""
 
-import asyncio
-import sqlite3
 import time
 from typing import Protocol
 
@@ -11,7 +9,7 @@ from mcp_typeahead.user_code.threads import in_daemon_thread
 
 from .builder import Progress
 from .layout import Layout
-from .reader import Damaged, Index
+from .reader import Index
 from .worker import Job, build_in_worker
 
 LOADER_RETRY_SECONDS = 5.0
@@ -26,7 +24,7 @@ class IndexStore(Protocol):
     def newest_ns(self) -> int:
         """0 when there is no index."""
 
-    async def open(self, born_ns: int) -> Index:
+    def open(self, born_ns: int) -> Index:
         """Raises `Damaged`, or `FileNotFoundError` when a newer index has replaced it."""
 
     async def build(self, newer_than_ns: int, progress: Progress) -> None:
@@ -51,7 +49,7 @@ class MemoryStore(IndexStore):
     def newest_ns(self) -> int:
         return self._born_ns
 
-    async def open(self, born_ns: int) -> Index:
+    def open(self, born_ns: int) -> Index:
         return self._index
 
     async def build(self, newer_than_ns: int, progress: Progress) -> None:
@@ -64,22 +62,17 @@ class MemoryStore(IndexStore):
 class FileStore(IndexStore):
     look_every = 2.0
 
-    def __init__(self, job: Job, count_timeout: float) -> None:
+    def __init__(self, job: Job, counts: bool) -> None:
         self.job = job
-        self._count_timeout = count_timeout
+        self._counts = counts
 
     def newest_ns(self) -> int:
         return max(self.job.files.finished(), default=0)
 
-    async def open(self, born_ns: int) -> Index:
-        if (found := self.job.files.finished().get(born_ns)) is None:
+    def open(self, born_ns: int) -> Index:
+        if (file := self.job.files.finished().get(born_ns)) is None:
             raise FileNotFoundError
-        if not await asyncio.to_thread(found.is_intact):
-            raise Damaged("the index file is damaged") if found.file.exists() else FileNotFoundError
-        try:
-            return Index.from_file(found.file, self.job.layout, self._count_timeout)
-        except sqlite3.OperationalError:
-            raise FileNotFoundError from None
+        return Index.from_file(file, self.job.layout, counts=self._counts)
 
     async def build(self, newer_than_ns: int, progress: Progress) -> None:
         await build_in_worker(self.job, newer_than_ns, progress)

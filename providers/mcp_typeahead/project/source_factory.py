@@ -8,7 +8,6 @@ from pathlib import Path
 import platformdirs
 from sqlalchemy import URL
 
-from mcp_typeahead.completion.deadline import NEVER
 from mcp_typeahead.completion.query import Source
 from mcp_typeahead.config.definitions import Config, SourceDefinition
 from mcp_typeahead.config.model import SourceKind
@@ -74,7 +73,7 @@ class SourceFactory:
         size, changed = rows.stat()
         if size <= LARGEST_FILE_IN_MEMORY:
             return _in_memory(definition, rows)
-        store = FileStore(self._job(definition, rows, str(file), (size, changed)), NEVER)
+        store = FileStore(self._job(definition, rows, str(file), (size, changed)), counts=True)
         return _indexed(rows, IndexRefresher(definition.name, store))
 
     def _sql_source(self, definition: SourceDefinition) -> OpenSource:
@@ -87,7 +86,7 @@ class SourceFactory:
         if spec.index is None:
             return OpenSource(live, rows)
         job = self._job(definition, rows, _identity(definition.database.address.url))
-        store = FileStore(job, spec.count_timeout)
+        store = FileStore(job, counts=bool(spec.count_timeout))
         refresher = IndexRefresher(name, store, spec.index.refresh, builds=self._builds)
         return _indexed(rows, refresher, live)
 
@@ -124,7 +123,7 @@ def _indexed(rows: RowReader, refresher: IndexRefresher, live: Source | None = N
 
 
 def _layout(definition: SourceDefinition) -> Layout:
-    parents = tuple(parent for parent in definition.outline.parents if parent.column)
+    parents = tuple(parent.name for parent in definition.outline.parents if parent.column)
     return Layout(definition.matching, parents, len(definition.spec.search))
 
 

@@ -5,7 +5,7 @@ from mcp_typeahead.completion.answer import Answer
 from mcp_typeahead.completion.deadline import has_passed
 from mcp_typeahead.completion.errors import IndexBuilding
 from mcp_typeahead.completion.query import Query, Source
-from mcp_typeahead.index.reader import Damaged
+from mcp_typeahead.index.blocks import Damaged
 from mcp_typeahead.index.refresher import IndexRefresher
 
 
@@ -20,12 +20,12 @@ class IndexedSource(Source):
 
     def start(self) -> None:
         if self._tasks is None:
+            self._refresher.open_newest()
             self._tasks = BackgroundTasks(self._refresher.subject)
             self._tasks.start(self._refresher.run())
 
     async def ready(self) -> None:
         self.start()
-        await self._refresher.has_looked.wait()
         if self._live is None and self._refresher.index is None:
             await self._refresher.has_tried.wait()
             if self._refresher.index is None and self._refresher.failure:

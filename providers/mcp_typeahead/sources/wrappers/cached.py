@@ -2,13 +2,11 @@
 
 from cachetools import TTLCache
 
-from mcp_typeahead.completion.answer import Answer
+from mcp_typeahead.completion.answer import Answer, size_of
 from mcp_typeahead.completion.query import Query, Source
 from mcp_typeahead.observability.telemetry import CACHE_HITS
 
 MAX_CACHE_BYTES = 8 * 1024 * 1024
-_BYTES_AN_ITEM = 150
-_BYTES_AN_ENTRY = 2000  # the key's text included
 
 
 class CachedSource(Source):
@@ -16,7 +14,7 @@ class CachedSource(Source):
         self._inner = inner
         self._labels = {"source": name}
         self._answers: TTLCache[object, Answer] = TTLCache(
-            MAX_CACHE_BYTES, seconds, getsizeof=_size_of
+            MAX_CACHE_BYTES, seconds, getsizeof=size_of
         )
 
     async def answer(self, query: Query) -> Answer:
@@ -24,11 +22,6 @@ class CachedSource(Source):
             CACHE_HITS.add(1, self._labels)
             return answer
         answer = await self._inner.answer(query)
-        if _size_of(answer) <= MAX_CACHE_BYTES:
+        if size_of(answer) <= MAX_CACHE_BYTES:
             self._answers[query.key] = answer
         return answer
-
-
-def _size_of(answer: Answer) -> int:
-    texts = sum(len(text) for item in answer.items for text in item if text)
-    return _BYTES_AN_ENTRY + _BYTES_AN_ITEM * len(answer.items) + texts

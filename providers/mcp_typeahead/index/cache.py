@@ -1,0 +1,29 @@
+"""What one index remembers between keystrokes: large sets of rows, and broad answers."""
+
+from collections.abc import Hashable
+from operator import itemgetter
+from typing import Any
+
+from cachetools import LRUCache
+
+from .layout import RowSet
+
+MAX_CACHE_BYTES = 48 * 1024 * 1024
+_BYTES_AN_ENTRY = 500
+
+
+class Cache:
+    def __init__(self) -> None:
+        self._entries = LRUCache[Hashable, tuple[Any, int]](MAX_CACHE_BYTES, itemgetter(1))
+
+    def get(self, key: Hashable) -> Any:
+        entry = self._entries.get(key)
+        return entry and entry[0]
+
+    def keep(self, key: Hashable, value: object, size: int) -> None:
+        if size < MAX_CACHE_BYTES // 4:
+            self._entries[key] = value, size + _BYTES_AN_ENTRY
+
+    def keep_rows(self, key: Hashable, rows: RowSet) -> None:
+        # A sparse bitmap takes several times its serialized size.
+        self.keep(key, rows, rows.__sizeof__() + 64 * min(len(rows), 200))

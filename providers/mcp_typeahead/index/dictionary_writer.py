@@ -1,0 +1,168 @@
+"""Writes the dictionaries that `dictionary.py` describes. SQLite sorts their keys, on disk."""
+
+import sqlite3
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from itertools import accumulate
+from os.path import commonprefix
+
+from pyroaring import BitMap
+
+from .blocks import BlockWriter
+from .dictionary import BITMAP_MARK, SHORTEST_STORED_RUN, as_bitmap, run_key, union_of
+from .layout import RowSet
+
+_KEYS_IN_PAGE = 64
+_NUMBER_BYTES_IN_PAGE = 2048
+_MOST_KEYS_IN_MEMORY = 300_000
+_MOST_CHARACTERS_IN_MEMORY = 8_000_000
+
+Postings = defaultdict[str, "array[int]"]
+Entry = tuple[str, bytes]
+
+
+def scratch_database() -> closing[sqlite3.Connection]:
+    """In memory while it is small, then in a file that is never visible."""
+    database = sqlite3.connect("")
+    database.executescript(
+        "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA page_size = 16384;"
+        "PRAGMA cache_size = -24000; PRAGMA threads = 1"
+    )
+    return closing(database)
+
+
+class DictionaryWriters:
+    def __init__(self, blocks: BlockWriter, scratch: sqlite3.Connection) -> None:
+        self.blocks = blocks
+        self._scratch = scratch
+        self._characters = 0
+        self._postings: dict[str, Postings] = {}
+        self._by_prefix: set[str] = set()
+
+    def new(self, name: str, *, by_prefix: bool = True) -> Postings:
+        """Append each number to its key in the result. Unions are stored only `by_prefix`."""
+        self._scratch.execute(f'CREATE TABLE "{name}" (key, numbers)')
+        self._by_prefix |= {name} if by_prefix else set()
+        self._postings[name] = defaultdict(partial(array, "I"))
+        return self._postings[name]
+
+    def limit_memory(self, new_characters: int) -> None:
+        self._characters += new_characters
+        keys = sum(map(len, self._postings.values()))
+        if keys > _MOST_KEYS_IN_MEMORY or self._characters > _MOST_CHARACTERS_IN_MEMORY:
+            self._move_to_disk()
+
+    def sorted_entries(self) -> Iterator[tuple[str, Iterator[Entry]]]:
+        self._move_to_disk()
+        for name in self._postings:
+            entries = self._scratch.execute(f'SELECT key, numbers FROM "{name}" ORDER BY key')
+            yield name, _merged(entries)
+
+    def write(self, name: str, entries: Iterable[Entry]) -> None:
+        first_keys, pages = list[str](), array("I")
+        unions = _UnionWriter(self.blocks)
+        for keys, lists in _in_pages(entries):
+            numbers = b"".join(lists)
+            is_bitmap = len(keys) == 1 and len(numbers) >= _NUMBER_BYTES_IN_PAGE
+            rows = as_bitmap(numbers) if is_bitmap or name in self._by_prefix else BitMap()
+            text = "\0".join(["", *keys, ""]).encode()
+            if is_bitmap:
+                body = BITMAP_MARK + _serialized(rows)
+            else:
+                body = array("I", accumulate(map(len, lists), initial=0)).tobytes() + numbers
+            pages.append(self.blocks.add(len(text).to_bytes(4) + text + body))
+            first_keys.append(keys[0])
+            if name in self._by_prefix:
+                unions.add_page(keys[0], rows)
+        unions.end_runs_longer_than(-1)
+        if pages:
+            directory = ["\0".join([*first_keys, ""]).encode(), pages, unions.runs, unions.blocks]
+            self.blocks.contents[name] = [self.blocks.add(bytes(part)) for part in directory]
+
+    def _move_to_disk(self) -> None:
+        for name, postings in self._postings.items():
+            # A bytearray binds faster than any other buffer.
+            entries = zip(postings, map(bytearray, postings.values()), strict=True)
+            self._scratch.executemany(f'INSERT INTO "{name}" VALUES (?, ?)', entries)
+            postings.clear()
+        self._characters = 0
+
+
+def _merged(entries: Iterator[Entry]) -> Iterator[Entry]:
+    """Joins neighbours with the same key."""
+    if (first := next(entries, None)) is None:
+        return
+    last_key, joined = first
+    for key, numbers in entries:
+        if key == last_key:
+            joined += numbers
+        else:
+            yield last_key, joined
+            last_key, joined = key, numbers
+    yield last_key, joined
+
+
+def _in_pages(entries: Iterable[Entry]) -> Iterator[tuple[list[str], list[bytes]]]:
+    keys: list[str] = []
+    lists: list[bytes] = []
+    size = 0
+    for key, numbers in entries:
+        size += len(numbers)
+        if keys and (size > _NUMBER_BYTES_IN_PAGE or len(keys) == _KEYS_IN_PAGE):
+            yield keys, lists
+            keys, lists, size = [], [], len(numbers)
+        keys.append(key)
+        lists.append(numbers)
+    if keys:
+        yield keys, lists
+
+
+def _serialized(rows: RowSet) -> bytes:
+    return BitMap(rows, optimize=True).serialize()
+
+
+@dataclass
+class _Run:
+    prefix_length: int
+    first_page: int
+    parts: list[RowSet]
+
+
+class _UnionWriter:
+    """A page lies within the prefix that its first key shares with the next page's first key."""
+
+    def __init__(self, blocks: BlockWriter) -> None:
+        self._writer = blocks
+        self._open: list[_Run] = []  # each inside the one before it
+        self._last: tuple[str, RowSet] | None = None
+        self._page = 0  # the number of the last page
+        self.runs = array("Q")
+        self.blocks = array("I")
+
+    def add_page(self, first_key: str, rows: RowSet) -> None:
+        if self._last:
+            length = len(commonprefix([self._last[0], first_key]))  # noqa: RUF071 (no paths)
+            run = self.end_runs_longer_than(length)
+            run.parts.append(self._last[1])
+            if self._open and self._open[-1].prefix_length == length:
+                self._open[-1].parts += run.parts
+            else:
+                self._open.append(run)
+            self._page += 1
+        self._last = first_key, rows
+
+    def end_runs_longer_than(self, length: int) -> _Run:
+        """Store the runs with a longer prefix. Returns a run of this length that holds them."""
+        outer = _Run(length, self._page, [])
+        while self._open and self._open[-1].prefix_length > length:
+            run = self._open.pop()
+            union = union_of([*run.parts, *outer.parts])
+            if self._page - run.first_page >= SHORTEST_STORED_RUN:
+                self.runs.append(run_key(run.first_page, self._page))
+                self.blocks.append(self._writer.add(_serialized(union)))
+            outer = _Run(length, run.first_page, [union])
+        return outer

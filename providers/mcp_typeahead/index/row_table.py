@@ -1,0 +1,29 @@
+"""What an answer shows of each row: its value, title and description, by row number."""
+
+from collections.abc import Iterable, Sequence
+
+from mcp_typeahead.completion.answer import Item
+
+from .blocks import BlockReader, BlockWriter
+
+# Few, since the rows of one answer lie far apart and each costs a whole block.
+ROWS_IN_BLOCK = 8
+
+
+def write_rows(blocks: BlockWriter, rows: Sequence[Sequence[str]], is_rich: bool) -> None:
+    """These must be the file's first blocks, and every call but the last must fill them."""
+    cells = ["\0".join(row[:3]) for row in rows] if is_rich else [row[0] for row in rows]
+    for start in range(0, len(cells), ROWS_IN_BLOCK):
+        blocks.add("\0".join(cells[start : start + ROWS_IN_BLOCK]).encode())
+
+
+def read_rows(blocks: BlockReader, numbers: Iterable[int]) -> Sequence[str | Item]:
+    read = blocks.read
+    if not blocks.contents["is_rich"]:
+        return [read(n // ROWS_IN_BLOCK).split(b"\0")[n % ROWS_IN_BLOCK].decode() for n in numbers]
+    items = []
+    for number in numbers:
+        at = 3 * (number % ROWS_IN_BLOCK)
+        value, title, description = read(number // ROWS_IN_BLOCK).decode().split("\0")[at : at + 3]
+        items.append(Item(value, title or None, description or None))
+    return items

@@ -1,0 +1,143 @@
+"""Words as `match: smart` sees them, in any script."""
+
+import re
+import unicodedata
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
+from .fold import fold
+
+# Marks that writers may leave out: Hebrew and Arabic vowels, and accents that the fold keeps.
+_OPTIONAL = re.compile(
+    "[\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u0610-\u061a\u0640\u064b-\u065f\u0670"
+    "\u06d6-\u06ed\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20ff\ufe00-\ufe0f\ufe20-\ufe2f]"
+)
+_ALIKE = {
+    **dict(zip("əǝɛɔŋɓɗŧ", "eeeonbdt", strict=True)),
+    **dict(zip("\u0671\u0649\u06cc\u06a9\u0629", "\u0627\u064a\u064a\u0643\u0647", strict=True)),
+    **{chr(katakana): chr(katakana - 0x60) for katakana in range(0x30A1, 0x30F7)},
+}
+_SPELLED_OUT = str.maketrans(
+    {"ä": "ae", "ö": "oe", "ü": "ue", "å": "aa", "ø": "oe"}
+    | {"Ä": "Ae", "Ö": "Oe", "Ü": "Ue", "Å": "Aa", "Ø": "Oe"}
+)
+_CAN_BE_SPELLED_OUT = re.compile("[äöüåøÄÖÜÅØ\u0308\u030a]")
+# Thai, Lao, Tibetan, Myanmar, Khmer, kana and Han are written without spaces.
+_UNSPACED = (
+    "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3005-\u30ff\u3400-\u9fff\uf900-\ufaff"
+    "\U00020000-\U0003ffff"
+)
+LONGEST_UNSPACED_WORD = 16
+_WORD = re.compile(f"[{_UNSPACED}]{{1,{LONGEST_UNSPACED_WORD}}}|[^ {_UNSPACED}]+")
+_UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
+_DIGITS = re.compile("[0-9]+")
+_DIGITS_OR_OTHERS = re.compile("[0-9]+|[^0-9]+")
+# More parts than these mean a hash or the like, whose parts nobody types.
+_MOST_RUNS_OF_DIGITS_AND_LETTERS = 4
+_MOST_JOINED_PARTS = 6
+_SIGNIFICANT = re.compile(r"^ (?=\d)|(?<=\d)[.,](?=\d)|[#%]")
+
+
+class _WordCharacters(dict[int, str]):
+    """For `str.translate`: keeps letters and digits, and turns all else into spaces."""
+
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        category = unicodedata.category(character)
+        if category == "Cf" or _OPTIONAL.match(character):
+            kept = ""
+        elif category == "Nd":
+            kept = str(unicodedata.digit(character))
+        elif category[0] in "LNM" and not "\u02b0" <= character <= "\u02ff":  # those look like '
+            kept = _ALIKE.get(character, character)
+        else:
+            kept = " "
+        if code <= 0xFFFF:  # which bounds this table
+            self[code] = kept
+        return kept
+
+
+_WORD_CHARACTERS = _WordCharacters()
+
+
+def words_of(folded: str) -> list[str]:
+    return _WORD.findall(folded.translate(_WORD_CHARACTERS))
+
+
+def squeezed(folded: str) -> str:
+    """The text without its spaces and punctuation."""
+    return folded.translate(_WORD_CHARACTERS).replace(" ", "")
+
+
+def symbols_of(folded: str) -> list[str]:
+    """What tells `C++` from `C#` and `1.5` from `15`, though they have the same words."""
+    symbols = [character for character in folded if unicodedata.category(character)[0] == "S"]
+    return _SIGNIFICANT.findall(folded) + [symbol for symbol in symbols if symbol not in "`^|"]
+
+
+def spelled_out(text: str) -> str | None:
+    """`Muenchen` for `München`. None for a text without such letters."""
+    if text.isascii() or not _CAN_BE_SPELLED_OUT.search(text):
+        return None
+    return unicodedata.normalize("NFC", text).translate(_SPELLED_OUT)
+
+
+def has_digit(word: str) -> bool:
+    return _DIGITS.search(word) is not None
+
+
+def natural_order(text: str) -> str:
+    """A key that sorts `item 2` before `item 10`."""
+    return _DIGITS.sub(_with_length, fold(text))
+
+
+def _with_length(digits: re.Match[str]) -> str:
+    number = digits[0].lstrip("0")
+    return f"0{chr(ord('0') + min(len(number), 10_000))}{number}"
+
+
+class Token(NamedTuple):
+    """Stored text from one space to the next."""
+
+    words: tuple[str, ...]
+    squeezed: str
+    keys: tuple[str, ...]  # a typed word must be the start of one of these
+
+
+@lru_cache(maxsize=1 << 17)
+def token(text: str) -> Token:
+    folded = fold(text)
+    if folded.isascii() and folded.isalpha() and (text.istitle() or text.islower()):
+        return Token((folded,), folded, (folded,))
+    words = words_of(folded)
+    keys = {*words, *_keys_from_parts(text)}
+    for run in _UNSPACED_RUN.findall(folded.translate(_WORD_CHARACTERS)):
+        keys.update(run[at : at + LONGEST_UNSPACED_WORD] for at in range(len(run)))
+    if other := spelled_out(text):
+        keys.update(words_of(fold(other)), _keys_from_parts(other))
+    if text == "&":
+        keys.add("and")
+    return Token(tuple(words), "".join(words), tuple(keys - {""}))
+
+
+def _keys_from_parts(text: str) -> list[str]:
+    """`INV-0042b` has the parts `inv`, `0042` and `b`. Each is a key, alone and with the rest."""
+    parts: list[str] = []
+    for start, end in pairwise([0, *_capitals_that_start_a_word(text), len(text)]):
+        for word in words_of(fold(text[start:end])):
+            runs = _DIGITS_OR_OTHERS.findall(word)
+            parts += runs if len(runs) <= _MOST_RUNS_OF_DIGITS_AND_LETTERS else [word]
+    starts = range(len(parts) if len(parts) <= _MOST_JOINED_PARTS else 1)
+    keys = parts + ["".join(parts[start:]) for start in starts]
+    return keys + [key.lstrip("0") for key in keys if key[0] == "0"]
+
+
+def _capitals_that_start_a_word(text: str) -> list[int]:
+    """As in `OrderItems` and `HTTPServer`."""
+    return [
+        at
+        for at in range(1, len(text))
+        if text[at].isupper()
+        and (text[at - 1].islower() or (text[at - 1].isupper() and text[at + 1 : at + 2].islower()))
+    ]
