@@ -13,7 +13,12 @@ import pytest
 from filelock import FileLock
 
 from mcp_typeahead import Completer, SourceError
+from mcp_typeahead.completion.deadline import NEVER
+from mcp_typeahead.completion.query import Query
+from mcp_typeahead.config.loading import load_config
+from mcp_typeahead.index.blocks import Damaged
 from mcp_typeahead.index.reader import Index
+from mcp_typeahead.project.project import Project
 from support.internals import build_indexes
 from support.product import TYPEAHEAD, eventually, numbers, over_stdio, sqlite, typeahead, values
 
@@ -104,7 +109,7 @@ def test_an_index_belongs_to_one_role(project, postgres):
 
 
 @pytest.mark.parametrize(
-    "damage", [lambda data: data[:5000], lambda data: data.replace(b"Zwolle", b"Zwelle")]
+    "damage", [lambda data: data[:-20], lambda data: data.replace(b"Zwolle", b"Zwelle")]
 )
 async def test_a_damaged_file_is_never_believed(project, files, damage):
     await build_indexes(project())
@@ -134,6 +139,31 @@ async def test_a_file_superseded_while_it_is_opened_gives_way_to_the_new_one(
         assert await ask(completer, TYPO) == ["Zwolle"]
     assert "damaged" not in caplog.text
     assert len(files()) == 1
+
+
+async def test_no_changed_byte_reaches_an_answer(project, files, tmp_path):
+    sqlite(
+        tmp_path / "d.db", f"{numbers(400)} INSERT INTO towns SELECT 'z ' || (n / 2) FROM numbers"
+    )
+    file, texts = project("table: towns, index: true, match: smart"), ["", "z", "1 z", TYPO]
+    await build_indexes(file)
+    [index] = files()
+    intact, outcomes = index.read_bytes(), set()
+
+    async def answers():
+        async with Project(load_config(file), builds_indexes=False) as opened:
+            refresher = opened.sources["town"].refresher
+            found = refresher.store.open(refresher.store.newest_ns())
+            return [await found.answer(Query(text, {}, NEVER)) for text in texts]
+
+    right = await answers()
+    for at in [*range(0, len(intact), 61), *range(len(intact) - 12, len(intact))]:
+        index.write_bytes(intact[:at] + bytes([intact[at] ^ 1]) + intact[at + 1 :])
+        try:
+            outcomes.add(await answers() == right)
+        except Damaged:
+            outcomes.add("noticed")
+    assert outcomes == {True, "noticed"}
 
 
 async def test_damage_while_it_is_open_heals(project, files):
@@ -170,6 +200,7 @@ async def test_a_killed_build_is_started_again_and_a_slow_source_waits_for_it(pr
 
 async def test_a_full_disk_leaves_live_answers_and_heals(project, files, tmp_path):
     """A limit on the size of files stands in for the disk."""
+    sqlite(tmp_path / "d.db", f"{numbers(2000)} INSERT INTO towns SELECT n FROM numbers")
     limited = ["bash", "-c", 'trap "" XFSZ; ulimit -S -f 16; exec "$@"', "-", *TYPEAHEAD]
     log = tmp_path / "log"
     env = {"PYTHONDONTWRITEBYTECODE": "1"}  # the limit would leave cut-off .pyc files behind
