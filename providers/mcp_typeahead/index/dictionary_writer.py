@@ -3,14 +3,15 @@
 import sqlite3
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
-from os.path import commonprefix
 
 from pyroaring import BitMap
+
+from mcp_typeahead.matching.fold import shared_start
 
 from .blocks import BlockWriter
 from .dictionary import BITMAP_MARK, SHORTEST_STORED_RUN, as_bitmap, run_key, union_of
@@ -18,11 +19,12 @@ from .layout import RowSet
 
 _KEYS_IN_PAGE = 64
 _NUMBER_BYTES_IN_PAGE = 2048
-_MOST_KEYS_IN_MEMORY = 300_000
-_MOST_CHARACTERS_IN_MEMORY = 8_000_000
+_MOST_KEYS_IN_MEMORY = 400_000
+_MOST_CHARACTERS_IN_MEMORY = 12_000_000
 
 Postings = defaultdict[str, "array[int]"]
 Entry = tuple[str, bytes]
+Expand = Callable[[str], Iterable[str]]
 
 
 def scratch_database() -> closing[sqlite3.Connection]:
@@ -41,10 +43,15 @@ class DictionaryWriters:
         self._scratch = scratch
         self._characters = 0
         self._postings: dict[str, Postings] = {}
+        self._expand: dict[str, Expand | None] = {}
         self._by_prefix: set[str] = set()
 
-    def new(self, name: str, *, by_prefix: bool = True) -> Postings:
-        """Append each number to its key in the result. Unions are stored only `by_prefix`."""
+    def new(self, name: str, *, by_prefix: bool = True, expand: Expand | None = None) -> Postings:
+        """Append each number to its key in the result. Unions are stored only `by_prefix`.
+
+        With `expand`, append to texts instead. It gives a text's keys, once for many numbers.
+        """
+        self._expand[name] = expand
         self._scratch.execute(f'CREATE TABLE "{name}" (key, numbers)')
         self._by_prefix |= {name} if by_prefix else set()
         self._postings[name] = defaultdict(partial(array, "I"))
@@ -52,12 +59,14 @@ class DictionaryWriters:
 
     def limit_memory(self, new_characters: int) -> None:
         self._characters += new_characters
-        keys = sum(map(len, self._postings.values()))
-        if keys > _MOST_KEYS_IN_MEMORY or self._characters > _MOST_CHARACTERS_IN_MEMORY:
-            self._move_to_disk()
+        if self._characters > _MOST_CHARACTERS_IN_MEMORY:
+            self._characters = 0
+            self._move_to_disk(*self._postings)
+        elif sum(map(len, self._postings.values())) > _MOST_KEYS_IN_MEMORY:
+            self._move_to_disk(max(self._postings, key=lambda name: len(self._postings[name])))
 
     def sorted_entries(self) -> Iterator[tuple[str, Iterator[Entry]]]:
-        self._move_to_disk()
+        self._move_to_disk(*self._postings)
         for name in self._postings:
             entries = self._scratch.execute(f'SELECT key, numbers FROM "{name}" ORDER BY key')
             yield name, _merged(entries)
@@ -83,13 +92,16 @@ class DictionaryWriters:
             directory = ["\0".join([*first_keys, ""]).encode(), pages, unions.runs, unions.blocks]
             self.blocks.contents[name] = [self.blocks.add(bytes(part)) for part in directory]
 
-    def _move_to_disk(self) -> None:
-        for name, postings in self._postings.items():
+    def _move_to_disk(self, *names: str) -> None:
+        for name in names:
+            postings = self._postings[name]
             # A bytearray binds faster than any other buffer.
+            entries: Iterable[tuple[str, bytearray]]
             entries = zip(postings, map(bytearray, postings.values()), strict=True)
+            if expand := self._expand[name]:
+                entries = ((key, numbers) for text, numbers in entries for key in expand(text))
             self._scratch.executemany(f'INSERT INTO "{name}" VALUES (?, ?)', entries)
             postings.clear()
-        self._characters = 0
 
 
 def _merged(entries: Iterator[Entry]) -> Iterator[Entry]:
@@ -145,7 +157,7 @@ class _UnionWriter:
 
     def add_page(self, first_key: str, rows: RowSet) -> None:
         if self._last:
-            length = len(commonprefix([self._last[0], first_key]))  # noqa: RUF071 (no paths)
+            length = len(shared_start(self._last[0], first_key))
             run = self.end_runs_longer_than(length)
             run.parts.append(self._last[1])
             if self._open and self._open[-1].prefix_length == length:

@@ -1,6 +1,7 @@
 """Builds an index file in a process of its own, where it can neither stall nor bloat a server."""
 
 import asyncio
+import gc
 import json
 import os
 import pickle
@@ -63,6 +64,7 @@ async def build_in_worker(job: Job, newer_than_ns: int, progress: Progress) -> N
 def main() -> None:
     job, newer_than_ns = pickle.load(sys.stdin.buffer)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    gc.disable()  # a build makes millions of objects, and no cycles
     if hasattr(os, "nice"):
         os.nice(10)
     try:

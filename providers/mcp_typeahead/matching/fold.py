@@ -16,16 +16,23 @@ REPLACEMENTS = {
 }
 # No database takes these as text.
 NOT_STORABLE = re.compile("[\0\ud800-\udfff]")
-_WITHOUT_ACCENTS = dict.fromkeys(range(0x300, 0x370))
+_ACCENTS = re.compile("[\u0300-\u036f]")
 _REPLACED = str.maketrans(REPLACEMENTS)
 _LAST_CHARACTER = chr(sys.maxunicode)
 
 
 def fold(text: str) -> str:
-    if text.isascii():
-        return text.lower().replace("-", " ")
-    bare = unicodedata.normalize("NFKD", text).translate(_WITHOUT_ACCENTS)
-    return bare.lower().translate(_REPLACED)
+    if not text.isascii():
+        text = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
+    # Most text is ASCII by now, and `translate` is slow.
+    return text.lower().replace("-", " ") if text.isascii() else text.lower().translate(_REPLACED)
+
+
+def shared_start(one: str, other: str) -> str:
+    for at, (mine, theirs) in enumerate(zip(one, other, strict=False)):
+        if mine != theirs:
+            return one[:at]
+    return one[: len(other)]
 
 
 def successor(prefix: str) -> str:

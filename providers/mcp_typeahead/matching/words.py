@@ -2,9 +2,7 @@
 
 import re
 import unicodedata
-from functools import lru_cache
 from itertools import pairwise
-from typing import NamedTuple
 
 from .fold import fold
 
@@ -62,12 +60,14 @@ _WORD_CHARACTERS = _WordCharacters()
 
 
 def words_of(folded: str) -> list[str]:
+    if folded.isascii() and folded.replace(" ", "").isalnum():
+        return folded.split()
     return _WORD.findall(folded.translate(_WORD_CHARACTERS))
 
 
 def squeezed(folded: str) -> str:
     """The text without its spaces and punctuation."""
-    return folded.translate(_WORD_CHARACTERS).replace(" ", "")
+    return "".join(words_of(folded))
 
 
 def symbols_of(folded: str) -> list[str]:
@@ -97,28 +97,19 @@ def _with_length(digits: re.Match[str]) -> str:
     return f"0{chr(ord('0') + min(len(number), 10_000))}{number}"
 
 
-class Token(NamedTuple):
-    """Stored text from one space to the next."""
-
-    words: tuple[str, ...]
-    squeezed: str
-    keys: tuple[str, ...]  # a typed word must be the start of one of these
-
-
-@lru_cache(maxsize=1 << 17)
-def token(text: str) -> Token:
+def keys_of_token(text: str) -> set[str]:
+    """For stored text from one space to the next. A typed word must start one of these."""
     folded = fold(text)
     if folded.isascii() and folded.isalpha() and (text.istitle() or text.islower()):
-        return Token((folded,), folded, (folded,))
-    words = words_of(folded)
-    keys = {*words, *_keys_from_parts(text)}
+        return {folded}
+    keys = {*words_of(folded), *_keys_from_parts(text)}
     for run in _UNSPACED_RUN.findall(folded.translate(_WORD_CHARACTERS)):
         keys.update(run[at : at + LONGEST_UNSPACED_WORD] for at in range(len(run)))
     if other := spelled_out(text):
         keys.update(words_of(fold(other)), _keys_from_parts(other))
     if text == "&":
         keys.add("and")
-    return Token(tuple(words), "".join(words), tuple(keys - {""}))
+    return keys - {""}
 
 
 def _keys_from_parts(text: str) -> list[str]:

@@ -28,22 +28,27 @@ class Keys:
 
     def add(self, number: int, value: str, title: str, aliases: Sequence[str]) -> None:
         """Rows come in the order of their numbers."""
-        self.add_text(number, NAMES, value, value + VALUE_MARK)
+        folded = fold(value)
+        self.add_text(number, NAMES, value, folded, value + VALUE_MARK)
         if title:
-            self.add_text(number, NAMES, title)
-            self.add_text(number, self._shown_group, shown_form(value, title))
+            folded, shown = fold(title), shown_form(value, title)
+            self.add_text(number, NAMES, title, folded)
+            self.add_text(number, self._shown_group, shown, fold(shown))
+        self.add_label(number, folded)
         for alias in aliases:
             if alias:
-                self.add_text(number, ALIASES, alias)
+                self.add_text(number, ALIASES, alias, fold(alias))
 
-    def add_text(self, number: int, group: str, text: str, ending: str = "") -> None:
-        folded = fold(text)
-        self._whole[group][folded + END + ending].append(number)
+    def add_text(self, number: int, group: str, text: str, folded: str, ending: str = "") -> None:
+        self._whole[group][f"{folded}{END}{ending}"].append(number)
         if group != SHOWN:
             self.add_inner_keys(number, group, folded)
 
     def add_inner_keys(self, number: int, group: str, folded: str) -> None:
         """For a mode that also matches inside a text."""
+
+    def add_label(self, number: int, folded: str) -> None:
+        """For a mode that orders by the title, else the value."""
 
     def finish(self) -> None:
         """Called after the last row."""

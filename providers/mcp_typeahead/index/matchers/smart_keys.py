@@ -1,13 +1,11 @@
 """The keys of `match: smart`."""
 
 import re
-from collections.abc import Sequence
 from itertools import pairwise
-from os.path import commonprefix
 
-from mcp_typeahead.matching.fold import fold
+from mcp_typeahead.matching.fold import fold, shared_start
 from mcp_typeahead.matching.tiers import Matching
-from mcp_typeahead.matching.words import spelled_out, squeezed, token
+from mcp_typeahead.matching.words import keys_of_token, spelled_out, squeezed, words_of
 
 from ..dictionary_writer import DictionaryWriters
 from ..layout import END
@@ -30,33 +28,34 @@ class SmartKeys(Keys):
 
     def __init__(self, writers: DictionaryWriters, matching: Matching) -> None:
         super().__init__(writers, matching)
-        self._words = {NAMES: writers.new(NAME_WORDS), ALIASES: writers.new(ALIAS_WORDS)}
+        self._tokens = {
+            NAMES: writers.new(NAME_WORDS, expand=keys_of_token),
+            ALIASES: writers.new(ALIAS_WORDS, expand=keys_of_token),
+        }
         self._symbols = writers.new(SYMBOLS)
         self._word_counts = writers.new(WORD_COUNTS, by_prefix=False)
         self._shared_starts = writers.new(SHARED_STARTS)
 
-    def add(self, number: int, value: str, title: str, aliases: Sequence[str]) -> None:
-        super().add(number, value, title, aliases)
-        words = [word for text in (title or value).split() for word in token(text).words]
-        self._word_counts[str(len(words))].append(number)
-        if len({word[0] for word in words}) < len(words):
-            for pair in pairwise(sorted(words)):
-                if shared := commonprefix(pair):  # noqa: RUF071 (these are no paths)
-                    self._shared_starts[shared].append(number)
-
-    def add_text(self, number: int, group: str, text: str, ending: str = "") -> None:
-        folded, whole = fold(text), self._whole[group]
+    def add_text(self, number: int, group: str, text: str, folded: str, ending: str = "") -> None:
+        words, whole = words_of(folded), self._whole[group]
+        whole[f"{''.join(words)}{END}{folded}{END}{ending}"].append(number)
         if group == SHOWN:
-            whole[f"{squeezed(folded)}{END}{folded}{END}"].append(number)
             return
-        words, joined = self._words[group], ""
-        for _, letters, keys in map(token, text.split()):
-            joined += letters
-            for key in keys:
-                words[key].append(number)
-        whole[f"{joined}{END}{folded}{END}{ending}"].append(number)
+        tokens = self._tokens[group]
+        for token in text.split():
+            tokens[token].append(number)
         if other := spelled_out(text):
             whole[f"{squeezed(fold(other))}{END}{folded}{END}"].append(number)
-        for found in _MAY_BE_LEADING_SYMBOL.finditer(folded):
-            if not squeezed(found[0]):
-                self._symbols[folded[found.start() :][:SYMBOL_KEY_LENGTH]].append(number)
+        if " ".join(words) != folded:
+            for found in _MAY_BE_LEADING_SYMBOL.finditer(folded):
+                if not squeezed(found[0]):
+                    start = found.start()
+                    self._symbols[folded[start : start + SYMBOL_KEY_LENGTH]].append(number)
+
+    def add_label(self, number: int, folded: str) -> None:
+        words = words_of(folded)
+        self._word_counts[str(len(words))].append(number)
+        words.sort()
+        for one, other in pairwise(words):
+            if one[0] == other[0]:
+                self._shared_starts[shared_start(one, other)].append(number)
