@@ -41,16 +41,3 @@ class Matching:
 
 def later_word_starts(folded: str) -> list[int]:
     return [found.end() for found in _WORD_BREAK.finditer(folded, 0, len(folded) - 1)]
-
-
-def starts_within_one_edit(folded: str | None, text: str) -> bool:
-    """Whether some prefix of `folded` is `text`, give or take one typo."""
-    if not folded:
-        return False
-    at = 0
-    while at < len(text) and folded[at : at + 1] == text[at]:
-        at += 1
-    typed, stored = text[at:], folded[at:]
-    one_too_many, two_swapped = typed[1:], typed[1::-1] + typed[2:]
-    one_left_out, a_wrong_one = stored[:1] + typed, stored[:1] + typed[1:]
-    return stored.startswith((one_too_many, two_swapped, one_left_out, a_wrong_one))

@@ -29,7 +29,7 @@ class DatabaseRows(RowReader):
         spec = self.definition.spec
         relation = Relation(self.database.dialect, spec.table, spec.where, spec.query)
         info = await relation.describe(session)
-        matching = replace(self.definition.matching, typos=False)
+        matching = self.definition.matching
         if matching.mode is Match.SMART:  # only until its index exists
             matching = replace(matching, mode=Match.WORDS)
         return Statements(relation, info, self.definition.columns, matching, spec.unique)

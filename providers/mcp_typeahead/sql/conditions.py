@@ -27,19 +27,15 @@ class Conditions:
         """The text is one of the ways to write this row's value."""
         return self._any_from_start(self._equals, self._spellings)
 
-    def matches(self, typed: str) -> str:
+    def matches(self) -> str:
         texts = self._names + self._aliases
         if self._matching.mode is Match.PREFIX:
-            found = self._any_from_start(self._test(Match.PREFIX), texts)
-        else:
-            found = self._any(self._test(self._matching.mode), texts)
-        if self._matching.forgives(typed):
-            return f"({found} OR {self._any(self._dialect.has_typo, texts)})"
-        return found
+            return self._any_from_start(self._test(Match.PREFIX), texts)
+        return self._any(self._test(self._matching.mode), texts)
 
-    def tier(self, typed: str, *, is_match: bool) -> str:
+    def tier(self, *, is_match: bool) -> str:
         """NULL for a row that does not match, unless the caller knows that it `is_match`."""
-        dialect, mode, texts = self._dialect, self._matching.mode, self._names + self._aliases
+        mode, texts = self._matching.mode, self._names + self._aliases
         tests = {
             Tier.EQUAL: self._any(self._equals, texts),
             Tier.NAME_PREFIX: self._any(self._test(Match.PREFIX), self._names),
@@ -50,8 +46,6 @@ class Conditions:
             tests[Tier.NAME_SUBSTRING] = self._any(self._test(Match.CONTAINS), self._names)
         if self._aliases:
             tests[Tier.ALIAS] = self._any(self._test(self._matching.mode), self._aliases)
-        if self._matching.forgives(typed):
-            tests[Tier.TYPO] = self._any(dialect.has_typo, texts)
         otherwise = f" ELSE {tests.popitem()[0].value}" if is_match else ""
         cases = " ".join(f"WHEN {test} THEN {tier.value}" for tier, test in tests.items())
         return f"CASE {cases}{otherwise} END"

@@ -100,7 +100,7 @@ class Statements:
 
     def _suggestions(self, query: Query, rows: str) -> str:
         typed, matches = query.folded, self._matches(query)
-        tier = self._conditions.tier(typed, is_match=True) if typed else None
+        tier = self._conditions.tier(is_match=True) if typed else None
         rank = "rank" if self.columns.rank else None
         if self._is_unique(query.parents):
             cells = "value, title, description" if self._is_rich else "value"
@@ -108,7 +108,7 @@ class Statements:
         if typed and (self.columns.title or self._aliases):
             # A value's rank may come from a row whose own title or alias does not match.
             matches = self._dialect.among("value", f"SELECT value FROM {rows} WHERE {matches}")
-            tier = f"min({self._conditions.tier(typed, is_match=False)})"
+            tier = f"min({self._conditions.tier(is_match=False)})"
         if self._by_title:
             return self._suggestions_by_title(rows, matches, tier, rank)
         rank = rank and "max(rank)"
@@ -149,7 +149,7 @@ WHERE place = 1
         return f"ORDER BY {', '.join(filter(None, keys))}\nLIMIT {FETCH_SIZE}"
 
     def _matches(self, query: Query) -> str:
-        return self._conditions.matches(query.folded) if query.folded else "true"
+        return self._conditions.matches() if query.folded else "true"
 
     def _is_unique(self, parents: Parents) -> bool:
         # A placeholder with a list claim reads the rows once for each member.

@@ -123,9 +123,6 @@ class Dialect(ABC):
     def may_start(self, text: str) -> str:
         """Cheap, and false only where the text's fold cannot start with the typed text."""
 
-    def has_typo(self, folded: str) -> str:
-        raise NotImplementedError
-
     def parameter(self, name: str, wanted: SqlType) -> str:
         """A placeholder whose text is converted to the wanted type."""
         return f":{name}"

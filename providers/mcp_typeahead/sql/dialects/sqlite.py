@@ -14,7 +14,7 @@ from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 from mcp_typeahead.completion.errors import SourceFailure, Timeout
 from mcp_typeahead.matching.fold import fold
-from mcp_typeahead.matching.tiers import WORD_BREAK, Match, starts_within_one_edit
+from mcp_typeahead.matching.tiers import WORD_BREAK, Match
 
 from ..lexer import replace_placeholders, with_backticks
 from ..urls import Address
@@ -36,7 +36,6 @@ T = TypeVar("T")
 
 FUNCTIONS: list[tuple[str, int, Callable[..., Any]]] = [
     ("typeahead_fold", 1, lambda text: text and fold(text)),
-    ("typeahead_typo", 2, starts_within_one_edit),
 ]
 # Nothing interrupts the wait for a lock, so it is short and repeated.
 _LOCK_WAIT = 0.05
@@ -193,9 +192,6 @@ class Sqlite(Dialect):
 
     def may_start(self, text: str) -> str:
         return f"{text} GLOB :first AND ({text} GLOB :second OR unicode({text}) > 127)"
-
-    def has_typo(self, folded: str) -> str:
-        return f"typeahead_typo({folded}, :text)"
 
     def equals(self, column: str, sql_type: SqlType, name: str) -> str:
         # Text equals no number in a column without a declared type, such as a view's expression.
