@@ -1,11 +1,23 @@
 import argparse
 from pathlib import Path
 
-from . import data, indexed, live, load, wrapping
+from . import data, finding, indexed, live, load, long_values, parents, smart, starting, wrapping
+from .building import MODES
 
 CASES = {
     case.__name__: case
-    for case in (indexed.prefix, indexed.modes, live.live, wrapping.wrap, load.load)
+    for case in (
+        finding.finding,
+        smart.smart,
+        indexed.prefix,
+        indexed.modes,
+        parents.parents,
+        starting.start,
+        long_values.long,
+        live.live,
+        wrapping.wrap,
+        load.load,
+    )
 }
 
 parser = argparse.ArgumentParser("python -m benchmarks")
@@ -14,7 +26,24 @@ parser.add_argument("--sizes", nargs="+", choices=data.SIZES, default=["235k", "
 parser.add_argument("--names", type=int, default=300, help="how many cities are typed")
 parser.add_argument("--requests", type=int, default=100_000, help="how many the load case sends")
 parser.add_argument("--data", type=Path, default=Path(__file__).with_name("data"))
-parser.add_argument("--reuse", action="store_true", help="keep indexes from an earlier run")
+parser.add_argument(
+    "--reuse", action="store_true", help="keep indexes and Meilisearch's stores from an earlier run"
+)
+parser.add_argument(
+    "--modes", nargs="+", choices=MODES, default=MODES, help="for the cases modes, parents and long"
+)
+parser.add_argument("--starts", type=int, default=5, help="how often the start case starts each")
+parser.add_argument(
+    "--released", metavar="PYTHON", help="another installation, for prefix and modes"
+)
+parser.add_argument(
+    "--chinook",
+    metavar="FILE",
+    type=lambda file: Path(file).resolve(strict=True),
+    help="the Chinook sample database for SQLite, for the finding case",
+)
+parser.add_argument("--seed", type=int, default=1, help="which names the finding case draws")
+parser.add_argument("--misses", action="store_true", help="print what the finding case misses")
 options = parser.parse_args()
 options.data = options.data.absolute()
 options.data.mkdir(parents=True, exist_ok=True)

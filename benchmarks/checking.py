@@ -1,7 +1,9 @@
 """A fast answer counts only if it is right. These come from plain SQL over the `reference` table."""
 
 import sqlite3
+from contextlib import closing
 from functools import cache
+from itertools import product
 
 from tests.support import oracle
 
@@ -59,3 +61,26 @@ class Checker:
         return names, self._database.execute(
             f"SELECT count(DISTINCT name) {values}", bound
         ).fetchone()[0]
+
+
+def check_presence(records):
+    """An answer that is complete has the name that is being typed, and counts itself."""
+    for keystroke, _, answer in records:
+        values = answer["values"]
+        assert len(set(values)) == len(values), keystroke
+        if answer["hasMore"]:
+            assert answer.get("total", 101) > len(values) == 100, keystroke
+        else:
+            assert keystroke.city in (None, *values), keystroke
+            assert answer.get("total", len(values)) == len(values), keystroke
+
+
+def check_parents(records, file, tenants):
+    """Each value that was offered has a row under the keystroke's parents and these tenants."""
+    unseen = {(value, k.country, k.kind) for k, _, answer in records for value in answer["values"]}
+    with closing(sqlite3.connect(file)) as connection:
+        query = "SELECT name, country, kind, tenant FROM cities"
+        for name, country, kind, tenant in connection.execute(query):
+            if not tenants or tenant in tenants:
+                unseen.difference_update(product([name], [country, None], [kind, None]))
+    assert not unseen, unseen.pop()

@@ -1,6 +1,5 @@
 """Clients that do as little as they can, so that the time measured is the server's."""
 
-import http.client
 import json
 import subprocess
 import sys
@@ -9,11 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
-from tests.support.programs import free_port, listening
-
-from . import data
 
 REVISION = "2026-07-28"
+STOCK = "(a) stock SDK, no work"
 TYPEAHEAD = [sys.executable, "-m", "mcp_typeahead"]
 BASELINE = [sys.executable, str(Path(__file__).with_name("baselines.py"))]
 _ENVELOPE = {
@@ -34,10 +31,11 @@ def request(method, params, number=1):
 
 
 def completion_params(keystroke):
+    parents = {"country": keystroke.country, "kind": keystroke.kind}
     return {
         "ref": {"type": "ref/prompt", "name": "trip"},
         "argument": {"name": "city", "value": keystroke.text},
-        "context": {"arguments": {"country": keystroke.country} if keystroke.country else {}},
+        "context": {"arguments": {name: value for name, value in parents.items() if value}},
     }
 
 
@@ -61,6 +59,15 @@ class StdioClient:
         assert "result" in response, (keystroke, response)
         return seconds, response["result"]["completion"]
 
+    def at_once(self, keystrokes):
+        """The responses to keystrokes that are all sent before any is answered."""
+        for keystroke in keystrokes:
+            self._sent += 1
+            params = completion_params(keystroke)
+            self._process.stdin.write(request("completion/complete", params, self._sent))
+        self._process.stdin.flush()
+        return [json.loads(self._process.stdout.readline()) for _ in keystrokes]
+
     def megabytes(self):
         return psutil.Process(self._process.pid).memory_info().rss / 1e6
 
@@ -70,64 +77,4 @@ def on_stdio(*command):
     with subprocess.Popen(
         list(map(str, command)), stdin=subprocess.PIPE, stdout=subprocess.PIPE
     ) as process:
-        client = StdioClient(process)
-        for _ in range(60):  # a large index takes a while to verify
-            if (
-                "result"
-                in client.call(
-                    "completion/complete", completion_params(data.Keystroke("zz", "NO"))
-                )[1]
-            ):
-                break
-        yield client
-
-
-@contextmanager
-def meilisearch(folder, size):
-    port, store = free_port(), folder / f"meilisearch-{size}"
-    store.mkdir(exist_ok=True)
-    with listening(
-        ["meilisearch", "--no-analytics", "--http-addr", f"127.0.0.1:{port}"], port, cwd=store
-    ):
-        connection = http.client.HTTPConnection("127.0.0.1", port)
-
-        def call(method, path, body=None):
-            sent = None if body is None else json.dumps(body)
-            started = time.perf_counter()
-            connection.request(method, path, sent, {"Content-Type": "application/json"})
-            response = connection.getresponse().read()
-            return time.perf_counter() - started, json.loads(response)
-
-        def search(keystroke):
-            asked = {"q": keystroke.text, "limit": 100, "attributesToRetrieve": ["name"]}
-            asked |= {"filter": f"country = '{keystroke.country}'"} if keystroke.country else {}
-            try:
-                seconds, found = call("POST", "/indexes/cities/search", asked)
-            except (
-                ConnectionError
-            ):  # it closes a connection that waited while others had their turn
-                connection.close()
-                seconds, found = call("POST", "/indexes/cities/search", asked)
-            return seconds, {"values": [hit["name"] for hit in found["hits"]]}
-
-        if not (store / "filled").exists():
-            _fill_meilisearch(call, size)
-            (store / "filled").touch()
-        yield search
-
-
-def _fill_meilisearch(call, size):
-    """For the same job as ours: no typos, ranked by population, and a filter on the country."""
-    settings = {
-        "searchableAttributes": ["name"],
-        "filterableAttributes": ["country"],
-        "rankingRules": ["words", "exactness", "population:desc"],
-        "typoTolerance": {"enabled": False},
-    }
-    call("PATCH", "/indexes/cities/settings", settings)
-    for batch in data.batches(size, 250_000):
-        documents = [{"id": n, "name": r[0], "country": r[1], "population": r[2]} for n, r in batch]
-        call("POST", "/indexes/cities/documents?primaryKey=id", documents)
-    while call("GET", "/tasks?statuses=enqueued,processing")[1]["results"]:
-        time.sleep(0.5)
-    assert not call("GET", "/tasks?statuses=failed")[1]["results"]
+        yield StdioClient(process)

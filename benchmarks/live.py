@@ -13,7 +13,7 @@ from .race import median, print_table, race
 def live(options):
     size, rows = options.sizes[0], []
     names = data.typed_names(max(2, options.names // 5))
-    checker = Checker(data.database(options.data, size))
+    checker = Checker(data.reference(options.data, size))
     with Cluster("max_parallel_workers_per_gather=0") as cluster:
         plain, advised = (data.postgres_database(cluster, size) for _ in range(2))
         sqlite = f"sqlite:///{data.database(options.data, size)}"

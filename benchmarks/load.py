@@ -11,9 +11,9 @@ import psutil
 from tests.support.programs import free_port, listening
 
 from . import data
+from .building import built
 from .checking import Checker
 from .clients import BASELINE, REVISION, TYPEAHEAD, completion_params, request
-from .indexed import built
 from .race import print_table
 
 TYPISTS = 200
@@ -22,7 +22,7 @@ TURN = 2000  # requests to one server, before the other has its turn
 
 def load(options):
     file, _ = built(options, options.main_size, server={"rate_limit": "1000000/second"})
-    checker = Checker(data.database(options.data, options.main_size))
+    checker = Checker(data.reference(options.data, options.main_size))
     keystrokes = [keystroke for name in data.typed_names(options.names) for keystroke in name]
     ours, theirs, log = free_port(), free_port(), options.data / "load.log"
     with (
@@ -30,7 +30,6 @@ def load(options):
         listening([*TYPEAHEAD, "serve", file, "--http", ours], ours, stderr=errors) as server,
         listening([*BASELINE, "fixed-http", theirs], theirs),
     ):
-        time.sleep(3)  # for the index to be verified
         we, they = Crowd(ours, keystrokes), Crowd(theirs, keystrokes)
         memory, turn = [], min(TURN, options.requests // 10)
         for _ in range(options.requests // turn):

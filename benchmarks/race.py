@@ -48,3 +48,11 @@ def print_table(title, *rows):
         sep="\n",
         flush=True,
     )
+
+
+def ratios(records, others):
+    return [median(records) / median(others), p99(records) / p99(others)]
+
+
+def share_with_total(records):
+    return 100 * sum("total" in answer for _, _, answer in records) / len(records)

@@ -100,9 +100,13 @@ async def test_the_static_example():
         assert prompt.messages[0].content.text == "Review this Go code, written for gin:\n\nx"
 
 
+@pytest.mark.timeout(180)
 def test_the_benchmark_still_runs(postgres, tmp_path):
     tiny = ["--sizes", "5k", "--names", "4", "--requests", "200", "--data", tmp_path]
-    # It starts some thirty programs. The figures do not matter here, so they are forked.
+    tiny += ["--modes", "words", "--starts", "1"]
+    tiny += ["--cases", "finding", "prefix", "modes", "parents", "start", "long"]
+    tiny += ["live", "wrap", "load"]
+    # It starts some fifty programs. The figures do not matter here, so they are forked.
     script = f"""
 import runpy
 from benchmarks.clients import BASELINE, TYPEAHEAD
@@ -110,5 +114,5 @@ BASELINE[:1] = TYPEAHEAD[:1] = {forked_python()!r}
 runpy.run_module("benchmarks", run_name="__main__")
 """
     printed = subprocess.check_output([sys.executable, "-c", script, *tiny], cwd=ROOT, text=True)
-    assert printed.count("###") == 7
+    assert printed.count("###") == 12
     assert (tmp_path / "latency.svg").exists()

@@ -1,0 +1,57 @@
+"""An index for a case, and what it costs to build."""
+
+import subprocess
+import sys
+import time
+
+from . import data
+from .clients import TYPEAHEAD
+
+MODES = ["prefix", "words", "contains", "typos", "smart"]
+COSTS = ["Build s", "Building MB", "File MB"]
+# From a small process, since a child's peak memory starts at its parent's size.
+_PEAK = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=-3);"
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+)
+_costs = {}  # cases of one run share an index
+
+
+def project(options, name, database, mode, server=None, **keys):
+    keys |= {"typos": True} if mode == "typos" else {"match": mode}
+    keys |= {"index": {"refresh": "365d"}, "count_timeout": "20ms"}
+    return data.project(options.data, name, f"sqlite:///{database}", server, **keys)
+
+
+def built(options, size, mode="prefix", server=None):
+    """The YAML file for the cities under one parent, and the `COSTS` of its index."""
+    file = project(options, f"{mode}-{size}", data.database(options.data, size), mode, server)
+    return file, build(options, file)
+
+
+def installations(options, label, size, mode):
+    """By label, the command that serves the cities and its `COSTS`: ours, and `--released`."""
+    file, cost = built(options, size, mode)
+    found = {label: ([*TYPEAHEAD, "serve", file], cost)}
+    if options.released:
+        program = [options.released, "-m", "mcp_typeahead"]
+        database, server = data.database(options.data, size), {"index_dir": "index-released"}
+        # An older version may read the whole index before its first answer.
+        file = project(options, f"released-{mode}-{size}", database, mode, server, timeout="60s")
+        found[f"{label}, released"] = [*program, "serve", file], build(options, file, program)
+    return found
+
+
+def build(options, file, program=TYPEAHEAD):
+    def status():
+        return subprocess.check_output([*program, "index", "status", file], text=True)
+
+    if file not in _costs:
+        cost = ["reused", ""]
+        if not options.reuse or "not built" in status():
+            started = time.monotonic()
+            command = [sys.executable, "-c", _PEAK, *program, "index", "build", file]
+            peak = float(subprocess.check_output(command))
+            cost = [time.monotonic() - started, peak / (1e6 if sys.platform == "darwin" else 1e3)]
+        _costs[file] = [*cost, status().split(" MB")[0].split()[-1]]
+    return _costs[file]

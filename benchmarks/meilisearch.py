@@ -1,0 +1,90 @@
+"""Meilisearch, on loopback, set up for the same job as ours."""
+
+import http.client
+import json
+import shutil
+import time
+from contextlib import contextmanager
+
+from tests.support.programs import free_port, listening
+
+from . import data
+
+WITHOUT_TYPOS = {
+    "rankingRules": ["words", "exactness", "rank:desc"],
+    "typoTolerance": {"enabled": False},
+}
+# Its default rules, and then the rank. Like us, it offers each name once.
+WITH_TYPOS = {
+    "rankingRules": ["words", "typo", "proximity", "attribute", "sort", "exactness", "rank:desc"],
+    "distinctAttribute": "name",
+}
+
+
+def is_installed():
+    return shutil.which("meilisearch") is not None
+
+
+def of_cities(options, size, typos):
+    name = f"typos-{size}" if typos else size
+    return serving(options, name, data.rows(size), WITH_TYPOS if typos else WITHOUT_TYPOS)
+
+
+@contextmanager
+def serving(options, name, rows, settings):
+    """A client of a store of these (name, country, rank). `--reuse` keeps an earlier one."""
+    port, store = free_port(), options.data / f"meilisearch-{name}"
+    filled = store / "filled"
+    if not (options.reuse and filled.exists()):
+        shutil.rmtree(store, ignore_errors=True)
+        store.mkdir()
+    command = ["meilisearch", "--no-analytics", "--http-addr", f"127.0.0.1:{port}"]
+    command += ["--log-level", "ERROR", "--http-payload-size-limit", "1GB"]
+    with listening(command, port, cwd=store):
+        client = Client(port)
+        if not filled.exists():
+            client.build_seconds = client.fill(rows, settings)
+            filled.write_text(f"{client.build_seconds:.1f}")
+        else:
+            client.build_seconds = f"{filled.read_text()} earlier"
+        yield client
+
+
+class Client:
+    def __init__(self, port):
+        self._connection = http.client.HTTPConnection("127.0.0.1", port)
+
+    def __call__(self, keystroke, limit=100):
+        asked = {"q": keystroke.text, "limit": limit, "attributesToRetrieve": ["name"]}
+        asked |= {"filter": f"country = '{keystroke.country}'"} if keystroke.country else {}
+        seconds, found = self._call("POST", "/indexes/names/search", asked)
+        return seconds, {"values": [hit["name"] for hit in found["hits"]]}
+
+    def fill(self, rows, settings):
+        """The seconds from sending all rows, in one batch, until they can be found."""
+        columns = {"searchableAttributes": ["name"], "filterableAttributes": ["country"]}
+        self._call("PATCH", "/indexes/names/settings", columns | settings)
+        documents = [
+            {"id": at, "name": name, "country": country, "rank": rank}
+            for at, (name, country, rank) in enumerate(rows)
+        ]
+        sending, _ = self._call("POST", "/indexes/names/documents?primaryKey=id", documents)
+        started = time.perf_counter()
+        while self._call("GET", "/tasks?statuses=enqueued,processing")[1]["results"]:
+            time.sleep(0.1)
+        assert not self._call("GET", "/tasks?statuses=failed")[1]["results"]
+        return sending + time.perf_counter() - started
+
+    def _call(self, method, path, body=None):
+        sent = None if body is None else json.dumps(body)
+        try:
+            return self._send(method, path, sent)
+        except ConnectionError:  # it closes a connection that waited while others had their turn
+            self._connection.close()
+            return self._send(method, path, sent)
+
+    def _send(self, method, path, body):
+        started = time.perf_counter()
+        self._connection.request(method, path, body, {"Content-Type": "application/json"})
+        response = self._connection.getresponse().read()
+        return time.perf_counter() - started, json.loads(response)
