@@ -32,9 +32,9 @@ sources:
     value: name
     search: [alias]
     rank: population
-    typos: true
+    match: smart  # words in any order, and typos
     depends_on: {country: country_code}
-    index: {refresh: 1d}
+    index: {refresh: 1d}  # the two tables above have no index, and are asked live
 
 prompts:
   plan_vacation:

@@ -29,7 +29,7 @@ with Terminal([*TYPEAHEAD, "try", sys.argv[1], "plan_vacation"], ROWS, COLUMNS) 
     terminal.type("", until=["7 of 7"])
     terminal.type("south america\r", until=["Brazil"])
     terminal.type("brazil\r", until=["Rio de Janeiro"])
-    terminal.type("sao p", until=["sao p", "100 of 334", "São Pedro da Aldeia"])
+    terminal.type("sao p", until=["sao p", "77 of 77", "São Pedro da Aldeia"])
     size = f'width="{COLUMNS * WIDTH + 2 * MARGIN}" height="{ROWS * HEIGHT + MARGIN}"'
     print(f'<svg xmlns="http://www.w3.org/2000/svg" {size} xml:space="preserve"')
     print('font-family="ui-monospace, Menlo, Consolas, monospace" font-size="15">')

@@ -25,7 +25,9 @@ async def test_the_demo_shows_its_points_and_its_snippet_connects(demo):
         "hasMore true",
         "→ Munich",
         "Barcelona",
-        "→ Amsterdam",
+        'destination="janeiro rio"\n  → Rio de Janeiro',
+        'destination="copenhgaen"\n  → Copenhagen',
+        'country="b"\n  → BR (Brazil)',
         " ms",
     ):
         assert words in printed
@@ -40,6 +42,7 @@ async def test_the_demo_shows_its_points_and_its_snippet_connects(demo):
         "Index: " + str(folder)
         in typeahead("explain", folder / "geo.yaml", "plan_vacation", "destination").stdout
     )
+    assert "SELECT" in typeahead("explain", folder / "geo.yaml", "plan_vacation", "country").stdout
     assert "Errors: 0. Warnings: 0." in typeahead("check", folder / "geo.yaml").stdout
     again = typeahead("demo", folder).stdout
     assert "→ São Paulo" in again

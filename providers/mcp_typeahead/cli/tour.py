@@ -13,14 +13,15 @@ from mcp_typeahead.printing import duration, say
 
 _PROMPT = PromptReference(type="ref/prompt", name="plan_vacation")
 _KEYSTROKES: list[tuple[str, str, str, dict[str, str]]] = [
-    ("Titles match too", "continent", "south", {}),
-    ("A parent narrows its child", "country", "b", {"continent": "SA"}),
+    ("Words may come in any order, or be left out", "destination", "janeiro rio", {}),
+    ("A typo is forgiven", "destination", "copenhgaen", {}),
+    ("Live SQL: titles match too", "continent", "south", {}),
+    ("Live SQL: a parent narrows its child", "country", "b", {"continent": "SA"}),
     ("Accents need no typing", "destination", "sao p", {"continent": "SA", "country": "BR"}),
     ("A broad answer has an exact total", "destination", "s", {"country": "BR"}),
     ("A parent may be typed by name", "destination", "", {"country": "france"}),
     ("Other names find a city", "destination", "münchen", {}),
     ("But they never crowd out names", "destination", "bar", {}),
-    ("One typo is forgiven", "destination", "amstredam", {}),
 ]
 
 
