@@ -12,6 +12,7 @@ import typer.main
 import mcp_typeahead
 from mcp_typeahead import testing
 from mcp_typeahead.cli.app import app
+from support.backends import Backend
 from support.manual import PAGES, blocks, follow, installs, runs_commands, save
 from support.product import over_stdio, typeahead, values
 from support.programs import ROOT
@@ -72,6 +73,49 @@ async def test_the_guides_snippet_connects(tmp_path):
             "Säntis",
             "Rigi",
         ]
+
+
+def table_below(heading):
+    """The cells of each row of the reference's first table after this heading."""
+    table = re.search(r"(?:^\|.*\n)+", REFERENCE.split(f"# {heading}\n")[1], re.MULTILINE)[0]
+    return [line[2:-2].split(" | ") for line in table.splitlines()[2:]]
+
+
+def quoted_in(cell):
+    return re.findall("`(.*?)`", cell)
+
+
+async def test_smart_finds_what_the_reference_shows(tmp_path):
+    [block] = [b for b in blocks(ROOT / "docs/reference.md") if b.title == "names.yaml"]
+    save(block, tmp_path)
+    async with over_stdio("serve", tmp_path / block.title) as client:
+        for typed, first, _ in table_below("Smart matching"):
+            for text in quoted_in(typed):
+                assert (await values(client, "find", "name", text))[:1] == [first], text
+
+
+async def test_smart_orders_as_the_reference_shows(tmp_path):
+    shown = [name for *_, names in table_below("Order") for name in names.split(", then ")]
+    texts = [name.partition(", with the `search` text ") for name in shown]
+    rows = [{"name": name, "alias": alias, "score": n} for n, (name, _, alias) in enumerate(texts)]
+    backend = Backend("values", tmp_path, None)
+    async with backend.holding(rows, match="smart", search=["alias"]) as ask:
+        assert await ask.values("port said") == [row["name"] for row in rows]
+
+
+async def test_smart_resolves_as_the_reference_shows(tmp_path):
+    for typed, stored, resolves in table_below("Resolving"):
+        async with Backend("values", tmp_path, None).holding([stored], match="smart") as ask:
+            for text in quoted_in(typed):
+                assert await ask.resolved(text) == {"yes": stored, "no": text}[resolves]
+
+
+def test_the_architecture_names_only_files_that_exist():
+    page = (ROOT / "docs/architecture.md").read_text()
+    paths = re.findall(r"`([\w/]+(?:\.py|/))`", page)
+    folders = [ROOT, ROOT / "providers/mcp_typeahead"]
+    assert paths
+    assert [path for path in paths if not any((each / path).exists() for each in folders)] == []
 
 
 def test_the_least_privilege_role_suffices(postgres, write):
