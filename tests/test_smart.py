@@ -26,6 +26,7 @@ async def test_what_is_found(backend):
         "Mary Smith": [
             *("smith mary", "smith, mary", "m smith", " mary  smith ", "smith、mary", "smi ma"),
             *("smiht", "mray smiht", "marysmith", "smithmary", "mary smi th", "marysmiht"),
+            *("mry smith", "smiht ary"),
         ],
         "Ann Johnson": ["jonson", "johnsson", "kohnson"],
         "Rio de Janeiro": ["rio janeiro", "janeiro rio", "riode janeiro", "rio de janiero"],
@@ -54,7 +55,17 @@ async def test_what_is_found(backend):
             assert set(await ask.values(text)) == {"OrderItems", "order_items"}
         for text in ("c", "c++", "c#"):
             assert (await ask.values(text))[0] == text.upper()
-        for text in ("nobody", "1044", "1024", "bob roy", "mary johnson", "smxxh", "%", "都京"):
+        for text in (
+            "nobody",
+            "1044",
+            "1024",
+            "bob roy",
+            "mary johnson",
+            "smxxh",
+            "mry",
+            "%",
+            "都京",
+        ):
             assert await ask.values(text) == [], text
 
 

@@ -31,6 +31,8 @@ def is_near(key, word, whole):
 
 
 def has_mistyped(keys, word, whole, typos):
+    if typos == "short" and len(word) == 3 and not word.isdigit():
+        return any(len(key) == 4 and one_edit_apart(key, word) for key in keys)
     if len(word) < 4:
         return False
     halves = [(word[:at], word[at:]) for at in range(1, len(word) - 1)]
@@ -98,7 +100,9 @@ class Row:
 
     def last_tier(self, text, typos):
         [word, *others] = words_of(text)
-        is_forgiven = typos and not others and len(word) >= 4 and not word.isdigit()
+        if typos and others:
+            return self.typo_tier(text, "short")
+        is_forgiven = typos and len(word) >= 4 and not word.isdigit()
         near = is_forgiven and any(is_near(joined(name), word, False) for name in self.names)
         return (8,) if near else None
 

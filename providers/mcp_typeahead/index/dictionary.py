@@ -85,8 +85,11 @@ class Dictionary:
 
     def following(self, prefix: str) -> set[str]:
         """The characters that come next in the keys that start with it."""
-        found: set[str] = set()
         span = self._pages_with(prefix)
+        found: set[str] | None = self.cache.get((self.name, "following", prefix))
+        if found is not None:
+            return found
+        found = set()
         page = span.start
         while page < span.stop:
             rests = self._keys_of(page).decode().split("\0" + prefix)[1:]
@@ -95,7 +98,10 @@ class Dictionary:
             if rests and rests[-1][:1].strip("\0"):  # skip pages that have no other character
                 last = bisect_left(self._first_keys, successor(prefix + rests[-1][0])) - 1
                 page = max(page, last)
-        return found - {"", "\0"}
+        found -= {"", "\0"}
+        if len(span) > SHORTEST_STORED_RUN:
+            self.cache.keep((self.name, "following", prefix), found, 100 * len(found))
+        return found
 
     def keys(self, prefix: str) -> Iterator[str]:
         for page in self._pages_with(prefix):

@@ -22,7 +22,7 @@ from .smart_keys import (
     WORD_COUNTS,
     SmartKeys,
 )
-from .typos import equal_within_one_edit, starting_within_one_edit
+from .typos import equal_within_one_edit, starting_within_one_edit, with_one_more_letter
 
 TYPOS_BELOW = 10  # values that match without
 _WHOLE = "\0"  # after a word, it must be a whole key
@@ -44,6 +44,13 @@ class SmartMatcher(Matcher):
             await self._add_matches(words_of(fold(other)), ranking)
         if len(ranking) < TYPOS_BELOW:
             await self._add_typos(words, ranking)
+        if len(ranking) or not self._matching.typos:
+            return
+        if len(words) > 1 and any(map(_may_lack_a_letter, words)):  # as in `white lke`
+            await self._add_typos(words, ranking, in_short_words=True)
+        elif len(words) == 1 and self._forgives(words[0]):  # as in `newyrok`
+            names = [self._dictionaries[NAMES]]
+            ranking.add(await starting_within_one_edit(names, words[0], ranking))
 
     def spelled(self, query: Query) -> Iterator[RowSet]:
         yield from super().spelled(query)
@@ -84,12 +91,14 @@ class SmartMatcher(Matcher):
             ranking.add(rows & self._dictionaries[WORD_COUNTS].equal_to(str(len(words))))
         ranking.add(rows)
 
-    async def _add_typos(self, words: list[str], ranking: Ranking) -> None:
-        mistyped = partial(self._mistyped, ranking, "")
+    async def _add_typos(
+        self, words: list[str], ranking: Ranking, *, in_short_words: bool = False
+    ) -> None:
+        mistyped = partial(self._mistyped, ranking, in_short_words, "")
         by_typos = await self._having_all(words, ranking, *_ALL_WORDS, mistyped=mistyped)
         likeliest: list[RowSet] = []
         if ranking.needs_order(union_of(by_typos)):
-            mistyped = partial(self._mistyped, ranking, _WHOLE)
+            mistyped = partial(self._mistyped, ranking, in_short_words, _WHOLE)
             whole = union_of(
                 await self._having_all(
                     words, ranking, *_ALL_WORDS, ending=_WHOLE, mistyped=mistyped
@@ -100,9 +109,6 @@ class SmartMatcher(Matcher):
             for likely in likeliest:
                 ranking.add(rows & likely)
             ranking.add(rows)
-        if not len(ranking) and len(words) == 1 and self._forgives(words[0]):  # as in `newyrok`
-            names = [self._dictionaries[NAMES]]
-            ranking.add(await starting_within_one_edit(names, words[0], ranking))
 
     async def _having_all(
         self,
@@ -145,12 +151,16 @@ class SmartMatcher(Matcher):
                 reached[start + 1] = {n: rows for n, rows in reached[start + 1].items() if rows}
         return [reached[-1].get(n, NO_ROWS) for n in range(max(reached[-1], default=0) + 1)]
 
-    async def _mistyped(self, ranking: Ranking, ending: str, word: str) -> RowSet:
+    async def _mistyped(
+        self, ranking: Ranking, in_short_words: bool, ending: str, word: str
+    ) -> RowSet:
         """The rows that have the word with one slip, or as two words: `yorknew`."""
         found = []
         if self._forgives(word):
             find = equal_within_one_edit if ending else starting_within_one_edit
             found.append(await find([self._dictionaries[n] for n in _ALL_WORDS], word, ranking))
+        elif in_short_words and _may_lack_a_letter(word):
+            found += (with_one_more_letter(self._dictionaries[n], word) for n in _ALL_WORDS)
         for at in range(1, len(word) - 1 if len(word) >= SHORTEST_TEXT_WITH_TYPO else 0):
             first, second = word[:at], word[at:] + ending
             if not self._has(first, *_ALL_WORDS):
@@ -166,3 +176,8 @@ class SmartMatcher(Matcher):
 
     def _has(self, prefix: str, *names: str) -> bool:
         return any(self._dictionaries[name].has(prefix) for name in names)
+
+
+def _may_lack_a_letter(word: str) -> bool:
+    """Whether it is too short for a typo only because of that typo."""
+    return len(word) == SHORTEST_TEXT_WITH_TYPO - 1 and not has_digit(word)

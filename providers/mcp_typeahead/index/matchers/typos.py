@@ -41,6 +41,20 @@ async def equal_within_one_edit(
     return union_of(found)
 
 
+def with_one_more_letter(dictionary: Dictionary, text: str) -> RowSet:
+    """The rows of the keys that are the text with a character inserted."""
+    key = (dictionary.name, "one more", text)
+    if (rows := dictionary.cache.get(key)) is None:
+        rows = dictionary.starting_with_any(
+            f"{text[:at]}{other}{text[at:]}\0"
+            for at in range(len(text) + 1)
+            for other in dictionary.following(text[:at])
+        )
+        dictionary.cache.keep_rows(key, rows)
+    found: RowSet = rows
+    return found
+
+
 async def _edits(dictionary: Dictionary, text: str, ranking: Ranking) -> list[str]:
     """The edits before the text's last character with which some key starts.
 
