@@ -15,6 +15,10 @@ from mcp_typeahead.completion.errors import SourceFailure
 
 _CHECKSUM_BYTES = 4
 _TRAILER_BYTES = 8
+# The best rows and the pages of common words are read on most keystrokes.
+MAX_KEPT_BYTES = 24 * 1024 * 1024
+_LARGEST_KEPT_BLOCK = 8192
+_BYTES_AN_ENTRY = 120
 
 
 class Damaged(SourceFailure):
@@ -50,13 +54,28 @@ class BlockReader:
         weakref.finalize(self, stream.close)
         self._seek, self._read = stream.seek, stream.read
         self._seed = zlib.crc32(name.encode())
+        self._kept: dict[int, bytes] = {}
+        self._kept_bytes = 0
         end = max(0, stream.seek(0, 2) - _TRAILER_BYTES)
         stream.seek(end)
         self._offsets = array("Q", [min(int.from_bytes(stream.read()), end), end])
-        self._offsets = array("Q", self.read(0))
+        self._offsets = array("Q", self._from_file(0))
         self.contents: dict[str, Any] = json.loads(self.read(len(self._offsets) - 2))
 
     def read(self, number: int) -> bytes:
+        data = self._kept.get(number)
+        if data is None and len(data := self._from_file(number)) <= _LARGEST_KEPT_BLOCK:
+            # Emptied when full: tracking which were used last would cost as much as it saves.
+            if self._kept_bytes > MAX_KEPT_BYTES:
+                self._kept, self._kept_bytes = {}, 0
+            self._kept[number] = data
+            self._kept_bytes += len(data) + _BYTES_AN_ENTRY
+        return data
+
+    def read_named(self, name: str) -> bytes:
+        return self.read(self.contents[name])
+
+    def _from_file(self, number: int) -> bytes:
         start = self._offsets[number]
         length = self._offsets[number + 1] - start
         try:
@@ -69,6 +88,3 @@ class BlockReader:
         if block[-_CHECKSUM_BYTES:] != checksum:
             raise Damaged
         return data
-
-    def read_named(self, name: str) -> bytes:
-        return self.read(self.contents[name])

@@ -79,9 +79,10 @@ class Dictionary:
         page = bisect_left(self._first_keys, prefix)
         if page < len(self._pages) and self._first_keys[page].startswith(prefix):
             return True
-        if prefix.endswith("\0") and page and self._first_keys[page - 1] == prefix[:-1]:
-            return True
-        return page > 0 and b"\0" + prefix.encode() in self._keys_of(page - 1)
+        if not page:
+            return False
+        block = self._blocks.read(self._pages[page - 1])
+        return block.find(b"\0" + prefix.encode(), 4, 4 + int.from_bytes(block[:4])) >= 0
 
     def following(self, prefix: str) -> set[str]:
         """The characters that come next in the keys that start with it."""

@@ -1,6 +1,7 @@
 """Runs a stdio server as a child behind the relay, and ends its processes when we end."""
 
 import asyncio
+import gc
 import os
 import shutil
 import signal
@@ -43,6 +44,7 @@ class _BlockingStreams:
 def wrap(file: Path, command: Sequence[str], caller: Caller) -> int:
     """Returns the child's exit status."""
     client = Pipes.claim() or _BlockingStreams()
+    gc.freeze()  # or a full collection of all that was imported would stall a request
     with redirect_stdout(sys.stderr):
         reloading = ReloadingProject(file, needs_content=False)
         return asyncio.run(_wrap(reloading, command, caller, client))

@@ -1,6 +1,7 @@
 """Serves one client on standard input and output."""
 
 import asyncio
+import gc
 import os
 import sys
 from collections.abc import AsyncIterator
@@ -51,6 +52,7 @@ async def run_on_stdio(server: Server[Any], pipes: Pipes | None) -> None:
 
 def serve_stdio(file: Path, caller: Caller) -> None:
     pipes = Pipes.claim()
+    gc.freeze()  # or a full collection of all that was imported would stall a keystroke
     with redirect_stdout(sys.stderr):  # a handler's module may print as it is imported
         reloading = ReloadingProject(file)
     asyncio.run(_serve(reloading, caller, pipes))
