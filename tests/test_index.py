@@ -102,6 +102,19 @@ async def test_another_definition_or_version_is_built_anew(project, files, monke
     assert not before.exists()
 
 
+async def test_a_file_of_version_1_is_replaced(project, files):
+    await build_indexes(project())
+    [new] = files()
+    source, owner, *_ = new.stem.split("-")
+    # That version was a SQLite database, with a checksum at the end of its name.
+    old = sqlite(new.with_stem(f"{source}-{owner}-{'0' * 16}-1-abcdef01"), "CREATE TABLE rows (v)")
+    new.unlink()
+    async with Completer.from_file(project()) as completer:
+        await eventually(lambda: ask(completer, TYPO), ["Zwolle"])
+    assert len(files()) == 1
+    assert not old.exists()
+
+
 def test_an_index_belongs_to_one_role(project, postgres):
     name = postgres.create(TOWNS)
     typeahead("index", "build", project(url=postgres.url(name, "owner")))
@@ -166,13 +179,16 @@ async def test_no_changed_byte_reaches_an_answer(project, files, tmp_path):
     assert outcomes == {True, "noticed"}
 
 
-async def test_damage_while_it_is_open_heals(project, files):
+async def test_damage_while_it_is_open_heals(project, files, tmp_path):
+    sqlite(tmp_path / "d.db", f"{numbers(99)} INSERT INTO towns SELECT 'town ' || n FROM numbers")
     await build_indexes(project())
     async with Completer.from_file(project()) as completer:
         assert await ask(completer, "zw") == ["Zwolle"]
-        with files()[0].open("r+b") as file:
-            file.write(b"\xff" * files()[0].stat().st_size)
-        assert await ask(completer, "zwol") == ["Zwolle"]
+        [damaged] = files()
+        with damaged.open("r+b") as file:
+            file.write(b"\xff" * damaged.stat().st_size)
+        assert (await ask(completer, "town 99"))[0] == "town 99"  # a part that was not read before
+        await eventually(damaged.exists, False)
         await eventually(lambda: ask(completer, TYPO), ["Zwolle"])
 
 

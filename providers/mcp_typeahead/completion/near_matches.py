@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 
-from mcp_typeahead.matching.likeness import likeness, words_of
+from mcp_typeahead.matching.likeness import letter_and_digit_runs, likeness
 
 from .answer import Answer, Item, shown_form
 from .deadline import until
@@ -34,7 +34,7 @@ def quoted(items: Iterable[Item]) -> str:
 class _Search:
     def __init__(self, text: str, suggest: Suggest) -> None:
         self._text = text
-        self._words = words_of(text)
+        self._words = letter_and_digit_runs(text)
         self._suggest = suggest
         self._asked = {""}
         self._likeness: dict[Item, float] = {}
@@ -70,7 +70,10 @@ class _Search:
     async def _compare_with(self, part: str) -> None:
         for item in await self._ask(part):
             if item not in self._likeness:
-                value, title = words_of(item.value), words_of(item.title or "")
+                value, title = (
+                    letter_and_digit_runs(item.value),
+                    letter_and_digit_runs(item.title or ""),
+                )
                 names = [value, title, value + title] if title else [value]
                 self._likeness[item] = max(likeness(self._words, name) for name in names)
                 await asyncio.sleep(0)  # lets other requests, and the deadline, have their turn

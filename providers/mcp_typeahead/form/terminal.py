@@ -3,6 +3,7 @@
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable
 from functools import partial
+from typing import assert_never
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.application import get_app
@@ -136,4 +137,6 @@ async def _outcome(project: Project, ref: Ref, typed: dict[str, str], caller: Ca
             texts = [resource.uri.expand(values)]
             if resource.spec.query or resource.spec.template:
                 texts.append(await project.resource_text(resource, values, caller) or "not found")
+        case _:
+            assert_never(ref.kind)
     return texts or [f"{name} = {value}" for name, value in values.items()]

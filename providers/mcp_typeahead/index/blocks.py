@@ -5,18 +5,22 @@ The last two blocks are the table of contents, as JSON, and the offsets of all b
 eight bytes say where that block of offsets starts.
 """
 
+import io
 import json
+import os
 import weakref
 import zlib
 from array import array
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, BinaryIO
 
 from mcp_typeahead.completion.errors import SourceFailure
 
 _CHECKSUM_BYTES = 4
 _TRAILER_BYTES = 8
-# The best rows and the pages of common words are read on most keystrokes.
-MAX_KEPT_BYTES = 24 * 1024 * 1024
+# The pages of common words are read on most keystrokes, and often in looking for typos.
+MAX_KEPT_BYTES = 16 * 1024 * 1024
 _LARGEST_KEPT_BLOCK = 8192
 _BYTES_AN_ENTRY = 120
 
@@ -52,19 +56,22 @@ class BlockReader:
     def __init__(self, stream: BinaryIO, name: str) -> None:
         # Closed with the last reference, since a query may outlast the swap to a newer index.
         weakref.finalize(self, stream.close)
-        self._seek, self._read = stream.seek, stream.read
+        self._read_at = _reader_of(stream)
         self._seed = zlib.crc32(name.encode())
         self._kept: dict[int, bytes] = {}
         self._kept_bytes = 0
         end = max(0, stream.seek(0, 2) - _TRAILER_BYTES)
-        stream.seek(end)
-        self._offsets = array("Q", [min(int.from_bytes(stream.read()), end), end])
-        self._offsets = array("Q", self._from_file(0))
+        start = int.from_bytes(self._read_at(_TRAILER_BYTES, end))
+        self._offsets = array("Q", [min(start, end), end])
+        self._offsets = array("Q", self.read_all([0])[0])
         self.contents: dict[str, Any] = json.loads(self.read(len(self._offsets) - 2))
 
     def read(self, number: int) -> bytes:
-        data = self._kept.get(number)
-        if data is None and len(data := self._from_file(number)) <= _LARGEST_KEPT_BLOCK:
+        """Small blocks are kept in memory."""
+        if (kept := self._kept.get(number)) is not None:
+            return kept
+        [data] = self.read_all([number])
+        if len(data) <= _LARGEST_KEPT_BLOCK:
             # Emptied when full: tracking which were used last would cost as much as it saves.
             if self._kept_bytes > MAX_KEPT_BYTES:
                 self._kept, self._kept_bytes = {}, 0
@@ -75,16 +82,28 @@ class BlockReader:
     def read_named(self, name: str) -> bytes:
         return self.read(self.contents[name])
 
-    def _from_file(self, number: int) -> bytes:
-        start = self._offsets[number]
-        length = self._offsets[number + 1] - start
+    def read_all(self, numbers: Iterable[int]) -> list[bytes]:
+        offsets, read_at, seed, found = self._offsets, self._read_at, self._seed, []
         try:
-            self._seek(start)
-            block = self._read(length)
+            for number in numbers:
+                start = offsets[number]
+                block = read_at(offsets[number + 1] - start, start)
+                data, checksum = block[:-_CHECKSUM_BYTES], block[-_CHECKSUM_BYTES:]
+                if zlib.crc32(data, seed + start).to_bytes(_CHECKSUM_BYTES) != checksum:
+                    raise Damaged
+                found.append(data)
         except OSError:
             raise Damaged from None
-        data = block[:-_CHECKSUM_BYTES]
-        checksum = zlib.crc32(data, self._seed + start).to_bytes(_CHECKSUM_BYTES)
-        if block[-_CHECKSUM_BYTES:] != checksum:
-            raise Damaged
-        return data
+        return found
+
+
+def _reader_of(stream: BinaryIO) -> Callable[[int, int], bytes]:
+    """Takes a length and an offset. Not `mmap`, where a file that is cut short ends the process."""
+    if isinstance(stream, io.FileIO) and hasattr(os, "pread"):  # one system call, not two
+        return partial(os.pread, stream.fileno())
+
+    def read_at(length: int, offset: int) -> bytes:
+        stream.seek(offset)
+        return stream.read(length)
+
+    return read_at

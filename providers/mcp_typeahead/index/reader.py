@@ -23,7 +23,7 @@ from .repeats import Repeats
 from .row_table import read_rows
 
 # Every user types the same few short texts, and those match the most rows.
-_FEWEST_MATCHES_TO_CACHE = 2000
+_FEWEST_MATCHES_TO_CACHE = 200
 
 
 class Index:

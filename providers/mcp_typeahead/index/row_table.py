@@ -1,6 +1,6 @@
 """What an answer shows of each row: its value, title and description, by row number."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from mcp_typeahead.completion.answer import Item
 
@@ -17,13 +17,13 @@ def write_rows(blocks: BlockWriter, rows: Sequence[Sequence[str]], is_rich: bool
         blocks.add("\0".join(cells[start : start + ROWS_IN_BLOCK]).encode())
 
 
-def read_rows(blocks: BlockReader, numbers: Iterable[int]) -> Sequence[str | Item]:
-    read = blocks.read
+def read_rows(blocks: BlockReader, numbers: Sequence[int]) -> Sequence[str | Item]:
+    found = zip(numbers, blocks.read_all([n // ROWS_IN_BLOCK for n in numbers]), strict=True)
     if not blocks.contents["is_rich"]:
-        return [read(n // ROWS_IN_BLOCK).split(b"\0")[n % ROWS_IN_BLOCK].decode() for n in numbers]
+        return [block.split(b"\0")[n % ROWS_IN_BLOCK].decode() for n, block in found]
     items = []
-    for number in numbers:
+    for number, block in found:
         at = 3 * (number % ROWS_IN_BLOCK)
-        value, title, description = read(number // ROWS_IN_BLOCK).decode().split("\0")[at : at + 3]
+        value, title, description = block.decode().split("\0")[at : at + 3]
         items.append(Item(value, title or None, description or None))
     return items

@@ -20,7 +20,7 @@ _MOST_NAME_WORDS = 16
 _WORD = re.compile(r"\d+|[^\W\d_]+")
 
 
-def words_of(text: str) -> list[str]:
+def letter_and_digit_runs(text: str) -> list[str]:
     """The folded runs of letters, and of digits."""
     return _WORD.findall(fold(text[:_LONGEST_TEXT]))
 
