@@ -9,6 +9,7 @@ from .options import Claims, File, Scopes, local_caller
 
 LogJson = Annotated[bool, typer.Option("--log-json", help="Log one JSON object a line.")]
 Debug = Annotated[bool, typer.Option("--debug", help="Log details, which may quote text and rows.")]
+AccessLog = Annotated[bool, typer.Option("--access-log", help="Log a line for each request.")]
 Otel = Annotated[bool, typer.Option("--otel", help="Export spans and metrics by OTLP.")]
 
 
@@ -27,6 +28,7 @@ def serve(
     log_json: LogJson = False,
     debug: Debug = False,
     otel: Otel = False,
+    access_log: AccessLog = False,
 ) -> None:
     """Run the MCP server."""
     from mcp_typeahead.observability.logs import LogSettings
@@ -35,7 +37,7 @@ def serve(
         raise typer.BadParameter("--workers and --allow-anonymous need --http")
     if http is not None and (claims or scopes):
         raise typer.BadParameter("--claim and --scope are for stdio; on HTTP the token has them")
-    log_settings = LogSettings(log_json, debug, otel)
+    log_settings = LogSettings(log_json, debug, otel, access_log, names_process=workers > 1)
     log_settings.start()
     if http is None:
         from mcp_typeahead.server.stdio.serve import serve_stdio
@@ -60,12 +62,13 @@ def wrap(
     log_json: LogJson = False,
     debug: Debug = False,
     otel: Otel = False,
+    access_log: AccessLog = False,
 ) -> None:
     """Add completions to any stdio MCP server."""
     from mcp_typeahead.observability.logs import LogSettings
     from mcp_typeahead.server.proxy import wrap as wrapping
 
-    LogSettings(log_json, debug, otel).start()
+    LogSettings(log_json, debug, otel, access_log).start()
     raise typer.Exit(wrapping.wrap(file, command, local_caller(claims, scopes)))
 
 

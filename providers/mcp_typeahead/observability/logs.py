@@ -13,18 +13,25 @@ from mcp_typeahead.extras import require_extra
 
 from .printable import printable
 
+ACCESS_LOG = logging.getLogger("mcp_typeahead.access")
+ACCESS_LOG.setLevel(logging.WARNING)  # off, even in a host that logs everything
+
 
 @dataclass(frozen=True)
 class LogSettings:
     log_json: bool = False
     debug: bool = False
     otel: bool = False
+    access_log: bool = False
+    names_process: bool = False
 
     def start(self) -> None:
         handler = logging.StreamHandler(sys.stderr)
         handler.setFormatter(_Formatter(self))
         logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
         logging.getLogger("mcp_typeahead").setLevel(logging.DEBUG if self.debug else logging.INFO)
+        if self.access_log:
+            ACCESS_LOG.setLevel(logging.INFO)
         if not self.debug:
             # The SDK's warnings quote requests, and the pool's repeat ours on every keystroke.
             logging.getLogger("mcp").setLevel(logging.ERROR)
@@ -44,11 +51,16 @@ class _Formatter(logging.Formatter):
         time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
         if record.exc_info and (error := record.exc_info[1]):
             message += f": {self._described(error)}"
+        fields = getattr(record, "fields", {})
         if self._settings.log_json:
-            return json.dumps(
-                {"time": time, "level": level, "logger": record.name, "message": message}
-            )
-        return f"{time} {level}: {printable(message)}"
+            process = {"process": record.process} if self._settings.names_process else {}
+            line = {"time": time, **process, "level": level, "logger": record.name}
+            return json.dumps({**line, "message": message, **fields})
+        for key, value in fields.items():
+            if value is not None:
+                message += f" {key}={json.dumps(value, ensure_ascii=False)}"
+        prefix = f"{time} [{record.process}]" if self._settings.names_process else time
+        return f"{prefix} {level}: {printable(message)}"
 
     def _described(self, error: BaseException) -> str:
         if self._settings.debug:

@@ -15,6 +15,7 @@ from mcp_typeahead.completion.graph import Ref, RefKind
 from mcp_typeahead.config.definitions import ResourceDefinition
 from mcp_typeahead.project.project import Project
 
+from .access_log import access_logged
 from .lookup import LOOKUP, call_lookup
 from .wire import Json, completion_result, with_inline_values, with_result_type
 
@@ -66,13 +67,16 @@ class Dispatcher:
 
     async def answer(self, method: str, params: BaseModel) -> Json:
         """`params` is of the type that `METHODS` names. Raises `MCPError`."""
-        try:
-            with self.project.in_use():
-                return await METHODS[method].handler(self, params)
-        except RequestError as error:
-            raise MCPError(types.INVALID_PARAMS, str(error)) from None
-        except SourceError as error:
-            raise MCPError(types.INTERNAL_ERROR, str(error)) from None
+        with access_logged(method, self.project, params) as entry, self.project.in_use():
+            try:
+                result = await METHODS[method].handler(self, params)
+            except RequestError as error:
+                raise MCPError(types.INVALID_PARAMS, str(error)) from None
+            except SourceError as error:
+                raise MCPError(types.INTERNAL_ERROR, str(error)) from None
+            if result.get("isError"):
+                entry["outcome"] = "error"
+            return result
 
     async def complete(self, params: types.CompleteRequestParams) -> Json:
         match params.ref.type:
