@@ -128,8 +128,12 @@ async def test_reloading_goes_on_after_an_unexpected_exception(write, monkeypatc
 
 async def test_the_relay_goes_on_after_an_unexpected_exception(write, tmp_path):
     file, log = write(file_with("old")), tmp_path / "log"
-    host = [sys.executable, HOSTS / "malformed_host.py"]
-    async with over_stdio("wrap", file, "--", *host, mode=LEGACY, log=log) as client:
+    host = [sys.executable, HOSTS / "malformed_host.py", "none"]
+    fault = "from mcp_typeahead.completion.catalog import Catalog; Catalog.complete = None"
+    broken = [sys.executable, "-c", f"{fault}; from mcp_typeahead.cli import main; main()"]
+    async with over_stdio(
+        "wrap", file, "--", *host, mode=LEGACY, log=log, command=broken
+    ) as client:
         assert (await failure(values(client, "trip", "country"))).code == -32603
         assert await values(client, "trip", "own") == ["the host's"]
     assert "answering completion/complete failed with an unexpected" in log.read_text()

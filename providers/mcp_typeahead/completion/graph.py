@@ -9,6 +9,9 @@ from graphlib import CycleError, TopologicalSorter
 from .caller import Caller
 
 CLAIM_PREFIX = "claim_"
+DEFAULT_TIMEOUT = 1.0
+# A request waits this long for rows that are still being read into their index.
+LOADING_TIMEOUT = 60.0
 
 
 class Missing(StrEnum):
@@ -47,10 +50,15 @@ class SourceOutline:
 
     name: str
     parents: tuple[Parent, ...] = ()
-    timeout: float = 1.0
+    timeout: float = DEFAULT_TIMEOUT
     unique: bool = False
     show_title: bool = False
     is_handler: bool = False
+    loads_first: bool = False  # it can answer only once it has read all of its rows
+
+    @cached_property
+    def longest_wait(self) -> float:
+        return LOADING_TIMEOUT if self.loads_first else self.timeout
 
     @cached_property
     def has_claim(self) -> bool:
@@ -88,6 +96,12 @@ class Ref:
 
     def exists_for(self, caller: Caller) -> bool:
         return self.scopes.issubset(caller.scopes)
+
+    @cached_property
+    def timeout(self) -> float:
+        """That of its most patient source."""
+        timeouts = (a.source.timeout for a in self.arguments.values() if a.source)
+        return max(timeouts, default=DEFAULT_TIMEOUT)
 
     def cycle(self) -> list[str] | None:
         """A path of arguments, each depending on the next, that ends where it began."""

@@ -31,7 +31,7 @@ class ArgumentResolver:
     async def suggest(self, argument: Argument, text: str) -> Answer:
         if argument.source is None:
             return NOTHING
-        self._deadline = time.monotonic() + argument.source.timeout
+        self._deadline = time.monotonic() + argument.source.longest_wait
         try:
             parents = await self.resolved_parents(argument)
             answer = await self._ask(argument, text, parents, QueryKind.SUGGEST)
@@ -62,7 +62,7 @@ class ArgumentResolver:
     async def near_matches(self, argument: Argument, text: str) -> list[Item]:
         """What the text may have meant, nearest first. The parents must be resolved already."""
         assert argument.source
-        parents, deadline = self._parents(argument), time.monotonic() + argument.source.timeout
+        parents, deadline = self._parents(argument), time.monotonic() + argument.source.longest_wait
         return await near_matches(
             text, lambda part: self._ask(argument, part, parents, QueryKind.SUGGEST), deadline
         )
@@ -118,7 +118,7 @@ class ArgumentResolver:
         assert argument.source
         if parents is None:
             return NOTHING
-        deadline = min(self._deadline, time.monotonic() + argument.source.timeout)
+        deadline = min(self._deadline, time.monotonic() + argument.source.longest_wait)
         query = Query(text, parents, deadline, kind, self._caller)
         return await self._sources[argument.source.name].answer(query)
 

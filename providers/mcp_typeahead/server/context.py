@@ -14,9 +14,9 @@ from .wire import is_modern, list_changed, names_rich_values
 Context = ServerRequestContext[Any, Any]
 
 
-def caller_of(ctx: Context, local_caller: Caller, settings: ServerSpec) -> Caller:
+def caller_of(ctx: Context | None, local_caller: Caller, settings: ServerSpec) -> Caller:
     # Prefer the request's user: in a session, get_access_token() has the first request's token.
-    user = getattr(ctx.request, "scope", {}).get("user")
+    user = getattr(ctx and ctx.request, "scope", {}).get("user")
     token = getattr(user, "access_token", None) or get_access_token()
     if token is None:
         return local_caller

@@ -126,6 +126,12 @@ class Dispatcher:
         resolved = None
         if ref.exists_for(self.caller) and await self.host.listed([ref]):
             resolved = await self.project.catalog.resolve(ref, typed, self.caller)
+        elif not (ref.scopes or ref.guarded) and any(a.strict for a in ref.arguments.values()):
+            # A host may serve what it does not list. If it hides the ref, no value may be named.
+            try:
+                resolved = await self.project.catalog.resolve(ref, typed, self.caller)
+            except RequestError:
+                raise UnknownRefError(f"{ref.kind} not found") from None
         self.host.check_guards(ref, resolved)
         return resolved
 

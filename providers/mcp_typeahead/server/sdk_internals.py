@@ -18,6 +18,10 @@ def low_level_server(host: object) -> Server[Any]:
     )
 
 
+def is_fastmcp(host: object) -> bool:
+    return hasattr(host, "_mcp_server") and hasattr(host, "add_middleware")
+
+
 def connection_stack(ctx: Context) -> AsyncExitStack:
     """The SDK closes this stack when the client's connection ends."""
     return ctx.session._connection.exit_stack

@@ -1,36 +1,29 @@
 """The host under `attach` and `wrap`: another server, to which we forward resolved requests."""
 
-from collections.abc import Awaitable, Callable
+import time
+from collections.abc import Awaitable, Callable, Hashable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
-from typing import Any, NamedTuple, assert_never
+from functools import cached_property
+from typing import Any, assert_never
 
 from mcp import MCPError
-from mcp_types import METHOD_NOT_FOUND
+from mcp_types import INTERNAL_ERROR, METHOD_NOT_FOUND
 
 from mcp_typeahead.completion.answer import NOTHING
 from mcp_typeahead.completion.caller import Caller
-from mcp_typeahead.completion.errors import RequestError, UnknownRefError
-from mcp_typeahead.completion.graph import Ref, RefKind
+from mcp_typeahead.completion.deadline import until
+from mcp_typeahead.completion.errors import RequestError, Timeout, UnknownRefError
+from mcp_typeahead.completion.graph import DEFAULT_TIMEOUT, Ref, RefKind
 from mcp_typeahead.server.dispatch import UriMatch, Values
 from mcp_typeahead.server.list_changes import Notify
 from mcp_typeahead.server.wire import Json, completion_result, with_result_type
 
-_MAX_PAGES = 1000
+from .lists import LONGEST_LISTING, Entries, HostLists
 
-
-class Listing(NamedTuple):
-    entries: str  # the key of the result that holds the entries
-    name: str  # the key of an entry that names it
-    kind: RefKind | None
-
-
-LISTINGS = {
-    "prompts/list": Listing("prompts", "name", RefKind.PROMPT),
-    "resources/templates/list": Listing("resourceTemplates", "uriTemplate", RefKind.RESOURCE),
-    "resources/list": Listing("resources", "uri", RefKind.RESOURCE),
-    "tools/list": Listing("tools", "name", None),
-}
+HOSTS_COMPLETION_TIMEOUT = 10.0
+# These differ from one request to the next, and do not change what a host lists.
+_PER_REQUEST = {"progressToken", "traceparent", "tracestate", "baggage"}
 
 
 @dataclass
@@ -46,13 +39,24 @@ class ProxiedHost:
     ask: Callable[[str, Json], Awaitable[Json]]  # sends a request of our own, as this caller
     notify: Notify
     connection: AsyncExitStack  # closed when the client leaves
+    lists: HostLists
+    client: Hashable = None  # all else by which the host may tell one client from another
+
+    @cached_property
+    def whose_lists(self) -> Hashable:
+        return self.client, repr((self.caller, self._meta))
+
+    async def entries(self, method: str, timeout: float = DEFAULT_TIMEOUT) -> Entries:
+        meta = {"_meta": self._meta} if self._meta else {}
+        return await self.lists.entries(
+            method, self.whose_lists, lambda params: self.ask(method, meta | params), timeout
+        )
 
     async def listed(self, refs: list[Ref]) -> list[Ref]:
-        names = {method: await self._names(method) for method in set(map(_list_method, refs))}
-        return [ref for ref in refs if ref.name in names[_list_method(ref)]]
+        return [r for r in refs if r.name in await self.entries(list_method(r), r.timeout)]
 
     async def has_tool(self, name: str) -> bool:
-        return name in await self._names("tools/list")
+        return name in await self.entries("tools/list", LONGEST_LISTING)
 
     def check_guards(self, ref: Ref, resolved: Values | None) -> None:
         if resolved is not None:
@@ -68,7 +72,11 @@ class ProxiedHost:
         declared = ref and ref.arguments.get(argument)
         if ref and declared and declared.source and await self.listed([ref]):
             return None
-        return await self.forward_or(completion_result(NOTHING))
+        try:
+            async with until(time.monotonic() + HOSTS_COMPLETION_TIMEOUT):
+                return await self.forward_or(completion_result(NOTHING))
+        except Timeout:
+            raise MCPError(INTERNAL_ERROR, "the host did not answer in time") from None
 
     async def render_prompt(self, name: str, resolved: Values) -> Json:
         if not resolved:
@@ -82,7 +90,9 @@ class ProxiedHost:
                 if variable.explode and variable.name in values:
                     values[variable.name] = values[variable.name].split("/")
             uri = match.resource.uri.expand(values)
-        return await self.forward({**self.params, "uri": uri})
+        result = await self.forward({**self.params, "uri": uri})
+        ref = match and match.resource.ref
+        return private(result) if ref and (ref.guarded or ref.scopes) else result
 
     async def call_tool(self) -> Json:
         return await self.forward(self.params)
@@ -96,27 +106,19 @@ class ProxiedHost:
                 raise
             return with_result_type(default, self.is_modern)
 
-    async def _names(self, method: str) -> set[str]:
-        """Not cached, since the host's lists may differ by caller and change at any time."""
-        listing = LISTINGS[method]
-        meta = {k: v for k, v in (self.params.get("_meta") or {}).items() if k != "progressToken"}
-        params: Json = {"_meta": meta} if meta else {}
-        names: set[str] = set()
-        for _ in range(_MAX_PAGES):
-            try:
-                page = await self.ask(method, params)
-            except MCPError as error:
-                if error.code != METHOD_NOT_FOUND:
-                    raise
-                break
-            names.update(entry.get(listing.name) for entry in page.get(listing.entries, []))
-            if not page.get("nextCursor"):
-                break
-            params = {**params, "cursor": page["nextCursor"]}
-        return names
+    @cached_property
+    def _meta(self) -> Json:
+        meta = self.params.get("_meta")
+        sent = meta.items() if isinstance(meta, dict) else ()
+        return {key: value for key, value in sent if key not in _PER_REQUEST}
 
 
-def _list_method(ref: Ref) -> str:
+def private(result: Json) -> Json:
+    """For a result that depends on the caller, which no shared cache may keep."""
+    return {**result, "cacheScope": "private"} if "cacheScope" in result else result
+
+
+def list_method(ref: Ref) -> str:
     match ref.kind:
         case RefKind.PROMPT:
             return "prompts/list"

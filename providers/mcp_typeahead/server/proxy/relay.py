@@ -59,6 +59,8 @@ class Relay:
             await self._to_host(line)
 
     async def from_host(self, line: bytes) -> None:
+        if b"list_changed" in line:
+            self._interceptor.lists.forget()
         is_ours = self._own_prefix.encode() in line
         message = _parsed(line) if self._awaited or is_ours else None
         if isinstance(message, dict) and "method" not in message and _is_id(message.get("id")):
@@ -67,6 +69,11 @@ class Relay:
             if is_ours:
                 return None  # for a request that was cancelled meanwhile
         return await self._to_client(line)
+
+    def host_has_gone(self) -> None:
+        for awaited in self._awaited.values():
+            if not awaited.done():
+                awaited.set_result({"error": {"message": "the host has ended"}})
 
     async def finish(self, timeout: float) -> None:
         """Wait for the intercepted requests, except subscriptions, which have no end."""
@@ -116,6 +123,7 @@ class Relay:
             ),
             notify=lambda name: self._to_client(_line(list_changed(name, subscription))),
             connection=self._connection,
+            lists=self._interceptor.lists,
         )
 
     async def _request(self, request_id: str | int, method: str, params: Json) -> Json:
@@ -126,9 +134,19 @@ class Relay:
             response: Json = await awaited
         finally:
             self._awaited.pop(request_id, None)
-        if "error" in response:
-            raise MCPError.from_error_data(types.ErrorData.model_validate(response["error"]))
-        return dict(response.get("result") or {})
+        if response.get("error") is not None:
+            raise _error_in(response["error"])
+        if not isinstance(result := response.get("result") or {}, dict):
+            raise MCPError(types.INTERNAL_ERROR, f"the host's result for {method} is no object")
+        return result
+
+
+def _error_in(sent: object) -> MCPError:
+    fields = sent if isinstance(sent, dict) else {"message": sent}
+    code, message = fields.get("code"), str(fields.get("message") or "the host failed")
+    return MCPError(
+        code if type(code) is int else types.INTERNAL_ERROR, message, fields.get("data")
+    )
 
 
 def _is_id(candidate: object) -> bool:

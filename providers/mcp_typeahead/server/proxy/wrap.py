@@ -21,6 +21,7 @@ from mcp_typeahead.user_code.threads import in_daemon_thread
 from .interceptor import Interceptor
 from .relay import Relay, Send
 
+LISTS_MAX_AGE = 30.0  # for a host that does not say when they change
 LONGEST_LINE = 256 * 1024 * 1024
 # Clients wait about two seconds for us before they send a signal of their own.
 _SECONDS_TO_EXIT = 1.5
@@ -77,14 +78,20 @@ async def _wrap(
         await _pass_on(client.lines(LONGEST_LINE), relay.from_client, "the client")
         await relay.finish(_SECONDS_TO_EXIT)
 
+    async def read_host() -> None:
+        await _pass_on(child_output, relay.from_host, "the host")
+        relay.host_has_gone()
+        await relay.finish(_SECONDS_TO_EXIT)
+
     async def child_exit() -> None:
         while child.returncode is None:  # wait() would also wait for grandchildren's pipes
             await asyncio.sleep(0.05)
 
+    interceptor = Interceptor(reloading, LISTS_MAX_AGE)
     async with reloading.running(), asyncio.TaskGroup() as tasks:
-        relay = Relay(Interceptor(reloading), caller, client.send, to_child, tasks)
+        relay = Relay(interceptor, caller, client.send, to_child, tasks)
         asking = tasks.create_task(read_client())
-        answering = tasks.create_task(_pass_on(child_output, relay.from_host, "the host"))
+        answering = tasks.create_task(read_host())
         exited = tasks.create_task(child_exit())
         await asyncio.wait([asking, answering, exited, stopped], return_when="FIRST_COMPLETED")
         child_input.close()
@@ -97,6 +104,7 @@ async def _wrap(
         await asyncio.wait([exited, answering], timeout=_SECONDS_TO_EXIT)
         for task in (asking, answering, exited, *relay.running):
             task.cancel()
+        await interceptor.lists.close()
     status = child.returncode or 0
     return status if status >= 0 else 128 - status
 
