@@ -54,6 +54,7 @@ class Completer:
             found = project.catalog.find_to_complete(ref, caller, project.config.server.unknown_ref)
             if found is None:
                 return NOTHING
+            await project.loaded(found)
             return await project.catalog.complete(found, argument, text, context or {}, caller)
 
     async def resolve(
@@ -62,6 +63,7 @@ class Completer:
         """The values that typed arguments stand for, as `prompts/get` would see them."""
         with self._reloading.project.in_use() as project:
             found = project.catalog.find(ref, caller)
+            await project.loaded(found)
             return await project.catalog.resolve(found, arguments, caller)
 
     def attach(self, server: object, *, caller: Caller = ANONYMOUS) -> None:

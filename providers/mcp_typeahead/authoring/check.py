@@ -1,5 +1,6 @@
 """`check`: runs everything that a user's typing would, and says what went wrong and where."""
 
+import os
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -11,10 +12,11 @@ from mcp_typeahead.completion.query import Parents, Query
 from mcp_typeahead.config.definitions import Config, DatabaseDefinition, SourceDefinition
 from mcp_typeahead.config.guard_rules import sources_of_tenant_keys
 from mcp_typeahead.config.mistakes import ConfigError, Mistake
+from mcp_typeahead.index.store import FileStore
 from mcp_typeahead.matching.fold import fold
 from mcp_typeahead.project.content import ResourceReader
 from mcp_typeahead.project.project import Project
-from mcp_typeahead.project.source_factory import OpenSource
+from mcp_typeahead.project.source_factory import OpenSource, index_folder
 from mcp_typeahead.rows.database import DatabaseRows
 from mcp_typeahead.sql.dialects.base import Cells, Statement
 from mcp_typeahead.sql.pool import COMMAND_TIMEOUT, Database
@@ -50,6 +52,7 @@ class _Checker:
     async def run(self) -> Findings:
         config = self._project.config
         self._check_public_key()
+        self._check_index_folder()
         usable = {
             name for name, database in config.databases.items() if await self._is_usable(database)
         }
@@ -84,6 +87,23 @@ class _Checker:
                 JwtVerifier(config.server.auth, config.origin)
             except ConfigError as error:
                 self._errors += error.mistakes
+
+    def _check_index_folder(self) -> None:
+        config = self._project.config
+        stores = [o.refresher.store for o in self._project.sources.values() if o.refresher]
+        is_needed = any(isinstance(store, FileStore) for store in stores)
+        folder = index_folder(config)
+        existing = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+        if not existing.is_dir():
+            problem = f"{existing} is not a folder"
+        elif is_needed and not os.access(existing, os.W_OK | os.X_OK):
+            problem = f"this user cannot write in {existing}"
+        else:
+            return
+        if is_needed or config.server.index_dir:
+            message = f"no index can be built, since {problem}; set `server.index_dir` to a folder"
+            found = self._errors if is_needed and not existing.is_dir() else self._warnings
+            found.append(config.origin.at("server", "index_dir").mistake(message))
 
     async def _is_usable(self, definition: DatabaseDefinition) -> bool:
         database, subject = (

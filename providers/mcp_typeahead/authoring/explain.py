@@ -61,7 +61,7 @@ async def explain(
     explanation = Explanation(definition, parents)
     if parents is None:
         return explanation
-    query = Query(text, parents, time.monotonic() + argument.source.timeout, caller=caller)
+    query = Query(text, parents, time.monotonic() + argument.source.longest_wait, caller=caller)
     refresher = project.sources[definition.name].refresher
     if refresher and refresher.index:
         explanation.index_file, explanation.index_age = refresher.index.file, refresher.age or 0

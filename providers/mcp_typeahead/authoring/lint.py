@@ -63,6 +63,13 @@ def file_warnings(config: Config) -> Iterator[Mistake]:
                     f'"{argument.name}" comes before its parent "{parent}"; '
                     "move it back, since clients ask in this order"
                 )
+            for needed in argument.source.parents if argument.source else ():
+                if argument.bind.get(needed.name, "") is None and not needed.optional:
+                    yield definition.origin.at("arguments", argument.name, "bind").mistake(
+                        f'"{argument.name}" can never be completed: its source needs the parent '
+                        f'"{needed.name}" (`missing: {needed.missing}`), which `bind` leaves unset'
+                    )
+    yield from config.warnings
     for uri, resource in config.resources.items():
         if _VARIABLE_IN_HOST.match(uri):
             yield resource.origin.mistake(

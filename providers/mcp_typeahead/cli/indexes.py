@@ -70,7 +70,7 @@ def build(file: Path, *, only_missing: bool) -> None:
         rows, size = _sizes(refresher)
         say(f"Indexed {name}: {rows} rows, {size}, in {duration(time.monotonic() - started)}")
 
-    _for_each_index(file, rebuild)
+    _for_each_index(file, rebuild, then_tidy=True)
 
 
 def _sizes(refresher: "IndexRefresher") -> tuple[str, str]:
@@ -82,7 +82,9 @@ def _sizes(refresher: "IndexRefresher") -> tuple[str, str]:
     )
 
 
-def _for_each_index(file: Path, work: Callable[[str, "IndexRefresher"], Awaitable[None]]) -> None:
+def _for_each_index(
+    file: Path, work: Callable[[str, "IndexRefresher"], Awaitable[None]], then_tidy: bool = False
+) -> None:
     from mcp_typeahead.config.loading import load_config
     from mcp_typeahead.index.store import FileStore
     from mcp_typeahead.project.project import Project
@@ -101,6 +103,8 @@ def _for_each_index(file: Path, work: Callable[[str, "IndexRefresher"], Awaitabl
                     await work(name, refresher)
                 except SourceFailure as failure:
                     mistakes.append(project.config.sources[name].mistake_for(failure))
+            if then_tidy and not mistakes:
+                project.remove_unused_indexes()
         if mistakes:
             raise ConfigError(mistakes)
         if not indexed:

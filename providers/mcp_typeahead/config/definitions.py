@@ -118,8 +118,13 @@ class Config:
     resources: dict[str, ResourceDefinition] = field(default_factory=dict)
     # With any of these, the rest is only what could be made sense of.
     mistakes: list[Mistake] = field(default_factory=list)
+    warnings: list[Mistake] = field(default_factory=list)  # for `check`
     # Paths and glob patterns whose change calls for a new load.
     inputs: set[Path] = field(default_factory=set)
+
+    @property
+    def absolute_file(self) -> str:
+        return str((self.origin.folder / self.origin.file.name).resolve())
 
     @property
     def refs(self) -> list[RefDefinition]:

@@ -27,6 +27,7 @@ class Expander:
         self._how_to_set = how_to_set
         self._mistakes = mistakes
         self.unexpanded: set[KeyPath] = set()
+        self.names_read: set[str] = set()
 
     def expand(self, data: Any, path: KeyPath = ()) -> Any:
         if isinstance(data, dict):
@@ -47,6 +48,7 @@ class Expander:
         name, default = reference["name"], reference["default"]
         if reference[0] == "$${":
             return "${"
+        self.names_read |= {name} if name else set()
         if name is None:
             problem = "${ starts no variable; write ${NAME}, or $${ for the text ${"
         elif default is not None:

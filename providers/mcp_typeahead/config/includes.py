@@ -1,6 +1,7 @@
 """Reads a file and the files that it includes, each expanded and validated."""
 
 import glob
+import os
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -39,6 +40,7 @@ class IncludeReader:
     inputs: set[Path]
     # Databases that the host supplies: a package's own entries for them are ignored.
     supplied: Collection[str] = ()
+    names_read: set[str] = field(default_factory=set)  # of the variables
     _seen: set[Path] = field(default_factory=set)
 
     def read(self, file: Path) -> list[ParsedFile]:
@@ -50,6 +52,7 @@ class IncludeReader:
             data["databases"] = {n: d for n, d in databases.items() if n not in self.supplied}
         expander = Expander(origin, self.variables, self.how_to_set, self.mistakes)
         spec = validate(expander.expand(data), origin, self.mistakes, expander.unexpanded)
+        self.names_read |= expander.names_read
         files = [ParsedFile(spec, origin, expander.unexpanded)]
         for at, pattern in enumerate(spec.include):
             for included in self._matching(pattern, origin.at("include", at)):
@@ -61,7 +64,7 @@ class IncludeReader:
 
     def _matching(self, pattern: str, origin: Origin) -> list[Path]:
         self.inputs.add(origin.locate(pattern))
-        pattern = str(Path(pattern).expanduser())
+        pattern = os.path.expanduser(pattern)  # noqa: PTH111
         names = glob.glob(pattern, root_dir=origin.folder, recursive=True)  # noqa: PTH207
         if not names and glob.escape(pattern) == pattern:
             problem = f"there is no file {pattern}; paths start from this file's folder"

@@ -122,6 +122,9 @@ def _load_package(entry: Entry[PackageSpec], host: Scope, config: Config) -> boo
     except ConfigError as error:
         host.mistakes += error.mistakes
         return False
+    for name in spec.with_.keys() - reader.names_read:
+        problem = f'the package never reads "{name}"; {remedy(name, sorted(reader.names_read))}'
+        config.warnings.append(origin.at("with", name).mistake(problem))
     _refuse(files, "server", "a package", scope)
     _refuse(files, "packages", "a package", scope)
     _define_databases(files, scope, config)

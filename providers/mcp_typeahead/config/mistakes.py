@@ -1,5 +1,6 @@
 """Mistakes in a file, and where they stand."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -53,7 +54,8 @@ class Origin:
         return Mistake(str(self.file), self.line, message, detail)
 
     def locate(self, path: str) -> Path:
-        return self.folder / Path(path).expanduser()
+        # Unlike Path's method, this leaves `~data` as it is when there is no such user.
+        return self.folder / os.path.expanduser(path)  # noqa: PTH111
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}"

@@ -23,8 +23,6 @@ _KEYS_OF = {
     SourceKind.LOADER: _ROWS,
     SourceKind.HANDLER: _EVERY_KIND | {"timeout"},
 }
-# A request waits this long for rows that are still being read into their index.
-LOADING_TIMEOUT = 60.0
 
 
 def define_source(entry: Entry[SourceSpec], scope: Scope) -> SourceDefinition | None:
@@ -53,10 +51,11 @@ def define_source(entry: Entry[SourceSpec], scope: Scope) -> SourceDefinition | 
     outline = SourceOutline(
         scope.prefix + entry.name,
         parents,
-        spec.timeout if "timeout" in _KEYS_OF[kind] else LOADING_TIMEOUT,
+        spec.timeout,
         spec.unique,
         spec.show_title,
         is_handler=kind is SourceKind.HANDLER,
+        loads_first="timeout" not in _KEYS_OF[kind],
     )
     return SourceDefinition(outline, spec, origin, database, is_packaged=bool(scope.prefix))
 

@@ -6,21 +6,30 @@ import re
 import sys
 import time
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock
 
-from .blocks import BlockWriter
+from .blocks import BlockReader, BlockWriter, Damaged
 from .layout import VERSION
 
 
+class Owner(NamedTuple):
+    project: str  # the YAML file
+    source: str
+    place: object  # the database or data file
+
+
 class IndexFiles:
-    def __init__(self, folder: Path, name: str, owner: object, definition: object) -> None:
+    def __init__(self, folder: Path, owner: Owner, definition: object) -> None:
         """Files of one `owner` supersede each other. Only those of this `definition` are used."""
         self.folder = folder
-        self._owner_prefix = f"{re.sub(r'[^A-Za-z0-9_]', '_', name)[:40]}-{_digest(owner)}"
+        self._owner = owner
+        readable = re.sub("[^A-Za-z0-9_]", "_", owner.source)[:40]
+        self._owner_prefix = f"{readable}-{_digest(tuple(owner))}"
         self._stem = f"{self._owner_prefix}-{_digest((VERSION, sys.byteorder, unicodedata.unidata_version, definition))}"
 
     def finished(self) -> dict[int, Path]:
@@ -41,7 +50,9 @@ class IndexFiles:
             try:
                 draft.touch(mode=0o600)
                 with draft.open("wb") as stream:
-                    write(BlockWriter(stream, stem))
+                    blocks = BlockWriter(stream, stem)
+                    blocks.contents["owner"] = self._owner.project, self._owner.source
+                    write(blocks)
                     stream.flush()
                     os.fsync(stream.fileno())
                 finished = draft.rename(draft.with_suffix(".index"))
@@ -54,6 +65,16 @@ class IndexFiles:
             with suppress(OSError):  # Windows keeps an open file; a later build removes it
                 if file != but:
                     file.unlink()
+
+
+def remove_unused(folder: Path, project: str, sources: Collection[str]) -> None:
+    """Remove the files that this YAML file built for any source but these."""
+    for file in folder.glob("*.index"):
+        with suppress(OSError, Damaged):
+            with file.open("rb") as stream:
+                owner = BlockReader(stream, file.stem).contents.get("owner")
+            if owner and owner[0] == project and owner[1] not in sources:
+                file.unlink()
 
 
 def _digest(facts: object) -> str:

@@ -69,6 +69,11 @@ class IndexRefresher:
                 continue
             except Damaged:
                 self._report_damage()
+            except OSError as error:  # such as too many open files, which a rebuild would not cure
+                self.failure = SourceFailure(f"cannot be opened: {error.strerror}")
+                self._error_log.report(str(self.failure))
+                self.has_tried.set()
+                return
             self._seen_ns = born_ns
 
     async def rebuild(self, progress: Progress = no_progress) -> None:
@@ -86,6 +91,8 @@ class IndexRefresher:
         started = time.monotonic()
         try:
             await self.rebuild()
+            if self.index is None and self.failure:
+                return False
         except Exception as error:  # noqa: BLE001 (queries that wait must hear of any failure)
             unexpected = SourceFailure(f"unexpected {type(error).__name__}", detail=repr(error))
             self.failure = failure = error if isinstance(error, SourceFailure) else unexpected

@@ -6,18 +6,26 @@ import json
 import os
 import pickle
 import sqlite3
+import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from subprocess import PIPE
+from weakref import WeakKeyDictionary
 
 from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.rows.row import RowReader
+from mcp_typeahead.user_code.threads import in_daemon_thread
 
 from .builder import Progress, build, no_progress
 from .folder import IndexFiles
 from .layout import Layout
+
+BUILDS_AT_ONCE = 2  # in one process; the second keeps a large source from holding up the others
+_TURNS = WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore]()
 
 
 @dataclass(frozen=True)
@@ -29,36 +37,44 @@ class Job:
 
 async def build_in_worker(job: Job, newer_than_ns: int, progress: Progress) -> None:
     """Returns once there is a file newer than that, or raises a `SourceFailure`."""
+    turns = _TURNS.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(BUILDS_AT_ONCE))
+    async with turns:
+        # Followed by a thread, since some event loops on Windows cannot start a process.
+        worker = _start(job)
+        following = in_daemon_thread(partial(_follow, worker, (job, newer_than_ns), progress))
+        try:
+            await asyncio.shield(following)
+        finally:
+            worker.kill()
+            await asyncio.wait([following])
+
+
+def _start(job: Job) -> subprocess.Popen[bytes]:
     environment = {
         **os.environ,
         "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
         "SQLITE_TMPDIR": str(job.files.folder),  # the system's temporary folder may be memory
     }
-    pipe = asyncio.subprocess.PIPE
     command = [sys.executable, "-P", "-c", f"from {__name__} import main; main()"]
     try:
-        worker = await asyncio.create_subprocess_exec(
-            *command, stdin=pipe, stdout=pipe, env=environment
-        )
-    except (OSError, NotImplementedError) as error:  # the latter from an event loop on Windows
-        raise SourceFailure(
-            f"cannot start a build: {error!r}; run `typeahead index build`"
-        ) from None
+        return subprocess.Popen(command, 0, stdin=PIPE, stdout=PIPE, env=environment)
+    except OSError as error:
+        raise SourceFailure(f"cannot start a build: {error.strerror}") from None
+
+
+def _follow(worker: subprocess.Popen[bytes], orders: tuple[Job, int], progress: Progress) -> None:
     assert worker.stdin and worker.stdout
-    try:
-        worker.stdin.write(pickle.dumps((job, newer_than_ns)))
-        async for line in worker.stdout:
-            report = json.loads(line)
+    with worker:
+        with suppress(BrokenPipeError):  # its status says why
+            worker.stdin.write(pickle.dumps(orders))
+        for report in map(json.loads, worker.stdout):
             if "failure" in report:
                 raise SourceFailure(
                     report["failure"], detail=report["detail"], key=tuple(report["key"])
                 )
             progress(report["stage"], report["rows"])
-        if status := await worker.wait():
+        if status := worker.wait():
             raise SourceFailure(f"the index build ended with status {status}")
-    finally:
-        worker.stdin.close()
-        await worker.wait()
 
 
 def main() -> None:

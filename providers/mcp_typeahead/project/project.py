@@ -1,13 +1,16 @@
 """Everything that one load of a file has opened. A reload makes a new project."""
 
 import asyncio
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Self
 
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.catalog import Catalog
+from mcp_typeahead.completion.deadline import until
 from mcp_typeahead.completion.errors import RequestError, SourceFailure
+from mcp_typeahead.completion.graph import Ref
 from mcp_typeahead.config.definitions import (
     Config,
     PromptDefinition,
@@ -15,10 +18,11 @@ from mcp_typeahead.config.definitions import (
     SourceDefinition,
 )
 from mcp_typeahead.config.mistakes import ConfigError
+from mcp_typeahead.index.folder import remove_unused
 from mcp_typeahead.sql.pool import Database
 
 from .content import ResourceReader, render_prompt
-from .source_factory import OpenSource, SourceFactory, observed
+from .source_factory import OpenSource, SourceFactory, index_folder, observed
 from .titles import titles_for
 
 MAX_URI_LENGTH = 16 * 1024
@@ -26,18 +30,32 @@ MAX_URI_LENGTH = 16 * 1024
 
 class Project:
     def __init__(
-        self, config: Config, *, builds_indexes: bool = True, lenient: bool = False
+        self,
+        config: Config,
+        *,
+        builds_indexes: bool = True,
+        lenient: bool = False,
+        earlier: "Project | None" = None,
     ) -> None:
-        """Connects to nothing yet. Unless `lenient`, the file's mistakes raise `ConfigError`."""
+        """Connects to nothing yet. Unless `lenient`, the file's mistakes raise `ConfigError`.
+
+        The databases and sources that are unchanged since the `earlier` load are shared with it.
+        """
         self.config = config
-        self.databases = {name: Database(d.address) for name, d in config.databases.items()}
+        self.databases: dict[str, Database] = {}
+        for name, named in config.databases.items():
+            kept = earlier.databases.get(name) if earlier else None
+            is_same = kept and kept.address == named.address
+            self.databases[name] = kept if kept and is_same else Database(named.address)
         self.sources: dict[str, OpenSource] = {}
         self.mistakes = list(config.mistakes)
         factory = SourceFactory(config, self.databases, builds_indexes)
         for name, definition in config.sources.items():
             try:
                 if definition.database or not (definition.spec.table or definition.spec.query):
-                    self.sources[name] = factory.open(definition)
+                    self.sources[name] = factory.open(
+                        definition, earlier.sources.get(name) if earlier else None
+                    )
             except SourceFailure as failure:
                 self.mistakes.append(definition.mistake_for(failure))
         if self.mistakes and not lenient:
@@ -61,13 +79,17 @@ class Project:
         for opened in self.sources.values():
             opened.source.start()
 
-    async def ready(self) -> None:
-        """Wait for loaders and large files. What is wrong with them raises `ConfigError`."""
+    async def ready(self, but_for: "Project | None" = None) -> None:
+        """Wait for loaders and large files, but for those that another project shares.
+
+        What is wrong with them raises `ConfigError`.
+        """
         self.start()
         mistakes = []
         for name, opened in self.sources.items():
             try:
-                await opened.source.ready()
+                if but_for is None or but_for.sources.get(name) is not opened:
+                    await opened.source.ready()
             except SourceFailure as failure:
                 mistakes.append(self.config.sources[name].mistake_for(failure))
         if mistakes:
@@ -88,11 +110,27 @@ class Project:
         finally:
             self._users -= 1
 
-    async def close(self) -> None:
+    async def close(self, but_for: Callable[[], Iterable["Project"]] = tuple) -> None:
+        """What it shares with the projects that `but_for` gives stays open."""
         while self._users:  # each of them has a deadline
             await asyncio.sleep(0.01)
-        await asyncio.gather(*(opened.source.close() for opened in self.sources.values()))
-        await asyncio.gather(*(database.close() for database in self.databases.values()))
+        shared = {id(p) for o in but_for() for p in (*o.sources.values(), *o.databases.values())}
+        sources = [opened.source for opened in self.sources.values() if id(opened) not in shared]
+        await asyncio.gather(*(source.close() for source in sources))
+        await asyncio.gather(*(d.close() for d in self.databases.values() if id(d) not in shared))
+
+    async def loaded(self, ref: Ref) -> None:
+        """Wait for the ref's large files, which a keystroke would not."""
+        for source in (a.source for a in ref.arguments.values() if a.source):
+            if source.loads_first and self.lacks_index(source.name):
+                with suppress(SourceFailure):  # the request then meets it too
+                    async with until(time.monotonic() + source.longest_wait):
+                        await self.sources[source.name].source.ready()
+
+    def remove_unused_indexes(self) -> None:
+        """Those of sources that were renamed, removed, or have no index any more."""
+        indexed = {name for name, opened in self.sources.items() if opened.refresher}
+        remove_unused(index_folder(self.config), self.config.absolute_file, indexed)
 
     async def prompt_messages(
         self, prompt: PromptDefinition, values: dict[str, str], caller: Caller

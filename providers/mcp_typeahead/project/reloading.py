@@ -35,7 +35,8 @@ class ReloadingProject:
         self._absolute = file.absolute() if file else Path()
         self._needs_content = needs_content
         self._stamps = _stamps_of([self._absolute] if file else [])
-        self._project: Project | None = self._load()
+        self._project: Project | None = None
+        self._project = self._load()
         self._config = self._project.config
         self._handlers: list[RegisteredHandler] = []
         self._retired: set[Project] = set()  # replaced or refused, and not closed yet
@@ -60,7 +61,7 @@ class ReloadingProject:
         self._handlers.append(handler)
 
     async def close(self) -> None:
-        projects = filter(None, [self._project, *self._retired])
+        projects = self._open_projects()
         self._project, self._retired = None, set()
         await asyncio.gather(*(project.close() for project in projects))
 
@@ -84,6 +85,9 @@ class ReloadingProject:
                 with anyio.CancelScope(shield=True):
                     await asyncio.shield(self.close())
 
+    def _open_projects(self) -> list[Project]:
+        return [project for project in (self._project, *self._retired) if project]
+
     async def _get_ready(self) -> None:
         with log_unexpected("loading the sources"):
             try:
@@ -91,6 +95,12 @@ class ReloadingProject:
             except ConfigError as error:
                 _log_mistakes(error)
         self.is_ready = True
+        await self._remove_unused_indexes()
+
+    async def _remove_unused_indexes(self) -> None:
+        if self._file and self._project:
+            with log_unexpected("removing unused indexes"):
+                await asyncio.to_thread(self._project.remove_unused_indexes)
 
     async def _watch(self, tasks: asyncio.TaskGroup) -> None:
         async with self._watching:  # one run watches, and another takes over when it ends
@@ -117,7 +127,7 @@ class ReloadingProject:
             project = await asyncio.to_thread(self._load)
             self._retired.add(project)  # until it has passed the checks
             await refuse_bad_edit(project, self._config)
-            await project.ready()
+            await project.ready(but_for=self._project)
             self._add_handlers(project)
         except ConfigError as error:
             _log_mistakes(error)
@@ -136,12 +146,13 @@ class ReloadingProject:
                 log.warning("server.%s has changed, and needs a restart", key)
         for notify in list(self.on_change):
             await notify()
+        await self._remove_unused_indexes()
 
     async def _close_retired(self, project: Project) -> None:
         self._retired.discard(project)
         try:
             with log_unexpected("closing the earlier sources"):
-                await project.close()
+                await project.close(but_for=self._open_projects)
         except asyncio.CancelledError:
             self._retired.add(project)  # for `close` to finish
             raise
@@ -158,7 +169,7 @@ class ReloadingProject:
         }
         if self._needs_content:
             config.mistakes += list(missing_content(config))
-        return Project(config)
+        return Project(config, earlier=self._project)
 
     def _add_handlers(self, project: Project) -> None:
         try:
@@ -179,7 +190,7 @@ def _stamps_of(patterns: Iterable[Path]) -> Stamps:
     for pattern in patterns:
         stamps[pattern] = []
         for name in sorted({str(pattern), *glob.glob(str(pattern), recursive=True)}):  # noqa: PTH207
-            with suppress(OSError):
+            with suppress(OSError, ValueError):
                 status = Path(name).stat()
                 stamps[pattern].append((name, status.st_mtime_ns, status.st_size, status.st_ino))
     return stamps

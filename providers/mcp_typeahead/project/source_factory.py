@@ -2,16 +2,17 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import platformdirs
 from sqlalchemy import URL
 
+from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.completion.query import Source
 from mcp_typeahead.config.definitions import Config, SourceDefinition
 from mcp_typeahead.config.model import SourceKind
-from mcp_typeahead.index.folder import IndexFiles
+from mcp_typeahead.index.folder import IndexFiles, Owner
 from mcp_typeahead.index.layout import Layout
 from mcp_typeahead.index.refresher import IndexRefresher
 from mcp_typeahead.index.store import FileStore, MemoryStore
@@ -34,6 +35,7 @@ from mcp_typeahead.sql.pool import Database
 from mcp_typeahead.user_code.functions import find_function
 
 LARGEST_FILE_IN_MEMORY = 1024 * 1024
+LARGEST_FILE_TO_WAIT_FOR = 3 * 1024 * 1024  # its index takes a few seconds
 # A change to any other key of a source makes a new index.
 _KEYS_THAT_KEEP_THE_INDEX = {"timeout", "count_timeout", "cache", "index", "unique", "database"}
 
@@ -43,6 +45,7 @@ class OpenSource:
     source: Source
     rows: RowReader | None = None  # a handler has none
     refresher: IndexRefresher | None = None
+    made_from: object = None  # a reload keeps the source while this stays equal
 
 
 class SourceFactory:
@@ -51,8 +54,31 @@ class SourceFactory:
         self._databases = databases
         self._builds = builds
 
-    def open(self, definition: SourceDefinition) -> OpenSource:
+    def open(self, definition: SourceDefinition, earlier: OpenSource | None) -> OpenSource:
         """Raises a `SourceFailure` for what is already known to be wrong."""
+        try:
+            made_from = self._inputs_of(definition)
+            if earlier and earlier.made_from == made_from:
+                return earlier
+            return replace(self._open(definition), made_from=made_from)
+        except (OSError, ValueError) as error:  # such as a path that is too long, or holds a NUL
+            raise SourceFailure(f"cannot be opened: {getattr(error, 'strerror', error)}") from None
+
+    def _inputs_of(self, definition: SourceDefinition) -> object:
+        if definition.kind is SourceKind.LOADER:
+            return object()  # its rows may have changed unseen, so every load calls it
+        file = definition.spec.file and definition.origin.locate(definition.spec.file).resolve()
+        status = file.stat() if file and file.exists() else None
+        return (
+            definition.spec,
+            definition.outline,
+            definition.origin.folder,
+            index_folder(self._config),
+            definition.database and self._databases[definition.database.name],
+            status and (file, status.st_mtime_ns, status.st_size, status.st_ino),
+        )
+
+    def _open(self, definition: SourceDefinition) -> OpenSource:
         spec, folder = definition.spec, definition.origin.folder
         match definition.kind:
             case SourceKind.VALUES:
@@ -74,7 +100,9 @@ class SourceFactory:
         if size <= LARGEST_FILE_IN_MEMORY:
             return _in_memory(definition, rows)
         store = FileStore(self._job(definition, rows, str(file), (size, changed)), counts=True)
-        return _indexed(rows, IndexRefresher(definition.name, store))
+        refresher = IndexRefresher(definition.name, store)
+        waits = size <= LARGEST_FILE_TO_WAIT_FOR
+        return OpenSource(IndexedSource(refresher, waits_for_build=waits), rows, refresher)
 
     def _sql_source(self, definition: SourceDefinition) -> OpenSource:
         assert definition.database
@@ -93,10 +121,9 @@ class SourceFactory:
     def _job(
         self, definition: SourceDefinition, rows: RowReader, place: object, version: object = None
     ) -> Job:
-        origin = self._config.origin
-        owner = (str((origin.folder / origin.file.name).resolve()), definition.name, place)
+        owner = Owner(self._config.absolute_file, definition.name, place)
         keys = definition.spec.model_dump(exclude=_KEYS_THAT_KEEP_THE_INDEX, exclude_defaults=True)
-        files = IndexFiles(index_folder(self._config), definition.name, owner, (keys, version))
+        files = IndexFiles(index_folder(self._config), owner, (keys, version))
         return Job(files, _layout(definition), rows)
 
 

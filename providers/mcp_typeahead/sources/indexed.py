@@ -1,9 +1,11 @@
 """Sources that answer from an index: lists, files, loaders, and SQL with `index`."""
 
+import time
+
 from mcp_typeahead.background import BackgroundTasks
 from mcp_typeahead.completion.answer import Answer
-from mcp_typeahead.completion.deadline import has_passed
-from mcp_typeahead.completion.errors import IndexBuilding
+from mcp_typeahead.completion.deadline import has_passed, until
+from mcp_typeahead.completion.errors import IndexBuilding, Timeout
 from mcp_typeahead.completion.query import Query, Source
 from mcp_typeahead.index.blocks import Damaged
 from mcp_typeahead.index.refresher import IndexRefresher
@@ -12,7 +14,10 @@ from mcp_typeahead.index.refresher import IndexRefresher
 class IndexedSource(Source):
     """Until there is an index, `live` answers. Without `live`, a query waits for the index."""
 
-    def __init__(self, refresher: IndexRefresher, live: Source | None = None) -> None:
+    def __init__(
+        self, refresher: IndexRefresher, live: Source | None = None, *, waits_for_build: bool = True
+    ) -> None:
+        self._waits_for_build = waits_for_build
         self._refresher = refresher
         self._live = live
         self._live_is_too_slow = False
@@ -32,12 +37,13 @@ class IndexedSource(Source):
                 raise self._refresher.failure.with_traceback(None)
 
     async def close(self) -> None:
-        if self._tasks:
-            await self._tasks.cancel()
+        tasks, self._tasks = self._tasks, None
+        if tasks:
+            await tasks.cancel()
 
     async def answer(self, query: Query) -> Answer:
         if self._refresher.index is None:
-            await self.ready()
+            await self._wait_for_index(query)
         if index := self._refresher.index:
             self._live_is_too_slow = False
             try:
@@ -51,3 +57,12 @@ class IndexedSource(Source):
             return await self._live.answer(query)
         finally:
             self._live_is_too_slow |= has_passed(query.deadline)
+
+    async def _wait_for_index(self, query: Query) -> None:
+        # Ends just before the deadline, so that the error can name the cause.
+        patience = query.deadline - 0.01 if self._waits_for_build else time.monotonic() + 0.1
+        try:
+            async with until(patience):
+                await self.ready()
+        except Timeout:
+            raise IndexBuilding("waiting for its index to be built") from None

@@ -38,7 +38,7 @@ async def _violations_of(
         return  # no prompt of the package shows what to set them to
 
     async def ask(text: str, kind: QueryKind = QueryKind.SUGGEST) -> Answer:
-        query = Query(text, parents, time.monotonic() + outline.timeout, kind, caller)
+        query = Query(text, parents, time.monotonic() + outline.longest_wait, kind, caller)
         try:
             return await project.catalog.sources[outline.name].answer(query)
         except RequestError:
