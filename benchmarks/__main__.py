@@ -15,6 +15,7 @@ CASES = {
         starting.start,
         long_values.long,
         live.live,
+        live.distant,
         wrapping.wrap,
         load.load,
     )

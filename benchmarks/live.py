@@ -1,7 +1,12 @@
 """Live SQL against the hand-written handler: on SQLite, on PostgreSQL, and after `advise`."""
 
+import json
+import statistics
 import subprocess
+import time
+from contextlib import nullcontext
 
+from tests.support.distance import Distance
 from tests.support.postgres import Cluster
 
 from . import data
@@ -36,6 +41,43 @@ def live(options):
     print_table(f"Live, {size}", ["Database", "Keystrokes", "Median ms", "(b) ms", "÷ (b)"], *rows)
 
 
+def distant(options):
+    """PostgreSQL 100 ms away. The table is small, so that the time is the distance's."""
+    rows, params = [], {"ref": {"type": "ref/prompt", "name": "trip"}}
+    with Cluster() as cluster:
+        name = cluster.create("""CREATE TABLE cities AS SELECT 'Town ' || n AS name,
+            'C' || n % 5 AS country, n AS population FROM generate_series(1, 2000) AS n""")
+        for pooled in (False, True):
+            with (
+                cluster.behind_pgbouncer() if pooled else nullcontext(cluster.port) as port,
+                Distance(port, _ROUND_TRIP) as far,
+            ):
+                url = f"postgresql://reader@127.0.0.1:{far.port}/{name}?pgbouncer={int(pooled)}"
+                file = data.project(options.data, "distant", url)
+                document = json.loads(file.read_text())
+                document["sources"]["country"] = {"table": "cities", "value": "country"}
+                document["prompts"]["trip"]["arguments"]["country"] = "country"
+                file.write_text(json.dumps(document))
+                with on_stdio(*TYPEAHEAD, "serve", file) as we:
+                    we.call("prompts/list", {})
+                    time.sleep(1)  # a person opens the form
+                    for case, (text, parents) in _DISTANT_CASES.items():
+                        params["argument"] = {"name": "city", "value": text}
+                        params["context"] = {"arguments": parents}
+                        calls = [we.call("completion/complete", params) for _ in range(7)]
+                        assert all(reply["result"]["completion"]["values"] for _, reply in calls)
+                        first, *warm = (seconds / _ROUND_TRIP for seconds, _ in calls)
+                        way = "PgBouncer" if pooled else "direct"
+                        rows.append([way, case, first, statistics.median(warm)])
+    print_table("Live, 100 ms away, in round trips", ["Way", "Keystroke", "First", "Warm"], *rows)
+
+
+_ROUND_TRIP = 0.1
+_DISTANT_CASES = {
+    "under a live parent": ("town 12", {"country": "C1"}),
+    "no parent": ("town 123", {}),
+    "under a live parent, with a count": ("t", {"country": "C1"}),
+}
 _CASES = {
     "all": lambda keystroke: True,
     "under a country": lambda keystroke: keystroke.country,

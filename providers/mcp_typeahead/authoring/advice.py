@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -76,7 +76,8 @@ async def _advise_on(source: SourceDefinition, database: Database, advice: Advic
     if not await has_more_rows(database, source.spec.table or "", SMALL_TABLE_ROWS):
         advice.remarks.append(f"{source.name} needs none, with {SMALL_TABLE_ROWS:,} rows or fewer.")
         return
-    if not system.can_index_the_fold or source.spec.match is not Match.PREFIX:
+    is_indexable = system.can_index_the_fold and _has_indexable_texts(statements)
+    if not is_indexable or source.spec.match is not Match.PREFIX:
         advice.remarks.append(
             f"{source.name} will still read each row under its parents to match text; "
             "`index: true` avoids that."
@@ -114,27 +115,36 @@ def _on_the_fold(source: SourceDefinition, statements: Statements) -> Iterator[_
     columns, dialect = statements.columns, statements.relation.dialect
     mentioned = set(re.findall(r"\w+", (source.spec.where or "").lower()))
     in_where = [column for column in statements.info.names if column.lower() in mentioned]
-    texts = [(columns.value or "",), columns.title, *((name,) for name in columns.search)]
+    texts, is_indexable = _matched_texts(statements), _has_indexable_texts(statements)
     read = dict.fromkeys(filter(None, [*chain(*texts), columns.rank, *in_where]))
     for parents in _parent_settings(source, statements):
         start = tuple(map(dialect.quote, parents))
         under = f" under {', '.join(parents)}" if parents else ""
-        for parts in filter(None, texts) if source.spec.match is Match.PREFIX else ():
-            # The text form of other types depends on settings, so it cannot be indexed.
-            if all(t.is_text or t.name in _STABLE_TEXT for t in map(statements.type_of, parts)):
-                text = dialect.joined([dialect.quote(part) for part in parts])
-                # An index is used only if it has the very expression that the statements have.
-                folded = dialect.fold(text if parts is texts[0] else f"nullif({text}, '')")
-                others = tuple(dialect.quote(c) for c in read if c not in parents)
-                yield _WantedIndex(f"to match {' '.join(parts)}{under}", (*start, folded), others)
+        for parts in texts if source.spec.match is Match.PREFIX and is_indexable else ():
+            # An index is used only if it has the very expression that the statements have.
+            folded = dialect.fold(dialect.joined([dialect.quote(part) for part in parts]))
+            others = tuple(dialect.quote(c) for c in read if c not in parents)
+            yield _WantedIndex(f"to match {' '.join(parts)}{under}", (*start, folded), others)
         if columns.rank:
             others = tuple(dialect.quote(c) for c in read if c not in (*parents, columns.rank))
             yield _WantedIndex(
                 f"for empty text{under}", (*start, dialect.quote(columns.rank)), others
             )
-        elif parents and source.spec.match is not Match.PREFIX:
+        elif parents and not (source.spec.match is Match.PREFIX and is_indexable):
             yield _WantedIndex(f"to find the rows{under}", start, first_column=parents[0])
     yield _on_column(statements, columns.value or "", _TO_CONFIRM)
+
+
+def _matched_texts(statements: Statements) -> list[Sequence[str]]:
+    columns = statements.columns
+    texts = [(columns.value or "",), columns.title, *((name,) for name in columns.search)]
+    return [parts for parts in texts if parts]
+
+
+def _has_indexable_texts(statements: Statements) -> bool:
+    """The text form of other types depends on settings. One such text forces a scan for all."""
+    types = map(statements.type_of, chain(*_matched_texts(statements)))
+    return all(sql_type.is_text or sql_type.name in _STABLE_TEXT for sql_type in types)
 
 
 def _on_columns(source: SourceDefinition, statements: Statements) -> Iterator[_WantedIndex]:

@@ -12,6 +12,7 @@ from sqlalchemy import URL
 from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.config.templates import TITLES
 from mcp_typeahead.observability.printable import printable
+from mcp_typeahead.sql.dialects.base import Disconnected, Unreachable
 from mcp_typeahead.sql.pool import Database
 from mcp_typeahead.sql.urls import Address
 
@@ -29,6 +30,7 @@ class Draft:
     sources: int
     prompts: int
     left_out: list[str]
+    unreadable: list[str]
 
 
 async def draft(url: URL, folder: Path) -> Draft:
@@ -36,16 +38,19 @@ async def draft(url: URL, folder: Path) -> Draft:
     database = Database(Address(url))
     try:
         tables = await reflect(database)
-        sources = draft_sources(tables)
-        large = [
-            s for s in sources if await has_more_rows(database, s.table.name, INDEX_ABOVE_ROWS)
-        ]
+        unreadable: list[str] = []
+        while True:  # without a table, those that refer to it are drafted differently
+            sources = draft_sources(tables)
+            large, failed = await _probe(database, sources)
+            if not failed:
+                break
+            unreadable += [f"{name} ({reason})" for name, reason in failed.items()]
+            tables = [table for table in tables if table.name not in failed]
     finally:
         await database.close()
     if not sources:
-        raise SourceFailure(
-            "this role can read no table with a text column to suggest; grant it SELECT"
-        )
+        advice = f"passed over {', '.join(unreadable)}" if unreadable else "grant it SELECT"
+        raise SourceFailure(f"this role can read no table with a text column to suggest; {advice}")
     left_out = [f"{t.name}.{c}" for t in tables for c in t.columns if is_sensitive(t, c)]
     unused = [t.name for t in tables if all(source.table is not t for source in sources)]
     leaves = [source for source in sources if source.key is None]
@@ -53,12 +58,29 @@ async def draft(url: URL, folder: Path) -> Draft:
         "# A draft. Every user of this server can list these values, so remove what is private.",
         *_listed("Left out, as they look secret or personal", left_out),
         *_listed("Left out, with nothing to suggest", unused),
+        *_listed("Left out, as they cannot be read", unreadable),
         *("version: 1", "", "databases:", *_database(url, folder), "", "sources:"),
         *(line for source in sources for line in _source(source, source in large)),
         *("", "prompts:"),
         *(line for source in leaves for line in _prompt(source)),
     ]
-    return Draft("\n".join(lines) + "\n", len(sources), len(leaves), left_out)
+    return Draft("\n".join(lines) + "\n", len(sources), len(leaves), left_out, unreadable)
+
+
+async def _probe(
+    database: Database, sources: list[DraftSource]
+) -> tuple[list[DraftSource], dict[str, str]]:
+    """The large sources, and for each table that cannot be read, the reason."""
+    large, failed = [], {}
+    for source in sources:
+        try:
+            if await has_more_rows(database, source.table.name, INDEX_ABOVE_ROWS):
+                large.append(source)
+        except (Disconnected, Unreachable):
+            raise
+        except SourceFailure as failure:
+            failed[source.table.name] = str(failure).rstrip(".")
+    return large, failed
 
 
 def _database(url: URL, folder: Path) -> list[str]:
@@ -66,9 +88,7 @@ def _database(url: URL, folder: Path) -> list[str]:
         file = Path(str(url.database))
         is_near = file.is_relative_to(folder)
         path = Path(os.path.relpath(file, folder)) if is_near else file
-        return [
-            f"  main: {_scalar(URL.create('sqlite', database=path.as_posix()).render_as_string())}"
-        ]
+        return [f"  main: {_scalar(url.set(database=path.as_posix()).render_as_string())}"]
     bare = url.difference_update_query(["sslpassword"])._replace(password=None).render_as_string()
     if url.password is None:
         return [f"  main: {_scalar(bare)}"]

@@ -37,8 +37,7 @@ async def reflect(database: Database) -> list[Table]:
     granted = await database.fetch(Statement(system.readable_columns or "SELECT 1"))
     readable = set(map(tuple, granted)) if system.readable_columns else None
     try:
-        async with database.engine.connect() as connection:
-            await connection.execution_options(postgresql_readonly=True)
+        async with database.dialect.engine(database.address).connect() as connection:
             return await connection.run_sync(_tables, database.dialect, readable)
     except SQLAlchemyError as error:
         raise database.failure(error) or SourceFailure(str(error)) from None

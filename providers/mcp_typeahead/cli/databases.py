@@ -45,6 +45,8 @@ def init(
     say(f"Wrote {output}. Sources: {drafted.sources}. Prompts: {drafted.prompts}.")
     if drafted.left_out:
         say(f"Left out, as they look secret or personal: {', '.join(drafted.left_out)}")
+    if drafted.unreadable:
+        say(f"Left out, as they cannot be read: {', '.join(drafted.unreadable)}")
     if address.password is not None:
         say(f"The password is not in the file. Set {PASSWORD_VARIABLE} to it.")
     say(f"Next: typeahead check {output}")

@@ -25,6 +25,8 @@ def with_project(
         async with project:
             with redirect_stdout(sys.stderr):
                 await project.ready()
+            # Or connecting would use up the `timeout` of a command's only keystroke.
+            await asyncio.gather(*(database.warmed() for database in project.databases.values()))
             return await work(project)
 
     return asyncio.run(run())

@@ -96,6 +96,8 @@ class SourceSpec(Spec):
 
     encoding: str = "utf-8"
     """The file's encoding, such as cp1252 or utf-16. Default: utf-8."""
+    quoting: bool = True
+    """Whether double quotes enclose cells in a CSV or TSV file. If false, they are text."""
     database: str | None = None
     """Which of the databases to ask, when there are several."""
     where: str | None = None

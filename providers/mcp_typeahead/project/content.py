@@ -78,11 +78,12 @@ class ResourceReader:
         records: Records = []
         for rows, parameters in binder.bind(fitting) if fitting is not None else ():
             limit = self.definition.spec.max_rows + 1 - len(records)
-            found = await session.fetch(Statement(f"SELECT * {rows} LIMIT {limit}", parameters))
+            select = relation.dialect.for_showing(f"SELECT * {rows} LIMIT {limit}", info)
+            found = await session.fetch(Statement(select, parameters))
             # Members of a list claim can share a row, which the query itself would give once.
             earlier = list(records)
             records += [
-                r for row in found if (r := dict(zip(info.names, row, strict=True))) not in earlier
+                r for row in found if (r := relation.dialect.record(row, info)) not in earlier
             ]
         return records
 

@@ -95,7 +95,7 @@ class SourceFactory:
 
     def _file_source(self, definition: SourceDefinition) -> OpenSource:
         file = definition.origin.locate(definition.spec.file or "").resolve()
-        rows = FileRows(file, definition.spec.encoding, definition.columns)
+        rows = FileRows(file, definition.spec.encoding, definition.columns, definition.spec.quoting)
         size, changed = rows.stat()
         if size <= LARGEST_FILE_IN_MEMORY:
             return _in_memory(definition, rows)

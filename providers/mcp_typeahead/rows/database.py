@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncGenerator, Iterator, Sequence
 from dataclasses import replace
-from datetime import date, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -73,10 +72,4 @@ def _sortable(rank: Any) -> Rank:
         if rank != rank:
             return float("inf")  # NaN is above every number
         return int(rank) if -(2**63) < rank < 2**63 and rank == int(rank) else float(rank)
-    if isinstance(rank, timedelta):
-        return rank.total_seconds()
-    if isinstance(rank, datetime):
-        return rank.replace(tzinfo=None).isoformat(timespec="microseconds")  # asyncpg gives UTC
-    if isinstance(rank, date):
-        return rank.isoformat()
     return rank if isinstance(rank, bytes | int | None) else str(rank)

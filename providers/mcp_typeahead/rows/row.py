@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 from mcp_typeahead.completion.columns import Columns
 
-# The ranks of one source are all comparable. A database's dates arrive as ISO text.
+# The ranks of one source are all comparable. A database's dates arrive as numbers or ISO text.
 Rank = int | float | str | bytes | None
 
 

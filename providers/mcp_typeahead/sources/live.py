@@ -1,16 +1,20 @@
 """`table` and `query`: asks the database on each keystroke."""
 
+import asyncio
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from mcp_typeahead.background import BackgroundTasks
 from mcp_typeahead.completion.answer import NOTHING, PAGE_SIZE, Answer, Item, page_of
-from mcp_typeahead.completion.deadline import count_deadline
+from mcp_typeahead.completion.deadline import NEVER, count_deadline, until
 from mcp_typeahead.completion.errors import SourceFailure, Timeout
 from mcp_typeahead.completion.query import Query, QueryKind, Source
 from mcp_typeahead.rows.database import DatabaseRows
 from mcp_typeahead.sql.dialects.base import Cells, Session
+from mcp_typeahead.sql.pool import COMMAND_TIMEOUT
 from mcp_typeahead.sql.relation import convertible
 from mcp_typeahead.sql.statements import Statements
 
@@ -19,8 +23,22 @@ class LiveSource(Source):
     def __init__(self, rows: DatabaseRows) -> None:
         self._rows = rows
         self._statements: Statements | None = None
+        self._describing: asyncio.Future[SourceFailure | None] | None = None
+        self._tasks = BackgroundTasks(f'source "{rows.definition.name}"')
+        self._has_started = False
+
+    def start(self) -> None:
+        if not self._has_started:
+            self._has_started = True
+            self._rows.database.start()
+            self._tasks.start(self._warm_up())
+
+    async def close(self) -> None:
+        await self._tasks.cancel()
+        self._has_started, self._describing = False, None
 
     async def answer(self, query: Query) -> Answer:
+        await self._described()
         work = partial(self.answer_in, query)
         try:
             return await self._rows.database.run(work, query.deadline, self._rows.definition.name)
@@ -49,6 +67,31 @@ class LiveSource(Source):
         total = await self._count(query, statements, session) if len(rows) > PAGE_SIZE else None
         return page_of([Item(*row) for row in rows], total)
 
+    async def _warm_up(self) -> None:
+        async with self._rows.database.warming:
+            with suppress(SourceFailure):  # the first request will meet it, and report it
+                await self._described()
+
+    async def _described(self) -> None:
+        """Wait for the columns. They are asked for in a task that outlives the request."""
+        if self._statements:
+            return
+        if self._describing is None or self._describing.done():
+            self._describing = asyncio.get_running_loop().create_future()
+            self._tasks.start(self._describe(self._describing))
+        if failure := await asyncio.shield(self._describing):
+            raise failure.with_traceback(None)
+
+    async def _describe(self, outcome: asyncio.Future[SourceFailure | None]) -> None:
+        definition, failure = self._rows.definition, None
+        seconds = max(COMMAND_TIMEOUT, definition.spec.timeout)
+        try:
+            await self._rows.database.run_within(self.statements, seconds, definition.name)
+        except SourceFailure as error:
+            failure = error
+        finally:
+            outcome.set_result(failure)
+
     async def _resolve(self, query: Query, statements: Statements, session: Session) -> Answer:
         rows: Sequence[Cells] = []
         value_type = statements.type_of(statements.columns.value)
@@ -63,7 +106,9 @@ class LiveSource(Source):
             return None
         await session.stop_at(deadline)
         try:
-            total: int = (await session.fetch(statements.count(query)))[0][0]
+            # A distant database's refusal would arrive too late for the page to get out.
+            async with until(count_deadline(query.deadline, NEVER)):
+                total: int = (await session.fetch(statements.count(query)))[0][0]
         except Exception as error:
             if isinstance(self._rows.database.failure(error), Timeout):
                 return None

@@ -6,6 +6,8 @@ from mcp_typeahead.matching.tiers import Match, Matching, Tier
 
 from .dialects.base import Dialect
 
+# The title before empty text became NULL. That is the expression which an index has.
+MATCHED_TITLE = "matched_title"
 SHOWN_FORM = "(value || ' (' || title || ')')"
 
 
@@ -16,7 +18,7 @@ class Conditions:
         self._dialect = dialect
         self._matching = matching
         self._aliases = list(aliases)
-        self._names = ["value", "title"] if has_title else ["value"]
+        self._names = ["value", MATCHED_TITLE] if has_title else ["value"]
         self._spellings = [*self._names, *aliases, *[SHOWN_FORM] * has_title]
         self._names += [SHOWN_FORM] * (has_title and matching.show_title)
 
@@ -25,7 +27,7 @@ class Conditions:
 
     def spells(self) -> str:
         """The text is one of the ways to write this row's value."""
-        return self._any_from_start(self._equals, self._spellings)
+        return f"{self._any_from_start(self._equals, self._spellings)} AND :text <> ''"
 
     def matches(self) -> str:
         texts = self._names + self._aliases
@@ -62,5 +64,9 @@ class Conditions:
     def _any_from_start(self, test: Callable[[str], str], texts: Sequence[str]) -> str:
         """Folding is slow, so most rows are ruled out by their first characters."""
         dialect = self._dialect
-        tests = (f"{dialect.may_start(text)} AND {test(dialect.fold(text))}" for text in texts)
+        shown = f"{dialect.may_be_shown(dialect.fold('value'))} AND "
+        tests = (
+            f"{shown * (text == SHOWN_FORM)}{dialect.may_start(text)} AND {test(dialect.fold(text))}"
+            for text in texts
+        )
         return "(" + " OR ".join(tests) + ")"

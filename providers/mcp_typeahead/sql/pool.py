@@ -1,21 +1,20 @@
-"""A pool of read-only connections that are opened on first use."""
+"""A pool of read-only connections with a bounded queue."""
 
 import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from sqlalchemy.exc import DBAPIError
-from sqlalchemy.ext.asyncio import AsyncConnection
 
-from mcp_typeahead.background import BackgroundTasks
 from mcp_typeahead.completion.deadline import until
 from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.completion.limiter import Limiter
 
+from .connections import Connections
 from .dialects.base import Cells, Dialect, Disconnected, Session, Statement, Unreachable
-from .dialects.postgresql import Postgresql
+from .dialects.postgresql.dialect import Postgresql
 from .dialects.sqlite import Sqlite
 from .lexer import DialectName
 from .urls import Address
@@ -25,20 +24,31 @@ Work = Callable[[Session], Awaitable[T]]
 
 DIALECTS: dict[DialectName, Dialect] = {"sqlite": Sqlite(), "postgresql": Postgresql()}
 COMMAND_TIMEOUT = 10.0  # for the queries of `check` and its like
-_CLOSING_TIMEOUT = 2.0
+_WARMING_TIMEOUT = 5.0
 
 
 class Database:
     def __init__(self, address: Address) -> None:
         self.address = address
         self.dialect = DIALECTS[address.dialect]
-        self.engine = self.dialect.engine(address)
         # One connection is left to the other sources, so that a slow one cannot block them all.
         self._limiter = Limiter(address.pool_size, each=max(1, address.pool_size - 1))
-        self._tasks = BackgroundTasks(f"database {address}")
+        self._connections = Connections(self._connect, address.pool_size, f"database {address}")
+        self.warming = asyncio.Lock()  # sources warm up in turn, and leave the pool to requests
 
     def __reduce__(self) -> tuple[type["Database"], tuple[Address]]:
         return Database, (self.address,)  # another process opens its own connections
+
+    def start(self) -> None:
+        """Open one connection in the background. If that fails, the next request tries again."""
+        self._connections.warm()
+
+    async def warmed(self) -> None:
+        """Give the sources that were started a few seconds to connect and learn their columns."""
+        await asyncio.sleep(0)  # their tasks queue for the lock first
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_WARMING_TIMEOUT), self.warming:
+                pass
 
     async def run(self, work: Work[T], deadline: float, user: str = "") -> T:
         """Do the work, again on another connection if this one turns out to be dead.
@@ -68,7 +78,7 @@ class Database:
     async def session(self, deadline: float, user: str = "") -> AsyncIterator[Session]:
         await self._limiter.enter(user)
         try:
-            connection, session = await self._connect()
+            session = await self._connections.take()
         except BaseException:
             self._limiter.leave(user)
             raise
@@ -83,8 +93,8 @@ class Database:
                 raise
             raise failure from None
         finally:
-            # In a task of its own: the answer need not wait, and cancellation cannot cut it short.
-            self._tasks.start(self._return(connection, session, reusable, user))
+            self._connections.give_back(session, reusable)
+            self._limiter.leave(user)
 
     def failure(self, error: BaseException) -> SourceFailure | None:
         while isinstance(error, DBAPIError) and error.orig:
@@ -92,29 +102,11 @@ class Database:
         return error if isinstance(error, SourceFailure) else self.dialect.failure(error)
 
     async def close(self) -> None:
-        await self._tasks.wait()
-        with suppress(TimeoutError):  # a frozen server never confirms
-            await asyncio.wait_for(self.engine.dispose(), _CLOSING_TIMEOUT)
+        await self._connections.close()
 
-    async def _connect(self) -> tuple[AsyncConnection, Session]:
+    async def _connect(self) -> Session:
         try:
-            connection = await self.engine.connect()
+            return await self.dialect.connect(self.address)
         except Exception as error:  # noqa: BLE001 (a bad URL option can raise anything)
             reason = self.failure(error) or error
             raise Unreachable(f"cannot connect to {self.address}: {reason}") from None
-        driver: Any = (await connection.get_raw_connection()).driver_connection
-        return connection, self.dialect.session(self.address, driver, connection.info)
-
-    async def _return(
-        self, connection: AsyncConnection, session: Session, reusable: bool, user: str
-    ) -> None:
-        try:
-            try:
-                await asyncio.wait_for(session.end(), _CLOSING_TIMEOUT)
-            except Exception:  # noqa: BLE001 (whatever went wrong, the connection is dropped)
-                reusable = False
-            if not reusable:
-                await connection.invalidate()
-            await connection.close()
-        finally:
-            self._limiter.leave(user)

@@ -9,7 +9,7 @@ from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.completion.query import Parents, Query
 from mcp_typeahead.matching.tiers import Matching
 
-from .conditions import Conditions
+from .conditions import MATCHED_TITLE, Conditions
 from .dialects.base import SelectInfo, SqlType, Statement
 from .relation import Binder, Relation
 
@@ -92,7 +92,8 @@ class Statements:
     def every_row(self, placeholders: Parents) -> Statement:
         """The rank, then the texts, as an index takes them."""
         columns = self.columns
-        cells = [self._rank(), self._text(columns.value)]
+        rank = columns.rank and self._dialect.sortable(self._rank(), self.type_of(columns.rank))
+        cells = [rank or "NULL", self._text(columns.value)]
         cells += map(self._joined, [columns.title, columns.description])
         cells += map(self._text, [*columns.search, *columns.parents.values()])
         rows, parameters = next(self._binder.bind(placeholders))
@@ -119,9 +120,9 @@ class Statements:
             return f"SELECT value {values}"
         best_first = f"{'rank DESC NULLS LAST, ' if rank else ''}{_BEST_ROW_FIRST}"
         on_page = self._dialect.among("value", "SELECT value FROM typeahead_page")
-        return f""", typeahead_page AS MATERIALIZED (
+        return f""", typeahead_page AS {self._hint("MATERIALIZED")}(
 SELECT value, {tier or 0} AS tier, {rank or 0} AS top_rank {values}),
-typeahead_best AS MATERIALIZED (
+typeahead_best AS {self._hint("MATERIALIZED")}(
 SELECT value, title, description,
 row_number() OVER (PARTITION BY value ORDER BY {best_first}) AS place
 FROM {rows} WHERE {on_page})
@@ -174,20 +175,24 @@ WHERE place = 1
             parameters |= bound_here
             branches.append("\n  AND ".join([f"SELECT {self._cells()}\n  {rows}", *filters]))
         body = "\n  UNION ALL ".join(branches)
-        return Statement(
-            f"WITH typeahead_rows AS NOT MATERIALIZED (\n  {body})\n{select}", parameters
-        )
+        hint = self._hint("NOT MATERIALIZED")
+        return Statement(f"WITH typeahead_rows AS {hint}(\n  {body})\n{select}", parameters)
+
+    def _hint(self, words: str) -> str:
+        return f"{words} " if self._dialect.has_materialized else ""
 
     def _cells(self) -> str:
         columns = self.columns
         optional = (
             {"title": columns.title, "description": columns.description} if self._is_rich else {}
         )
-        optional |= zip(self._aliases, [(name,) for name in columns.search], strict=True)
         cells = [f"{self._text(columns.value)} AS value"]
         cells += [
             f"nullif({self._joined(parts)}, '') AS {name}" for name, parts in optional.items()
         ]
+        cells += [f"{self._joined(columns.title)} AS {MATCHED_TITLE}"] * bool(columns.title)
+        searched = zip(columns.search, self._aliases, strict=True)
+        cells += [f"{self._text(column)} AS {alias}" for column, alias in searched]
         return ", ".join(cells + [f"{self._rank()} AS rank"] * bool(columns.rank))
 
     def _rank(self) -> str:

@@ -1,11 +1,15 @@
 """Database URLs as people paste them."""
 
+import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import unquote
 
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
+from .dialects.postgresql.options import read_options
 from .lexer import DialectName
 
 _DIALECTS: dict[str, DialectName] = {
@@ -14,6 +18,12 @@ _DIALECTS: dict[str, DialectName] = {
     "postgres": "postgresql",
     "postgresql": "postgresql",
 }
+# SQLAlchemy's parser takes one host, but a list as the option `host`.
+_HOST_LIST = re.compile(
+    r"(postgres[\w+]*://(?:[^@/?]*@)?)([^@/?]*,[^@/?]*)((?:/[^?]*)?)(?:\?(.*))?"
+)
+_SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+_DATA_FILES = (".csv", ".tsv", ".tab", ".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".txt")
 _FORMS = "write sqlite:///FILE or postgresql://USER@HOST/DATABASE"
 
 
@@ -30,7 +40,8 @@ class Address:
         return _DIALECTS[self.url.drivername]
 
     def __str__(self) -> str:
-        return self.url.set(query={})._replace(password=None).render_as_string()
+        place = {n: v for n, v in self.url.query.items() if n in ("host", "hostaddr", "port")}
+        return unquote(self.url.set(query=place)._replace(password=None).render_as_string())
 
     def __repr__(self) -> str:
         return f"Address({self})"
@@ -39,21 +50,29 @@ class Address:
 def parse_url(text: str, folder: Path, password: str | None = None) -> URL:
     """Raises `ValueError`, with a message that quotes nothing which could be a password."""
     escape = "give a password that holds @ : / or # as `password:`"
+    text = text.strip()
+    if several := _HOST_LIST.fullmatch(text):
+        start, hosts, database, query = several.groups("")
+        text = f"{start}{database or '/'}?host={hosts}&{query}"
     try:
-        url = make_url(text.strip())
+        url = make_url(text)
     except (ArgumentError, ValueError):
         raise ValueError(f"this is not a database URL; {_FORMS}, and {escape}") from None
     dialect = _DIALECTS.get(url.get_backend_name().lower())
     if dialect is None:
         raise ValueError(f"{url.get_backend_name()} is not supported; {_FORMS}")
     if dialect == "sqlite":
-        return URL.create(dialect, database=str(_sqlite_file(url, folder)))
+        is_immutable = str(url.query.get("immutable")).lower() in ("1", "true", "yes", "on")
+        options = {"immutable": "1"} if is_immutable else {}
+        return URL.create(dialect, database=str(_sqlite_file(url, folder)), query=options)
     if "@" in f"{url.host}{url.database}":
         raise ValueError(f"the URL has a second @; {escape}")
     password = (
         password or url.password or next(iter(url.normalized_query.get("password", ())), None)
     )
-    return url.difference_update_query(["password"]).set(drivername=dialect, password=password)
+    url = url.difference_update_query(["password"]).set(drivername=dialect, password=password)
+    read_options(url)
+    return url
 
 
 def _sqlite_file(url: URL, folder: Path) -> Path:
@@ -61,7 +80,19 @@ def _sqlite_file(url: URL, folder: Path) -> Path:
         raise ValueError(
             "this names no file; write sqlite:///relative.db or sqlite:////absolute.db"
         )
-    file = folder / Path(url.database.removeprefix("file:")).expanduser()
+    file = folder / os.path.expanduser(url.database.removeprefix("file:"))  # noqa: PTH111 (never raises)
+    if file.is_dir():
+        raise ValueError(f"{file} is a folder; name the SQLite file in it")
     if not file.is_file():
         raise ValueError(f"there is no SQLite file {file}; paths start from the YAML file's folder")
+    _refuse_other_kinds(file)
     return file
+
+
+def _refuse_other_kinds(file: Path) -> None:
+    source = "write a source such as {{file: {}, value: COLUMN}}"
+    if file.suffix.lower() in _SPREADSHEETS:
+        advice = source.format(file.with_suffix(".csv").name)
+        raise ValueError(f"{file.name} is a spreadsheet; save it as CSV, and {advice}")
+    if file.suffix.lower() in _DATA_FILES:
+        raise ValueError(f"{file.name} is a text file, not a database; {source.format(file.name)}")

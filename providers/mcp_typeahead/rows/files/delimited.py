@@ -16,6 +16,7 @@ SEPARATORS = ",;\t|"
 LINES_BEFORE_HEADER = 50
 # With one column nothing separates, so `Washington, D.C.` stays whole.
 _NO_SEPARATOR = "\x1f"
+_IF_QUOTES_ARE_TEXT = "If quotes are plain text in this file, set `quoting: false`"
 _TOTAL = r"(grand |sub)?tota+l[se]?( g[eé]n[eé]ral)?|sum[a]?|s[ou]mme|gesamt(summe|ergebnis)?"
 _TOTALS = re.compile(rf" *({_TOTAL}):? \W*\d[\W\d]*", re.IGNORECASE)
 
@@ -28,19 +29,21 @@ class Header:
 
 
 class DelimitedFile:
-    def __init__(self, stream: TextIO, columns: Columns) -> None:
+    def __init__(self, stream: TextIO, columns: Columns, quoting: bool = True) -> None:
+        self._quoting = quoting
         lines = bounded_lines(stream)
         top = list(islice(lines, LINES_BEFORE_HEADER))
         declared = re.match(r'"?sep=(.)', top[0], re.IGNORECASE) if top else None
         if declared:
             top[0] = "\n"
-        self.header = _find_header(top, declared[1] if declared else SEPARATORS, columns)
+        self.header = _find_header(top, declared[1] if declared else SEPARATORS, columns, quoting)
         self._lines = chain(top, lines)
 
     def records(self) -> Iterator[tuple[int, dict[str, str]]]:
         names, first = self.header.names, self.header.line
         width = max(at for at, name in enumerate(names, 1) if name)
-        rows = _rows(islice(self._lines, first - 1, None), self.header.separator, first)
+        read = _rows if self._quoting else _unquoted_rows
+        rows = read(islice(self._lines, first - 1, None), self.header.separator, first)
         header_cells, last = next(rows)[1], None
         for line, cells in rows:
             if not "".join(cells).strip() or cells == header_cells:
@@ -67,17 +70,34 @@ def _rows(lines: Iterable[str], separator: str, first: int) -> Iterator[tuple[in
     line = first
     try:
         for cells in reader:
+            if separator == "\t" and reader.line_num > line - first + 1:
+                _refuse_swallowed_rows(cells, line)
             yield line, cells
             line = first + reader.line_num
     except csv.Error as error:
-        raise BadRecord(line, f'{error}; close each quote, and write "" for one inside') from None
+        raise BadRecord(
+            line, f'{error}; close each quote, and write "" for one inside. {_IF_QUOTES_ARE_TEXT}'
+        ) from None
+
+
+def _unquoted_rows(
+    lines: Iterable[str], separator: str, first: int
+) -> Iterator[tuple[int, list[str]]]:
+    return enumerate((line.rstrip("\r\n").split(separator) for line in lines), first)
+
+
+def _refuse_swallowed_rows(cells: list[str], line: int) -> None:
+    """Many programs write TSV without quoting, so two stray quotes can enclose whole rows."""
+    if any("\n" in cell and cell.count("\t") >= len(cells) - 1 for cell in cells):
+        problem = "a quote here is closed on a later line, which makes one cell of several rows"
+        raise BadRecord(line, f"{problem}. {_IF_QUOTES_ARE_TEXT}")
 
 
 def _ends_quoted(line: str) -> bool:
     return line.count('"') % 2 == 0
 
 
-def _find_header(top: list[str], separators: str, columns: Columns) -> Header:
+def _find_header(top: list[str], separators: str, columns: Columns, quoting: bool) -> Header:
     wanted = {loosely(name) for name in [*columns.texts, columns.rank] if name}
     wanted |= set() if columns.value else {"value"}
     candidates = [
@@ -85,7 +105,12 @@ def _find_header(top: list[str], separators: str, columns: Columns) -> Header:
         for number, line in enumerate(top, 1)
         if line.strip(separators + ' "\t\r\n')
         for separator in separators
-        for names in csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True)
+        for names in csv.reader(
+            [line[:100_000]],
+            delimiter=separator,
+            skipinitialspace=True,
+            quoting=csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE,
+        )
     ]
     if not candidates:
         raise BadRecord(1, "the file is empty; it needs a header at least")

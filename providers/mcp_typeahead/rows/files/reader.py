@@ -24,7 +24,7 @@ _READERS: dict[str, Callable[[TextIO], Records]] = {
     ".yaml": read_yaml,
     ".yml": read_yaml,
 }
-_NOT_TEXT = (".xlsx", ".xls", ".ods", ".numbers", ".parquet", ".gz", ".zip", ".db", ".sqlite")
+_NOT_TEXT = (".xlsx", ".xls", ".ods", ".numbers", ".parquet", ".gz", ".zip", ".xlsm")
 
 
 @dataclass(frozen=True)
@@ -32,9 +32,19 @@ class FileRows(RowReader):
     file: Path
     encoding: str
     columns: Columns
+    quoting: bool = True
 
     def stat(self) -> tuple[int, int]:
         """The size and the time of the last change."""
+        if self.file.is_dir():
+            raise SourceFailure(
+                f"{self.file} is a folder; name one file in it, as a source has one"
+            )
+        if self.file.suffix.lower() in (".db", ".sqlite", ".sqlite3"):
+            raise SourceFailure(
+                f"{self.file.name} is not a text file; if it is a SQLite database, list it under "
+                f"`databases` as sqlite:///{self.file.name}, and write `table:` here"
+            )
         if self.file.suffix.lower() in _NOT_TEXT:
             raise SourceFailure(f"{self.file.name} is not a text file; save it as CSV")
         if not self.file.is_file():
@@ -70,12 +80,16 @@ class FileRows(RowReader):
 
     def _header(self) -> Header | None:
         with self._open() as stream:
-            return DelimitedFile(stream, self.columns).header if self._is_delimited else None
+            return (
+                DelimitedFile(stream, self.columns, self.quoting).header
+                if self._is_delimited
+                else None
+            )
 
     def _records(self) -> Records:
         with self._open() as stream:
             if self._is_delimited:
-                yield from DelimitedFile(stream, self.columns).records()
+                yield from DelimitedFile(stream, self.columns, self.quoting).records()
             else:
                 yield from _READERS.get(self.file.suffix.lower(), read_text)(stream)
 

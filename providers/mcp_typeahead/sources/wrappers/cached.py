@@ -17,6 +17,12 @@ class CachedSource(Source):
             MAX_CACHE_BYTES, seconds, getsizeof=size_of
         )
 
+    def start(self) -> None:
+        self._inner.start()
+
+    async def close(self) -> None:
+        await self._inner.close()
+
     async def answer(self, query: Query) -> Answer:
         if (answer := self._answers.get(query.key)) is not None:
             CACHE_HITS.add(1, self._labels)

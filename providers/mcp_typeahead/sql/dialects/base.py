@@ -62,7 +62,7 @@ class Unreachable(SourceFailure):
 
 
 class Session(ABC):
-    """One read-only use of one connection."""
+    """One read-only connection. Each use of it goes from `stop_at` to `end`."""
 
     @abstractmethod
     async def stop_at(self, deadline: float) -> None:
@@ -88,6 +88,9 @@ class Session(ABC):
     async def end(self) -> None:
         """Stop what is still running, and leave the connection ready for its next use."""
 
+    @abstractmethod
+    async def close(self) -> None: ...
+
 
 class Dialect(ABC):
     """Arguments called `column`, `text` and `folded` are SQL expressions."""
@@ -96,13 +99,14 @@ class Dialect(ABC):
     quoting: ClassVar[IdentifierPreparer]
     matches: ClassVar[Mapping[Match, str]]  # conditions, with {} for the folded text
     system: ClassVar[SystemSql]
+    has_materialized = True  # whether WITH takes [NOT] MATERIALIZED
 
     @abstractmethod
-    def engine(self, address: Address) -> AsyncEngine: ...
+    async def connect(self, address: Address) -> Session: ...
 
     @abstractmethod
-    def session(self, address: Address, connection: Any, notes: dict[str, Any]) -> Session:
-        """`connection` is the driver's own. `notes` lives as long as it does."""
+    def engine(self, address: Address) -> AsyncEngine:
+        """For reflection only. It keeps no connection."""
 
     @abstractmethod
     def failure(self, error: BaseException) -> SourceFailure | None:
@@ -122,6 +126,25 @@ class Dialect(ABC):
     @abstractmethod
     def may_start(self, text: str) -> str:
         """Cheap, and false only where the text's fold cannot start with the typed text."""
+
+    def may_be_shown(self, folded_value: str) -> str:
+        """True where the typed text goes on from the value as `value (title)` does.
+
+        It lets an index on the value find such rows.
+        """
+        return "true"
+
+    def sortable(self, column: str, sql_type: SqlType) -> str:
+        """A number, text or bytes that Python orders as the database orders the column."""
+        return column
+
+    def for_showing(self, select: str, info: SelectInfo) -> str:
+        """The SELECT, with text in place of the cells that Python has no faithful type for."""
+        return select
+
+    def record(self, cells: Cells, info: SelectInfo) -> dict[str, Any]:
+        """A row of `for_showing`."""
+        return dict(zip(info.names, cells, strict=True))
 
     def parameter(self, name: str, wanted: SqlType) -> str:
         """A placeholder whose text is converted to the wanted type."""

@@ -1,14 +1,16 @@
 """SQLite, through aiosqlite."""
 
+import os
 import re
 import sqlite3
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from pathlib import Path
+from functools import partial
+from pathlib import Path, PurePath
 from typing import Any, ClassVar, TypeVar
 
 import aiosqlite
-from sqlalchemy import URL
+from sqlalchemy import NullPool
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
@@ -34,9 +36,7 @@ from .base import (
 
 T = TypeVar("T")
 
-FUNCTIONS: list[tuple[str, int, Callable[..., Any]]] = [
-    ("typeahead_fold", 1, lambda text: text and fold(text)),
-]
+OLDEST_VERSION = (3, 30)
 # Nothing interrupts the wait for a lock, so it is short and repeated.
 _LOCK_WAIT = 0.05
 _LONGEST_LOCK_WAIT = 60.0
@@ -57,27 +57,36 @@ class DeadlineCheck:
 
 
 class SqliteSession(Session):
-    def __init__(self, file: Path, connection: aiosqlite.Connection, notes: dict[str, Any]) -> None:
+    def __init__(self, file: Path, inode: int, connection: aiosqlite.Connection) -> None:
         self._file = file
+        self._inode = inode
         self._connection = connection
-        self._notes = notes
-        self._deadline_check: DeadlineCheck = notes.setdefault("alarm", DeadlineCheck())
+        self._deadline_check = DeadlineCheck()
+        self._is_ready = False
         self._running = False
 
     async def stop_at(self, deadline: float) -> None:
         # A connection goes on reading a file that was replaced under it.
-        inode = self._file.stat().st_ino
-        if self._notes.setdefault("inode", inode) != inode:
+        if self._file.stat().st_ino != self._inode:
             raise Disconnected("the file was replaced")
         self._deadline_check.deadline = deadline
-        if "ready" not in self._notes:
-            for name, arity, function in FUNCTIONS:
-                await self._connection.create_function(name, arity, function, deterministic=True)
-            await self._connection.set_progress_handler(
-                self._deadline_check, DeadlineCheck.STEPS_BETWEEN_CALLS
-            )
-            await self.fetch(Statement("PRAGMA query_only = ON", {}))
-            self._notes["ready"] = True
+        if not self._is_ready:
+            await self._set_up()
+            self._is_ready = True
+
+    async def _set_up(self) -> None:
+        # SQLite stores any bytes as text. Those that are no text become U+FFFD.
+        self._connection.text_factory = partial(str, encoding="utf-8", errors="replace")
+        await self._connection.set_progress_handler(
+            self._deadline_check, DeadlineCheck.STEPS_BETWEEN_CALLS
+        )
+        await self.fetch(Statement("PRAGMA query_only = ON"))
+        [(encoding,)] = await self.fetch(Statement("PRAGMA encoding"))
+
+        def folded(text: bytes | None) -> str | None:
+            return None if text is None else fold(text.decode(encoding, "replace"))
+
+        await self._connection.create_function("typeahead_fold", 1, folded, deterministic=True)
 
     async def fetch(self, statement: Statement) -> Sequence[Cells]:
         return list(await self._once_unlocked(self._connection.execute_fetchall, statement))
@@ -107,6 +116,9 @@ class SqliteSession(Session):
             await self._connection.rollback()  # returns once the thread is free again
         self._deadline_check.deadline = float("inf")
 
+    async def close(self) -> None:
+        await self._connection.close()
+
     async def _once_unlocked(self, run: Callable[..., Awaitable[T]], statement: Statement) -> T:
         give_up = min(
             self._deadline_check.deadline - _LOCK_WAIT, time.monotonic() + _LONGEST_LOCK_WAIT
@@ -116,11 +128,20 @@ class SqliteSession(Session):
             try:
                 result = await run(*statement)
             except sqlite3.OperationalError as error:
+                if str(error).startswith(("unable to open", "attempt to write")):
+                    self._require_writable_folder()
                 if "locked" not in str(error) or time.monotonic() > give_up:
                     raise
             else:
                 self._running = False
                 return result
+
+    def _require_writable_folder(self) -> None:
+        if not os.access(self._file.parent, os.W_OK):
+            raise Unreachable(
+                f"SQLite must write beside a file in WAL mode, and {self._file.parent} is "
+                "read-only; allow that, or add ?immutable=1 to the URL if the file never changes"
+            )
 
 
 class Sqlite(Dialect):
@@ -131,10 +152,12 @@ class Sqlite(Dialect):
         Match.WORDS: "' ' || {} GLOB :word",
         Match.CONTAINS: "instr({}, :text) > 0",
     }
+    has_materialized = sqlite3.sqlite_version_info >= (3, 35)
     system = SystemSql(
         writable_table="SELECT 1 FROM sqlite_master WHERE false",  # the file is opened read-only
         readable_columns=None,
-        table="SELECT NULL, type = 'table' FROM pragma_table_list(:table)",
+        table="""SELECT NULL, type = 'table' AND rootpage > 0 FROM sqlite_master
+            WHERE name = :table COLLATE NOCASE AND type IN ('table', 'view')""",
         indexes="""SELECT list.name, true, CASE WHEN NOT partial THEN info.name END
             FROM pragma_index_list(:table) AS list, pragma_index_info(list.name) AS info
             WHERE seqno = 0
@@ -146,18 +169,18 @@ class Sqlite(Dialect):
         has_untyped_columns=True,
     )
 
-    def engine(self, address: Address) -> AsyncEngine:
-        uri = Path(str(address.url.database)).as_uri()
-        return create_async_engine(
-            URL.create("sqlite+aiosqlite", database=uri, query={"mode": "ro", "uri": "true"}),
-            connect_args={"timeout": _LOCK_WAIT},
-            pool_size=address.pool_size,
-            pool_reset_on_return=None,
-            pool_use_lifo=True,
-        )
+    async def connect(self, address: Address) -> Session:
+        if sqlite3.sqlite_version_info < OLDEST_VERSION:
+            raise Unreachable(
+                f"this Python has SQLite {sqlite3.sqlite_version}; use one with 3.30 or later"
+            )
+        file = Path(str(address.url.database))
+        return SqliteSession(file, file.stat().st_ino, await _open(address))
 
-    def session(self, address: Address, connection: Any, notes: dict[str, Any]) -> Session:
-        return SqliteSession(Path(str(address.url.database)), connection, notes)
+    def engine(self, address: Address) -> AsyncEngine:
+        return create_async_engine(
+            "sqlite+aiosqlite://", async_creator=partial(_open, address), poolclass=NullPool
+        )
 
     def failure(self, error: BaseException) -> SourceFailure | None:
         if isinstance(error, OSError):
@@ -180,7 +203,7 @@ class Sqlite(Dialect):
         is_ascii = f"length(CAST({text} AS BLOB)) = length({text})"
         return (
             f"(CASE WHEN {is_ascii} THEN replace(lower({text}), '-', ' ') "
-            f"ELSE typeahead_fold({text}) END)"
+            f"ELSE typeahead_fold(CAST({text} AS BLOB)) END)"
         )
 
     def patterns(self, typed: str) -> dict[str, Any]:
@@ -196,6 +219,20 @@ class Sqlite(Dialect):
     def equals(self, column: str, sql_type: SqlType, name: str) -> str:
         # Text equals no number in a column without a declared type, such as a view's expression.
         return f"{column} IN (:{name}, CAST(:{name} AS NUMERIC)) AND {self.text(column)} = :{name}"
+
+
+def read_only_uri(file: PurePath, immutable: bool = False) -> str:
+    # SQLite refuses a host in a URI, so the server of a UNC path goes into the path.
+    uri = re.sub("^file://(?!/)", "file:////", file.as_uri())
+    return f"{uri}?mode=ro{'&immutable=1' * immutable}"
+
+
+async def _open(address: Address) -> aiosqlite.Connection:
+    uri = read_only_uri(Path(str(address.url.database)), "immutable" in address.url.query)
+    connection = aiosqlite.connect(uri, uri=True, timeout=_LOCK_WAIT)
+    # Or a connection that nobody closed would keep the process from ending.
+    getattr(connection, "_thread", connection).daemon = True  # type: ignore[union-attr]
+    return await connection
 
 
 def _glob_class(folded_character: str) -> str:
