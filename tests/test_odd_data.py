@@ -70,7 +70,9 @@ async def test_a_resource_shows_the_databases_text(postgres, project):
 async def test_advised_indexes_serve_titles_and_aliases(postgres, project):
     name = postgres.create(f"""CREATE TABLE big AS {numbers(10_000)} SELECT n AS id,
         CAST('Town ' || n AS varchar(20)) AS name, 'x' || n AS other, date '2000-01-01' + n AS made FROM numbers""")
-    source = "table: big, value: id, title: name, search: other, rank: made, unique: true, timeout: 20s"
+    source = (
+        "table: big, value: id, title: name, search: other, rank: made, unique: true, timeout: 20s"
+    )
     for keys in ("", ", show_title: true"):
         async with Project(load_config(project(postgres.url(name), source + keys))) as opened:
             advice = await advise(opened, "d")
@@ -93,6 +95,11 @@ def test_init_passes_over_what_cannot_be_read(postgres, tmp_path):
     assert "cannot be read: later" in said
 
 
+def test_init_passes_over_a_view_of_a_dropped_table(tmp_path):
+    sqlite(tmp_path / "d.db", "CREATE TABLE towns (name text); CREATE VIEW v AS SELECT * FROM gone")
+    assert "cannot be read: v (no such table" in typeahead("init", "d.db", cwd=tmp_path).stdout
+
+
 async def test_bytes_that_are_no_text_spoil_one_sqlite_cell(project, tmp_path):
     rows = "(CAST(x'5afc72696368' AS text)), (CAST(x'5ac3bcff' AS text)), ('Zug')"
     sqlite(tmp_path / "d.db", f"CREATE TABLE t (value text); INSERT INTO t VALUES {rows}")
@@ -101,7 +108,9 @@ async def test_bytes_that_are_no_text_spoil_one_sqlite_cell(project, tmp_path):
 
 
 async def test_a_sqlite_file_in_utf16_is_folded(project, tmp_path):
-    sqlite(tmp_path / "d.db", "PRAGMA encoding = 'UTF-16be'; CREATE TABLE t AS SELECT 'Évry' AS value")
+    sqlite(
+        tmp_path / "d.db", "PRAGMA encoding = 'UTF-16be'; CREATE TABLE t AS SELECT 'Évry' AS value"
+    )
     assert await values(project("sqlite:///d.db", "table: t"), "ev") == ["Évry"]
 
 

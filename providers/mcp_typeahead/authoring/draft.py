@@ -38,7 +38,8 @@ async def draft(url: URL, folder: Path) -> Draft:
     database = Database(Address(url))
     try:
         tables = await reflect(database)
-        unreadable: list[str] = []
+        unreadable = [f"{table.name} ({table.problem})" for table in tables if table.problem]
+        tables = [table for table in tables if not table.problem]
         while True:  # without a table, those that refer to it are drafted differently
             sources = draft_sources(tables)
             large, failed = await _probe(database, sources)

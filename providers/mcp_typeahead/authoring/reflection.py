@@ -2,10 +2,11 @@
 
 import warnings
 from dataclasses import dataclass, field
+from typing import Any
 
-from sqlalchemy import Connection, Numeric, String, inspect
+from sqlalchemy import Connection, Inspector, Numeric, String, inspect
 from sqlalchemy.engine import ObjectKind
-from sqlalchemy.exc import SAWarning, SQLAlchemyError
+from sqlalchemy.exc import OperationalError, SAWarning, SQLAlchemyError
 from sqlalchemy.types import Integer, NullType
 
 from mcp_typeahead.completion.errors import SourceFailure, Timeout
@@ -29,6 +30,7 @@ class Table:
     numbers: list[str] = field(default_factory=list)
     primary_key: list[str] = field(default_factory=list)
     foreign_keys: list[ForeignKey] = field(default_factory=list)
+    problem: str = ""  # why its columns are not known
 
 
 async def reflect(database: Database) -> list[Table]:
@@ -53,6 +55,20 @@ async def has_more_rows(database: Database, table: str, than: int) -> bool:
         return True
 
 
+def _columns(inspector: Inspector, schema: str) -> tuple[dict[Any, Any], dict[str, str]]:
+    """Each table's columns, and what is wrong with the others, such as a view of a dropped table."""
+    try:
+        return dict(inspector.get_multi_columns(schema, kind=ObjectKind.ANY)), {}
+    except OperationalError:
+        columns, broken = {}, {}
+    for name in [*inspector.get_table_names(schema), *inspector.get_view_names(schema)]:
+        try:
+            columns[schema, name] = inspector.get_columns(name, schema)
+        except OperationalError as error:
+            broken[name] = str(error.orig)
+    return columns, broken
+
+
 def _tables(
     connection: Connection, dialect: Dialect, readable: set[tuple[str, ...]] | None
 ) -> list[Table]:
@@ -71,7 +87,8 @@ def _tables(
             references = inspector.get_multi_foreign_keys(
                 schema, postgresql_ignore_search_path=True
             )
-            columns_of = inspector.get_multi_columns(schema, kind=ObjectKind.ANY)
+            columns_of, broken = _columns(inspector, schema)
+        tables += [Table(name_of(schema, name), name, problem=why) for name, why in broken.items()]
         for place, columns in sorted(columns_of.items(), key=lambda entry: entry[0][1]):
             table = Table(name_of(schema, place[1]), place[1])
             for column in columns:

@@ -103,6 +103,7 @@ class Database:
 
     async def close(self) -> None:
         await self._connections.close()
+        self.warming = asyncio.Lock()  # the next use may be on another event loop
 
     async def _connect(self) -> Session:
         try:

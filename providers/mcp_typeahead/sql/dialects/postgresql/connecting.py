@@ -42,9 +42,7 @@ async def connect(options: Options, is_pooled: bool) -> "asyncpg.Connection[Any]
         for host, port in hosts:
             place: dict[str, Any] = {"host": host, "port": port, "target_session_attrs": kind}
             try:
-                connection: asyncpg.Connection[Any] = await asyncpg.connect(
-                    **place, **arguments
-                )
+                connection: asyncpg.Connection[Any] = await asyncpg.connect(**place, **arguments)
             except TimeoutError:
                 failure = ConnectionError(f"no answer within {seconds} s (`connect_timeout`)")
             except _TRY_THE_NEXT_HOST as error:
