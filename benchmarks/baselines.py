@@ -1,4 +1,4 @@
-"""What we are compared with: `fixed`, `fixed-on-our-streams`, `fixed-http PORT`, or a database URL."""
+"""What we are compared with: `fixed`, `fixed-on-our-streams`, `fixed-http PORT [tuned]`, or a database URL."""
 
 import asyncio
 import sys
@@ -8,9 +8,11 @@ import asyncpg
 import mcp_types as types
 import uvicorn
 from mcp.server import Server
+from mcp.server.stdio import stdio_server
 
+from mcp_typeahead.server import event_loop
 from mcp_typeahead.server.stdio.pipes import Pipes
-from mcp_typeahead.server.stdio.serve import run_on_stdio
+from mcp_typeahead.server.stdio.transport import run_on_stdio
 
 FIXED = [f"Some City {number}" for number in range(100)]
 
@@ -45,20 +47,28 @@ def hand_written(fetch, like, first, second):
     return complete
 
 
+def doing_nothing():
+    return Server("baseline", on_completion=fixed, on_call_tool=echo)
+
+
+async def run_stock(server):
+    async with stdio_server() as (reading, writing):
+        await server.run(reading, writing, server.create_initialization_options())
+
+
 async def serve(kind):
-    pipes = Pipes.claim() if kind == "fixed-on-our-streams" else None
     if kind.startswith("sqlite"):
         async with aiosqlite.connect(kind.removeprefix("sqlite:///")) as connection:
             handler = hand_written(
                 lambda sql, *bound: connection.execute_fetchall(sql, bound), "LIKE", "?", "?"
             )
-            await run_on_stdio(Server("baseline", on_completion=handler), pipes)
+            await run_stock(Server("baseline", on_completion=handler))
     elif kind.startswith("postgresql"):
         connection = await asyncpg.connect(kind)
         handler = hand_written(connection.fetch, "ILIKE", "$1", "$2")
-        await run_on_stdio(Server("baseline", on_completion=handler), pipes)
+        await run_stock(Server("baseline", on_completion=handler))
     else:
-        await run_on_stdio(Server("baseline", on_completion=fixed, on_call_tool=echo), pipes)
+        await run_stock(doing_nothing())
 
 
 if __name__ == "__main__":
@@ -67,6 +77,10 @@ if __name__ == "__main__":
         app = Server("baseline", on_completion=fixed).streamable_http_app(
             stateless_http=True, json_response=True
         )
-        uvicorn.run(app, port=int(sys.argv[2]), log_level="error", timeout_keep_alive=600)
+        # uvicorn takes uvloop and httptools if they are installed, as they are for us.
+        parts = {} if "tuned" in sys.argv else {"loop": "asyncio", "http": "h11"}
+        uvicorn.run(app, port=int(sys.argv[2]), log_level="error", timeout_keep_alive=600, **parts)
+    elif sys.argv[1] == "fixed-on-our-streams":
+        event_loop.run(run_on_stdio(doing_nothing(), Pipes.claim()))
     else:
         asyncio.run(serve(sys.argv[1]))

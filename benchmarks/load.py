@@ -25,15 +25,19 @@ def load(options):
     checker = Checker(data.reference(options.data, options.main_size))
     keystrokes = [keystroke for name in data.typed_names(options.names) for keystroke in name]
     ours, theirs, log = free_port(), free_port(), options.data / "load.log"
+    tuned_port = free_port()
     with (
         log.open("w") as errors,
         listening([*TYPEAHEAD, "serve", file, "--http", ours], ours, stderr=errors) as server,
         listening([*BASELINE, "fixed-http", theirs], theirs),
+        listening([*BASELINE, "fixed-http", tuned_port, "tuned"], tuned_port),
     ):
         we, they = Crowd(ours, keystrokes), Crowd(theirs, keystrokes)
+        tuned = Crowd(tuned_port, keystrokes)
         memory, turn = [], min(TURN, options.requests // 10)
         for _ in range(options.requests // turn):
             they.type(turn)
+            tuned.type(turn)
             we.type(turn)
             memory.append(psutil.Process(server.pid).memory_info().rss / 1e6)
         disturbed = Crowd(ours, keystrokes)
@@ -46,6 +50,7 @@ def load(options):
         disturbed.type(options.requests // 10)  # over the swap
     assert build.returncode == 0
     rows = [["(a) stock SDK, no work", they.rate, 1.0, "", ""]]
+    rows.append(["(a) on uvloop and httptools", tuned.rate, tuned.rate / they.rate, "", ""])
     reloads = log.read_text().count("info: reloaded")
     for label, crowd in [("typeahead", we), (f"during a rebuild and {reloads} reloads", disturbed)]:
         errors, wrong = crowd.errors_and_wrong_answers(checker)

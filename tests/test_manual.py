@@ -40,7 +40,7 @@ def test_no_block_goes_unused(page):
     for block in blocks(page):
         if not block.title:
             assert block.text.startswith("$ ") == (block.language == "console"), block
-        elif block.title != "mcp.json":
+        elif block.title != "mcp.json" and page.name != "deployment.md":  # see test_deployment.py
             assert runs_commands(page)
             others = "".join(other.text for other in blocks(page) if other != block)
             assert Path(block.title).stem in others, f"nothing uses {block.title}"

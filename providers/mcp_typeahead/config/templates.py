@@ -2,22 +2,59 @@
 
 from functools import lru_cache
 
-from jinja2 import Template, meta, nodes
+from jinja2 import Template, TemplateSyntaxError, meta, nodes, pass_context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 TITLES = "titles"
+# Jinja would work out constants such as 9**9**9 while it compiles. Its optimizer does that, and so
+# does its output, unless `finalize` needs the context.
 _ENVIRONMENT = ImmutableSandboxedEnvironment(
-    trim_blocks=True, lstrip_blocks=True, finalize=lambda value: "" if value is None else value
+    trim_blocks=True,
+    lstrip_blocks=True,
+    optimized=False,
+    finalize=pass_context(lambda _, value: "" if value is None else value),
 )
+_FILLING_IN = (
+    *(nodes.Output, nodes.TemplateData, nodes.Name, nodes.Const, nodes.Getattr, nodes.Getitem),
+    *(nodes.If, nodes.CondExpr, nodes.And, nodes.Or, nodes.Not, nodes.Compare, nodes.Operand),
+)
+_CHEAP_FILTERS_AND_TESTS = {"default", "d", "upper", "lower", "length", "defined", "none"}
 
 
 @lru_cache(maxsize=1024)
 def compiled(template: str) -> Template:
-    return _ENVIRONMENT.from_string(template)
+    """Evaluates no part of the template."""
+    try:
+        return _ENVIRONMENT.from_string(_parsed(template))
+    except ValueError:
+        raise TemplateSyntaxError("a number has too many digits", 1) from None
 
 
 def names_in(template: str) -> set[str]:
-    return meta.find_undeclared_variables(_ENVIRONMENT.parse(template))
+    return meta.find_undeclared_variables(_parsed(template))
+
+
+@lru_cache(maxsize=1024)
+def only_fills_in(template: str) -> bool:
+    """Whether rendering takes no longer than reading the template and its values."""
+    return all(
+        node.name in _CHEAP_FILTERS_AND_TESTS
+        if isinstance(node, nodes.Filter | nodes.Test)
+        else isinstance(node, _FILLING_IN)
+        for node in _parsed(template).find_all(nodes.Node)
+    )
+
+
+def _parsed(template: str) -> nodes.Template:
+    tree = _ENVIRONMENT.parse(template)
+    # The compiler also works out the X of {% autoescape X %}, but not (context, X)[1].
+    for block in tree.find_all(nodes.EvalContextModifier):
+        for option in block.options:
+            if not isinstance(option.value, nodes.Const):
+                pair = nodes.Tuple([nodes.ContextReference(), option.value], "load")
+                option.value = nodes.Getitem(pair, nodes.Const(1), "load")
+    tree.set_environment(_ENVIRONMENT)
+    return tree
 
 
 @lru_cache(maxsize=1024)

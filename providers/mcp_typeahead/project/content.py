@@ -12,22 +12,27 @@ from mcp_typeahead.completion.errors import SourceError, SourceFailure
 from mcp_typeahead.completion.graph import claim_in
 from mcp_typeahead.completion.query import Parents
 from mcp_typeahead.config.definitions import PromptDefinition, ResourceDefinition
-from mcp_typeahead.config.templates import compiled
 from mcp_typeahead.observability.throttle import ErrorLogThrottle
 from mcp_typeahead.sql.dialects.base import SelectInfo, Session, Statement
 from mcp_typeahead.sql.pool import Database
 from mcp_typeahead.sql.relation import Binder, Relation, convertible
-from mcp_typeahead.user_code.functions import user_code_failure
+
+from .rendering import render
 
 log = logging.getLogger("mcp_typeahead")
 
 Records = list[dict[str, Any]]
 
 
-def render_prompt(prompt: PromptDefinition, values: Mapping[str, Any]) -> list[tuple[str, str]]:
+async def render_prompt(
+    prompt: PromptDefinition, values: Mapping[str, Any]
+) -> list[tuple[str, str]]:
     """The role and the text of each message."""
     try:
-        return [(message.role, _render(message.template, values)) for message in prompt.messages]
+        return [
+            (message.role, await render(message.template, values, prompt.ref.name))
+            for message in prompt.messages
+        ]
     except SourceFailure as failure:
         log.error('prompt "%s": %s', prompt.ref.name, failure)
         log.debug('prompt "%s": %s', prompt.ref.name, failure.detail)
@@ -52,8 +57,10 @@ class ResourceReader:
             if rows is not None and not rows:
                 return None
             if spec.template is not None:
-                text = _render(
-                    spec.template, {**titles, **values, **({"rows": rows} if rows else {})}
+                text = await render(
+                    spec.template,
+                    {**titles, **values, **({"rows": rows} if rows else {})},
+                    ref.name,
                 )
             else:
                 text = to_json(
@@ -68,6 +75,17 @@ class ResourceReader:
     async def describe(self) -> SelectInfo:
         assert self._database
         return await self._database.run_within(self._relation().describe)
+
+    async def check_access(self) -> None:
+        """Run the query for no row, which shows whether our role may."""
+
+        async def read(session: Session) -> None:
+            relation = self._relation()
+            rows, parameters = next(Binder(relation, await relation.describe(session)).bind({}))
+            await session.fetch(Statement(f"SELECT * {rows} LIMIT 0", parameters))
+
+        assert self._database
+        await self._database.run_within(read)
 
     async def fetch(self, parents: Parents, session: Session) -> Records:
         """One row more than `max_rows` at most."""
@@ -113,10 +131,3 @@ class TooManyRows(SourceFailure):
     def __init__(self, most: int) -> None:
         self.public = f"it has more than {most:,} rows"
         super().__init__(f"{self.public}; narrow the query, or raise `max_rows`")
-
-
-def _render(template: str, values: Mapping[str, Any]) -> str:
-    try:
-        return compiled(template).render(values)
-    except Exception as error:  # noqa: BLE001 (a template is the user's code)
-        raise user_code_failure("the template", error) from None

@@ -137,7 +137,7 @@ class Project:
     ) -> list[tuple[str, str]]:
         templates = (message.template for message in prompt.messages)
         titles = await titles_for(templates, self.catalog, prompt.ref, values, caller)
-        return render_prompt(prompt, {**titles, **values})
+        return await render_prompt(prompt, {**titles, **values})
 
     async def resource_text(
         self, resource: ResourceDefinition, values: dict[str, str], caller: Caller

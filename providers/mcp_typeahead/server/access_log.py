@@ -15,9 +15,9 @@ from mcp_typeahead.completion.graph import RefKind
 from mcp_typeahead.observability.logs import ACCESS_LOG
 from mcp_typeahead.project.project import Project
 
-from .wire import Json
+from .wire import RATE_LIMITED, Json
 
-_OUTCOMES = {types.INVALID_PARAMS: "refused", -32002: "refused", -31029: "rate_limited"}
+_OUTCOMES = {types.INVALID_PARAMS: "refused", -32002: "refused", RATE_LIMITED: "rate_limited"}
 
 
 @contextmanager

@@ -1,28 +1,23 @@
-"""Limits the requests of each caller, counted in this process or in Redis."""
+"""Limits the requests of each caller in fixed windows, counted in this process or in Redis."""
 
-import asyncio
 import hashlib
 import math
 import time
+from collections import OrderedDict
 from collections.abc import Callable
 
-import limits
-from limits.aio.storage import MemoryStorage, RedisStorage
-from limits.aio.strategies import FixedWindowRateLimiter, RateLimiter
 from mcp import MCPError
 from mcp.server.context import CallNext, HandlerResult
 
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.config.server_model import ServerSpec
-from mcp_typeahead.extras import require_extra
-from mcp_typeahead.observability.throttle import ErrorLogThrottle
 
 from .context import Context
 from .dispatch import METHODS
+from .redis_counts import Count, RedisCounts
+from .wire import RATE_LIMITED
 
-RATE_LIMITED = -31029
-_REDIS_TIMEOUT = 0.25
-_REDIS_PAUSE = 2.0
+_SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400}
 
 
 class RateLimit:
@@ -31,45 +26,38 @@ class RateLimit:
     def __init__(
         self, rate: str, settings: ServerSpec, caller_of: Callable[[Context], Caller]
     ) -> None:
-        self._rate = limits.parse(rate)
-        self._server_name = settings.name
+        most, _, self._unit = rate.partition("/")
+        self._most, self._seconds = int(most), _SECONDS[self._unit]
+        self._name = (settings.name, rate)
         self._caller_of = caller_of
-        self._local = FixedWindowRateLimiter(MemoryStorage())
-        self._shared: RateLimiter | None = None
-        self._retry_redis_at = 0.0
-        self._error_log = ErrorLogThrottle("the rate limit's Redis")
-        if settings.rate_limit_storage:
-            require_extra("redis", "redis", "rate_limit_storage")
-            url = "async+" + settings.rate_limit_storage.get_secret_value()
-            self._shared = FixedWindowRateLimiter(RedisStorage(url, implementation="redispy"))
+        # Each caller's requests and the end of their window, the earliest end first.
+        self._windows: OrderedDict[object, tuple[int, float]] = OrderedDict()
+        url = settings.rate_limit_storage
+        self._shared = RedisCounts(url.get_secret_value(), self._seconds) if url else None
 
     async def __call__(self, ctx: Context, call_next: CallNext) -> HandlerResult:
-        if ctx.method in METHODS and (wait := await self._seconds_to_wait(self._key(ctx))):
-            data = {"retryAfterMs": math.ceil(wait * 1000)}
-            raise MCPError(RATE_LIMITED, f"more than {self._rate} requests", data)
+        if ctx.method in METHODS:
+            who, count = self._who(ctx), None
+            if self._shared:
+                key = hashlib.sha256(repr((self._name, who)).encode()).hexdigest()[:32]
+                count = await self._shared.add(key)
+            count = count or self._add_here(who)
+            if count.requests > self._most:
+                data = {"retryAfterMs": max(1, math.ceil(count.seconds_left * 1000))}
+                problem = f"more than {self._most} requests per {self._unit}"
+                raise MCPError(RATE_LIMITED, problem, data)
         return await call_next(ctx)
 
-    def _key(self, ctx: Context) -> str:
-        peer = getattr(getattr(ctx.request, "client", None), "host", None)
-        subject = self._caller_of(ctx).subject
-        who = (self._server_name, subject, None if subject else peer)
-        return hashlib.sha256(repr(who).encode()).hexdigest()[:32]
+    def _who(self, ctx: Context) -> tuple[str, object]:
+        if subject := self._caller_of(ctx).subject:
+            return "subject", subject
+        peer = getattr(ctx.request, "scope", {}).get("client")
+        return "address", peer and peer[0]
 
-    async def _seconds_to_wait(self, key: str) -> float:
-        if self._shared and time.monotonic() >= self._retry_redis_at:
-            try:
-                async with asyncio.timeout(_REDIS_TIMEOUT):
-                    wait = await self._hit(self._shared, key)
-            except Exception as error:  # noqa: BLE001 (whatever Redis does, requests go on)
-                self._retry_redis_at = time.monotonic() + _REDIS_PAUSE
-                self._error_log.report("no answer, so this process counts alone", repr(error))
-            else:
-                self._error_log.clear()
-                return wait
-        return await self._hit(self._local, key)
-
-    async def _hit(self, limiter: RateLimiter, key: str) -> float:
-        if await limiter.hit(self._rate, key):
-            return 0
-        window = await limiter.get_window_stats(self._rate, key)
-        return max(window.reset_time - time.time(), 0.001)
+    def _add_here(self, who: object) -> Count:
+        now, windows = time.monotonic(), self._windows
+        while windows and next(iter(windows.values()))[1] <= now:
+            windows.popitem(last=False)
+        requests, end = windows.get(who) or (0, now + self._seconds)
+        windows[who] = requests + 1, end
+        return Count(requests + 1, min(end - now, self._seconds))

@@ -25,3 +25,8 @@ def is_fastmcp(host: object) -> bool:
 def connection_stack(ctx: Context) -> AsyncExitStack:
     """The SDK closes this stack when the client's connection ends."""
     return ctx.session._connection.exit_stack
+
+
+def is_initialized(ctx: Context) -> bool:
+    """Whether the SDK lets this connection's requests reach their handlers."""
+    return ctx.session._connection.initialize_accepted

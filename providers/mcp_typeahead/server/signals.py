@@ -1,10 +1,15 @@
 """The signals that ask this process to stop, on every platform."""
 
 import asyncio
+import multiprocessing
+import os
 import signal
+import threading
 from collections.abc import Callable
 from functools import partial
 from typing import Any
+
+_SECONDS_TO_EXIT = 3.0
 
 
 def stop_signal() -> asyncio.Future[Any]:
@@ -35,3 +40,22 @@ def before_stopping(prepare: Callable[[], None]) -> None:
 
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, partial(handle, signal.getsignal(number)))
+
+
+def stop_with_parent() -> None:
+    """A worker would otherwise go on serving, and hold the port, after its parent is killed."""
+    parent = multiprocessing.parent_process()
+
+    def stop_when_gone() -> None:
+        assert parent
+        parent.join()
+        signal.raise_signal(signal.SIGTERM)
+
+    threading.Thread(target=stop_when_gone, daemon=True).start()
+
+
+def force_exit_soon() -> None:
+    """For when all is closed. Python would wait for ever for a handler that ignores its cancel."""
+    timer = threading.Timer(_SECONDS_TO_EXIT, os._exit, [0])
+    timer.daemon = True
+    timer.start()

@@ -1,27 +1,35 @@
 """The MCP server of `serve`, on the SDK's low-level `Server`."""
 
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
 
 import mcp_types as types
+from mcp import MCPError
 from mcp.server import Server
-from mcp.server.context import CallNext, HandlerResult
+from mcp.server.context import CallNext, HandlerResult, ServerMiddleware
 from mcp.server.lowlevel import NotificationOptions
 from mcp.server.models import InitializationOptions
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.observability import telemetry
+from mcp_typeahead.observability.logs import ACCESS_LOG
 from mcp_typeahead.project.reloading import ReloadingProject
 
+from .access_log import access_logged
 from .builtin_host import BuiltinHost
 from .context import Context, caller_of, wants_inline_values
 from .dispatch import METHODS, Dispatcher
 from .list_changes import ListChanges
 from .lookup import lookup_tool
 from .rate_limit import RateLimit
+from .replies import ensure_reply
+from .sdk_internals import is_initialized
 from .tracing import trace_request
-from .wire import RICH_VALUES, Json, has_rich_values, is_modern, with_inline_values
+from .wire import RATE_LIMITED, RICH_VALUES, Json, has_rich_values, is_modern, with_inline_values
 
 _LABELS = {"title", "description"}
 # These models fill in the protocol's defaults. A completion needs none, and is faster as a dict.
@@ -34,7 +42,11 @@ _RESULT_MODELS: dict[str, type[BaseModel]] = {
 
 class TypeaheadServer(Server[Any]):
     def __init__(
-        self, reloading: ReloadingProject, local_caller: Caller, default_rate: str
+        self,
+        reloading: ReloadingProject,
+        local_caller: Caller,
+        default_rate: str,
+        transport_middleware: Sequence[ServerMiddleware[Any]] = (),
     ) -> None:
         settings = reloading.settings
         self._reloading = reloading
@@ -48,17 +60,29 @@ class TypeaheadServer(Server[Any]):
             on_list_resources=self._list_resources,
             on_list_resource_templates=self._list_templates,
             on_list_tools=self._list_tools if settings.lookup_tool else None,
-            on_subscriptions_listen=self.list_changes.listen,
+            on_subscriptions_listen=self._listen,
         )
         for name, method in METHODS.items():
             if name != "tools/call" or settings.lookup_tool:
                 self.add_request_handler(name, method.params, self._dispatch)
         self.extensions[RICH_VALUES] = {}
-        # Replace the SDK's tracing: its spans quote error messages, which can hold typed text.
-        self.middleware[:] = [trace_request] if telemetry.is_collected() else []
-        if (rate := settings.rate_limit or default_rate) != "off":
-            self.middleware.append(RateLimit(rate, settings, self.caller_of))
-        self.middleware.append(_inline_rich_values)
+        self._server_meta = {types.SERVER_INFO_META_KEY: self.server_info_stamp}
+        rate = settings.rate_limit or default_rate
+        # This replaces the SDK's tracing: its spans quote errors, which can hold typed text.
+        self.middleware[:] = [
+            *([trace_request] if telemetry.is_collected() else []),
+            ensure_reply,
+            *([self._log_turned_away] if ACCESS_LOG.isEnabledFor(logging.INFO) else []),
+            *([RateLimit(rate, settings, self.caller_of)] if rate != "off" else []),
+            *transport_middleware,
+            self._complete_early,
+        ]
+
+    def get_capabilities(self, *arguments: Any, **options: Any) -> types.ServerCapabilities:
+        capabilities = super().get_capabilities(*arguments, **options)
+        if capabilities.resources:  # the SDK promises this for any server that can be listened to
+            capabilities.resources.subscribe = False
+        return capabilities
 
     def create_initialization_options(self, *_: Any, **__: Any) -> InitializationOptions:
         changing = NotificationOptions(True, True, self._reloading.settings.lookup_tool)
@@ -67,12 +91,55 @@ class TypeaheadServer(Server[Any]):
     def caller_of(self, ctx: Context) -> Caller:
         return caller_of(ctx, self._local_caller, self._reloading.settings)
 
+    async def _complete_early(self, ctx: Context, call_next: CallNext) -> HandlerResult:
+        """A middleware, since the SDK refuses a handler's result with objects in `values`.
+
+        It also spares a keystroke the SDK's second validation of params, and that of the result.
+        """
+        is_completion = ctx.method == "completion/complete" and ctx.request_id is not None
+        if not is_completion or (params := _plainly_valid(ctx)) is None:
+            return await call_next(ctx)
+        result = await self._answer(ctx, params)
+        if has_rich_values(result) and wants_inline_values(ctx):
+            result = with_inline_values(result)
+        if is_modern(ctx.protocol_version):
+            result["_meta"] = {**result.get("_meta", {}), **self._server_meta}
+        return result
+
+    async def _log_turned_away(self, ctx: Context, call_next: CallNext) -> HandlerResult:
+        """A middleware, for the access log's lines on requests that never reach `Dispatcher`."""
+        try:
+            return await call_next(ctx)
+        except (ValidationError, MCPError) as error:
+            code = error.code if isinstance(error, MCPError) else None
+            if ctx.method in METHODS and code in (None, RATE_LIMITED):
+                params = None
+                with suppress(ValidationError):
+                    params = METHODS[ctx.method].params.model_validate(ctx.params)
+                with access_logged(ctx.method, self._reloading.project, params) as entry:
+                    entry["outcome"] = "rate_limited" if code else "refused"
+            raise
+
+    async def _listen(
+        self, ctx: Context, params: types.SubscriptionsListenRequestParams
+    ) -> types.SubscriptionsListenResult:
+        """The SDK acknowledges all that is asked for, so take out what we never send."""
+        params.notifications.resource_subscriptions = None
+        if not self._reloading.settings.lookup_tool:
+            params.notifications.tools_list_changed = None
+        return await self.list_changes.listen(ctx, params)
+
     async def _dispatch(self, ctx: Context, params: BaseModel) -> HandlerResult:
+        result, model = await self._answer(ctx, params), _RESULT_MODELS.get(ctx.method)
+        try:
+            return model.model_validate(result) if model else result
+        except ValidationError as error:  # which the SDK would blame on the request
+            raise TypeError(f"invalid result for {ctx.method}") from error
+
+    async def _answer(self, ctx: Context, params: BaseModel) -> Json:
         project, caller = self._reloading.project, self.caller_of(ctx)
         host, modern = BuiltinHost(project, caller), is_modern(ctx.protocol_version)
-        result = await Dispatcher(project, host, caller, modern).answer(ctx.method, params)
-        model = _RESULT_MODELS.get(ctx.method)
-        return model.model_validate(result) if model else result
+        return await Dispatcher(project, host, caller, modern).answer(ctx.method, params)
 
     async def _list_prompts(self, ctx: Context, _: object) -> types.ListPromptsResult:
         caller = self.caller_of(ctx)
@@ -113,9 +180,17 @@ class TypeaheadServer(Server[Any]):
         return types.ListToolsResult(tools=[types.Tool.model_validate(tool)])
 
 
-async def _inline_rich_values(ctx: Context, call_next: CallNext) -> HandlerResult:
-    """A middleware, since the SDK refuses a handler's result with objects in `values`."""
-    result = await call_next(ctx)
-    if isinstance(result, dict) and has_rich_values(result) and wants_inline_values(ctx):
-        return with_inline_values(result)
-    return result
+def _plainly_valid(ctx: Context) -> types.CompleteRequestParams | None:
+    """None leaves it to the SDK to judge the request, and to word what is wrong with it."""
+    session = ctx.session
+    if not is_initialized(ctx):
+        return None
+    if is_modern(ctx.protocol_version):
+        names_client = types.CLIENT_INFO_META_KEY in (ctx.meta or {})
+        if session.client_capabilities is None or (names_client and not session.client_params):
+            return None
+    try:
+        params = types.CompleteRequestParams.model_validate(ctx.params, by_name=False)
+    except ValidationError:
+        return None
+    return params if "type" in params.ref.model_fields_set else None

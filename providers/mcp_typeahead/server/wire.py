@@ -6,6 +6,7 @@ from typing import Any
 from mcp_typeahead.completion.answer import Answer, Item, is_rich
 
 RICH_VALUES = "typeahead/rich-values"
+RATE_LIMITED = -31029
 _FIRST_MODERN_REVISION = "2026-07-28"
 Json = dict[str, Any]
 

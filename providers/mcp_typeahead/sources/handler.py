@@ -4,13 +4,14 @@ import asyncio
 import inspect
 import itertools
 import threading
-from collections.abc import AsyncIterable, Callable, Iterable, Mapping
+from collections.abc import AsyncIterable, Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 from mcp_typeahead.completion.answer import PAGE_SIZE, Answer, Item, as_item, page_of
 from mcp_typeahead.completion.caller import ANONYMOUS, Caller
-from mcp_typeahead.completion.errors import RequestError, SourceFailure
+from mcp_typeahead.completion.errors import Overloaded, RequestError, SourceFailure
 from mcp_typeahead.completion.limiter import Limiter
 from mcp_typeahead.completion.query import Query, QueryKind, Source
 from mcp_typeahead.user_code.functions import user_code_failure
@@ -18,6 +19,8 @@ from mcp_typeahead.user_code.objects import plain
 from mcp_typeahead.user_code.threads import in_daemon_thread
 
 MAX_THREADS = 16
+MAX_ABANDONED = 1024
+_BETWEEN_PAUSES = 1000
 
 
 @dataclass(frozen=True)
@@ -41,19 +44,32 @@ class HandlerSource(Source):
         self._function = function
         self._is_async = inspect.iscoroutinefunction(function)
         self._threads = Limiter(MAX_THREADS, each=MAX_THREADS)
+        self._abandoned: set[asyncio.Task[Answer]] = set()  # cancelled, and still running
 
     async def answer(self, query: Query) -> Answer:
+        """The handler gets a task of its own, so that it cannot keep us by ignoring a cancel."""
+        if len(self._abandoned) >= MAX_ABANDONED:
+            raise Overloaded(f"{MAX_ABANDONED} calls of the handler go on though cancelled")
         cancelled = threading.Event()
+        calling = asyncio.create_task(self._call_for_each(query, cancelled))
         try:
+            await asyncio.wait([calling])
+            return calling.result()
+        except BaseException:
+            cancelled.set()
+            calling.cancel()
+            self._abandoned.add(calling)
+            calling.add_done_callback(self._forget)
+            raise
+
+    def _forget(self, calling: asyncio.Task[Answer]) -> None:
+        self._abandoned.remove(calling)
+        if not calling.cancelled():
+            calling.exception()  # its request has already failed or ended
+
+    async def _call_for_each(self, query: Query, cancelled: threading.Event) -> Answer:
+        with _as_source_failure(cancelled):
             answers = [await self._call(request, query) for request in _requests(query, cancelled)]
-        except (SourceFailure, RequestError):
-            cancelled.set()
-            raise
-        except Exception as error:  # noqa: BLE001 (the user's code)
-            raise user_code_failure("the handler", error) from None
-        except asyncio.CancelledError:
-            cancelled.set()
-            raise
         if len(answers) == 1:
             return answers[0]
         merged = Answer([item for answer in answers for item in answer.items])
@@ -62,11 +78,13 @@ class HandlerSource(Source):
 
     async def _call(self, request: Request, query: Query) -> Answer:
         def in_thread() -> Any:
-            result = self._function(request)
-            if inspect.isgenerator(result):
-                result = itertools.takewhile(lambda _: not request.cancelled.is_set(), result)
-            is_pending = inspect.isawaitable(result) or isinstance(result, AsyncIterable)
-            return result if is_pending else _page(result, query)
+            with _as_source_failure(request.cancelled):
+                result = self._function(request)
+                if inspect.isawaitable(result) or isinstance(result, AsyncIterable):
+                    return result
+                if isinstance(result, Iterator):
+                    result = itertools.takewhile(lambda _: not request.cancelled.is_set(), result)
+                return _page(result, query)
 
         if self._is_async:
             result = self._function(request)
@@ -77,9 +95,37 @@ class HandlerSource(Source):
             result = await asyncio.shield(work)
         if inspect.isawaitable(result):
             result = await result
-        if isinstance(result, AsyncIterable):
-            result = [suggestion async for suggestion in result]
+        if isinstance(result, AsyncIterable | Iterator):
+            result = await _collected(result)
         return _page(result, query)
+
+
+@contextmanager
+def _as_source_failure(cancelled: threading.Event) -> Iterator[None]:
+    """Also for `sys.exit()` and its like, which would end the event loop."""
+    try:
+        yield
+    except (SourceFailure, RequestError):
+        raise
+    except BaseException as error:
+        if isinstance(error, asyncio.CancelledError) and cancelled.is_set():
+            raise
+        raise user_code_failure("the handler", error) from None
+
+
+async def _collected(suggestions: AsyncIterable[Any] | Iterator[Any]) -> list[Any]:
+    """Pauses now and then, so that the deadline can end a generator that never does."""
+    found: list[Any] = []
+    if isinstance(suggestions, Iterator):
+        while some := list(itertools.islice(suggestions, _BETWEEN_PAUSES)):
+            found += some
+            await asyncio.sleep(0)
+        return found
+    async for suggestion in suggestions:
+        found.append(suggestion)
+        if len(found) % _BETWEEN_PAUSES == 0:
+            await asyncio.sleep(0)
+    return found
 
 
 def _requests(query: Query, cancelled: threading.Event) -> Iterable[Request]:
@@ -98,7 +144,8 @@ def _page(result: Any, query: Query) -> Answer:
         return page_of([found[query.text]] if query.text in found else [])
     items = list(found.values())
     if isinstance(result, Answer) and (result.has_more or (result.total or 0) > len(given)):
-        return Answer(items[:PAGE_SIZE], result.total, has_more=True)
+        total = None if result.total is None else int(result.total)
+        return Answer(items[:PAGE_SIZE], total, has_more=True)
     return page_of(items, len(items))
 
 

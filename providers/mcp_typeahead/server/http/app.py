@@ -20,23 +20,26 @@ from starlette.types import ASGIApp
 from mcp_typeahead.completion.caller import ANONYMOUS
 from mcp_typeahead.config.server_model import AuthSpec, ServerSpec
 from mcp_typeahead.project.reloading import ReloadingProject
-from mcp_typeahead.server.signals import before_stopping
+from mcp_typeahead.server.signals import before_stopping, force_exit_soon
 from mcp_typeahead.server.standalone import TypeaheadServer
 
 from .cancellation import CancelAbandoned
 from .legacy_sessions import LegacySessions, remember_capability
+from .source_probe import SourceProbe
 from .tokens import JwtVerifier
 
 PATH = "/mcp"
 DEFAULT_RATE = "100/second"
 _METADATA_PATH = "/.well-known/oauth-protected-resource"
+_ANY_ORIGIN = {"Access-Control-Allow-Origin": "*"}
 
 
 def create_app(reloading: ReloadingProject, own_address: str) -> Starlette:
     """`own_address` is the `HOST:PORT` that we listen on."""
     settings = reloading.settings
-    server = TypeaheadServer(reloading, ANONYMOUS, DEFAULT_RATE)
-    server.middleware += [CancelAbandoned(), remember_capability]
+    server = TypeaheadServer(
+        reloading, ANONYMOUS, DEFAULT_RATE, [CancelAbandoned(), remember_capability]
+    )
     manager = StreamableHTTPSessionManager(
         server,
         json_response=True,
@@ -44,12 +47,17 @@ def create_app(reloading: ReloadingProject, own_address: str) -> Starlette:
         security_settings=_allowed_names(settings, own_address),
     )
     endpoint: ASGIApp = LegacySessions(StreamableHTTPASGIApp(manager), server.list_changes)
+    probe = SourceProbe(reloading)
 
     async def healthz(_: Request) -> Response:
         return PlainTextResponse("ok")
 
-    async def readyz(_: Request) -> Response:
-        return PlainTextResponse("ok") if reloading.is_ready else PlainTextResponse("loading", 503)
+    async def readyz(request: Request) -> Response:
+        if not reloading.is_ready:
+            return PlainTextResponse("loading", 503)
+        if "sources" in request.query_params and not await probe.passes():
+            return PlainTextResponse("a source cannot be read; see the log", 503)
+        return PlainTextResponse("ok")
 
     routes = [Route("/healthz", healthz), Route("/readyz", readyz)]
     if settings.auth:
@@ -63,6 +71,8 @@ def create_app(reloading: ReloadingProject, own_address: str) -> Starlette:
         before_stopping(end_streams)
         async with reloading.running(), manager.run():
             yield
+            await probe.running.cancel()
+        force_exit_soon()
 
     def end_streams() -> None:
         """Without this, shutdown would wait for clients that only listen."""
@@ -86,18 +96,23 @@ def _require_token(
 def _metadata_routes(reloading: ReloadingProject, auth: AuthSpec, resource: str) -> list[Route]:
     """RFC 9728. The SDK's routes add a slash to the issuer, and clients compare it exactly."""
 
-    async def metadata(_: Request) -> Response:
+    async def metadata(request: Request) -> Response:
+        if request.method == "OPTIONS":
+            asked = request.headers.get("Access-Control-Request-Headers", "*")
+            allowed = {"Access-Control-Allow-Methods": "GET", "Access-Control-Allow-Headers": asked}
+            return Response(status_code=204, headers=_ANY_ORIGIN | allowed)
         refs = reloading.project.catalog.refs.values()
+        scopes = sorted({scope for ref in refs for scope in ref.scopes})
         document = {
             "resource": resource,
             "authorization_servers": [auth.issuer],
-            "scopes_supported": sorted({scope for ref in refs for scope in ref.scopes}),
+            **({"scopes_supported": scopes} if scopes else {}),
             "bearer_methods_supported": ["header"],
         }
-        return JSONResponse(document, headers={"Access-Control-Allow-Origin": "*"})
+        return JSONResponse(document, headers=_ANY_ORIGIN)
 
     paths = {"", PATH, urlsplit(resource).path.rstrip("/")}
-    return [Route(_METADATA_PATH + path, metadata) for path in paths]
+    return [Route(_METADATA_PATH + path, metadata, methods=["GET", "OPTIONS"]) for path in paths]
 
 
 def _own_url(settings: ServerSpec, own_address: str) -> str:

@@ -5,6 +5,7 @@ costs a third of the throughput.
 """
 
 import asyncio
+from typing import Any
 
 import anyio
 from mcp import MCPError
@@ -12,6 +13,7 @@ from mcp.server.context import CallNext, HandlerResult
 from mcp_types import INTERNAL_ERROR
 from starlette.requests import Request
 
+from mcp_typeahead.background import BackgroundTasks
 from mcp_typeahead.server.context import Context
 
 from .legacy_sessions import SESSION_HEADER
@@ -25,6 +27,7 @@ class CancelAbandoned:
 
     def __init__(self) -> None:
         self._running: dict[tuple[str, str], anyio.CancelScope] = {}
+        self._watching = BackgroundTasks("a request's connection")
 
     async def __call__(self, ctx: Context, call_next: CallNext) -> HandlerResult:
         request = ctx.request
@@ -43,15 +46,17 @@ class CancelAbandoned:
     async def _cancellable(
         self, ctx: Context, call_next: CallNext, request: Request, session: str
     ) -> HandlerResult:
-        key, watchers = (session, str(ctx.request_id)), []
+        key = (session, str(ctx.request_id))
 
         async def cancel_on_disconnect() -> None:
             if (await request.receive())["type"] == "http.disconnect":
                 scope.cancel()
 
-        timer = asyncio.get_running_loop().call_later(
-            _WATCH_AFTER, lambda: watchers.append(asyncio.create_task(cancel_on_disconnect()))
-        )
+        def start_watching() -> None:
+            watchers.append(self._watching.start(cancel_on_disconnect()))
+
+        watchers: list[asyncio.Task[Any]] = []
+        timer = asyncio.get_running_loop().call_later(_WATCH_AFTER, start_watching)
         with anyio.CancelScope() as scope:
             self._running[key] = scope
             try:

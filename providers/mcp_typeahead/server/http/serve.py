@@ -15,6 +15,7 @@ from starlette.applications import Starlette
 from mcp_typeahead.config.mistakes import ConfigError
 from mcp_typeahead.observability.logs import LogSettings
 from mcp_typeahead.project.reloading import ReloadingProject
+from mcp_typeahead.server.signals import stop_with_parent
 
 from .app import PATH, create_app
 
@@ -57,6 +58,7 @@ def serve_http(file: Path, options: HttpOptions, log_settings: LogSettings) -> N
         workers=options.workers,
         log_config=None,
         access_log=False,
+        ws="none",
         timeout_graceful_shutdown=DRAIN_SECONDS,
         timeout_worker_healthcheck=30,
         timeout_keep_alive=75,  # longer than a proxy's, or it may reuse a closing connection
@@ -66,6 +68,7 @@ def serve_http(file: Path, options: HttpOptions, log_settings: LogSettings) -> N
 def worker_app() -> Starlette:
     file, options, log_settings = json.loads(os.environ[_LAUNCH_VARIABLE])
     LogSettings(**log_settings).start()
+    stop_with_parent()
     return _app(Path(file), HttpOptions(**options))
 
 

@@ -1,0 +1,85 @@
+"""`/readyz?sources`: whether this process can read what the file names."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+
+from mcp_typeahead.background import BackgroundTasks
+from mcp_typeahead.completion.deadline import until
+from mcp_typeahead.completion.errors import SourceFailure
+from mcp_typeahead.observability.throttle import ErrorLogThrottle
+from mcp_typeahead.project.project import Project
+from mcp_typeahead.project.reloading import ReloadingProject
+from mcp_typeahead.rows.database import DatabaseRows
+from mcp_typeahead.sql.dialects.base import Session, Statement
+
+# Anyone may ask, so the databases are asked no more often than this.
+PAUSE = 5.0
+_SECONDS_TO_ANSWER = 0.8  # Kubernetes waits for one second
+_SECONDS_FOR_EACH = 10.0
+Check = tuple[str, Callable[[], Awaitable[object]]]
+
+
+class SourceProbe:
+    def __init__(self, reloading: ReloadingProject) -> None:
+        self._reloading = reloading
+        self._passed = False
+        self._due = 0.0
+        self.running = BackgroundTasks("/readyz?sources")
+        self._error_log = ErrorLogThrottle("/readyz?sources")
+
+    async def passes(self) -> bool:
+        """A slow probe goes on in the background. Meanwhile the earlier result holds."""
+        if time.monotonic() >= self._due:
+            self._due = float("inf")
+            self.running.start(self._probe())
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.running.wait(), _SECONDS_TO_ANSWER)
+        return self._passed
+
+    async def _probe(self) -> None:
+        passed = False
+        try:
+            with self._reloading.project.in_use() as project:
+                passed = all(await asyncio.gather(*map(self._all_pass, _checks(project))))
+            if passed:
+                self._error_log.clear()
+        finally:
+            self._passed, self._due = passed, time.monotonic() + PAUSE
+
+    async def _all_pass(self, checks: list[Check]) -> bool:
+        for name, check in checks:
+            try:
+                async with until(time.monotonic() + _SECONDS_FOR_EACH):
+                    await check()
+            except SourceFailure as failure:
+                self._error_log.report(f"{name}: {failure}", failure.detail)
+                return False
+        return True
+
+
+def _checks(project: Project) -> list[list[Check]]:
+    """A list for each database, which is run in turn and so takes one connection."""
+    checks: dict[object, list[Check]] = defaultdict(list)
+    for name, opened in project.sources.items():
+        if isinstance(rows := opened.rows, DatabaseRows):
+            checks[rows.database].append((f'source "{name}"', partial(_read_no_row, rows)))
+        else:
+            checks[None].append((f'source "{name}"', opened.source.ready))
+    for uri, reader in project.resources.items():
+        if database := project.database_of(reader.definition):
+            checks[database].append((f'resource "{uri}"', reader.check_access))
+    return list(checks.values())
+
+
+async def _read_no_row(rows: DatabaseRows) -> None:
+    """PostgreSQL checks a role's rights only when a query runs, so describing it is not enough."""
+
+    async def read(session: Session) -> None:
+        every_row = (await rows.statements(session)).every_row({})
+        await session.fetch(Statement(f"{every_row.sql} LIMIT 0", every_row.parameters))
+
+    await rows.database.run_within(read)

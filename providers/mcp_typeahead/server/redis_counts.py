@@ -1,0 +1,86 @@
+"""Counts requests in Redis. Those that arrive together share one command on one connection."""
+
+import asyncio
+import time
+from typing import Any, NamedTuple
+
+from mcp_typeahead.background import BackgroundTasks
+from mcp_typeahead.extras import require_extra
+from mcp_typeahead.observability.throttle import ErrorLogThrottle
+
+_PAUSE = 2.0  # after a failure
+# The timeout is a number of short waits, so that time which our own busy loop takes from one of
+# them is not blamed on Redis.
+_WAITS, _SECONDS_EACH = 25, 0.01
+_SCRIPT = """
+local counts = {}
+for i, key in ipairs(KEYS) do
+  local requests = redis.call('INCR', key)
+  if requests == 1 then redis.call('EXPIRE', key, ARGV[1]) end
+  counts[i] = {requests, redis.call('PTTL', key)}
+end
+return counts
+"""
+
+
+class Count(NamedTuple):
+    requests: int
+    seconds_left: float
+
+
+class RedisCounts:
+    def __init__(self, url: str, window_seconds: int) -> None:
+        require_extra("redis", "redis", "rate_limit_storage")
+        from redis.asyncio import Redis
+
+        self._script = Redis.from_url(url).register_script(_SCRIPT)
+        self._window_seconds = window_seconds
+        self._waiting: list[tuple[str, asyncio.Future[Count | None]]] = []
+        self._is_sending = False
+        self._retry_at = 0.0
+        self._tasks = BackgroundTasks("the rate limit")
+        self._error_log = ErrorLogThrottle("the rate limit's Redis")
+
+    async def add(self, key: str) -> Count | None:
+        """None while Redis is down."""
+        if time.monotonic() < self._retry_at:
+            return None
+        counted: asyncio.Future[Count | None] = asyncio.get_running_loop().create_future()
+        self._waiting.append((f"LIMITS:typeahead/{key}", counted))
+        if not self._is_sending:
+            self._is_sending = True
+            self._tasks.start(self._send_waiting())
+        return await counted
+
+    async def _send_waiting(self) -> None:
+        while self._waiting:
+            batch, self._waiting = self._waiting, []
+            counts = await self._counts([key for key, _ in batch])
+            for number, (_, counted) in enumerate(batch):
+                if not counted.done():
+                    counted.set_result(counts[number] if counts else None)
+        self._is_sending = False
+
+    async def _counts(self, keys: list[str]) -> list[Count] | None:
+        if time.monotonic() < self._retry_at:
+            return None
+        try:
+            replies = zip(keys, await self._ask(keys), strict=True)
+            counts = [Count(int(requests), ms / 1000) for _, (requests, ms) in replies]
+        except Exception as error:  # noqa: BLE001 (whatever Redis does, requests go on)
+            self._retry_at = time.monotonic() + _PAUSE
+            self._error_log.report("no answer, so this process counts alone", repr(error))
+            return None
+        self._error_log.clear()
+        return counts
+
+    async def _ask(self, keys: list[str]) -> Any:
+        asking = asyncio.ensure_future(self._script(keys, [self._window_seconds]))
+        asking.add_done_callback(lambda done: done.cancelled() or done.exception())
+        try:
+            for _ in range(_WAITS):
+                if (await asyncio.wait([asking], timeout=_SECONDS_EACH))[0]:
+                    return asking.result()
+            raise TimeoutError
+        finally:
+            asking.cancel()

@@ -1,0 +1,63 @@
+"""What a line from the client is: a message for the SDK, or something to refuse."""
+
+import json
+from typing import Any
+
+import mcp_types as types
+from pydantic_core import from_json
+
+from mcp_typeahead.server.wire import Json
+
+
+class MalformedError(Exception):
+    def __init__(self, reply: Json | list[Json]) -> None:
+        self.reply = reply
+
+
+def parse_message(line: bytes) -> types.JSONRPCRequest | types.JSONRPCNotification | None:
+    """None if it needs no reply and is of no use. Raises `MalformedError`."""
+    if not (text := line.decode(errors="replace").strip()):
+        return None
+    try:
+        sent = from_json(text)
+    except ValueError:
+        raise MalformedError(_error(_leniently(text), "Parse error", types.PARSE_ERROR)) from None
+    if isinstance(sent, list):
+        problem = "batches are not supported; send one message a line"
+        replies = [_error(member, problem) for member in sent if _needs_reply(member)]
+        raise MalformedError(replies or _error(None, problem))
+    needs_reply = _needs_reply(sent)
+    try:
+        kind = types.JSONRPCRequest if needs_reply else types.JSONRPCNotification
+        return kind.model_validate(sent, by_name=False)
+    except ValueError:
+        if needs_reply:
+            raise MalformedError(_error(sent, "Invalid request")) from None
+        return None  # a broken notification, or a response, though we ask nothing
+
+
+def _needs_reply(sent: Any) -> bool:
+    if not isinstance(sent, dict):
+        return True
+    if "method" not in sent:
+        return "id" in sent and "result" not in sent and "error" not in sent
+    if str(sent["method"]).startswith("notifications/"):  # some clients give these a null id
+        return _id_of(sent) is not None
+    return "id" in sent
+
+
+def _id_of(sent: Any) -> Any:
+    found = sent.get("id") if isinstance(sent, dict) else None
+    return found if type(found) in (str, int) else None
+
+
+def _leniently(text: str) -> Any:
+    """Python's parser also takes lone surrogates and deeper nesting, so it may find the id."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _error(sent: Any, message: str, code: int = types.INVALID_REQUEST) -> Json:
+    return {"jsonrpc": "2.0", "id": _id_of(sent), "error": {"code": code, "message": message}}
