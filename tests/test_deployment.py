@@ -89,7 +89,8 @@ async def test_workers_name_themselves_and_end_with_a_killed_parent(write):
 
 def test_the_access_log_has_only_names_from_the_file(write):
     file = write(
-        "server: {rate_limit: 5/hour}\nprompts: {p: {arguments: {a: }, template: x}}\nresources: {'a://b/{c}': {template: x}}"
+        "server: {rate_limit: 5/hour}\nprompts: {p: {arguments: {a: }, template: x}}\n"
+        "resources: {'a://b/{c}': {template: x}}"
     )
     with over_http(file, "--access-log", "--log-json") as server:
         server.post("resources/read", {"uri": "a://b/private"})

@@ -31,7 +31,10 @@ def compiled(template: str) -> Template:
 
 
 def names_in(template: str) -> set[str]:
-    return meta.find_undeclared_variables(_parsed(template))
+    tracker = meta.TrackingCodeGenerator(_ENVIRONMENT)
+    tracker.optimizer = None  # which `find_undeclared_variables` would leave on
+    tracker.visit(_parsed(template))
+    return tracker.undeclared_identifiers
 
 
 @lru_cache(maxsize=1024)

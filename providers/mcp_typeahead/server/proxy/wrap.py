@@ -14,6 +14,7 @@ from pathlib import Path
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.observability.unexpected import log_unexpected
 from mcp_typeahead.project.reloading import ReloadingProject
+from mcp_typeahead.server import event_loop
 from mcp_typeahead.server.signals import stop_signal
 from mcp_typeahead.server.stdio.pipes import Pipes
 from mcp_typeahead.user_code.threads import in_daemon_thread
@@ -48,7 +49,7 @@ def wrap(file: Path, command: Sequence[str], caller: Caller) -> int:
     gc.freeze()  # or a full collection of all that was imported would stall a request
     with redirect_stdout(sys.stderr):
         reloading = ReloadingProject(file, needs_content=False)
-        return asyncio.run(_wrap(reloading, command, caller, client))
+        return event_loop.run(_wrap(reloading, command, caller, client))
 
 
 async def _wrap(
