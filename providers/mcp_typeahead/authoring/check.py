@@ -146,7 +146,7 @@ class _Checker:
             await self._type_into(definition, [parents])
         elif not index.row_count:
             self._warn(definition, "it has no rows")
-        elif definition.spec.unique:
+        elif definition.spec.unique and not definition.spec.levels:
             self._report_repeat(definition, index.repeated_value())
 
     async def _check_sql_source(self, rows: DatabaseRows) -> None:

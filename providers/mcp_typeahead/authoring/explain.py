@@ -10,15 +10,13 @@ from mcp_typeahead.completion.answer import NOTHING, Answer
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.errors import RequestError, SourceFailure, remedy
 from mcp_typeahead.completion.graph import Argument, Ref
-from mcp_typeahead.completion.query import Parents, Query
-from mcp_typeahead.completion.resolver import ArgumentResolver
+from mcp_typeahead.completion.query import Query
 from mcp_typeahead.config.definitions import SourceDefinition
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.rows.database import DatabaseRows
 from mcp_typeahead.sources.live import LiveSource
 from mcp_typeahead.sql.dialects.base import Cells, Session, Statement
 from mcp_typeahead.sql.lexer import placeholders
-from mcp_typeahead.sql.relation import convertible
 
 
 @dataclass
@@ -32,7 +30,7 @@ class Step:
 @dataclass
 class Explanation:
     source: SourceDefinition
-    parents: Parents | None  # None when an unset parent leaves nothing to ask
+    query: Query | None  # None when an unset parent leaves nothing to ask
     index_file: Path | None = None
     index_age: float = 0
     steps: list[Step] = field(default_factory=list)
@@ -55,13 +53,10 @@ async def explain(
     if argument.source is None:
         raise RequestError(f'"{name}" has no source, so there is nothing to explain')
     definition = project.config.sources[argument.source.name]
-    parents = await ArgumentResolver(
-        ref, project.catalog.sources, context, caller
-    ).resolved_parents(argument)
-    explanation = Explanation(definition, parents)
-    if parents is None:
+    query, _ = await project.catalog.resolver(ref, context, caller).query_for(argument, text)
+    explanation = Explanation(definition, query)
+    if query is None:
         return explanation
-    query = Query(text, parents, time.monotonic() + argument.source.longest_wait, caller=caller)
     refresher = project.sources[definition.name].refresher
     if refresher and refresher.index:
         explanation.index_file, explanation.index_age = refresher.index.file, refresher.age or 0
@@ -82,14 +77,12 @@ async def _explain_live(rows: DatabaseRows, query: Query, explanation: Explanati
 
     async def plan(session: Session) -> None:
         statements = await live.statements(session)
-        parents = await convertible(query.parents, statements.parent_types, session)
-        if parents is None:
+        if (selected := await statements.selection.narrowed(query, session)) is None:
             return
-        fitting = replace(query, parents=parents)
         for purpose, statement in [
-            ("Page among the highest-ranked rows", statements.leading_page(fitting)),
-            ("Page", statements.page(fitting)),
-            ("Count", statements.count(fitting)),
+            ("Page among the highest-ranked rows", statements.leading_page(query, selected)),
+            ("Page", statements.page(query, selected)),
+            ("Count", statements.count(query, selected)),
         ]:
             if statement:
                 used = placeholders(statement.sql, rows.database.dialect.name)

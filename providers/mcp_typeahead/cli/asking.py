@@ -17,6 +17,7 @@ from .options import AsJson, Claims, File, Scopes, local_caller, pairs
 
 if TYPE_CHECKING:
     from mcp_typeahead.authoring.explain import Explanation
+    from mcp_typeahead.completion.query import Query
     from mcp_typeahead.project.project import Project
 
 RefName = Annotated[str, typer.Argument(metavar="REF", help="A prompt's name, or a URI template.")]
@@ -97,14 +98,16 @@ def explain(
 
 
 def _show(explanation: "Explanation") -> None:
-    source, parents = explanation.source, explanation.parents
+    source, query = explanation.source, explanation.query
     say(f"Source: {source.name}, a {source.kind} source at {source.origin}")
-    if parents is None:
+    if query is None:
         needed = ", ".join(parent.name for parent in source.outline.parents if not parent.optional)
         return say(f"Nothing is asked, since a parent is unset or unresolved. It needs: {needed}")
     for parent in source.outline.parents:
-        members = " or ".join(map(repr, parents.get(parent.name, ())))
-        say(f"Parent: {parent.name} = {members or '(unset)'}")
+        via = f", via {', '.join(parent.via)}" if parent.via else ""
+        say(f"Parent: {parent.name} = {_members(query, parent.name)}{via}")
+    if query.without:
+        say(f"Left out, as they are in the list: {', '.join(map(repr, query.without))}")
     if explanation.index_file:
         say(f"Index: {explanation.index_file}, {duration(explanation.index_age)} old")
     elif source.spec.index:
@@ -124,6 +127,16 @@ def _show(explanation: "Explanation") -> None:
         say("", f"Answer: {how_many(explanation.answer)} in {duration(explanation.seconds)}")
         say(*(f"  {line}" for line in answer_lines(explanation.answer)[:_VALUES_EXPLAINED]))
     return None
+
+
+def _members(query: "Query", parent: str) -> str:
+    if inherited := query.inherited.get(parent):
+        above = inherited.query
+        under = (f"{name} = {_members(above, name)}" for name in [*above.parents, *above.inherited])
+        return f"any of {inherited.source} under {' and '.join(under)}"
+    members = query.parents.get(parent, ())
+    more = f", of {len(members):,} in all" if members[_VALUES_EXPLAINED:] else ""
+    return " or ".join(map(repr, members[:_VALUES_EXPLAINED])) + more or "(unset)"
 
 
 def try_form(

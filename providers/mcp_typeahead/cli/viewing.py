@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from mcp_typeahead.completion.graph import Argument, Ref
+from mcp_typeahead.completion.graph import Argument, Missing, Ref
 from mcp_typeahead.config.mistakes import ConfigError
 from mcp_typeahead.printing import say
 
@@ -59,7 +59,11 @@ def _last_parent(ref: Ref, argument: Argument) -> str | None:
 
 def _label(ref: Ref, argument: Argument) -> str:
     source = argument.source.name if argument.source else "free text"
-    return f"{argument.name} ({source}{', guarded' if argument.name in ref.guarded else ''})"
+    notes = [source, *["multiple"] * bool(argument.separator)]
+    for parent in argument.source.parents if argument.source else ():
+        notes += [f"{parent.name} via {' and '.join(parent.via)}"] * bool(parent.via)
+        notes += [f"inherits through {parent.name}"] * (parent.missing is Missing.INHERIT)
+    return f"{argument.name} ({', '.join(notes + ['guarded'] * (argument.name in ref.guarded))})"
 
 
 def _subgraph(ref: Ref, prefix: str) -> Iterator[str]:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from mcp_typeahead.matching.keys import KeyKind
+
 PAGE_SIZE = 100
 # One surplus value tells whether there are more.
 FETCH_SIZE = PAGE_SIZE + 1
@@ -76,6 +78,16 @@ class TitledAnswer(Answer):
         return [shown_form(item.value, item.title) for item in self.items]
 
 
+class KeyAnswer(Answer):
+    """Values that go on to be parents, and how their own column compares them."""
+
+    __slots__ = ("kind",)
+
+    def __init__(self, values: Iterable[Suggestion], kind: KeyKind) -> None:
+        super().__init__(values)
+        self.total, self.kind = len(self._found), kind
+
+
 def is_rich(answer: Answer) -> bool:
     """Whether any item has a title or a description."""
     return not answer._is_bare and any(item.title or item.description for item in answer.items)
@@ -84,7 +96,7 @@ def is_rich(answer: Answer) -> bool:
 def size_of(answer: Answer) -> int:
     """Roughly the bytes that it takes in a cache, with its key."""
     texts = answer._found if answer._is_bare else [t for item in answer.items for t in item if t]
-    return 2000 + 150 * len(answer._found) + sum(map(len, texts))
+    return 2000 + (60 if answer._is_bare else 200) * len(answer._found) + sum(map(len, texts))
 
 
 def page_of(found: Sequence[str | Item], total: int | None = None) -> Answer:

@@ -8,18 +8,22 @@ from mcp_typeahead.matching.fold import NOT_STORABLE
 from .answer import NOTHING, Answer
 from .caller import Caller
 from .errors import RequestError, UnknownRefError, remedy
-from .graph import Ref, RefKind
+from .graph import Argument, Ref, RefKind
 from .query import Source
 from .resolver import ArgumentResolver
 
 MAX_TEXT_LENGTH = 1024
+MAX_LIST_LENGTH = 16 * 1024  # of a `multiple` argument
 MAX_CONTEXT_ENTRIES = 64
 
 
 class Catalog:
-    def __init__(self, refs: Iterable[Ref], sources: Mapping[str, Source]) -> None:
+    def __init__(
+        self, refs: Iterable[Ref], sources: Mapping[str, Source], tables: Mapping[str, object]
+    ) -> None:
         self.refs = {(ref.kind, ref.name): ref for ref in refs}
         self.sources = dict(sources)
+        self._tables = tables
 
     def visible(self, caller: Caller, kind: RefKind | None = None) -> list[Ref]:
         return [
@@ -55,21 +59,22 @@ class Catalog:
     async def complete(
         self, ref: Ref, argument: str, text: str, context: Mapping[str, str], caller: Caller
     ) -> Answer:
-        _check_text("the text", text)
-        _check_values(ref, context)
-        if argument not in ref.arguments:
-            return NOTHING
-        resolver = ArgumentResolver(ref, self.sources, context, caller)
-        return await resolver.suggest(ref.arguments[argument], text)
+        asked = ref.arguments.get(argument)
+        _check_text("the text", text, _longest(asked))
+        resolver = self.resolver(ref, context, caller)
+        return await resolver.suggest(asked, text) if asked else NOTHING
 
     async def resolve(self, ref: Ref, typed: Mapping[str, str], caller: Caller) -> dict[str, str]:
         """The arguments that are set, each as the value that its text stands for."""
+        return await self.resolver(ref, typed, caller).submit()
+
+    def resolver(self, ref: Ref, typed: Mapping[str, str], caller: Caller) -> ArgumentResolver:
         _check_values(ref, typed)
-        resolver = ArgumentResolver(ref, self.sources, typed, caller)
-        for argument in ref.arguments.values():
-            if argument.required and argument.name not in resolver.values:
-                raise RequestError(f'"{ref.name}" needs the argument "{argument.name}"')
-        return await resolver.submit()
+        return ArgumentResolver(ref, self.sources, self._tables, typed, caller)
+
+
+def _longest(argument: Argument | None) -> int:
+    return MAX_LIST_LENGTH if argument and argument.separator else MAX_TEXT_LENGTH
 
 
 def _check_values(ref: Ref, values: Mapping[str, str]) -> None:
@@ -77,13 +82,14 @@ def _check_values(ref: Ref, values: Mapping[str, str]) -> None:
         raise RequestError(f"more than {MAX_CONTEXT_ENTRIES} arguments were sent")
     for name, text in values.items():
         # Free text, such as a pasted document, never reaches a source and may be long.
-        _check_text(f'"{name[:80]}"', text, any_length=name not in ref.reaching_sources)
+        longest = _longest(ref.arguments.get(name)) if name in ref.reaching_sources else None
+        _check_text(f'"{name[:80]}"', text, longest)
 
 
-def _check_text(what: str, text: str, *, any_length: bool = False) -> None:
+def _check_text(what: str, text: str, longest: int | None = MAX_TEXT_LENGTH) -> None:
     if not isinstance(text, str):
         raise RequestError(f"{what} must be a string")
-    if len(text) > MAX_TEXT_LENGTH and not any_length:
-        raise RequestError(f"{what} is longer than {MAX_TEXT_LENGTH:,} characters")
+    if longest and len(text) > longest:
+        raise RequestError(f"{what} is longer than {longest:,} characters")
     if NOT_STORABLE.search(text):
         raise RequestError(f"{what} holds a NUL character or a lone surrogate")

@@ -1,7 +1,9 @@
 """What can go wrong with a request."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+from .answer import Item
 
 
 class RequestError(Exception):
@@ -10,6 +12,16 @@ class RequestError(Exception):
 
 class UnknownRefError(RequestError):
     """No such prompt, template or resource exists for this caller."""
+
+
+class Refusal(RequestError):  # noqa: N818
+    """A strict argument's text is none of its values."""
+
+    def __init__(self, message: str, argument: str, text: str, near: Sequence[Item]) -> None:
+        super().__init__(message)
+        self.argument = argument
+        self.text = text
+        self.near = near  # what it may have meant, nearest first
 
 
 class SourceError(Exception):

@@ -1,6 +1,6 @@
 """Prompts and templates as graphs: which argument narrows which."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -18,6 +18,7 @@ class Missing(StrEnum):
     ANY = "any"
     EMPTY = "empty"
     ERROR = "error"
+    INHERIT = "inherit"
 
 
 class RefKind(StrEnum):
@@ -34,6 +35,7 @@ class Parent:
     name: str
     missing: Missing = Missing.ANY
     column: str | None = None
+    via: tuple[str, ...] = ()  # the tables that lead to the column
 
     @cached_property
     def claim(self) -> str | None:
@@ -41,7 +43,7 @@ class Parent:
 
     @property
     def optional(self) -> bool:
-        return self.missing is Missing.ANY and self.claim is None
+        return self.missing in (Missing.ANY, Missing.INHERIT) and self.claim is None
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,10 @@ class SourceOutline:
     show_title: bool = False
     is_handler: bool = False
     loads_first: bool = False  # it can answer only once it has read all of its rows
+    has_rows: bool = True  # a handler and a folder cannot list all of their values
+    is_file: bool = False
+    database: str | None = None
+    is_live: bool = False
 
     @cached_property
     def longest_wait(self) -> float:
@@ -72,6 +78,7 @@ class Argument:
     bind: Mapping[str, str | None] = field(default_factory=dict)
     required: bool = False
     strict: bool = False
+    separator: str | None = None  # with `multiple`, what stands between its items
 
     @cached_property
     def parent_arguments(self) -> dict[str, str]:
@@ -138,6 +145,16 @@ class Ref:
             for name, argument in self.arguments.items()
             if any(a.source and a.source.has_claim for a in (argument, *self.ancestors[name]))
         )
+
+    def inherited_by(self, names: Iterable[str]) -> set[str]:
+        """The arguments that, left blank, still narrow these through `missing: inherit`."""
+        above = {
+            argument.parent_arguments[parent.name]
+            for argument in map(self.arguments.__getitem__, names)
+            for parent in (argument.source.parents if argument.source else ())
+            if parent.missing is Missing.INHERIT and parent.name in argument.parent_arguments
+        }
+        return above | self.inherited_by(above) if above else above
 
     @cached_property
     def reaching_sources(self) -> frozenset[str]:

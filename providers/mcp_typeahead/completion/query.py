@@ -2,17 +2,21 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
+from typing import Any, NamedTuple
 
 from mcp_typeahead.matching.fold import fold
+from mcp_typeahead.matching.keys import KeyKind
 
 from .answer import Answer
 from .caller import ANONYMOUS, Caller
+from .graph import claim_in
 
 # The parents that are set, each with its values. A row needs one value of every parent.
 Parents = Mapping[str, tuple[str, ...]]
+MAX_INHERITED_VALUES = 100_000
 
 
 class QueryKind(Enum):
@@ -20,6 +24,17 @@ class QueryKind(Enum):
     # The value that is exactly the text. Failing that, up to two values that the text is another
     # spelling of; two show that it is ambiguous.
     RESOLVE = auto()
+    VALUES = auto()  # all values, up to one more than `MAX_INHERITED_VALUES`
+    # The parent cells that are not among the query's parents, but may be other spellings of them.
+    SPELLINGS = auto()
+
+
+class Inherited(NamedTuple):
+    """A blank parent that stands for the values of a source in the same database."""
+
+    source: str
+    table: Any  # that source's `LiveSource`, which can write them as a subquery
+    query: "Query"  # has that source's own parents
 
 
 @dataclass(frozen=True)
@@ -29,6 +44,13 @@ class Query:
     deadline: float  # on the clock of time.monotonic()
     kind: QueryKind = QueryKind.SUGGEST
     caller: Caller = ANONYMOUS
+    inherited: Mapping[str, Inherited] = field(default_factory=dict)
+    # How to compare a parent, where that is not left to the column that it narrows.
+    compared: Mapping[str, KeyKind] = field(default_factory=dict)
+    without: tuple[str, ...] = ()  # values that are neither offered nor counted
+
+    def key_kind(self, parent: str, of_column: KeyKind) -> KeyKind:
+        return KeyKind.TEXT if claim_in(parent) else self.compared.get(parent, of_column)
 
     @cached_property
     def folded(self) -> str:
@@ -38,7 +60,15 @@ class Query:
     def key(self) -> tuple[object, ...]:
         """Queries with equal keys have equal answers. Claims are among the parents."""
         text = self.folded if self.kind is QueryKind.SUGGEST else self.text
-        return (self.kind, text, *self.parents.items())
+        above = [(name, each.source, each.query.key) for name, each in self.inherited.items()]
+        return (
+            self.kind,
+            text,
+            self.without,
+            *self.parents.items(),
+            *self.compared.items(),
+            *above,
+        )
 
 
 class Source(ABC):

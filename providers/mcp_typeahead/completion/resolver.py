@@ -1,14 +1,19 @@
 """Turns the text that one request has for its arguments into values, parents first."""
 
+import asyncio
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 
-from .answer import NOTHING, Answer, Item, TitledAnswer
+from mcp_typeahead.matching.keys import KeyKind, without_case_width_or_padding
+
+from .answer import NOTHING, Answer, Item, KeyAnswer, TitledAnswer
 from .caller import Caller, claim_members
-from .errors import RequestError, SourceError, SourceFailure
-from .graph import Argument, Missing, Ref
+from .errors import Refusal, RequestError, SourceError, SourceFailure
+from .graph import Argument, Missing, Parent, Ref, SourceOutline
+from .item_lists import items_in, joined, quoted_if_needed, split_last
 from .near_matches import near_matches, quoted
-from .query import Parents, Query, QueryKind, Source
+from .query import MAX_INHERITED_VALUES, Inherited, Query, QueryKind, Source
 from .tenants import tenant_keys
 
 NEAR_MATCHES = 5
@@ -16,111 +21,232 @@ NEAR_MATCHES = 5
 
 class ArgumentResolver:
     def __init__(
-        self, ref: Ref, sources: Mapping[str, Source], typed: Mapping[str, str], caller: Caller
+        self,
+        ref: Ref,
+        sources: Mapping[str, Source],
+        tables: Mapping[str, object],
+        typed: Mapping[str, str],
+        caller: Caller,
     ) -> None:
+        """`tables` has, for each SQL source, what `Inherited.table` needs."""
         self._ref = ref
         self._sources = sources
+        self._tables = tables
         self._caller = caller
         self._deadline = float("inf")
-        self._verified: set[str] = set()  # arguments whose value their source has
         # Blank text is no value: some clients send every sibling, filled or not.
-        self.values = {
-            name: text for name, text in typed.items() if name in ref.arguments and text.strip()
-        }
+        self._typed = {n: text for n, text in typed.items() if n in ref.arguments and text.strip()}
+        self._items: dict[str, tuple[str, ...]] = {}  # one each, unless it is `multiple`
+        self._key_kinds: dict[str, KeyKind] = {}
+        self.unknown: dict[str, list[str]] = {}  # for each that was resolved, what its source lacks
+
+    def items_of(self, name: str | None) -> tuple[str, ...]:
+        """Empty for an argument that is unset."""
+        if name not in self._typed:
+            return ()
+        if name not in self._items:
+            text, separator = self._typed[name], self._ref.arguments[name].separator
+            self._items[name] = tuple(items_in(text, separator, name)) if separator else (text,)
+        return self._items[name]
 
     async def suggest(self, argument: Argument, text: str) -> Answer:
         if argument.source is None:
             return NOTHING
-        self._deadline = time.monotonic() + argument.source.longest_wait
         try:
-            parents = await self.resolved_parents(argument)
-            answer = await self._ask(argument, text, parents, QueryKind.SUGGEST)
+            query, head = await self.query_for(argument, text)
+            answer = await self._ask(argument, query)
         except SourceFailure as failure:
             raise self._failure("complete", argument, failure) from failure
         if argument.source.show_title:
-            return TitledAnswer(answer.items, answer.total, answer.has_more)
+            answer = TitledAnswer(answer.items, answer.total, answer.has_more)
+        if separator := argument.separator:  # clients replace the whole field
+            texts = (head + quoted_if_needed(value, separator) for value in answer.values)
+            whole = [item._replace(value=t) for item, t in zip(answer.items, texts, strict=True)]
+            answer = Answer(whole, answer.total, answer.has_more)
         return answer
+
+    async def query_for(self, argument: Argument, text: str) -> tuple[Query | None, str]:
+        """What a keystroke asks, or None for nothing. And the text before a list's last item."""
+        assert argument.source
+        self._deadline = time.monotonic() + argument.source.longest_wait
+        earlier, head = list[str](), ""
+        if argument.separator:
+            earlier, head, text = split_last(text, argument.separator, argument.name)
+        for ancestor in self._ref.ancestors[argument.name]:
+            if ancestor.source and self.items_of(ancestor.name):
+                await self._resolve(ancestor, verify=ancestor.name in self._ref.guarded)
+        self._require_parents(argument)
+        query = await self._narrowed(argument, text)
+        if query and earlier:
+            if not argument.source.is_handler:
+                earlier = list(filter(None, await self._values_for(argument, query, earlier)))
+            query = replace(query, without=tuple(earlier))
+        return query, head
 
     async def submit(self) -> dict[str, str]:
         """Resolve every argument that is set, and refuse what a strict one does not offer."""
+        for argument in self._ref.arguments.values():
+            if argument.required and not self.items_of(argument.name):
+                raise RequestError(f'"{self._ref.name}" needs the argument "{argument.name}"')
         for argument in self._ref.parents_first:
             try:
-                if argument.source and argument.name in self.values:
+                if argument.source and self.items_of(argument.name):
                     await self._accept(argument)
             except SourceFailure as failure:
                 raise self._failure("resolve", argument, failure) from failure
-        return self.values
+        return {name: self._text_of(name) for name in self._typed if self.items_of(name)}
 
-    async def resolved_parents(self, argument: Argument) -> Parents | None:
-        """What narrows an argument's source; None when the source has nothing to give."""
-        for ancestor in self._ref.ancestors[argument.name]:
-            if ancestor.source and ancestor.name in self.values:
-                await self._resolve(ancestor, verify=ancestor.name in self._ref.guarded)
-        self._require_parents(argument)
-        return self._parents(argument)
-
-    async def near_matches(self, argument: Argument, text: str) -> list[Item]:
-        """What the text may have meant, nearest first. The parents must be resolved already."""
-        assert argument.source
-        parents, deadline = self._parents(argument), time.monotonic() + argument.source.longest_wait
-        return await near_matches(
-            text, lambda part: self._ask(argument, part, parents, QueryKind.SUGGEST), deadline
-        )
+    def _text_of(self, name: str) -> str:
+        separator = self._ref.arguments[name].separator
+        return joined(self.items_of(name), separator) if separator else self.items_of(name)[0]
 
     async def _accept(self, argument: Argument) -> None:
         strict = argument.strict or argument.name in self._ref.guarded
         await self._resolve(argument, verify=strict)
-        if strict and argument.name not in self._verified:
+        if strict and self.unknown[argument.name]:
             self._require_parents(argument)
-            text = self.values[argument.name]
-            near = quoted((await self.near_matches(argument, text))[:NEAR_MATCHES])
-            hint = f"; did you mean {near}?" if near else ""
-            raise RequestError(f'"{text}" is not a value of "{argument.name}"{hint}')
+            text = self.unknown[argument.name][0]
+            near = await self._near_matches(argument, text)
+            hint = f"; did you mean {quoted(near[:NEAR_MATCHES])}?" if near else ""
+            problem = f'"{text}" is not a value of "{argument.name}"{hint}'
+            raise Refusal(problem, argument.name, text, near)
+
+    async def _near_matches(self, argument: Argument, text: str) -> list[Item]:
+        if (query := await self._narrowed(argument, text)) is None:
+            return []
+        return await near_matches(
+            text, lambda part: self._ask(argument, replace(query, text=part)), query.deadline
+        )
 
     async def _resolve(self, argument: Argument, *, verify: bool) -> None:
         assert argument.source
         if argument.source.is_handler and not verify:
             return  # a handler knows no other spellings, so it is asked only to verify
-        text, parents = self.values[argument.name], self._parents(argument)
-        found = (await self._ask(argument, text, parents, QueryKind.RESOLVE)).items
-        if len(found) == 1:
-            self.values[argument.name] = found[0].value
-            self._verified.add(argument.name)
+        texts = self.items_of(argument.name)
+        found = await self._values_for(argument, await self._narrowed(argument, ""), texts)
+        pairs = list(zip(texts, found, strict=True))
+        self._items[argument.name] = tuple(dict.fromkeys(value or text for text, value in pairs))
+        self.unknown[argument.name] = [text for text, value in pairs if value is None]
+
+    async def _values_for(
+        self, argument: Argument, query: Query | None, texts: tuple[str, ...] | list[str]
+    ) -> list[str | None]:
+        """For each text, the one value that it stands for."""
+
+        async def value_for(text: str) -> str | None:
+            asked = query and replace(query, text=text, kind=QueryKind.RESOLVE)
+            found = self._noting_its_kind(argument, await self._ask(argument, asked)).values
+            return found[0] if len(found) == 1 else None
+
+        if len(texts) > 1 and argument.source and argument.source.is_live:
+            return await asyncio.gather(*map(value_for, texts))
+        return [await value_for(text) for text in texts]
 
     def _require_parents(self, argument: Argument) -> None:
-        assert argument.source
-        for parent in argument.source.parents:
-            parent_argument = argument.parent_arguments.get(parent.name, parent.name)
-            is_set = argument.parent_arguments.get(parent.name) in self.values
-            if parent.missing is Missing.ERROR and parent.claim is None and not is_set:
-                raise RequestError(f'"{argument.name}" needs "{parent_argument}" to be set first')
+        for parent in argument.source.parents if argument.source else ():
+            name = argument.parent_arguments.get(parent.name)
+            if parent.claim is not None or self.items_of(name):
+                continue
+            if parent.missing is Missing.ERROR:
+                raise RequestError(
+                    f'"{argument.name}" needs "{name or parent.name}" to be set first'
+                )
+            if parent.missing is Missing.INHERIT and name:
+                self._require_parents(self._ref.arguments[name])
 
-    def _parents(self, argument: Argument) -> Parents | None:
-        assert argument.source
-        if not tenant_keys(self._ref, argument) <= self._verified:
-            return None
-        parents = {}
-        for parent in argument.source.parents:
-            parent_argument = argument.parent_arguments.get(parent.name)
-            if parent.claim is not None:
-                members = claim_members(self._caller, parent.claim)
-            else:
-                members = (self.values[parent_argument],) if parent_argument in self.values else ()
+    async def _narrowed(
+        self, argument: Argument, text: str, inside: str | None = None
+    ) -> Query | None:
+        """A query under the argument's parents; None when its source has nothing to give.
+
+        `inside` names the database, if the query will be part of another that runs there.
+        """
+        source = argument.source
+        assert source
+        inside = inside or (source.database if source.is_live else None)
+        keys = tenant_keys(self._ref, argument)
+        parents, inherited, compared = {}, {}, {}
+        for parent in source.parents:
+            name = argument.parent_arguments.get(parent.name)
+            members = (
+                claim_members(self._caller, parent.claim) if parent.claim else self.items_of(name)
+            )
+            if name and parent.missing is Missing.INHERIT and not members:
+                values = await self._inherited(parent, self._ref.arguments[name], inside)
+                if isinstance(values, Inherited):
+                    inherited[parent.name] = values
+                elif values is not None and not (members := values):
+                    return None
+            elif name in keys:
+                if name not in self.unknown or self.unknown[name]:  # unset, or not the caller's
+                    return None
+            elif not (members or parent.optional):
+                return None
             if members:
                 parents[parent.name] = members
-            elif not parent.optional:
-                return None
-        return parents
+            if name in keys:
+                compared[parent.name] = KeyKind.TEXT  # its values differ by tenant only as text
+            elif name in self._key_kinds:
+                compared[parent.name] = self._key_kinds[name]
+        deadline = min(self._deadline, time.monotonic() + source.longest_wait)
+        query = Query(text, parents, deadline, QueryKind.SUGGEST, self._caller, inherited, compared)
+        if source.is_handler:
+            return self._with_joined_lists(argument, query)
+        return await self._with_spellings(argument, query) if source.is_file and parents else query
 
-    async def _ask(
-        self, argument: Argument, text: str, parents: Parents | None, kind: QueryKind
-    ) -> Answer:
+    async def _inherited(
+        self, parent: Parent, blank: Argument, inside: str | None
+    ) -> Inherited | tuple[str, ...] | None:
+        """The values that a blank parent stands for; None if it does not narrow."""
+        source: SourceOutline | None = blank.source
+        assert source
+        is_subquery = bool(parent.column and inside and source.database == inside)
+        query = await self._narrowed(blank, "", inside if is_subquery else None)
+        if query is None:
+            return ()
+        if parent.column and not (query.parents or query.inherited):
+            return None
+        if is_subquery:
+            return Inherited(source.name, self._tables[source.name], query)
+        answer = await self._ask(blank, replace(query, kind=QueryKind.VALUES))
+        values = tuple(self._noting_its_kind(blank, answer).values)
+        if len(values) > MAX_INHERITED_VALUES:
+            raise RequestError(
+                f'a blank "{blank.name}" stands for more than {MAX_INHERITED_VALUES:,} values; set it'
+            )
+        return values
+
+    def _with_joined_lists(self, argument: Argument, query: Query) -> Query:
+        names = argument.parent_arguments.items()
+        lists = {p: (self._text_of(name),) for p, name in names if p in query.parents}
+        return replace(query, parents={**query.parents, **lists})
+
+    async def _with_spellings(self, argument: Argument, query: Query) -> Query:
+        """People type `zrh` into a file for the parent `ZRH`. Such cells count as that parent."""
+        parents = dict(query.parents)
+        for parent, name in argument.parent_arguments.items():
+            above = self._ref.arguments[name]
+            is_exact = query.compared.get(parent) is KeyKind.TEXT
+            if parent not in parents or is_exact or not (above.source and above.source.has_rows):
+                continue
+            asked = Query("", {parent: parents[parent]}, query.deadline, QueryKind.SPELLINGS)
+            if cells := (await self._ask(argument, asked)).values:
+                values = await self._values_for(above, await self._narrowed(above, ""), cells)
+                members, plain = set(parents[parent]), without_case_width_or_padding
+                pairs = zip(cells, values, strict=True)
+                parents[parent] += tuple(
+                    c for c, v in pairs if v in members and plain(c) == plain(v)
+                )
+        return replace(query, parents=parents)
+
+    def _noting_its_kind(self, argument: Argument, answer: Answer) -> Answer:
+        if isinstance(answer, KeyAnswer) and answer.kind.is_case_blind:
+            self._key_kinds[argument.name] = answer.kind
+        return answer
+
+    async def _ask(self, argument: Argument, query: Query | None) -> Answer:
         assert argument.source
-        if parents is None:
-            return NOTHING
-        deadline = min(self._deadline, time.monotonic() + argument.source.longest_wait)
-        query = Query(text, parents, deadline, kind, self._caller)
-        return await self._sources[argument.source.name].answer(query)
+        return await self._sources[argument.source.name].answer(query) if query else NOTHING
 
     def _failure(self, verb: str, argument: Argument, failure: SourceFailure) -> SourceError:
         return SourceError(

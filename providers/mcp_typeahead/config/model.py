@@ -19,6 +19,7 @@ class SourceKind(StrEnum):
     QUERY = "query"
     LOADER = "loader"
     HANDLER = "handler"
+    FOLDER = "folder"
 
 
 class DatabaseSpec(Spec):
@@ -40,7 +41,10 @@ class ParentSpec(Spec):
     column: str | None = None
     """The column that must equal the parent. A placeholder needs none."""
     missing: Missing | None = None
-    """The answer while the parent is unset: any (for a column), empty (a placeholder) or error."""
+    """The answer while the parent is unset: any (for a column), empty (a placeholder), error, or
+    inherit, where it stands for all of its own values under its own parents."""
+    via: Names = []
+    """The tables that lead, along foreign keys, from this source's table to the column."""
 
 
 class IndexSpec(Spec):
@@ -94,6 +98,13 @@ class SourceSpec(Spec):
     handler: str | None = None
     """module:function, called with each request; it does its own matching."""
 
+    folder: str | None = None
+    """A folder. The paths of the files below it are completed one level at a time."""
+
+    glob: Names = []
+    """The file names that a folder offers, such as *.md. Default: all."""
+    levels: str | None = Field(None, min_length=1)
+    """The values are paths with this separator, and are completed one level at a time."""
     encoding: str = "utf-8"
     """The file's encoding, such as cp1252 or utf-16. Default: utf-8."""
     quoting: bool = True
@@ -141,6 +152,18 @@ class SourceSpec(Spec):
         return [kind for kind in SourceKind if getattr(self, kind) is not None]
 
 
+def _as_separator(data: Any) -> Any:
+    word = str(data).lower()
+    if word in ("true", "yes", "on", "false", "no", "off"):
+        return "," if word in ("true", "yes", "on") else None
+    if not isinstance(data, str) or len(data) != 1 or data == '"':
+        raise ValueError('must be true, or the one character between the items, such as ";"')
+    return data
+
+
+Separator = Annotated[str | None, BeforeValidator(_as_separator, json_schema_input_type=bool | str)]
+
+
 class ArgumentSpec(Spec):
     short_for = "source"
 
@@ -152,6 +175,8 @@ class ArgumentSpec(Spec):
     """Refuse a request that leaves it unset."""
     strict: bool = False
     """Refuse a value that the source does not have."""
+    multiple: Separator = None
+    """The text is a list: true for commas between its items, or another character."""
     bind: dict[str, str | None] = {}
     """The argument that fills each parent, where the names differ; null leaves a parent unset."""
 

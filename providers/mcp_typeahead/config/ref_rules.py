@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from jinja2 import TemplateSyntaxError
 
 from mcp_typeahead.completion.errors import nearest, remedy
-from mcp_typeahead.completion.graph import Argument, Ref, RefKind, claim_in
+from mcp_typeahead.completion.graph import Argument, Missing, Ref, RefKind, claim_in
 from mcp_typeahead.completion.tenants import tenant_keys_of_query
 from mcp_typeahead.sql import lexer
 
@@ -105,7 +105,9 @@ def _arguments(
             key = "strict" if spec.strict else "bind"
             scope.report(origin.at(name, key), f'"{key}" needs a source; add one or remove it')
         outline = source.outline if source else None
-        arguments[name] = Argument(name, outline, spec.bind, spec.required, spec.strict)
+        arguments[name] = Argument(
+            name, outline, spec.bind, spec.required, spec.strict, spec.multiple
+        )
     return arguments
 
 
@@ -123,6 +125,18 @@ def _binding_problems(ref: Ref, argument: Argument) -> Problems:
         problem = f'source "{source.name}" has no parent "{parent}" to bind'
         if claim_in(parent) is None:
             yield (name, "bind", parent), f"{problem}; {remedy(parent, parents)}"
+    for declared in source.parents:
+        above = ref.arguments.get(argument.parent_arguments.get(declared.name, ""))
+        if (
+            declared.missing is Missing.INHERIT
+            and above
+            and not (above.source and above.source.has_rows)
+        ):
+            yield (
+                (name,),
+                f'"{name}" inherits through "{above.name}", which needs a source with rows for that; '
+                "give it one, or remove `missing: inherit`",
+            )
     others = [other for other in ref.arguments if other != name]
     for parent, parent_argument in argument.parent_arguments.items():
         if parent_argument not in ref.arguments:

@@ -13,7 +13,7 @@ from .scope import Entry, Scope
 
 _EVERY_KIND = {"depends_on", "unique"}
 _ROWS = _EVERY_KIND | {"value", "title", "description", "search", "rank"}
-_ROWS |= {"match", "typos", "order_by", "show_title"}
+_ROWS |= {"match", "typos", "order_by", "show_title", "levels"}
 _SQL = _ROWS | {"database", "timeout", "count_timeout", "cache", "index"}
 _KEYS_OF = {
     SourceKind.VALUES: _ROWS,
@@ -22,6 +22,7 @@ _KEYS_OF = {
     SourceKind.QUERY: _SQL,
     SourceKind.LOADER: _ROWS,
     SourceKind.HANDLER: _EVERY_KIND | {"timeout"},
+    SourceKind.FOLDER: {"glob", "timeout"},
 }
 
 
@@ -56,6 +57,10 @@ def define_source(entry: Entry[SourceSpec], scope: Scope) -> SourceDefinition | 
         spec.show_title,
         is_handler=kind is SourceKind.HANDLER,
         loads_first="timeout" not in _KEYS_OF[kind],
+        has_rows=kind not in (SourceKind.HANDLER, SourceKind.FOLDER),
+        is_file=kind is SourceKind.FILE,
+        database=database.name if database else None,
+        is_live=bool(database and not spec.index),
     )
     return SourceDefinition(outline, spec, origin, database, is_packaged=bool(scope.prefix))
 
@@ -79,6 +84,8 @@ def _sql_problems(spec: SourceSpec, dialect: lexer.DialectName) -> Iterator[tupl
         yield "match", "live SQL cannot match `smart`; add `index: true`"
     elif spec.typos and not spec.index:
         yield "typos", "live SQL cannot match typos; add `index: true`, or remove `typos`"
+    if spec.levels and not spec.index:
+        yield "levels", "live SQL cannot complete by level; add `index: true`"
     if spec.index:
         for name in lexer.placeholders(spec.query or spec.where or "", dialect):
             yield (
@@ -102,4 +109,19 @@ def _parents(
             problem = f'the parent "{name}" narrows nothing; write `depends_on: {{{name}: COLUMN}}`'
             scope.report(origin.at("depends_on", name), problem)
         default = Missing.EMPTY if name in in_sql else Missing.ANY
-        yield Parent(name, (declared and declared.missing) or default, column)
+        via = tuple(declared.via) if declared else ()
+        parent = Parent(name, (declared and declared.missing) or default, column, via)
+        for key, problem in _parent_problems(spec, parent):
+            scope.report(origin.at("depends_on", name, key), problem)
+        yield parent
+
+
+def _parent_problems(spec: SourceSpec, parent: Parent) -> Iterator[tuple[str, str]]:
+    if parent.via and spec.table is None:
+        yield "via", "`via` follows the foreign keys of a `table`; in a `query`, write the join"
+    elif parent.via and parent.column is None:
+        yield "via", f"`via` needs the `column` of {parent.via[-1]} that holds the parent"
+    if parent.missing is Missing.INHERIT and parent.claim is not None:
+        yield "missing", "a claim has no source to inherit from; remove `missing`"
+    elif parent.missing is Missing.INHERIT and spec.handler is not None:
+        yield "missing", "a handler cannot inherit; list the parent's own parents in `depends_on`"

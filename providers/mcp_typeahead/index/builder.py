@@ -4,14 +4,15 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
 from mcp_typeahead.completion.errors import SourceFailure
-from mcp_typeahead.rows.row import Row
+from mcp_typeahead.matching.keys import KeyKind
+from mcp_typeahead.rows.row import RowReader
 
 from .blocks import BlockWriter
 from .dictionary_writer import DictionaryWriters, Entry, scratch_database
 from .layout import Layout
 from .matchers import MATCHERS
 from .matchers.base import NAMES, VALUE_MARK
-from .parents import parent_dictionary
+from .parents import ParentKeys
 from .repeats import RepeatsWriter
 from .row_sorter import RowSorter
 from .row_table import ROWS_IN_BLOCK, write_rows
@@ -27,13 +28,13 @@ def no_progress(stage: str, rows: int) -> None:
     pass
 
 
-def build(blocks: BlockWriter, layout: Layout, rows: Iterable[Row], progress: Progress) -> None:
+def build(blocks: BlockWriter, layout: Layout, rows: RowReader, progress: Progress) -> None:
     with scratch_database() as for_keys:
         writers = DictionaryWriters(blocks, for_keys)
         with scratch_database() as for_rows:
             sorter, copied = RowSorter(for_rows, layout.matching), 0
             # All rows are copied before any sorting, so that their database is soon released.
-            for copied in sorter.add(rows):
+            for copied in sorter.add(rows.stream()):
                 progress("copying", copied)
             progress("ranking", copied)
             kept = _write_rows_and_keys(sorter, layout, writers, progress)
@@ -44,6 +45,8 @@ def build(blocks: BlockWriter, layout: Layout, rows: Iterable[Row], progress: Pr
     repeats.write(blocks, kept)
     blocks.contents |= {"rows_read": copied, "rows": kept}
     blocks.contents |= {"is_rich": sorter.is_rich, "copied_value": sorter.copied_value}
+    kinds = dict(rows.key_kinds())
+    blocks.contents |= {"value_kind": kinds.pop(None, KeyKind.TEXT), "parent_kinds": kinds}
     blocks.finish()
 
 
@@ -52,10 +55,7 @@ def _write_rows_and_keys(
 ) -> int:
     aliases_end = 3 + layout.alias_count
     keys = MATCHERS[layout.matching.mode].Keys(writers, layout.matching)
-    parents = [
-        (aliases_end + at, writers.new(parent_dictionary(at), by_prefix=False))
-        for at in range(len(layout.parents))
-    ]
+    parents = [(aliases_end + at, ParentKeys(writers, at)) for at in range(len(layout.parents))]
     rows, count = sorter.best_first(), 0
     while batch := list(islice(rows, _KEYS_BATCH)):
         write_rows(writers.blocks, batch, sorter.is_rich)
@@ -67,9 +67,9 @@ def _write_rows_and_keys(
             )
         for number, row in enumerate(batch, count):
             keys.add(number, row[0], row[1], row[3:aliases_end])
-            for at, postings in parents:
+            for at, parent in parents:
                 if row[at]:
-                    postings[row[at]].append(number)
+                    parent.add(number, row[at])
         writers.limit_memory(sum(lengths))
         if count % _REPORT_EVERY == 0:
             progress("matching", count)

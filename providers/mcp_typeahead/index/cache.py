@@ -24,6 +24,6 @@ class Cache:
         if size < MAX_CACHE_BYTES // 4:
             self._entries[key] = value, size + _BYTES_AN_ENTRY
 
-    def keep_rows(self, key: Hashable, rows: RowSet) -> None:
+    def keep_rows(self, key: Hashable, rows: RowSet, key_size: int = 0) -> None:
         # A sparse bitmap takes several times its serialized size.
-        self.keep(key, rows, rows.__sizeof__() + 64 * min(len(rows), 200))
+        self.keep(key, rows, key_size + rows.__sizeof__() + 64 * min(len(rows), 200))

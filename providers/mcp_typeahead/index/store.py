@@ -43,7 +43,7 @@ class MemoryStore(IndexStore):
         self._born_ns = 0
 
     def build_now(self) -> None:
-        self._index = Index.in_memory(self._layout, self._rows.stream())
+        self._index = Index.in_memory(self._layout, self._rows)
         self._born_ns = time.time_ns()
 
     def newest_ns(self) -> int:

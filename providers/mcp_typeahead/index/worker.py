@@ -97,7 +97,7 @@ def main() -> None:
 def build_here(
     job: Job, newer_than_ns: int | None = None, progress: Progress = no_progress
 ) -> None:
-    write = partial(build, layout=job.layout, rows=job.rows.stream(), progress=progress)
+    write = partial(build, layout=job.layout, rows=job.rows, progress=progress)
     job.files.add(write, time.time_ns() if newer_than_ns is None else newer_than_ns)
 
 

@@ -10,6 +10,7 @@ from pydantic_core import to_json
 from mcp_typeahead.completion.caller import Caller, claim_members
 from mcp_typeahead.completion.errors import SourceError, SourceFailure
 from mcp_typeahead.completion.graph import claim_in
+from mcp_typeahead.completion.item_lists import with_lists
 from mcp_typeahead.completion.query import Parents
 from mcp_typeahead.config.definitions import PromptDefinition, ResourceDefinition
 from mcp_typeahead.observability.throttle import ErrorLogThrottle
@@ -50,7 +51,9 @@ class ResourceReader:
     ) -> str | None:
         """None when there is no such resource."""
         spec, ref = self.definition.spec, self.definition.ref
-        if not ref.guarded.issubset(values):
+        # A blank argument that others inherit through has been checked through them.
+        unused = ref.inherited_by(values).difference(self.definition.placeholders)
+        if not ref.guarded.issubset({*values, *unused}):
             return None
         try:
             rows = await self._rows(values, caller) if self._database else None
@@ -59,7 +62,7 @@ class ResourceReader:
             if spec.template is not None:
                 text = await render(
                     spec.template,
-                    {**titles, **values, **({"rows": rows} if rows else {})},
+                    {**titles, **with_lists(ref, values), **({"rows": rows} if rows else {})},
                     ref.name,
                 )
             else:
@@ -108,7 +111,8 @@ class ResourceReader:
     async def _rows(self, values: Mapping[str, str], caller: Caller) -> Records:
         assert self._database
         spec = self.definition.spec
-        parents = {name: (text,) for name, text in values.items()}
+        listed = with_lists(self.definition.ref, values).items()
+        parents = {name: (each,) if isinstance(each, str) else tuple(each) for name, each in listed}
         claims = {
             name: claim_members(caller, claim)
             for name in self.definition.placeholders

@@ -11,6 +11,7 @@ from mcp_typeahead.completion.catalog import Catalog
 from mcp_typeahead.completion.deadline import until
 from mcp_typeahead.completion.errors import RequestError, SourceFailure
 from mcp_typeahead.completion.graph import Ref
+from mcp_typeahead.completion.item_lists import with_lists
 from mcp_typeahead.config.definitions import (
     Config,
     PromptDefinition,
@@ -61,7 +62,8 @@ class Project:
         if self.mistakes and not lenient:
             raise ConfigError(self.mistakes)
         watched = {name: observed(opened.source, name) for name, opened in self.sources.items()}
-        self.catalog = Catalog((definition.ref for definition in config.refs), watched)
+        tables = {name: opened.live for name, opened in self.sources.items() if opened.live}
+        self.catalog = Catalog((definition.ref for definition in config.refs), watched, tables)
         self.resources = {
             name: ResourceReader(resource, self.database_of(resource))
             for name, resource in config.resources.items()
@@ -137,7 +139,7 @@ class Project:
     ) -> list[tuple[str, str]]:
         templates = (message.template for message in prompt.messages)
         titles = await titles_for(templates, self.catalog, prompt.ref, values, caller)
-        return await render_prompt(prompt, {**titles, **values})
+        return await render_prompt(prompt, {**titles, **with_lists(prompt.ref, values)})
 
     async def resource_text(
         self, resource: ResourceDefinition, values: dict[str, str], caller: Caller

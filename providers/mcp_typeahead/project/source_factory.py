@@ -20,13 +20,16 @@ from mcp_typeahead.index.worker import Job
 from mcp_typeahead.observability import telemetry
 from mcp_typeahead.rows.database import DatabaseRows
 from mcp_typeahead.rows.files.reader import FileRows
+from mcp_typeahead.rows.levels import LEVEL_PARENTS, LevelRows
 from mcp_typeahead.rows.loader import LoaderRows
 from mcp_typeahead.rows.row import RowReader
 from mcp_typeahead.rows.values import ListRows
+from mcp_typeahead.sources.folder import FolderSource
 from mcp_typeahead.sources.handler import HandlerSource
 from mcp_typeahead.sources.indexed import IndexedSource
 from mcp_typeahead.sources.live import LiveSource
 from mcp_typeahead.sources.wrappers.cached import CachedSource
+from mcp_typeahead.sources.wrappers.levelled import LevelledSource
 from mcp_typeahead.sources.wrappers.logged import LoggedSource
 from mcp_typeahead.sources.wrappers.measured import MeasuredSource
 from mcp_typeahead.sources.wrappers.shared import SharedSource
@@ -45,6 +48,7 @@ class OpenSource:
     source: Source
     rows: RowReader | None = None  # a handler has none
     refresher: IndexRefresher | None = None
+    live: LiveSource | None = None  # of a SQL source, also where it has an index
     made_from: object = None  # a reload keeps the source while this stays equal
 
 
@@ -60,7 +64,10 @@ class SourceFactory:
             made_from = self._inputs_of(definition)
             if earlier and earlier.made_from == made_from:
                 return earlier
-            return replace(self._open(definition), made_from=made_from)
+            opened = self._open(definition)
+            if separator := definition.spec.levels:
+                opened = replace(opened, source=LevelledSource(opened.source, separator))
+            return replace(opened, made_from=made_from)
         except (OSError, ValueError) as error:  # such as a path that is too long, or holds a NUL
             raise SourceFailure(f"cannot be opened: {getattr(error, 'strerror', error)}") from None
 
@@ -92,6 +99,9 @@ class SourceFactory:
                 return _in_memory(definition, rows, at_once=False)
             case SourceKind.HANDLER:
                 return OpenSource(HandlerSource(find_function(spec.handler or "", folder)))
+            case SourceKind.FOLDER:
+                root = definition.origin.locate(spec.folder or "")
+                return OpenSource(FolderSource(root, spec.glob))
 
     def _file_source(self, definition: SourceDefinition) -> OpenSource:
         file = definition.origin.locate(definition.spec.file or "").resolve()
@@ -108,15 +118,17 @@ class SourceFactory:
         assert definition.database
         spec, name = definition.spec, definition.name
         rows = DatabaseRows(definition, self._databases[definition.database.name])
-        live: Source = SharedSource(LiveSource(rows))
+        table = LiveSource(rows)
+        live: Source = SharedSource(table)
         if spec.cache:
             live = CachedSource(live, name, spec.cache)
         if spec.index is None:
-            return OpenSource(live, rows)
+            return OpenSource(live, rows, live=table)
         job = self._job(definition, rows, _identity(definition.database.address.url))
         store = FileStore(job, counts=bool(spec.count_timeout))
         refresher = IndexRefresher(name, store, spec.index.refresh, builds=self._builds)
-        return _indexed(rows, refresher, live)
+        indexed = IndexedSource(refresher, None if spec.levels else live)
+        return OpenSource(indexed, rows, refresher, table)
 
     def _job(
         self, definition: SourceDefinition, rows: RowReader, place: object, version: object = None
@@ -124,7 +136,7 @@ class SourceFactory:
         owner = Owner(self._config.absolute_file, definition.name, place)
         keys = definition.spec.model_dump(exclude=_KEYS_THAT_KEEP_THE_INDEX, exclude_defaults=True)
         files = IndexFiles(index_folder(self._config), owner, (keys, version))
-        return Job(files, _layout(definition), rows)
+        return Job(files, _layout(definition), _by_level(definition, rows))
 
 
 def observed(source: Source, name: str) -> Source:
@@ -139,18 +151,20 @@ def index_folder(config: Config) -> Path:
 
 
 def _in_memory(definition: SourceDefinition, rows: RowReader, at_once: bool = True) -> OpenSource:
-    store = MemoryStore(_layout(definition), rows)
+    store = MemoryStore(_layout(definition), _by_level(definition, rows))
     if at_once:  # so that bad rows are a mistake of the file
         store.build_now()
-    return _indexed(rows, IndexRefresher(definition.name, store))
+    refresher = IndexRefresher(definition.name, store)
+    return OpenSource(IndexedSource(refresher), rows, refresher)
 
 
-def _indexed(rows: RowReader, refresher: IndexRefresher, live: Source | None = None) -> OpenSource:
-    return OpenSource(IndexedSource(refresher, live), rows, refresher)
+def _by_level(definition: SourceDefinition, rows: RowReader) -> RowReader:
+    return LevelRows(rows, definition.spec.levels) if definition.spec.levels else rows
 
 
 def _layout(definition: SourceDefinition) -> Layout:
     parents = tuple(parent.name for parent in definition.outline.parents if parent.column)
+    parents += LEVEL_PARENTS if definition.spec.levels else ()
     return Layout(definition.matching, parents, len(definition.spec.search))
 
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from types import SimpleNamespace
 
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.catalog import Catalog
 from mcp_typeahead.completion.errors import RequestError
 from mcp_typeahead.completion.graph import Ref
+from mcp_typeahead.completion.item_lists import with_lists
 from mcp_typeahead.config.templates import TITLES, fields_in
 
 
@@ -18,9 +20,18 @@ async def titles_for(
     if TITLES in ref.arguments:
         return {}
     named = {field for text in templates for holder, field in fields_in(text) if holder == TITLES}
-    titles = {name: values[name] for name in named if name in values}
-    for name, value in titles.items():
+
+    async def title_of(name: str, value: str) -> str:
+        one = replace(ref.arguments[name], separator=None)
         with suppress(RequestError):  # a parent that it needs is unset
-            found = (await catalog.complete(ref, name, value, values, caller)).items
-            titles[name] = next((item.title for item in found if item.value == value), "") or value
+            found = (await catalog.resolver(ref, values, caller).suggest(one, value)).items
+            return next((item.title for item in found if item.value == value), "") or value
+        return value
+
+    titles: dict[str, str | list[str]] = {}
+    for name, each in with_lists(ref, {n: values[n] for n in named if n in values}).items():
+        is_one = isinstance(each, str)
+        titles[name] = (
+            await title_of(name, str(each)) if is_one else [await title_of(name, v) for v in each]
+        )
     return {TITLES: SimpleNamespace(**titles)}

@@ -1,7 +1,7 @@
 """`table` and `query`: the rows of a database."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Iterator, Sequence
+from collections.abc import AsyncGenerator, Iterator, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from typing import Any
@@ -9,10 +9,12 @@ from typing import Any
 from mcp_typeahead.completion.columns import Columns
 from mcp_typeahead.completion.deadline import NEVER
 from mcp_typeahead.config.definitions import SourceDefinition
+from mcp_typeahead.matching.keys import KeyKind
 from mcp_typeahead.matching.tiers import Match
 from mcp_typeahead.sql.dialects.base import Cells, Session
 from mcp_typeahead.sql.pool import Database
 from mcp_typeahead.sql.relation import Relation
+from mcp_typeahead.sql.selection import Selection
 from mcp_typeahead.sql.statements import Statements
 
 from .row import Rank, Row, RowReader
@@ -22,19 +24,25 @@ class DatabaseRows(RowReader):
     def __init__(self, definition: SourceDefinition, database: Database) -> None:
         self.definition = definition
         self.database = database
+        self._key_kinds: Mapping[str | None, KeyKind] = {}
 
     async def statements(self, session: Session) -> Statements:
         """Ask the database for the columns and their types, which the SQL depends on."""
         spec = self.definition.spec
         relation = Relation(self.database.dialect, spec.table, spec.where, spec.query)
-        info = await relation.describe(session)
+        vias = {parent.name: parent.via for parent in self.definition.outline.parents if parent.via}
+        selection = await Selection.described(relation, self.definition.columns, vias, session)
+        self._key_kinds = selection.key_kinds
         matching = self.definition.matching
         if matching.mode is Match.SMART:  # only until its index exists
             matching = replace(matching, mode=Match.WORDS)
-        return Statements(relation, info, self.definition.columns, matching, spec.unique)
+        return Statements(selection, matching, spec.unique)
 
     async def describe(self) -> Columns:
         return (await self.database.run_within(self.statements)).columns
+
+    def key_kinds(self) -> Mapping[str | None, KeyKind]:
+        return self._key_kinds
 
     def stream(self) -> Iterator[Row]:
         # A pool of its own, since connections belong to one event loop.

@@ -1,9 +1,10 @@
 """One row, and the one interface through which all rows are read."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from mcp_typeahead.completion.columns import Columns
+from mcp_typeahead.matching.keys import KeyKind
 
 # The ranks of one source are all comparable. A database's dates arrive as numbers or ISO text.
 Rank = int | float | str | bytes | None
@@ -21,10 +22,14 @@ class Row(NamedTuple):
 
 
 class RowReader(Protocol):
-    """Both methods raise a `SourceFailure` that says what is wrong with the rows."""
+    """`describe` and `stream` raise a `SourceFailure` that says what is wrong with the rows."""
 
     async def describe(self) -> Columns:
         """Check the columns, as far as that can be done without reading the rows."""
 
     def stream(self) -> Iterator[Row]:
         """Every row. It blocks, so a server calls it in another thread or process."""
+
+    def key_kinds(self) -> Mapping[str | None, KeyKind]:
+        """After `stream`, how each parent's column is compared, and under None the value's."""
+        return {}

@@ -142,9 +142,10 @@ def _page(result: Any, query: Query) -> Answer:
         found.setdefault(item.value, item)
     if query.kind is QueryKind.RESOLVE:
         return page_of([found[query.text]] if query.text in found else [])
-    items = list(found.values())
+    items = [item for item in found.values() if item.value not in query.without]
     if isinstance(result, Answer) and (result.has_more or (result.total or 0) > len(given)):
-        total = None if result.total is None else int(result.total)
+        # Its total may or may not count the values that are left out.
+        total = None if result.total is None or query.without else int(result.total)
         return Answer(items[:PAGE_SIZE], total, has_more=True)
     return page_of(items, len(items))
 

@@ -4,18 +4,17 @@ import asyncio
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 
 from mcp_typeahead.background import BackgroundTasks
-from mcp_typeahead.completion.answer import NOTHING, PAGE_SIZE, Answer, Item, page_of
+from mcp_typeahead.completion.answer import NOTHING, PAGE_SIZE, Answer, Item, KeyAnswer, page_of
 from mcp_typeahead.completion.deadline import NEVER, count_deadline, until
 from mcp_typeahead.completion.errors import SourceFailure, Timeout
 from mcp_typeahead.completion.query import Query, QueryKind, Source
 from mcp_typeahead.rows.database import DatabaseRows
-from mcp_typeahead.sql.dialects.base import Cells, Session
+from mcp_typeahead.sql.dialects.base import Cells, Session, Statement
 from mcp_typeahead.sql.pool import COMMAND_TIMEOUT
-from mcp_typeahead.sql.relation import convertible
+from mcp_typeahead.sql.selection import Rows, Selection
 from mcp_typeahead.sql.statements import Statements
 
 
@@ -51,20 +50,24 @@ class LiveSource(Source):
         self._statements = self._statements or await self._rows.statements(session)
         return self._statements
 
+    async def selection(self, session: Session) -> Selection:
+        return (await self.statements(session)).selection
+
     async def answer_in(self, query: Query, session: Session) -> Answer:
         statements = await self.statements(session)
-        parents = await convertible(query.parents, statements.parent_types, session)
-        if parents is None:
+        if (selected := await statements.selection.narrowed(query, session)) is None:
             return NOTHING
-        query = replace(query, parents=parents)
-        if query.kind is QueryKind.RESOLVE:
-            return await self._resolve(query, statements, session)
+        if query.kind is not QueryKind.SUGGEST:
+            keys = await self._keys(query, selected, statements, session)
+            return KeyAnswer([value for (value,) in keys], statements.selection.value.kind)
         rows: Sequence[Cells] = []
-        if leading := statements.leading_page(query):
+        if leading := statements.leading_page(query, selected):
             rows = await session.fetch(leading)
         if len(rows) <= PAGE_SIZE:
-            rows = await session.fetch(statements.page(query))
-        total = await self._count(query, statements, session) if len(rows) > PAGE_SIZE else None
+            rows = await session.fetch(statements.page(query, selected))
+        total = None
+        if len(rows) > PAGE_SIZE:
+            total = await self._count(query, statements.count(query, selected), session)
         return page_of([Item(*row) for row in rows], total)
 
     async def _warm_up(self) -> None:
@@ -92,15 +95,18 @@ class LiveSource(Source):
         finally:
             outcome.set_result(failure)
 
-    async def _resolve(self, query: Query, statements: Statements, session: Session) -> Answer:
+    async def _keys(
+        self, query: Query, selected: Rows, statements: Statements, session: Session
+    ) -> Sequence[Cells]:
+        if query.kind is QueryKind.VALUES:
+            return await session.fetch(statements.all_values(query, selected))
         rows: Sequence[Cells] = []
         value_type = statements.type_of(statements.columns.value)
         if not value_type.converts or await session.accepts(value_type, query.text):
-            rows = await session.fetch(statements.exact_value(query))
-        rows = rows or await session.fetch(statements.values_spelled(query))
-        return page_of([value for (value,) in rows])
+            rows = await session.fetch(statements.exact_value(query, selected))
+        return rows or await session.fetch(statements.values_spelled(query, selected))
 
-    async def _count(self, query: Query, statements: Statements, session: Session) -> int | None:
+    async def _count(self, query: Query, count: Statement, session: Session) -> int | None:
         deadline = count_deadline(query.deadline, self._rows.definition.spec.count_timeout)
         if deadline <= time.monotonic():
             return None
@@ -108,7 +114,7 @@ class LiveSource(Source):
         try:
             # A distant database's refusal would arrive too late for the page to get out.
             async with until(count_deadline(query.deadline, NEVER)):
-                total: int = (await session.fetch(statements.count(query)))[0][0]
+                total: int = (await session.fetch(count))[0][0]
         except Exception as error:
             if isinstance(self._rows.database.failure(error), Timeout):
                 return None

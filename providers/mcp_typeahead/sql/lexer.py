@@ -44,6 +44,20 @@ def placeholders(sql: str, dialect: DialectName) -> tuple[str, ...]:
     return tuple(dict.fromkeys(t["name"] for t in _tokens(sql, dialect) if t["name"]))
 
 
+@lru_cache(maxsize=512)
+def list_placeholders(sql: str, dialect: DialectName) -> frozenset[str]:
+    """Those that stand only in `IN (:name)` and `:name IS …`, and so can take a list at once."""
+    tokens = list(_tokens(sql, dialect))
+    words = ["", "", *(token[0].lower() for token in tokens), ""]
+    in_lists, elsewhere = set(), set()
+    for at, token in enumerate(tokens, 2):
+        if token["name"] and (words[at - 2], words[at - 1], words[at + 1]) == ("in", "(", ")"):
+            in_lists.add(token["name"])
+        elif token["name"] and words[at + 1] != "is":
+            elsewhere.add(token["name"])
+    return frozenset(in_lists - elsewhere)
+
+
 def replace_placeholders(sql: str, dialect: DialectName, replacement: Replacement) -> str:
     return _replace("name", sql, dialect, replacement)
 

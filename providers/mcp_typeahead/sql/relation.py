@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from mcp_typeahead.completion.caller import MAX_CLAIM_MEMBERS
 from mcp_typeahead.completion.errors import RequestError
@@ -14,6 +15,7 @@ from . import lexer
 from .dialects.base import Dialect, SelectInfo, Session, SqlType
 
 _NAME_PART = re.compile(r'"((?:[^"]|"")+)"|([^.]+)')
+_THEN_IS = re.compile(r"\s*is\b", re.IGNORECASE)
 
 
 def name_parts(table: str) -> list[str]:
@@ -37,6 +39,14 @@ class Relation:
     @property
     def qualified_table(self) -> str:
         return ".".join(map(self.dialect.quote, name_parts(self.table or "")))
+
+    @property
+    def names(self) -> dict[str, str]:
+        """The parameters by which `SystemSql` takes a table."""
+        return {
+            "table": "".join(name_parts(self.table or "")[-1:]),
+            "qualified": self.qualified_table,
+        }
 
     @property
     def sql(self) -> str:
@@ -63,35 +73,46 @@ class Binder:
         self._sql = relation.sql
         self._info = info
         self._names = lexer.placeholders(self._sql, self._dialect.name)
-        self._variants: list[str] = []
+        self._variants: dict[object, str] = {}
         self.types: dict[str, set[SqlType]] = {name: set() for name in self._names}
-        self._variant(0)
+        self._variant("", 0, frozenset())
 
-    def bind(self, parents: Parents) -> Iterator[tuple[str, dict[str, str | None]]]:
-        """`FROM … WHERE …` and its parameters: once, or once for each member of a list claim."""
-        choices = [parents.get(name) or (None,) for name in self._names]
+    def bind(self, parents: Parents, prefix: str = "") -> Iterator[tuple[str, dict[str, Any]]]:
+        """`FROM … WHERE …` and its parameters, whose names get the prefix.
+
+        A parent with several values fills `IN (:name)`. Anywhere else, each gets a turn.
+        """
+        may_be_lists = lexer.list_placeholders(self._sql, self._dialect.name)
+        lists = frozenset(name for name in may_be_lists if len(parents.get(name, ())) > 1)
+        listed = {f"{prefix}{n}_list": self._dialect.list_parameter(parents[n]) for n in lists}
+        choices = [(parents.get(n) or (None,))[: 1 if n in lists else None] for n in self._names]
         if math.prod(map(len, choices)) > MAX_CLAIM_MEMBERS:
-            raise RequestError(f"the claims have more than {MAX_CLAIM_MEMBERS} combinations")
+            raise RequestError(
+                f"the parents have more than {MAX_CLAIM_MEMBERS} combinations; "
+                "only `IN (:name)` takes more"
+            )
         for number, texts in enumerate(itertools.product(*choices)):
-            names = (_parameter(name, number) for name in self._names)
-            yield self._variant(number), dict(zip(names, texts, strict=True))
+            names = (f"{prefix}{name}_{number + 1}" for name in self._names)
+            yield (
+                self._variant(prefix, number, lists),
+                listed | dict(zip(names, texts, strict=True)),
+            )
 
-    def _variant(self, number: int) -> str:
+    def _variant(self, prefix: str, number: int, lists: frozenset[str]) -> str:
         uses = itertools.count()
 
         def converted(token: re.Match[str]) -> str:
-            wanted = self._info.wanted.get(next(uses), SqlType())
-            self.types[token["name"]].add(wanted)
-            return self._dialect.parameter(_parameter(token["name"], number), wanted)
+            name, wanted = token["name"], self._info.wanted.get(next(uses), SqlType())
+            self.types[name].add(wanted)
+            if name in lists and not _THEN_IS.match(self._sql, token.end()):
+                return self._dialect.members(f"{prefix}{name}_list", wanted)
+            return self._dialect.parameter(f"{prefix}{name}_{number + 1}", wanted)
 
-        if number == len(self._variants):
-            sql = lexer.replace_placeholders(self._sql, self._dialect.name, converted)
-            self._variants.append(sql)
-        return self._variants[number]
-
-
-def _parameter(name: str, number: int) -> str:
-    return f"{name}_{number + 1}"
+        if (key := (prefix, number, lists)) not in self._variants:
+            self._variants[key] = lexer.replace_placeholders(
+                self._sql, self._dialect.name, converted
+            )
+        return self._variants[key]
 
 
 async def convertible(

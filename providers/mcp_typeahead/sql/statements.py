@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from mcp_typeahead.completion.answer import FETCH_SIZE
-from mcp_typeahead.completion.columns import Columns
 from mcp_typeahead.completion.errors import SourceFailure
-from mcp_typeahead.completion.query import Parents, Query
+from mcp_typeahead.completion.query import MAX_INHERITED_VALUES, Parents, Query
 from mcp_typeahead.matching.tiers import Matching
 
 from .conditions import MATCHED_TITLE, Conditions
-from .dialects.base import SelectInfo, SqlType, Statement
-from .relation import Binder, Relation
+from .dialects.base import SqlType, Statement
+from .selection import Rows, Selection
 
 LEADING_ROWS = 1000
 _BEST_ROW_FIRST = "title NULLS LAST, description NULLS LAST"
@@ -20,51 +19,41 @@ _BEST_ROW_FIRST = "title NULLS LAST, description NULLS LAST"
 class Statements:
     """Every page has the columns value, title and description, or value alone."""
 
-    def __init__(
-        self,
-        relation: Relation,
-        info: SelectInfo,
-        columns: Columns,
-        matching: Matching,
-        unique: bool,
-    ) -> None:
-        self.relation = relation
-        self.info = info
-        self.columns = columns = columns.among(info.names)
+    def __init__(self, selection: Selection, matching: Matching, unique: bool) -> None:
+        self.selection = selection
+        self.relation = relation = selection.relation
+        self.info = selection.info
+        self.columns = columns = selection.columns
         if columns.rank and self.type_of(columns.rank).is_text:
             raise SourceFailure(
                 f'"{columns.rank}" holds text; rank by a number or a date', key=("rank",)
             )
         self._dialect = relation.dialect
         self._unique = unique
-        self._binder = Binder(relation, info)
         self._aliases = [f"alias_{number + 1}" for number in range(len(columns.search))]
         self._conditions = Conditions(self._dialect, matching, bool(columns.title), self._aliases)
         self._is_rich = bool(columns.title or columns.description)
         self._folded = self._dialect.fold("value")
         self._by_title = matching.by_title and bool(columns.title)
         self._folded_title = self._dialect.fold("coalesce(title, value)")
-        # What each parent's text must be convertible to.
-        self.parent_types = {name: set(types) for name, types in self._binder.types.items()}
-        for parent, column in columns.parents.items():
-            if self.type_of(column).converts:
-                self.parent_types.setdefault(parent, set()).add(self.type_of(column))
 
     def type_of(self, column: str | None) -> SqlType:
         return self.info.types.get(column or "", SqlType())
 
-    def exact_value(self, query: Query) -> Statement:
-        return self._over_rows(query, "SELECT value FROM typeahead_rows LIMIT 1", only=query.text)
+    def exact_value(self, query: Query, rows: Rows) -> Statement:
+        return self._over_rows(
+            query, rows, "SELECT value FROM typeahead_rows LIMIT 1", only=query.text
+        )
 
-    def values_spelled(self, query: Query) -> Statement:
+    def values_spelled(self, query: Query, rows: Rows) -> Statement:
         """Up to two values that the text is another spelling of."""
         select = f"SELECT DISTINCT value FROM typeahead_rows WHERE {self._conditions.spells()}"
-        return self._over_rows(query, f"{select} LIMIT 2")
+        return self._over_rows(query, rows, f"{select} LIMIT 2")
 
-    def page(self, query: Query) -> Statement:
-        return self._over_rows(query, self._suggestions(query, "typeahead_rows"))
+    def page(self, query: Query, rows: Rows) -> Statement:
+        return self._over_rows(query, rows, self._suggestions(query, rows, "typeahead_rows"))
 
-    def leading_page(self, query: Query) -> Statement | None:
+    def leading_page(self, query: Query, rows: Rows) -> Statement | None:
         """For empty text, the page among the highest-ranked rows. If it is full, it is the page.
 
         Every client starts with empty text, and this avoids grouping the whole table for it.
@@ -76,18 +65,22 @@ class Statements:
             f"ORDER BY rank DESC LIMIT 1 OFFSET {LEADING_ROWS}"
         )
         leading = f"typeahead_leading AS (SELECT * FROM typeahead_rows WHERE rank >= ({floor}))"
-        page = self._suggestions(query, "typeahead_leading")
-        return self._over_rows(query, f", {leading}\n{page}")
+        page = self._suggestions(query, rows, "typeahead_leading")
+        return self._over_rows(query, rows, f", {leading}\n{page}")
 
-    def count(self, query: Query) -> Statement:
-        distinct = "" if self._is_unique(query.parents) else "DISTINCT "
+    def count(self, query: Query, rows: Rows) -> Statement:
+        distinct = "" if self._is_unique(rows) else "DISTINCT "
         values = f"SELECT {distinct}value FROM typeahead_rows WHERE {self._matches(query)}"
-        return self._over_rows(query, f"SELECT count(*) FROM ({values}) AS typeahead_matches")
+        return self._over_rows(query, rows, f"SELECT count(*) FROM ({values}) AS typeahead_matches")
+
+    def all_values(self, query: Query, rows: Rows) -> Statement:
+        select = f"SELECT DISTINCT value FROM typeahead_rows LIMIT {MAX_INHERITED_VALUES + 1}"
+        return self._over_rows(query, rows, select)
 
     def repeated_value(self, parents: Parents) -> Statement:
         """Any value that breaks `unique`."""
         select = "SELECT value FROM typeahead_rows GROUP BY value HAVING count(*) > 1 LIMIT 1"
-        return self._over_rows(Query("", parents, 0), select)
+        return self._over_rows(Query("", {}, 0), self.selection.bound(parents), select)
 
     def every_row(self, placeholders: Parents) -> Statement:
         """The rank, then the texts, as an index takes them."""
@@ -95,15 +88,16 @@ class Statements:
         rank = columns.rank and self._dialect.sortable(self._rank(), self.type_of(columns.rank))
         cells = [rank or "NULL", self._text(columns.value)]
         cells += map(self._joined, [columns.title, columns.description])
-        cells += map(self._text, [*columns.search, *columns.parents.values()])
-        rows, parameters = next(self._binder.bind(placeholders))
+        [rows, *_], parameters = self.selection.bound(placeholders)
+        parent_cells, rows = self.selection.with_parent_cells(rows)
+        cells += [*map(self._text, columns.search), *parent_cells]
         return Statement(f"SELECT {', '.join(cells)} {rows}", parameters)
 
-    def _suggestions(self, query: Query, rows: str) -> str:
+    def _suggestions(self, query: Query, selected: Rows, rows: str) -> str:
         typed, matches = query.folded, self._matches(query)
         tier = self._conditions.tier(is_match=True) if typed else None
         rank = "rank" if self.columns.rank else None
-        if self._is_unique(query.parents):
+        if self._is_unique(selected):
             cells = "value, title, description" if self._is_rich else "value"
             return f"SELECT {cells} FROM {rows}\nWHERE {matches}\n{self._first(tier, rank)}"
         if typed and (self.columns.title or self._aliases):
@@ -152,28 +146,27 @@ WHERE place = 1
     def _matches(self, query: Query) -> str:
         return self._conditions.matches() if query.folded else "true"
 
-    def _is_unique(self, parents: Parents) -> bool:
-        # A placeholder with a list claim reads the rows once for each member.
-        return self._unique and all(len(parents.get(name, ())) < 2 for name in self._binder.types)
+    def _is_unique(self, rows: Rows) -> bool:
+        return self._unique and len(rows.branches) == 1  # branches may share a row
 
-    def _over_rows(self, query: Query, select: str, only: str | None = None) -> Statement:
+    def _over_rows(
+        self, query: Query, rows: Rows, select: str, only: str | None = None
+    ) -> Statement:
         """Put `typeahead_rows` before a SELECT, or before a comma and more WITH clauses."""
-        parameters: dict[str, Any] = self._conditions.parameters(query.folded)
+        parameters: dict[str, Any] = self._conditions.parameters(query.folded) | rows.parameters
         # Where the value itself must match some text, it is not empty.
         may_be_empty = not query.folded or self.columns.title or self._aliases
         filters = [f"{self._text(self.columns.value)} <> ''"] if may_be_empty else []
         if only is not None:
             parameters["text"] = only
             filters.append(self._equals(self.columns.value or "", "text"))
-        for number, (parent, column) in enumerate(self.columns.parents.items(), 1):
-            members = enumerate(query.parents.get(parent, ()), 1)
-            if bound := {f"parent{number}member{at}": text for at, text in members}:
-                parameters |= bound
-                filters.append(f"({' OR '.join(self._equals(column, name) for name in bound)})")
-        branches = []
-        for rows, bound_here in self._binder.bind(query.parents):
-            parameters |= bound_here
-            branches.append("\n  AND ".join([f"SELECT {self._cells()}\n  {rows}", *filters]))
+        if query.without:
+            parameters["without"] = self._dialect.list_parameter(query.without)
+            filters.append(
+                f"{self.selection.value.text} NOT IN ({self._dialect.members('without', None)})"
+            )
+        cells = self._cells()
+        branches = ["\n  AND ".join([f"SELECT {cells}\n  {b}", *filters]) for b in rows.branches]
         body = "\n  UNION ALL ".join(branches)
         hint = self._hint("NOT MATERIALIZED")
         return Statement(f"WITH typeahead_rows AS {hint}(\n  {body})\n{select}", parameters)

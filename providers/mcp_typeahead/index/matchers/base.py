@@ -67,9 +67,11 @@ class Matcher(ABC):
 
     def spelled(self, query: Query) -> Iterator[RowSet]:
         """The rows that the text may stand for, from the most exact spelling to the least."""
-        exact = self._key_of(fold(query.text)) + query.text + VALUE_MARK
-        yield self._dictionaries[NAMES].equal_to(exact)
+        yield self.rows_of(query.text)
         yield self._starting_with(self._key_of(query.folded), NAMES, ALIASES, SHOWN)
+
+    def rows_of(self, value: str) -> RowSet:
+        return self._dictionaries[NAMES].equal_to(self._key_of(fold(value)) + value + VALUE_MARK)
 
     def _key_of(self, folded: str) -> str:
         """How the keys of the texts with this fold start."""

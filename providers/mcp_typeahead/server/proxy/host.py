@@ -61,7 +61,7 @@ class ProxiedHost:
     def check_guards(self, ref: Ref, resolved: Values | None) -> None:
         if resolved is not None:
             # We cannot know what the host would fetch when a guarded argument is unset.
-            if unset := ref.guarded - resolved.keys():
+            if unset := ref.guarded - resolved.keys() - ref.inherited_by(resolved):
                 raise RequestError(f'"{ref.name}" needs the argument "{min(unset)}"')
         elif ref.scopes or ref.guarded:
             raise UnknownRefError(f"{ref.kind} not found")

@@ -1,5 +1,6 @@
 """What a database must provide: pieces of SQL, and a session that runs statements."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -46,6 +47,8 @@ class SystemSql(NamedTuple):
     readable_columns: str | None  # schema, table and column; None if all can be read
     table: str  # its schema, if index names need one, and whether it can be indexed
     indexes: str  # each one's name, whether it is valid, and its first column
+    # The keys from :table to :other: an id for each key, a column, and the column it refers to.
+    foreign_keys: str
     create_index: str
     drop_index: str
     analyze: str | None
@@ -153,6 +156,17 @@ class Dialect(ABC):
     @abstractmethod
     def equals(self, column: str, sql_type: SqlType, name: str) -> str:
         """The column's text form is exactly the parameter, in a way that an index can help."""
+
+    @abstractmethod
+    def members(self, name: str, wanted: SqlType | None) -> str:
+        """A SELECT of the texts in a `list_parameter`, as that type. For None, as `text` gives."""
+
+    def list_parameter(self, texts: Sequence[str]) -> Any:
+        return json.dumps(texts, ensure_ascii=False)
+
+    @abstractmethod
+    def case_blind(self, text: str) -> str:
+        """An expression that equals another such one where the two differ only in case."""
 
     def joined(self, columns: Sequence[str]) -> str:
         """The text forms with a space between them, leaving out NULL and empty ones."""

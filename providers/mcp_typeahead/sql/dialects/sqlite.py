@@ -162,6 +162,9 @@ class Sqlite(Dialect):
             FROM pragma_index_list(:table) AS list, pragma_index_info(list.name) AS info
             WHERE seqno = 0
             UNION ALL SELECT '', true, name FROM pragma_table_info(:table) WHERE pk = 1""",
+        foreign_keys="""SELECT id, "from", coalesce("to",
+            (SELECT name FROM pragma_table_info(:other) WHERE pk = seq + 1))
+            FROM pragma_foreign_key_list(:table) WHERE "table" = :other COLLATE NOCASE""",
         create_index="CREATE INDEX IF NOT EXISTS {}",
         drop_index="DROP INDEX IF EXISTS {}",
         analyze=None,
@@ -215,6 +218,17 @@ class Sqlite(Dialect):
 
     def may_start(self, text: str) -> str:
         return f"{text} GLOB :first AND ({text} GLOB :second OR unicode({text}) > 127)"
+
+    def members(self, name: str, wanted: SqlType | None) -> str:
+        texts = f"SELECT value AS member FROM json_each(:{name})"
+        if wanted is None:
+            return texts
+        # As in `equals`, numbers are there for a column without a declared type.
+        numbers = f"SELECT value + 0 FROM json_each(:{name}) WHERE CAST(value + 0 AS TEXT) = value"
+        return f"{texts} UNION ALL {numbers}"
+
+    def case_blind(self, text: str) -> str:
+        return f"({text}) COLLATE NOCASE"
 
     def equals(self, column: str, sql_type: SqlType, name: str) -> str:
         # Text equals no number in a column without a declared type, such as a view's expression.

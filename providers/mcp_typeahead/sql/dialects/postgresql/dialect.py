@@ -49,6 +49,13 @@ class Postgresql(Dialect):
             FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid
             LEFT JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[0]
             WHERE indrelid = to_regclass(:qualified)""",
+        foreign_keys="""SELECT CAST(pg_constraint.oid AS bigint), ours.attname, theirs.attname
+            FROM pg_constraint, unnest(conkey, confkey) AS pair (our_number, their_number),
+            pg_attribute AS ours, pg_attribute AS theirs
+            WHERE contype = 'f' AND conrelid = to_regclass(:qualified)
+            AND confrelid = to_regclass(:other_qualified)
+            AND (ours.attrelid, ours.attnum) = (conrelid, our_number)
+            AND (theirs.attrelid, theirs.attnum) = (confrelid, their_number)""",
         create_index="CREATE INDEX CONCURRENTLY IF NOT EXISTS {}",
         drop_index="DROP INDEX CONCURRENTLY IF EXISTS {}",
         analyze="ANALYZE {}",
@@ -153,6 +160,16 @@ class Postgresql(Dialect):
         # the second test for one more filter, and still expects as many rows as there are.
         converted = types.converted(name, sql_type)
         return f"{column} = {converted} AND CASE WHEN {exact} THEN true END"
+
+    def members(self, name: str, wanted: SqlType | None) -> str:
+        member = f"CAST(member AS {wanted.name})" if wanted else self.text("member")
+        return f"SELECT {member} AS member FROM unnest(CAST(:{name} AS text[])) AS member"
+
+    def list_parameter(self, texts: Sequence[str]) -> Any:
+        return list(texts)
+
+    def case_blind(self, text: str) -> str:
+        return f'lower(CAST({text} AS text) COLLATE "default")'
 
     def among(self, text: str, select: str) -> str:
         # As a join, a low estimate makes this a nested loop. Inside IS TRUE it stays a hash.
