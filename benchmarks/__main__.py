@@ -1,7 +1,19 @@
 import argparse
 from pathlib import Path
 
-from . import data, finding, indexed, live, load, long_values, parents, smart, starting, wrapping
+from . import (
+    data,
+    finding,
+    indexed,
+    live,
+    load,
+    long_values,
+    parents,
+    schemas,
+    smart,
+    starting,
+    wrapping,
+)
 from .building import MODES
 
 CASES = {
@@ -12,6 +24,9 @@ CASES = {
         indexed.prefix,
         indexed.modes,
         parents.parents,
+        schemas.sets,
+        schemas.joins,
+        schemas.folder,
         starting.start,
         long_values.long,
         live.live,

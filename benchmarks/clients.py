@@ -31,7 +31,11 @@ def request(method, params, number=1):
 
 
 def completion_params(keystroke):
-    parents = {"country": keystroke.country, "kind": keystroke.kind}
+    parents = {
+        "country": keystroke.country,
+        "kind": keystroke.kind,
+        "continent": keystroke.continent,
+    }
     return {
         "ref": {"type": "ref/prompt", "name": "trip"},
         "argument": {"name": "city", "value": keystroke.text},

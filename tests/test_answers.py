@@ -124,14 +124,15 @@ async def test_a_shown_title_is_suggested_and_matched(backend):
         assert await ask.values("DE (Ge") == ["DE (Germany)"]
 
 
-async def test_parents_narrow_by_exact_text(backend):
+async def test_parents_narrow_as_their_column_compares(backend):
     rows = [
         {"name": "a", "land": "FR", "kind": "x"},
         {"name": "b", "land": "FR"},
         {"name": "c", "land": "fr"},
     ]
     async with backend.holding(rows, depends_on={"land": "land", "kind": "kind"}) as ask:
-        assert await ask.values(land="FR") == ["a", "b"]
+        is_nocase = backend.name.startswith("sqlite")
+        assert await ask.values(land="FR") == ["a", "b", *["c"] * is_nocase]
         assert await ask.values(land="FR", kind="x") == ["a"]
         assert await ask.values(land="F%") == []
         for unset in ({}, {"land": ""}, {"land": "  "}, {"item": "a", "child": "b", "other": "c"}):

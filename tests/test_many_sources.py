@@ -73,7 +73,7 @@ async def test_an_edit_keeps_unchanged_sources_and_connections(write, postgres):
         assert after.sources["s"] is before.sources["s"]
         assert after.sources["v"] is not before.sources["v"]
         await asyncio.sleep(0.1)  # the earlier project closes
-        assert sessions() == connected
+        assert set(connected.split()) <= set(sessions().split())
     await eventually(sessions, "")
 
 

@@ -27,7 +27,7 @@ class Backend:
         self._postgres_url = postgres_url
 
     @asynccontextmanager
-    async def holding(self, rows, **keys):
+    async def holding(self, rows, multiple=False, **keys):
         """Yields `ask(text, **parents)`. A row is a dict of COLUMNS, or just a name."""
         rows = [{"name": row} if not isinstance(row, dict) else row for row in rows]
         table = [[row.get(column) for column in COLUMNS] for row in rows]
@@ -42,7 +42,7 @@ class Backend:
         arguments = {
             "land": {},
             "kind": {},
-            "item": {"source": "item", "strict": True},
+            "item": {"source": "item", "strict": True, "multiple": multiple},
             "child": "child",
         }
         document = {

@@ -86,7 +86,8 @@ def _watch(pid, connection):
     def kill_with_launcher():
         with suppress(OSError):
             connection.recv(1)
-        os.kill(pid, signal.SIGKILL)
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
 
     threading.Thread(target=kill_with_launcher).start()
     try:

@@ -22,6 +22,7 @@ from mcp_typeahead.sql.dialects.base import Cells, Statement
 from mcp_typeahead.sql.pool import COMMAND_TIMEOUT, Database
 
 from .lint import file_warnings, template_errors
+from .orphans import orphan_warnings
 from .remedies import HOW_TO_SPEED_UP, with_remedy
 from .samples import sample_parents
 
@@ -69,6 +70,10 @@ class _Checker:
                     await self._check_source(definition, opened)
                 elif database and definition.database.name in usable:
                     await self._check_sql_source(DatabaseRows(definition, database))
+                else:
+                    continue
+                if opened.rows:
+                    self._warnings += await orphan_warnings(self._project, definition)
             except SourceFailure as failure:
                 self._errors.append(definition.mistake_for(await with_remedy(failure, database)))
         for reader in self._project.resources.values():

@@ -118,4 +118,5 @@ class _Stopwatch:
         try:
             return await self._session.fetch(statement)
         finally:
-            self._steps[statement.sql].seconds = time.monotonic() - started
+            if step := self._steps.get(statement.sql):
+                step.seconds = time.monotonic() - started

@@ -40,6 +40,8 @@ class IndexedSource(Source):
         tasks, self._tasks = self._tasks, None
         if tasks:
             await tasks.cancel()
+        if self._live:
+            await self._live.close()
 
     async def answer(self, query: Query) -> Answer:
         if self._refresher.index is None:

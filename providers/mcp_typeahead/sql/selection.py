@@ -62,7 +62,7 @@ class Selection:
 
     def bound(self, placeholders: Parents, prefix: str = "") -> Rows:
         """All rows, with no regard to the parents that are columns."""
-        branches, parameters = [], {}
+        branches, parameters = list[str](), dict[str, Any]()
         for branch, its_parameters in self._binder.bind(placeholders, prefix):
             branches.append(branch)
             parameters |= its_parameters

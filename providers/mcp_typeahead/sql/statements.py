@@ -82,6 +82,14 @@ class Statements:
         select = "SELECT value FROM typeahead_rows GROUP BY value HAVING count(*) > 1 LIMIT 1"
         return self._over_rows(Query("", {}, 0), self.selection.bound(parents), select)
 
+    def rows_by_parent_cell(self, parent: str) -> Statement:
+        """Each text in the parent's column, with the number of its rows."""
+        cells, rows = self.selection.with_parent_cells(self.relation.sql)
+        cell = cells[list(self.selection.parents).index(parent)]
+        filled = f"{cell} <> '' AND {self._text(self.columns.value)} <> ''"
+        limit = MAX_INHERITED_VALUES + 1
+        return Statement(f"SELECT {cell}, count(*) {rows} AND {filled} GROUP BY 1 LIMIT {limit}")
+
     def every_row(self, placeholders: Parents) -> Statement:
         """The rank, then the texts, as an index takes them."""
         columns = self.columns
