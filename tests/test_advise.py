@@ -1,5 +1,6 @@
 """`advise`, and `explain` as the witness that the advice is used."""
 
+import re
 import shutil
 
 import pytest
@@ -71,7 +72,68 @@ def test_the_alembic_revision_goes_up_and_down(database, project, tmp_path):
 
     advice = typeahead("advise", file).stdout
     typeahead("advise", file, "--alembic", folder)
+    revisions = set(folder.glob("versions/*.py"))
+    assert "alembic upgrade" in typeahead("advise", file, "--alembic", folder).stdout
+    assert set(folder.glob("versions/*.py")) == revisions
     alembic(folder, url, "upgrade", "head")
     assert "CREATE" not in typeahead("advise", file).stdout
     alembic(folder, url, "downgrade", "-1")
     assert typeahead("advise", file).stdout == advice
+
+
+def test_via_and_inherit_get_indexes(database, write, request, tmp_path):
+    url = database(f"""
+        CREATE TABLE studio (id integer PRIMARY KEY, land text);
+        CREATE TABLE film (id integer PRIMARY KEY, studio_id integer REFERENCES studio);
+        CREATE TABLE film_tag (film_id integer REFERENCES film, tag text, PRIMARY KEY (film_id, tag));
+        INSERT INTO studio {numbers(3000)} SELECT n, 'L' || n FROM numbers;
+        INSERT INTO film SELECT id, id FROM studio; INSERT INTO film_tag SELECT id, land FROM studio""")
+    file = write(f"""
+        databases: {{d: "{url}"}}
+        sources:
+          studio: {{table: studio, value: id, index: true, depends_on: {{land: land}}}}
+          film:
+            table: film
+            value: id
+            match: words
+            depends_on: {{studio: {{column: studio_id, missing: inherit}}, tag: {{column: tag, via: film_tag}}}}
+        prompts: {{p: {{arguments: {{land: , tag: , studio: studio, film: film}}}}}}
+    """)
+    advice = typeahead("advise", file).stdout
+    assert sorted(re.findall(r" ON (?:public\.)?(.*);", advice.replace('"', ""))) == [
+        "film (studio_id)",
+        "film_tag (tag, film_id)",
+        "studio (land)",
+    ]
+    if url.startswith("sqlite"):
+        sqlite(tmp_path / "data.db", advice)
+    else:
+        request.getfixturevalue("postgres").sql(advice, url.rpartition("/")[2])
+    assert "CREATE" not in typeahead("advise", file).stdout
+
+
+def test_only_the_variables_that_a_command_needs_must_be_set(write, tmp_path):
+    sqlite(tmp_path / "d.db", ROWS)
+    file = write("""
+        server:
+          auth: {issuer: "${NO_ISSUER}", audience: a, secret: "${NO_SECRET}"}
+          rate_limit_storage: ${NO_REDIS}
+        databases:
+          d: sqlite:///d.db
+          far: ${NO_FAR_URL}
+          copied: {url: "postgresql://u@127.0.0.1/d", password: "${NO_PASSWORD}"}
+        sources:
+          land: {file: "${NO_FOLDER}/lands.csv"}
+          town: {database: d, table: Towns, value: name, timeout: "${NO_TIME}", depends_on: {land: land}}
+          shop: {database: far, table: shops, value: name}
+          road: {database: copied, table: roads, value: name, index: {refresh: "${NO_REFRESH}"}}
+        prompts: {p: {description: "${NO_TEXT}", arguments: {land: land, town: town}}}
+    """)
+    assert "└── town (town)" in typeahead("graph", file).stdout
+    assert "CREATE INDEX" in typeahead("advise", file, "--database", "d").stdout
+    assert re.findall(r"(\w+) is not set", typeahead("advise", file, status=1).stderr) == [
+        "NO_FAR_URL"
+    ]
+    assert "NO_SECRET is not set" in typeahead("check", file, status=1).stdout
+    other = write("prompts: {p: {arguments: {a: '${NO_SOURCE}'}}}", "other.yaml")
+    assert "NO_SOURCE is not set" in typeahead("graph", other, status=1).stderr

@@ -75,7 +75,7 @@ async def test_advised_indexes_serve_titles_and_aliases(postgres, project):
     )
     for keys in ("", ", show_title: true"):
         async with Project(load_config(project(postgres.url(name), source + keys))) as opened:
-            advice = await advise(opened, "d")
+            advice = await advise(opened.config, "d")
             script = [sql for change in advice.changes.values() for sql in change.create]
             await asyncio.to_thread(postgres.sql, ";".join(script + advice.afterwards), name)
             for text in ["town 1234", "x1234", *["1234 (to"] * bool(keys)]:

@@ -2,27 +2,31 @@
 
 import hashlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import chain
 
 from mcp_typeahead.completion.errors import SourceFailure
-from mcp_typeahead.config.definitions import SourceDefinition
-from mcp_typeahead.config.mistakes import ConfigError
+from mcp_typeahead.config.definitions import Config, SourceDefinition
+from mcp_typeahead.config.mistakes import ConfigError, KeyPath
 from mcp_typeahead.matching.tiers import Match
-from mcp_typeahead.project.project import Project
 from mcp_typeahead.rows.database import DatabaseRows
 from mcp_typeahead.sql.dialects.base import Statement
 from mcp_typeahead.sql.pool import Database
-from mcp_typeahead.sql.relation import name_parts
+from mcp_typeahead.sql.relation import Relation
 from mcp_typeahead.sql.statements import Statements
 
 from .naming import words
-from .reflection import has_more_rows
+from .row_counts import count_rows
+from .wanted_indexes import (
+    WantedIndex,
+    can_index_texts,
+    for_joins,
+    for_keystrokes,
+    for_parent_columns,
+)
 
 SMALL_TABLE_ROWS = 2000
-_TO_CONFIRM = "to look up a chosen value"
-_STABLE_TEXT = ("smallint", "integer", "bigint", "uuid")
+_KEYS_WITHOUT_EFFECT = ("description", "timeout", "count_timeout", "cache")
 
 
 @dataclass(frozen=True)
@@ -42,128 +46,129 @@ class Advice:
     remarks: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class _WantedIndex:
-    purpose: str
-    keys: tuple[str, ...]  # SQL
-    covered: tuple[str, ...] = ()
-    first_column: str | None = None  # any existing index that starts with it will do
+def needs_key(config: Config, only: str | None, path: KeyPath) -> bool:
+    """Whether the advice depends on this key. `only` is the one database to advise on."""
+    live = [
+        source
+        for source in config.sources.values()
+        if (source.spec.table or source.spec.query) and not source.spec.index
+        if only is None or source.spec.database in (None, only)
+    ]
+    match path:
+        case ("databases", name, *_):
+            return any(source.spec.database in (None, name) for source in live)
+        case ("sources", name, key, *_):
+            return key not in _KEYS_WITHOUT_EFFECT and any(source.name == name for source in live)
+    return path[0] in ("include", "packages")
 
 
-async def advise(project: Project, database_name: str) -> Advice:
-    advice, database = Advice(database_name), project.databases[database_name]
-    for source in project.config.sources.values():
-        if source.database and source.database.name == database_name and not source.spec.index:
-            try:
-                await _advise_on(source, database, advice)
-            except SourceFailure as failure:
-                raise ConfigError([source.mistake_for(failure)]) from None
-    return advice
+async def advise(config: Config, database_name: str) -> Advice:
+    if database_name not in config.databases:  # its URL was not needed, and is not set
+        return Advice(database_name)
+    database = Database(config.databases[database_name].address)
+    adviser, inherited = _Adviser(database, database_name), _inherited_sources(config)
+    try:
+        for source in config.sources.values():
+            is_queried = source.outline.is_live or source.name in inherited
+            if is_queried and source.outline.database == database_name:
+                try:
+                    await adviser.advise_on(source, source.name in inherited)
+                except SourceFailure as failure:
+                    raise ConfigError([source.mistake_for(failure)]) from None
+    finally:
+        await database.close()
+    return adviser.advice
 
 
-async def _advise_on(source: SourceDefinition, database: Database, advice: Advice) -> None:
-    statements = await database.run_within(DatabaseRows(source, database).statements)
-    system, quote = database.dialect.system, database.dialect.quote
-    parts = name_parts(source.spec.table or "")
-    names = {"table": "".join(parts[-1:]), "qualified": statements.relation.qualified_table}
-    kinds = parts and await database.fetch(Statement(system.table, names))
-    if not kinds or not kinds[0][1]:
-        advice.remarks.append(
-            f"{source.name} reads a query, a view or a partitioned table. `typeahead explain` "
-            "shows its plan; if that is slow, add `index: true`."
+def _inherited_sources(config: Config) -> set[str]:
+    """Those that a live source reads in a subquery, even if they have an `index` of their own."""
+    return {
+        above.name
+        for ref in (definition.ref for definition in config.refs)
+        for argument in ref.arguments.values()
+        if argument.source and argument.source.is_live
+        for name in ref.inherited_by([argument.name])
+        if (above := ref.arguments[name].source) and above.database == argument.source.database
+    }
+
+
+class _Adviser:
+    def __init__(self, database: Database, name: str) -> None:
+        self.advice = Advice(name)
+        self._database = database
+        self._system = database.dialect.system
+        self._advised_starts: set[tuple[str, str]] = set()  # a table, and an index's first key
+
+    async def advise_on(self, source: SourceDefinition, is_inherited: bool) -> None:
+        statements = await self._database.run_within(
+            DatabaseRows(source, self._database).statements
         )
-        return
-    if not await has_more_rows(database, source.spec.table or "", SMALL_TABLE_ROWS):
-        advice.remarks.append(f"{source.name} needs none, with {SMALL_TABLE_ROWS:,} rows or fewer.")
-        return
-    is_indexable = system.can_index_the_fold and _has_indexable_texts(statements)
-    if not is_indexable or source.spec.match is not Match.PREFIX:
-        advice.remarks.append(
-            f"{source.name} will still read each row under its parents to match text; "
-            "`index: true` avoids that."
+        if source.outline.is_live:
+            self._remark_on(source, statements, await self._obstacle(statements.relation))
+            await self._add(source, for_keystrokes(source, statements))
+        if is_inherited:
+            await self._add(source, for_parent_columns(statements.selection))
+        await self._add(source, for_joins(statements.selection))
+
+    async def _obstacle(self, table: Relation) -> str | None:
+        """Why the table gets no index."""
+        kinds = table.table and await self._database.fetch(
+            Statement(self._system.table, table.names)
         )
-    elif (source.spec.title or source.spec.search) and not source.spec.unique:
-        advice.remarks.append(
-            f"{source.name} still reads all rows of a value, unless it is `unique`."
-        )
-    existing = await database.fetch(Statement(system.indexes, names))
-    schema = f"{quote(kinds[0][0])}." if kinds[0][0] else ""
-    table = schema + quote(parts[-1])
-    for wanted in (_on_the_fold if system.can_index_the_fold else _on_columns)(source, statements):
+        if not kinds or not kinds[0][1]:
+            return (
+                "reads a query, a view or a partitioned table. `typeahead explain` "
+                "shows its plan; if that is slow, add `index: true`."
+            )
+        if (
+            await count_rows(self._database, table.table or "", SMALL_TABLE_ROWS)
+            <= SMALL_TABLE_ROWS
+        ):
+            return f"needs none on its table, with {SMALL_TABLE_ROWS:,} rows or fewer."
+        return None
+
+    def _remark_on(
+        self, source: SourceDefinition, statements: Statements, obstacle: str | None
+    ) -> None:
+        spec = source.spec
+        if obstacle:
+            remark = obstacle
+        elif not can_index_texts(statements) or spec.match is not Match.PREFIX:
+            remark = "will still read each row under its parents to match text; `index: true` avoids that."
+        elif (spec.title or spec.search) and not spec.unique:
+            remark = "still reads all rows of a value, unless it is `unique`."
+        else:
+            return
+        self.advice.remarks.append(f"{source.name} {remark}")
+
+    async def _add(self, source: SourceDefinition, indexes: Iterable[WantedIndex]) -> None:
+        for wanted in indexes:
+            if not await self._obstacle(wanted.table):
+                await self._add_if_missing(source, wanted)
+
+    async def _add_if_missing(self, source: SourceDefinition, wanted: WantedIndex) -> None:
+        system, quote, names = self._system, self._database.dialect.quote, wanted.table.names
+        schema_name = (await self._database.fetch(Statement(system.table, names)))[0][0]
+        schema = f"{quote(schema_name)}." if schema_name else ""
+        table = schema + quote(names["table"])
         covered = f" INCLUDE ({', '.join(wanted.covered)})" if wanted.covered else ""
         definition = f"ON {table} ({', '.join(wanted.keys)}){covered}"
-        stem = re.sub("[^a-z0-9_]", "", words(parts[-1]))[:40]
+        stem = re.sub("[^a-z0-9_]", "", words(names["table"]))[:40]
         index = f"typeahead_{stem}_{hashlib.sha256(definition.encode()).hexdigest()[:8]}"
-        if any(
+        existing = await self._database.fetch(Statement(system.indexes, names))
+        if (wanted.first_column and (table, wanted.keys[0]) in self._advised_starts) or any(
             valid and (found == index or (first and first == wanted.first_column))
             for found, valid, first in existing
         ):
-            continue
+            return
+        self._advised_starts.add((table, wanted.keys[0]))
         create = system.create_index.format(f"{index} {definition}")
         drop = system.drop_index.format(schema + index)
         is_left_invalid = any(found == index for found, _, _ in existing)  # by a build that failed
-        advice.changes[index] = Change(
+        self.advice.changes[index] = Change(
             f"{source.name}: {wanted.purpose}",
             (drop, create) if is_left_invalid else (create,),
             drop,
         )
-        if system.analyze and system.analyze.format(table) not in advice.afterwards:
-            advice.afterwards.append(system.analyze.format(table))
-
-
-def _on_the_fold(source: SourceDefinition, statements: Statements) -> Iterator[_WantedIndex]:
-    columns, dialect = statements.columns, statements.relation.dialect
-    mentioned = set(re.findall(r"\w+", (source.spec.where or "").lower()))
-    in_where = [column for column in statements.info.names if column.lower() in mentioned]
-    texts, is_indexable = _matched_texts(statements), _has_indexable_texts(statements)
-    read = dict.fromkeys(filter(None, [*chain(*texts), columns.rank, *in_where]))
-    for parents in _parent_settings(source, statements):
-        start = tuple(map(dialect.quote, parents))
-        under = f" under {', '.join(parents)}" if parents else ""
-        for parts in texts if source.spec.match is Match.PREFIX and is_indexable else ():
-            # An index is used only if it has the very expression that the statements have.
-            folded = dialect.fold(dialect.joined([dialect.quote(part) for part in parts]))
-            others = tuple(dialect.quote(c) for c in read if c not in parents)
-            yield _WantedIndex(f"to match {' '.join(parts)}{under}", (*start, folded), others)
-        if columns.rank:
-            others = tuple(dialect.quote(c) for c in read if c not in (*parents, columns.rank))
-            yield _WantedIndex(
-                f"for empty text{under}", (*start, dialect.quote(columns.rank)), others
-            )
-        elif parents and not (source.spec.match is Match.PREFIX and is_indexable):
-            yield _WantedIndex(f"to find the rows{under}", start, first_column=parents[0])
-    yield _on_column(statements, columns.value or "", _TO_CONFIRM)
-
-
-def _matched_texts(statements: Statements) -> list[Sequence[str]]:
-    columns = statements.columns
-    texts = [(columns.value or "",), columns.title, *((name,) for name in columns.search)]
-    return [parts for parts in texts if parts]
-
-
-def _has_indexable_texts(statements: Statements) -> bool:
-    """The text form of other types depends on settings. One such text forces a scan for all."""
-    types = map(statements.type_of, chain(*_matched_texts(statements)))
-    return all(sql_type.is_text or sql_type.name in _STABLE_TEXT for sql_type in types)
-
-
-def _on_columns(source: SourceDefinition, statements: Statements) -> Iterator[_WantedIndex]:
-    columns = statements.columns
-    for column in columns.parents.values():
-        yield _on_column(statements, column, f"to find the rows under {column}")
-    if columns.rank:
-        yield _on_column(statements, columns.rank, "for empty text")
-    yield _on_column(statements, columns.value or "", _TO_CONFIRM)
-
-
-def _on_column(statements: Statements, column: str, purpose: str) -> _WantedIndex:
-    return _WantedIndex(purpose, (statements.relation.dialect.quote(column),), first_column=column)
-
-
-def _parent_settings(source: SourceDefinition, statements: Statements) -> list[list[str]]:
-    """The columns of the parents that must be set, alone and with each optional one."""
-    parents = [parent for parent in source.outline.parents if parent.column]
-    return [
-        [statements.columns.parents[p.name] for p in parents if not p.optional or p is extra]
-        for extra in [None, *(parent for parent in parents if parent.optional)]
-    ]
+        if system.analyze and system.analyze.format(table) not in self.advice.afterwards:
+            self.advice.afterwards.append(system.analyze.format(table))

@@ -1,36 +1,39 @@
-"""What tables a database has, as far as our role can read them."""
+"""Reads a database's tables and keys, as far as our role can read them."""
 
 import warnings
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
-from sqlalchemy import Connection, Inspector, Numeric, String, inspect
+from sqlalchemy import Connection, Inspector, inspect, types
 from sqlalchemy.engine import ObjectKind
+from sqlalchemy.engine.interfaces import ReflectedForeignKeyConstraint
 from sqlalchemy.exc import OperationalError, SAWarning, SQLAlchemyError
-from sqlalchemy.types import Integer, NullType
 
-from mcp_typeahead.completion.errors import SourceFailure, Timeout
+from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.sql.dialects.base import Dialect, Statement
 from mcp_typeahead.sql.pool import Database
-from mcp_typeahead.sql.relation import Relation
 
+from .tables import ColumnKind, ForeignKey, Table
 
-@dataclass(frozen=True)
-class ForeignKey:
-    table: str
-    columns: dict[str, str]  # theirs: ours
-
-
-@dataclass
-class Table:
-    name: str  # as `table:` takes it
-    bare_name: str
-    columns: list[str] = field(default_factory=list)
-    texts: list[str] = field(default_factory=list)
-    numbers: list[str] = field(default_factory=list)
-    primary_key: list[str] = field(default_factory=list)
-    foreign_keys: list[ForeignKey] = field(default_factory=list)
-    problem: str = ""  # why its columns are not known
+_KINDS: dict[Any, ColumnKind] = {
+    types.String: ColumnKind.TEXT,
+    (types.Integer, types.Numeric, types.Float): ColumnKind.NUMBER,
+    (types.Date, types.DateTime): ColumnKind.DATE,
+    (types.LargeBinary, types.BINARY, types.VARBINARY): ColumnKind.BYTES,
+}
+# The schema and name of what SQLAlchemy takes for ordinary tables: partitions and the tables of
+# extensions; virtual tables and their shadow tables.
+_SECONDARY_TABLES = {
+    "postgresql": """SELECT nspname, relname
+        FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+        WHERE pg_class.oid IN (SELECT inhrelid FROM pg_inherits UNION ALL SELECT objid
+        FROM pg_depend WHERE deptype = 'e' AND classid = CAST('pg_class' AS regclass))""",
+    "sqlite": """SELECT 'main', name || ending FROM sqlite_master, (SELECT column1 AS ending FROM
+        (VALUES (''), ('_data'), ('_idx'), ('_content'), ('_docsize'), ('_config'), ('_segments'),
+        ('_segdir'), ('_stat'), ('_node'), ('_parent'), ('_rowid')))
+        WHERE type = 'table' AND rootpage = 0""",
+}
 
 
 async def reflect(database: Database) -> list[Table]:
@@ -40,19 +43,85 @@ async def reflect(database: Database) -> list[Table]:
     readable = set(map(tuple, granted)) if system.readable_columns else None
     try:
         async with database.dialect.engine(database.address).connect() as connection:
-            return await connection.run_sync(_tables, database.dialect, readable)
+            with warnings.catch_warnings(action="ignore", category=SAWarning):  # unknown types
+                return await connection.run_sync(_tables, database.dialect, readable)
     except SQLAlchemyError as error:
         raise database.failure(error) or SourceFailure(str(error)) from None
 
 
-async def has_more_rows(database: Database, table: str, than: int) -> bool:
-    """Reads no more than that many rows. A view that is slow to give them counts as large."""
-    rows = Relation(database.dialect, table).sql
-    statement = Statement(f"SELECT 1 {rows} LIMIT 1 OFFSET {than}")
-    try:
-        return bool(await database.fetch(statement, seconds=1))
-    except Timeout:
-        return True
+def _tables(
+    connection: Connection, dialect: Dialect, readable: set[tuple[str, ...]] | None
+) -> list[Table]:
+    inspector, sql = inspect(connection), _SECONDARY_TABLES.get(connection.dialect.name)
+    secondary = set(map(tuple, connection.exec_driver_sql(sql))) if sql else set()
+    found = [
+        each
+        for schema in sorted(set(inspector.get_schema_names()) - {"information_schema"})
+        for each in _tables_in(schema, inspector, dialect)
+    ]
+    tables = {(table.schema, table.bare_name): table for table, _ in found}
+    # SQLite lets a foreign key spell its table in another case.
+    places = {(schema, name.lower()): table for (schema, name), table in tables.items()} | tables
+    for table, references in found:
+        table.is_secondary |= (table.schema, table.bare_name) in secondary
+        for key in references:
+            schema, name = key["referred_schema"] or table.schema, key["referred_table"]
+            if referred := places.get((schema, name)) or places.get((schema, name.lower())):
+                theirs = _spelled(key["referred_columns"], referred) or referred.primary_key
+                ours = _spelled(key["constrained_columns"], table)
+                if len(theirs) == len(ours):
+                    columns = dict(zip(theirs, ours, strict=True))
+                    table.foreign_keys.append(ForeignKey(referred, columns))
+    for place, table in tables.items() if readable is not None else ():
+        table.columns = {c: k for c, k in table.columns.items() if (*place, c) in (readable or ())}
+    return [table for table in tables.values() if table.columns or table.problem]
+
+
+def _spelled(columns: list[str], table: Table) -> list[str]:
+    spellings = {column.lower(): column for column in table.columns}
+    return [c if c in table.columns else spellings.get(c.lower(), c) for c in columns]
+
+
+def _tables_in(
+    schema: str, inspector: Inspector, dialect: Dialect
+) -> Iterator[tuple[Table, list[ReflectedForeignKeyConstraint]]]:
+    def table_called(name: str) -> Table:
+        parts = [name] if schema == inspector.default_schema_name else [schema, name]
+        quoted = (dialect.quote(part) if set(part) & set('."') else part for part in parts)
+        return Table(".".join(quoted), name, schema, is_secondary=name in views)
+
+    views, unique_keys = set(inspector.get_view_names(schema)), {}
+    with suppress(NotImplementedError):
+        views.update(inspector.get_materialized_view_names(schema))
+    columns_of, broken = _columns(inspector, schema)
+    names = [name for _, name in columns_of] if broken else None
+    keys = inspector.get_multi_pk_constraint(schema, names)
+    references = inspector.get_multi_foreign_keys(schema, names, postgresql_ignore_search_path=True)
+    with suppress(NotImplementedError):
+        unique_keys = inspector.get_multi_unique_constraints(schema, names)
+    indexes = inspector.get_multi_indexes(schema, names)
+    for name, problem in broken.items():
+        table = table_called(name)
+        table.problem = problem
+        yield table, []
+    for place, columns in sorted(columns_of.items(), key=lambda entry: entry[0][1]):
+        table = table_called(place[1])
+        table.columns = {column["name"]: _kind(column["type"], dialect) for column in columns}
+        table.primary_key = keys[place]["constrained_columns"] if place in keys else []
+        table.unique_keys = [key["column_names"] for key in unique_keys.get(place, [])]
+        unique_indexes = (index for index in indexes.get(place, []) if index["unique"])
+        table.unique_keys += [list(map(str, index["column_names"])) for index in unique_indexes]
+        if place[1] in views:
+            with suppress(NotImplementedError):
+                table.view_sql = inspector.get_view_definition(place[1], schema)
+        yield table, references.get(place, [])
+
+
+def _kind(sql_type: Any, dialect: Dialect) -> ColumnKind:
+    if isinstance(sql_type, types.NullType) and dialect.system.has_untyped_columns:
+        return ColumnKind.TEXT
+    sql_type = getattr(sql_type, "data_type", sql_type)  # what a domain is made of
+    return next((kind for t, kind in _KINDS.items() if isinstance(sql_type, t)), ColumnKind.OTHER)
 
 
 def _columns(inspector: Inspector, schema: str) -> tuple[dict[Any, Any], dict[str, str]]:
@@ -67,44 +136,3 @@ def _columns(inspector: Inspector, schema: str) -> tuple[dict[Any, Any], dict[st
         except OperationalError as error:
             broken[name] = str(error.orig)
     return columns, broken
-
-
-def _tables(
-    connection: Connection, dialect: Dialect, readable: set[tuple[str, ...]] | None
-) -> list[Table]:
-    inspector = inspect(connection)
-    default = inspector.default_schema_name
-    text_types = (String, NullType) if dialect.system.has_untyped_columns else String
-
-    def name_of(schema: str | None, table: str) -> str:
-        parts = [table] if schema in (None, default) else [str(schema), table]
-        return ".".join(dialect.quote(part) if set(part) & set('."') else part for part in parts)
-
-    tables = []
-    for schema in sorted(set(inspector.get_schema_names()) - {"information_schema"}):
-        with warnings.catch_warnings(action="ignore", category=SAWarning):  # types it has not met
-            keys = inspector.get_multi_pk_constraint(schema)
-            references = inspector.get_multi_foreign_keys(
-                schema, postgresql_ignore_search_path=True
-            )
-            columns_of, broken = _columns(inspector, schema)
-        tables += [Table(name_of(schema, name), name, problem=why) for name, why in broken.items()]
-        for place, columns in sorted(columns_of.items(), key=lambda entry: entry[0][1]):
-            table = Table(name_of(schema, place[1]), place[1])
-            for column in columns:
-                if readable is None or (schema, place[1], column["name"]) in readable:
-                    table.columns.append(column["name"])
-                    if isinstance(column["type"], text_types):
-                        table.texts.append(column["name"])
-                    elif isinstance(column["type"], Integer | Numeric):
-                        table.numbers.append(column["name"])
-            table.primary_key = keys[place]["constrained_columns"] if place in keys else []
-            table.foreign_keys = [
-                ForeignKey(
-                    name_of(key["referred_schema"], key["referred_table"]),
-                    dict(zip(key["referred_columns"], key["constrained_columns"], strict=False)),
-                )
-                for key in references.get(place, [])
-            ]
-            tables += [table] if table.columns else []
-    return tables

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import re
 import uuid
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from alembic.util import CommandError
 from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.observability.printable import printable
 
-from .advice import Advice
+from .advice import Advice, Change
 
 
 def as_sql(advice: Advice) -> str:
@@ -26,22 +27,36 @@ def as_sql(advice: Advice) -> str:
     return "\n".join([*lines, "", *(f"{sql};" for sql in advice.afterwards)]).rstrip()
 
 
-def write_revision(advice: Advice, folder: Path) -> Path:
-    """After the head of the Alembic environment in `folder`, from that environment's template."""
-    changes = advice.changes.values()
-    upgrades = [*(sql for change in changes for sql in change.create), *advice.afterwards]
+def write_revision(advice: Advice, folder: Path) -> tuple[Path | None, list[Path]]:
+    """After the head of the Alembic environment in `folder`, from that environment's template.
+
+    Returns the new revision, if one is needed, and the earlier ones that have some of the indexes.
+    """
     try:
         if not (folder / "script.py.mako").is_file():
             raise CommandError("it has no script.py.mako; name the folder that holds env.py")
-        with contextlib.redirect_stdout(io.StringIO()):
-            script = ScriptDirectory(str(folder)).generate_revision(
-                uuid.uuid4().hex[:12],
-                "Add indexes for type-ahead",
-                upgrades=_block(upgrades),
-                downgrades=_block([change.drop for change in changes]),
-            )
+        revisions = ScriptDirectory(str(folder))
+        earlier = {
+            index: Path(revision.path)
+            for revision in revisions.walk_revisions()
+            for index in re.findall(r"typeahead_\w+", Path(revision.path).read_text("utf-8"))
+            if index in advice.changes
+        }
+        changes = [change for index, change in advice.changes.items() if index not in earlier]
+        written = _generate(revisions, changes, advice.afterwards) if changes else None
     except CommandError as error:
         raise SourceFailure(f"cannot write a revision in {folder}: {error}") from None
+    return written, sorted(set(earlier.values()))
+
+
+def _generate(revisions: ScriptDirectory, changes: list[Change], afterwards: list[str]) -> Path:
+    with contextlib.redirect_stdout(io.StringIO()):
+        script = revisions.generate_revision(
+            uuid.uuid4().hex[:12],
+            "Add indexes for type-ahead",
+            upgrades=_block([*(sql for change in changes for sql in change.create), *afterwards]),
+            downgrades=_block([change.drop for change in changes]),
+        )
     assert script
     return Path(script.path)
 

@@ -4,8 +4,9 @@ import asyncio
 import json
 import sys
 from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -13,12 +14,7 @@ from mcp_typeahead.completion.errors import RequestError, remedy
 from mcp_typeahead.config.mistakes import ConfigError
 from mcp_typeahead.printing import complain, say
 
-from .opening import with_project
 from .options import AsJson, Claims, File, Scopes, local_caller
-
-if TYPE_CHECKING:
-    from mcp_typeahead.authoring.advice import Advice
-    from mcp_typeahead.project.project import Project
 
 
 def init(
@@ -26,9 +22,20 @@ def init(
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="FILE", help="The file to write.")
     ] = Path("typeahead.yaml"),
+    tables: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAMES", help="Only these tables or views: a,b or 'sales_*'."),
+    ] = None,
+    exclude: Annotated[
+        list[str] | None, typer.Option(metavar="NAMES", help="Not these tables: a,b or '*_log'.")
+    ] = None,
+    smart: Annotated[
+        bool, typer.Option("--smart", help="Match words in any order and with typos, on an index.")
+    ] = False,
 ) -> None:
     """Draft a file from a database's tables and foreign keys."""
-    from mcp_typeahead.authoring.draft import PASSWORD_VARIABLE, draft
+    from mcp_typeahead.authoring.drafting.draft import draft
+    from mcp_typeahead.authoring.drafting.writing import PASSWORD_VARIABLE
     from mcp_typeahead.sql.urls import parse_url
 
     if output.exists():
@@ -38,18 +45,19 @@ def init(
         address = parse_url(f"sqlite:///{url}" if is_path else url, Path.cwd())
     except ValueError as error:
         raise RequestError(str(error).partition("; paths start")[0]) from None
-    drafted = asyncio.run(draft(address, output.absolute().parent))
+    drafted = asyncio.run(
+        draft(address, output.absolute().parent, tables or [], exclude or [], smart)
+    )
     output.parent.mkdir(parents=True, exist_ok=True)
     with output.open("x", encoding="utf-8") as file:
         file.write(drafted.text)
     say(f"Wrote {output}. Sources: {drafted.sources}. Prompts: {drafted.prompts}.")
-    if drafted.left_out:
-        say(f"Left out, as they look secret or personal: {', '.join(drafted.left_out)}")
-    if drafted.unreadable:
-        say(f"Left out, as they cannot be read: {', '.join(drafted.unreadable)}")
+    say(*drafted.notes)
     if address.password is not None:
         say(f"The password is not in the file. Set {PASSWORD_VARIABLE} to it.")
     say(f"Next: typeahead check {output}")
+    if not smart:
+        say("To match words in any order and with typos (`match: smart`), draft with --smart.")
 
 
 def check(
@@ -88,21 +96,29 @@ def advise(
 ) -> None:
     """Print the database indexes that live sources need."""
     from mcp_typeahead.authoring import advice, scripts
+    from mcp_typeahead.config.expansion import raise_mistakes
+    from mcp_typeahead.config.loading import load_config
 
-    async def gather(project: "Project") -> list["Advice"]:
-        if database is not None and database not in project.databases:
-            raise RequestError(
-                f'unknown database "{database}"; {remedy(database, project.databases)}'
-            )
-        return [await advice.advise(project, n) for n in project.databases if database in (None, n)]
-
-    everything = with_project(file, gather)
+    config = load_config(file)
+    raise_mistakes(config.mistakes, partial(advice.needs_key, config, database))
+    unset = [str(m.unset_at[1]) for m in config.mistakes if m.unset_at[0] == "databases"]
+    names = list(dict.fromkeys([*config.databases, *unset]))
+    if database is not None and database not in names:
+        raise RequestError(f'unknown database "{database}"; {remedy(database, names)}')
+    everything = [asyncio.run(advice.advise(config, n)) for n in names if database in (None, n)]
     needy = [each for each in everything if each.changes]
     if len(needy) > 1:
-        names = ", ".join(each.database for each in needy)
-        raise RequestError(f"a script is for one database; add --database with one of {names}")
+        choice = ", ".join(each.database for each in needy)
+        raise RequestError(f"a script is for one database; add --database with one of {choice}")
     if alembic and needy:
         complain(*needy[0].remarks)
-        say(f"Wrote {scripts.write_revision(needy[0], alembic)}")
+        written, earlier = scripts.write_revision(needy[0], alembic)
+        say(
+            *(
+                f"Indexes in {path} are still missing; run `alembic upgrade head`."
+                for path in earlier
+            )
+        )
+        say(f"Wrote {written}" if written else "No new revision is needed.")
     else:
         print("\n".join(map(scripts.as_sql, everything)) or "-- The file has no database.")

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from mcp_typeahead.completion.graph import Argument, Missing, Ref
-from mcp_typeahead.config.mistakes import ConfigError
+from mcp_typeahead.config.mistakes import KeyPath
 from mcp_typeahead.printing import say
 
 from .options import File
@@ -19,11 +19,11 @@ def graph(
     mermaid: Annotated[bool, typer.Option("--mermaid", help="Print a Mermaid flowchart.")] = False,
 ) -> None:
     """Show which argument narrows which."""
+    from mcp_typeahead.config.expansion import raise_mistakes
     from mcp_typeahead.config.loading import load_config
 
     config = load_config(file)
-    if config.mistakes:
-        raise ConfigError(config.mistakes)
+    raise_mistakes(config.mistakes, _shapes_the_graph)
     refs = [definition.ref for definition in config.refs]
     if mermaid:
         say(
@@ -39,6 +39,15 @@ def schema() -> None:
     from mcp_typeahead.config.schema import json_schema
 
     print(json.dumps(json_schema(), indent=2))
+
+
+def _shapes_the_graph(path: KeyPath) -> bool:
+    match path:
+        case (_, _, "arguments" | "variables", *below):
+            return "description" not in below[1:]
+        case ("sources", _, "depends_on", _, "via", *_) | ("include" | "packages", *_):
+            return True
+    return path[-1] == "missing"
 
 
 def _branches(ref: Ref, parent: str | None, indent: str) -> Iterator[str]:

@@ -1,11 +1,12 @@
 """Gives `${VAR}` and `null` their meaning, which depends on where they stand."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from .document import Null
-from .mistakes import KeyPath, Mistake, Origin
+from .mistakes import ConfigError, KeyPath, Mistake, Origin
 from .validation import keys_at
 
 _REFERENCE = re.compile(r"\$\$\{|\$\{(?P<name>\w+)(?::-(?P<default>[^}]*))?\}|\$\{")
@@ -59,9 +60,16 @@ class Expander:
             problem = f"{name} is not set; {self._how_to_set}"
             if path[-1:] not in _SECRETS:
                 problem += f", or write ${{{name}:-default}}"
-        self._mistakes.append(self._origin.at(*path).mistake(problem))
+        mistake = self._origin.at(*path).mistake(problem)
+        self._mistakes.append(replace(mistake, unset_at=path) if name else mistake)
         self.unexpanded.add(path)
         return reference[0]
+
+
+def raise_mistakes(mistakes: list[Mistake], needs_key: Callable[[KeyPath], bool]) -> None:
+    """For a command that reads only some keys. Elsewhere, a variable may stay unset."""
+    if relevant := [m for m in mistakes if not m.unset_at or needs_key(m.unset_at)]:
+        raise ConfigError(relevant)
 
 
 def _is_unknown(key: str, path: KeyPath) -> bool:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 KeyPath = tuple[str | int, ...]
@@ -15,6 +15,7 @@ class Mistake:
     line: int
     message: str
     detail: str = ""  # the end of the message that may quote a row, and is kept out of logs
+    unset_at: KeyPath = field(default=(), compare=False)  # the key whose ${VAR} is not set
 
     @property
     def for_log(self) -> str:

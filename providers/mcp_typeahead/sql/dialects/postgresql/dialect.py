@@ -40,7 +40,7 @@ class Postgresql(Dialect):
             AND has_table_privilege(pg_class.oid, 'INSERT, UPDATE, DELETE, TRUNCATE') LIMIT 1""",
         readable_columns=f"""SELECT nspname, relname, attname
             FROM {_TABLES} JOIN pg_attribute ON attrelid = pg_class.oid
-            WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT relispartition AND attnum > 0
+            WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND attnum > 0
             AND NOT attisdropped AND has_schema_privilege(relnamespace, 'USAGE')
             AND has_column_privilege(attrelid, attnum, 'SELECT')""",
         table=f"""SELECT nspname, CAST(relkind AS text) IN ('r', 'm') FROM {_TABLES}

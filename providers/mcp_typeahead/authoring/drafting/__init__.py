@@ -1,0 +1,1 @@
+"""`init`: from a database's tables to the first version of a file."""

@@ -1,0 +1,78 @@
+"""Guesses a table's title and rank from the names of its columns."""
+
+import re
+
+from ..naming import singular, words
+from ..tables import ColumnKind, Table
+from .privacy import FIRST_NAME, LAST_NAME, lists_people
+
+_LONGEST_TITLE = 100  # on average
+_DATE = "(.*_)?(date|time|timestamp|day)|.*_(at|on)|date_.*"
+_CREATED = "(.*_)?(created?|creation|inserted|added)(_.*)?"
+_UPDATED = "(.*_)?(updated?|modified|changed|deleted|edited)(_.*)?"
+_DELIVERY = "(ship|shipping|bill|billing|delivery|recipient)_.*"
+_RANKS = "population|popularity|score|rating|views|downloads|stars|sales"
+
+
+def name_columns(table: Table) -> list[str]:
+    """The columns that name a row, if it has any."""
+    texts, own = _usable(table, ColumnKind.TEXT), singular(table.bare_name)
+    first, last = _first(texts, FIRST_NAME), _first(texts, LAST_NAME)
+    if first and last:
+        return first + last
+    own = f"({own}|{own.rpartition('_')[2]})"
+    return _first(
+        [column for column in texts if not re.fullmatch(_DELIVERY, words(column))],
+        f"((display|full|{own})_?)?name",
+        "(company|organi[sz]ation)_?name",
+        *([LAST_NAME, FIRST_NAME, "(user|nick)_?name|login|handle"] * lists_people(table)),
+        f"({own}_?)?(title|label|subject|headline)|{own}",
+        f"{own}_?(description|desc)",
+        ".*name|name_.*|nom|nombre|nome|naam",
+        ".*_(title|label)",
+        f"({own}_?)?(code|slug|sku|number|no|reference)",
+        r"(address|street)(_?line)?_?1?" if own.endswith("address)") else "",
+    )
+
+
+def title_columns(table: Table) -> list[str]:
+    """Without a name, what else tells the rows apart."""
+    if name := name_columns(table):
+        return name
+    dates = [column for column in _usable(table, *ColumnKind) if is_date(table, column)]
+    texts = [
+        column
+        for column in ([] if lists_people(table) else _usable(table, ColumnKind.TEXT))
+        if column not in (*dates, *table.personal, *table.primary_key)
+        and not re.fullmatch(f"{_DELIVERY}|(.*_)?(uu)?id", words(column))
+        and len("".join(table.sampled(column))) <= _LONGEST_TITLE * len(table.sampled(column))
+    ]
+    varied = [c for c in texts if 2 * len(set(table.sampled(c))) > len(table.sample)]
+    events = [column for column in dates if not is_stamp(column)]
+    return (events or varied or _first(dates, _CREATED) or texts)[:1]
+
+
+def rank_column(table: Table) -> str | None:
+    return next(iter(_first(_usable(table, ColumnKind.NUMBER), _RANKS)), None)
+
+
+def is_date(table: Table, column: str) -> bool:
+    kind = table.columns[column]  # SQLite keeps dates as text
+    is_named_so = kind is ColumnKind.TEXT and re.fullmatch(_DATE, words(column))
+    return kind is ColumnKind.DATE or bool(is_named_so)
+
+
+def is_stamp(column: str) -> bool:
+    """Whether it says when, or by whom, the row was written."""
+    return bool(re.fullmatch(f"{_CREATED}|{_UPDATED}", words(column)))
+
+
+def _usable(table: Table, *kinds: ColumnKind) -> list[str]:
+    unusable = {*table.private, *table.referring_columns}
+    columns = (column for column in table.columns_of(*kinds) if column not in unusable)
+    return [column for column in columns if table.sampled(column) or not table.sample]
+
+
+def _first(columns: list[str], *patterns: str) -> list[str]:
+    """The first column that fits the earliest pattern, or none."""
+    return [c for p in patterns if p for c in columns if re.fullmatch(p, words(c))][:1]

@@ -1,0 +1,93 @@
+"""The steps of `init`, in their order."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy import URL
+
+from mcp_typeahead.completion.errors import SourceFailure
+from mcp_typeahead.sql.pool import Database
+from mcp_typeahead.sql.urls import Address
+
+from ..reflection import reflect
+from ..tables import Table
+from .choice import Choice, choose
+from .keys import tidy_keys
+from .links import add_links
+from .privacy import mark_columns
+from .prompts import draft_prompts, parents_first
+from .sampling import read_sample, try_reading
+from .sources import DraftSource, draft_sources
+from .writing import comment_lines, database_lines, prompt_lines, source_lines
+
+
+@dataclass(frozen=True)
+class Draft:
+    text: str
+    sources: int
+    prompts: int
+    notes: list[str]  # they are in the text too
+
+
+async def draft(
+    url: URL, folder: Path, wanted: Sequence[str], unwanted: Sequence[str], is_smart: bool
+) -> Draft:
+    """`folder` is where the file will lie. `wanted` and `unwanted` are patterns for tables."""
+    database = Database(Address(url))
+    try:
+        tables = await reflect(database)
+        choice = choose(tables, wanted, unwanted)
+        for table in choice.chosen:
+            if not table.problem:
+                await read_sample(database, table)
+        for view in (table for table in choice.passed_over if table.view_sql):
+            await try_reading(database, view)
+    finally:
+        await database.close()
+    tidy_keys(tables)
+    readable = [table for table in choice.chosen if not table.problem]
+    mark_columns(readable, tables)
+    drafted = draft_sources([t for t in readable if t.rows or t in choice.named], choice.named)
+    drafted = drafted or draft_sources(readable, choice.named)  # a schema that is not filled yet
+    add_links(drafted, [t for t in tables if not (t.problem or t in choice.excluded)])
+    sources = parents_first(drafted.values())
+    notes = _notes(choice, sources)
+    if not sources:
+        raise SourceFailure(". ".join(["no table has anything to suggest", *notes]))
+    prompts = draft_prompts(sources)
+    lines = [
+        "# A draft. Every user of this server can list these values, so remove what is private.",
+        *(line for note in notes for line in comment_lines(note)),
+        *("version: 1", "", "databases:", *database_lines(url, folder), "", "sources:"),
+        *(line for source in sources for line in source_lines(source, is_smart)),
+        *("", "prompts:"),
+        *(line for prompt in prompts for line in prompt_lines(prompt)),
+    ]
+    return Draft("\n".join(lines) + "\n", len(sources), len(prompts), notes)
+
+
+def _notes(choice: Choice, sources: list[DraftSource]) -> list[str]:
+    used = {source.table for source in sources}
+    used |= {table for source in sources for link in source.links.values() for table in link.via}
+    unused = [table for table in choice.chosen if table not in used and not table.problem]
+    broken = [table for table in choice.chosen + choice.passed_over if table.problem]
+    lists = {
+        "Suggested, though it is personal data": _columns(
+            (s.table, s.title or [s.value]) for s in sources if s.is_personal
+        ),
+        "Left out, as they look secret or private": _columns((t, t.private) for t in choice.chosen),
+        "Left out, with nothing to suggest": [t.name for t in unused if t.rows],
+        "Left out, with no rows, unless --tables names them": [
+            t.name for t in unused if not t.rows
+        ],
+        "Left out, unless --tables names them": [
+            t.name for t in choice.passed_over if not t.problem
+        ],
+        "Left out, as they cannot be read": [f"{t.name} ({t.problem})" for t in broken],
+    }
+    return [f"{heading}: {', '.join(names)}" for heading, names in lists.items() if names]
+
+
+def _columns(tables: Iterable[tuple[Table, list[str]]]) -> list[str]:
+    return [f"{table.name}.{column}" for table, columns in tables for column in columns]

@@ -1,0 +1,90 @@
+"""Guesses which columns must never be suggested, and which hold personal data."""
+
+import re
+
+from ..naming import singular, words
+from ..tables import ColumnKind, Table
+from .views import columns_made_from, names_in
+
+FIRST_NAME = "(first|given|fore|f)_?names?|vorname|prenom"
+LAST_NAME = "(last|family|sur|l)_?name|nachname"
+_PRIVATE_WORD = (
+    "pass(wd|phrase|code)?|pwd?|(api|access|private|ssh|session|licen[cs]e|signing)_?key|hash|salt|"
+    "digest|t?otp|pin|credential|(reset|recovery|verification|auth|access|security)_code|mail|tel|"
+    "mobile|cell|fax|msisdn|ssn|social_security|passport|tax_id|national_id|iban|cvv|salary|dob|ip|"
+    "(credit_?)?card_?(number|no)|credit_card|birth(day|date)?"
+)
+# The second part also counts inside a word, as in `homephone`.
+_PRIVATE_NAME = re.compile(
+    rf"(^|_)({_PRIVATE_WORD})s?\d*($|_)|password|secret(?!ar)|token|e_?mail|phone(?!tic|me)"
+)
+_PRIVATE_TEXT = re.compile(
+    r"[\w.+-]@[\w-]+\.[^\W\d]{2}"  # an e-mail address
+    r"|(^|\s)\+\d[\d ()./-]{7,}|\(\d{2,4}\) ?\d{3}|^(\d{3}[ .-]){1,2}\d{4}$"  # a phone number
+    r"|^(\$2[aby]\$|\$argon2|pbkdf2[_:]|[sr]k_(live|test)_|eyJ|gh[ps]_|-----BEGIN)"  # a secret
+    r"|://[^/\s:]+:[^/\s]+@"  # a URL with a password
+)
+_PRIVATE_SHARE = 0.05  # of the sampled texts
+_TABLE_OF_SECRETS = re.compile("(^|_)(session|key|setting|config)$")
+_HARMLESS = re.compile("(.*_)?(name|title|label)")
+_PERSONAL = re.compile(
+    f"(.*_)?({FIRST_NAME}|{LAST_NAME}|(middle|user|nick|maiden|contact)_?name|login|"
+    r"(address|street)(_?line)?_?\d?)"
+)
+_PEOPLE = re.compile(
+    "(^|_)(user|person|customer|client|employee|patient|member|contact|staff|student|teacher|"
+    "doctor|driver|guest|subscriber|applicant|candidate|profile)$"
+)
+
+
+def mark_columns(chosen: list[Table], tables: list[Table]) -> None:
+    """Fills in `private` and `personal`. A view's columns are as private as what they show."""
+    by_name, seen = {table.bare_name.lower(): table for table in tables}, set[Table]()
+    for table in chosen:
+        _mark(table, by_name, seen)
+
+
+def lists_people(table: Table) -> bool:
+    return bool(_PEOPLE.search(singular(table.bare_name)))
+
+
+def _mark(table: Table, by_name: dict[str, Table], seen: set[Table]) -> None:
+    if table in seen:
+        return
+    seen.add(table)
+    private = {column for column in table.columns if _is_private(table, column)}
+    personal = {column for column in table.columns if _is_personal(table, column)}
+    if table.view_sql:
+        names = names_in(table.view_sql)
+        below = [by_name[name.lower()] for name in names if name.lower() in by_name]
+        for other in below:
+            _mark(other, by_name, seen)
+        # By name too, since the role may be unable to read the tables below.
+        secrets = [name for name in names if _PRIVATE_NAME.search(words(name))]
+        people = [name for name in names if _PERSONAL.fullmatch(words(name))]
+        private |= columns_made_from(table, secrets + [c for t in below for c in t.private])
+        personal |= columns_made_from(table, people + [c for t in below for c in t.personal])
+    table.private = [column for column in table.columns if column in private]
+    table.personal = [column for column in table.columns if column in personal]
+
+
+def _is_private(table: Table, column: str) -> bool:
+    name, kind, own = words(column), table.columns[column], singular(table.bare_name)
+    is_id = kind is ColumnKind.NUMBER and (name == f"{own}_id" or column in table.referring_columns)
+    if _PRIVATE_NAME.search(name) and not is_id:
+        return True
+    if kind is not ColumnKind.TEXT:
+        return False
+    # A table such as `api_keys` may keep them under any name.
+    keeps_secrets = _PRIVATE_NAME.search(own) or _TABLE_OF_SECRETS.search(own)
+    if keeps_secrets and not (_HARMLESS.fullmatch(name) or column in table.referring_columns):
+        return True
+    texts = table.sampled(column)
+    share = 0 if lists_people(table) else _PRIVATE_SHARE
+    return sum(bool(_PRIVATE_TEXT.search(text)) for text in texts) > share * len(texts)
+
+
+def _is_personal(table: Table, column: str) -> bool:
+    name, own = words(column), singular(table.bare_name)
+    names_a_row = re.fullmatch(f"((display|full|{own})_?)?name", name)
+    return bool(_PERSONAL.fullmatch(name) or (names_a_row and lists_people(table)))

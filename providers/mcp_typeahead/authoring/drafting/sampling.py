@@ -1,0 +1,49 @@
+"""Reads a table's first rows. They guide the guesses, and none is written to the draft."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from mcp_typeahead.completion.errors import SourceFailure, Timeout
+from mcp_typeahead.sql.dialects.base import Disconnected, Statement, Unreachable
+from mcp_typeahead.sql.pool import Database
+from mcp_typeahead.sql.relation import Relation
+
+from ..row_counts import count_rows
+from ..tables import ColumnKind, Table
+
+COUNTED_ROWS = 1_000_000
+_SAMPLE_ROWS = 200
+_SAMPLE_CHARACTERS = 200
+
+
+async def read_sample(database: Database, table: Table) -> None:
+    """Fills in the table's `rows` and `sample`, or its `problem`."""
+    relation = Relation(database.dialect, table.name)
+    names = [name for name, kind in table.columns.items() if kind is not ColumnKind.BYTES]
+    texts = (database.dialect.text(relation.column(name)) for name in names)
+    cells = ", ".join(f"substr({text}, 1, {_SAMPLE_CHARACTERS})" for text in texts)
+    statement = Statement(f"SELECT {cells or 1} {relation.sql} LIMIT {_SAMPLE_ROWS}")
+    table.rows = COUNTED_ROWS + 1  # if it is too slow to tell
+    with _noting_a_problem(table):
+        rows = await database.fetch(statement, seconds=2)
+        table.sample = [dict(zip(names, row, strict=False)) for row in rows]
+        is_all = len(rows) < _SAMPLE_ROWS
+        table.rows = len(rows) if is_all else await count_rows(database, table.name, COUNTED_ROWS)
+
+
+async def try_reading(database: Database, table: Table) -> None:
+    """Fills in its `problem`, and reads no row."""
+    with _noting_a_problem(table):
+        rows = Relation(database.dialect, table.name).sql
+        await database.fetch(Statement(f"SELECT 1 {rows} LIMIT 0"), seconds=2)
+
+
+@contextmanager
+def _noting_a_problem(table: Table) -> Iterator[None]:
+    try:
+        with suppress(Timeout):
+            yield
+    except (Disconnected, Unreachable):
+        raise
+    except SourceFailure as failure:
+        table.problem = str(failure).rstrip(".")

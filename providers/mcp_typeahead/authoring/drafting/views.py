@@ -1,0 +1,48 @@
+"""Follows columns through a view's SQL, where `email AS contact` hides what they hold."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from ..tables import Table
+
+_TOKEN = re.compile(
+    r"""'(?:[^']|'')*'|--.*|/\*(?s:.*?)\*/|("(?:[^"]|"")+"|`[^`]+`|\[[^]]+]|\w+|[(),*])"""
+)
+
+
+def names_in(sql: str) -> list[str]:
+    return [token.strip('"`[]') for token in _TOKEN.findall(sql) if token]
+
+
+def columns_made_from(view: Table, names: Iterable[str]) -> set[str]:
+    """The view's columns whose expression has one of the names. In doubt, a column counts."""
+    columns, marked = list(view.columns), {name.lower() for name in names}
+    items = list(_selected_items(names_in(view.view_sql.lower())))
+    found = set()
+    for _ in range(2):  # a later subquery may define a name that an earlier item uses
+        for position, tokens in items:
+            if not marked.isdisjoint(tokens):
+                marked.add(tokens[-1])  # its alias
+                found.update(columns[position : position + 1] if position is not None else [])
+    if marked and any(tokens[-1] == "*" for _, tokens in items):
+        # `VIEW v (a, b) AS SELECT *` renames columns that the SQL does not list.
+        heading = names_in(re.split(r"(?i)\b(?:select|with)\b", view.view_sql)[0])
+        found.update(column for column in columns if column in heading)
+    return found | {column for column in columns if column.lower() in marked}
+
+
+def _selected_items(tokens: list[str]) -> Iterator[tuple[int | None, list[str]]]:
+    """The items of each SELECT list, inner ones first. Those of the outermost have a position."""
+    open_items: list[tuple[int, int] | None] = [None]  # at each depth: its position and its start
+    for at, token in enumerate([*tokens, "from"]):
+        if token in (",", ")", "from", "union") and (item := open_items[-1]):
+            position, start = item
+            if start < at:
+                yield position if len(open_items) == 1 else None, tokens[start:at]
+            open_items[-1] = (position + 1, at + 1) if token == "," else None
+        if token == "select":
+            open_items[-1] = (0, at + 1)
+        elif token == "(":
+            open_items.append(None)
+        elif token == ")" and len(open_items) > 1:
+            open_items.pop()

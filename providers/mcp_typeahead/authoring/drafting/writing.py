@@ -1,0 +1,123 @@
+"""The lines of the draft. They are written as text, since they carry comments."""
+
+import json
+import os
+import re
+import textwrap
+from collections.abc import Iterable
+from pathlib import Path
+
+from sqlalchemy import URL
+
+from mcp_typeahead.config.templates import TITLES
+from mcp_typeahead.observability.printable import printable
+
+from .columns import rank_column
+from .prompts import DraftArgument, DraftPrompt
+from .sampling import COUNTED_ROWS
+from .sources import DraftSource, Link
+
+INDEX_ABOVE_ROWS = 10_000  # a live keystroke folds and sorts every title
+PASSWORD_VARIABLE = "TYPEAHEAD_DB_PASSWORD"
+_NOT_TEXT_IN_YAML = re.compile(r"null|true|false|yes|no|on|off|\d.*", re.IGNORECASE)
+
+
+def database_lines(url: URL, folder: Path) -> list[str]:
+    """`folder` is where the file will lie."""
+    if url.drivername == "sqlite":
+        file = Path(str(url.database))
+        is_near = file.is_relative_to(folder)
+        path = Path(os.path.relpath(file, folder)) if is_near else file
+        return [f"  main: {_scalar(url.set(database=path.as_posix()).render_as_string())}"]
+    bare = url.difference_update_query(["sslpassword"])._replace(password=None).render_as_string()
+    if url.password is None:
+        return [f"  main: {_scalar(bare)}"]
+    return ["  main:", f"    url: {_scalar(bare)}", f"    password: ${{{PASSWORD_VARIABLE}}}"]
+
+
+def source_lines(source: DraftSource, is_smart: bool) -> list[str]:
+    table, rows = source.table, source.table.rows or 0
+    lines = [f"table: {_scalar(table.name)}", f"value: {_scalar(source.value)}"]
+    if source.title:
+        lines.append(f"title: {_names(source.title)}")
+    if source.is_personal:
+        lines[-1] += "  # personal data: every user of this server can list it"
+    if source.title:
+        lines += ["show_title: true", *["order_by: title"] * (not is_smart)]
+    if rank := rank_column(table):
+        lines.append(f"rank: {_scalar(rank)}")
+    if is_smart:
+        lines += ["match: smart", "index: true"]
+    elif rows <= COUNTED_ROWS:
+        lines.append("match: words")
+    if rows > INDEX_ABOVE_ROWS and not is_smart:
+        lines.append(f"index: true  # over {INDEX_ABOVE_ROWS:,} rows, or slow to read")
+    lines += ["unique: true"] * source.is_unique
+    lines += ["depends_on:"] * bool(source.links)
+    lines += [f"  {name}: {_parent(link)}" for name, link in source.links.items()]
+    lines += [f"# {printable(remark)}" for remark in source.remarks]
+    return [f"  {source.name}:", *(f"    {line}" for line in lines)]
+
+
+def _parent(link: Link) -> str:
+    keys = [f"via: {_names(table.name for table in link.via)}"] * bool(link.via)
+    keys += ["missing: inherit"] * bool(link.parent.links)
+    column = _scalar(link.column)
+    text = _mapping([f"column: {column}", *keys]) if keys else column
+    return text + "  # a guess: there is no foreign key" * link.is_guessed
+
+
+def prompt_lines(prompt: DraftPrompt) -> list[str]:
+    *above, last = prompt.arguments
+    by = f" by {_spoken(prompt.by)}" if prompt.by else ""
+    key = f" (id {{{{ {last.name} }}}})" if last.source.title else ""
+    return [
+        f"  {prompt.name}:",
+        f"    description: Find one {_spoken(last.name)}{by}",
+        "    arguments:",
+        *(f"      {each.name}: {_argument(each, each is last)}" for each in prompt.arguments),
+        "    template: |",
+        f"      Tell me about the {_spoken(last.name)} {{{{ {_shown(last)} }}}}{key}.",
+        *(
+            f'      {{{{ "Its {_spoken(a.name)} is " ~ {_shown(a)} ~ ".\\n" if {a.name} -}}}}'
+            for a in above
+        ),
+    ]
+
+
+def _argument(argument: DraftArgument, is_required: bool) -> str:
+    bound = dict.fromkeys(argument.source.links, "null")
+    bound |= {name: above.name for name, above in argument.parents.items()}
+    binds = [f"{name}: {other}" for name, other in bound.items() if name != other]
+    keys = ["required: true"] * is_required + [f"bind: {_mapping(binds)}"] * bool(binds)
+    return _mapping([f"source: {argument.source.name}", *keys]) if keys else argument.source.name
+
+
+def _shown(argument: DraftArgument) -> str:
+    if not argument.source.title:
+        return argument.name
+    is_a_method = hasattr(dict, argument.name)  # such as `copy`, which Jinja would find first
+    return f"{TITLES}['{argument.name}']" if is_a_method else f"{TITLES}.{argument.name}"
+
+
+def comment_lines(text: str) -> list[str]:
+    return textwrap.wrap(printable(text), 98, initial_indent="# ", subsequent_indent="#   ")
+
+
+def _spoken(name: str) -> str:
+    return name.removeprefix("the_").replace("_", " ")
+
+
+def _mapping(entries: list[str]) -> str:
+    return f"{{{', '.join(entries)}}}"
+
+
+def _names(names: Iterable[str]) -> str:
+    scalars = list(map(_scalar, names))
+    return scalars[0] if len(scalars) == 1 else f"[{', '.join(scalars)}]"
+
+
+def _scalar(text: str) -> str:
+    if re.fullmatch(r"\w([\w./@=+-]|:(?=[\w/]))*", text) and not _NOT_TEXT_IN_YAML.fullmatch(text):
+        return text
+    return json.dumps(text.replace("${", "$${"), ensure_ascii=not text.isprintable())

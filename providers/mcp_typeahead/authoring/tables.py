@@ -1,0 +1,53 @@
+"""What `init` knows about a table: its definition, a sample of its rows, and guesses."""
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+
+class ColumnKind(Enum):
+    TEXT = auto()
+    NUMBER = auto()
+    DATE = auto()
+    BYTES = auto()
+    OTHER = auto()
+
+
+@dataclass(frozen=True)
+class ForeignKey:
+    table: "Table"
+    columns: dict[str, str]  # theirs: ours
+    is_guessed: bool = False  # from a column's name, so `via` cannot follow it
+
+
+@dataclass(eq=False)
+class Table:
+    name: str  # as `table:` takes it
+    bare_name: str
+    schema: str
+    columns: dict[str, ColumnKind] = field(default_factory=dict)  # those that our role can read
+    primary_key: list[str] = field(default_factory=list)
+    unique_keys: list[list[str]] = field(default_factory=list)
+    foreign_keys: list[ForeignKey] = field(default_factory=list, repr=False)
+    view_sql: str = ""
+    is_secondary: bool = False  # a view, partition, shadow table or the like
+    problem: str = ""  # why it cannot be read
+    rows: int | None = None  # counted up to a limit; None until then
+    sample: list[dict[str, str | None]] = field(default_factory=list, repr=False)
+    private: list[str] = field(default_factory=list)  # columns that are never suggested
+    personal: list[str] = field(default_factory=list)  # columns that name or locate a person
+
+    def columns_of(self, *kinds: ColumnKind) -> list[str]:
+        return [name for name, kind in self.columns.items() if kind in kinds]
+
+    @property
+    def referring_columns(self) -> set[str]:
+        return {column for key in self.foreign_keys for column in key.columns.values()}
+
+    def sampled(self, column: str) -> list[str]:
+        return [text for row in self.sample if (text := row.get(column))]
+
+    def has_one_key_with(self, other: "Table") -> bool:
+        """Whether `via` can join the two."""
+        keys = [key for key in self.foreign_keys if key.table is other]
+        keys += [key for key in other.foreign_keys if key.table is self]
+        return sum(not key.is_guessed for key in keys) == 1
