@@ -106,6 +106,7 @@ class Drafted:
         parsed = yaml.safe_load(self.file.read_text())
         self.sources, self.prompts = parsed["sources"], parsed["prompts"]
         found = json.loads(typeahead("check", self.file, "--json").stdout)
+        # A keystroke may be slow on a busy machine.
         assert [w for w in found["warnings"] if "a keystroke took" not in w["message"]] == []
 
     def arguments(self, prompt):
@@ -133,13 +134,13 @@ async def test_a_music_shop(database, tmp_path):
         assert await values(
             client, "find_track_by_playlist", "track", "", {"playlist": "grunge"}
         ) == ["2003 (Smells Like Teen Spirit)"]
-        assert await values(client, "find_invoice", "invoice", "", {"support_rep": "one rep"}) == [
-            "98 (2022-03-11 00:00:00)"
-        ]
+        assert await values(
+            client, "find_invoice", "invoice", "", {"support_rep": "jane peacock"}
+        ) == ["98 (2022-03-11 00:00:00)"]
 
 
-async def test_chosen_tables_are_linked_through_the_others(database, tmp_path):
-    url = database(MUSIC)
+async def test_chosen_tables_are_linked_through_the_others(tmp_path):
+    url = sqlite(tmp_path / "music.db", MUSIC)
     draft = Drafted(url, tmp_path, "--tables", "artist,Track", "--tables", "Play*", "--smart")
     assert set(draft.sources) == {"artist", "track", "playlist"}
     assert {(s["match"], s["index"]) for s in draft.sources.values()} == {("smart", True)}

@@ -14,8 +14,9 @@ from mcp_typeahead import testing
 from mcp_typeahead.cli.app import app
 from support.backends import Backend
 from support.manual import PAGES, blocks, follow, installs, runs_commands, save
-from support.product import over_stdio, typeahead, values
+from support.product import over_stdio, sqlite, typeahead, values
 from support.programs import ROOT
+from support.schemas import MUSIC
 
 BIN = Path(sys.executable).parent
 REFERENCE = (ROOT / "docs/reference.md").read_text()
@@ -32,6 +33,8 @@ def name_of(page):
 def test_a_page_does_what_it_shows(page, tmp_path, request):
     if "typeahead-demo/" in page.read_text():
         shutil.copytree(request.getfixturevalue("demo")[0], tmp_path / "typeahead-demo")
+    if "chinook.sqlite" in page.read_text():
+        sqlite(tmp_path / "chinook.sqlite", MUSIC)
     follow(page, tmp_path, BIN)
 
 

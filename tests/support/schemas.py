@@ -1,6 +1,6 @@
 """Small databases in the shapes that real ones have. Each script runs on SQLite and PostgreSQL."""
 
-# The tables and columns of the Chinook sample database, with rows of our own.
+# The tables and columns of the Chinook sample database, with the few rows that the guide shows.
 MUSIC = """
 CREATE TABLE "Artist" ("ArtistId" integer PRIMARY KEY, "Name" varchar(120));
 CREATE TABLE "Album" ("AlbumId" integer PRIMARY KEY, "Title" varchar(160), "ArtistId" integer REFERENCES "Artist");
@@ -32,7 +32,8 @@ INSERT INTO "Track" ("TrackId", "Name", "AlbumId", "MediaTypeId", "GenreId") VAL
     (2003, 'Smells Like Teen Spirit', NULL, 1, 1);
 INSERT INTO "Playlist" VALUES (16, 'Grunge'), (1, 'Music');
 INSERT INTO "PlaylistTrack" VALUES (16, 2003), (1, 2003), (1, 2), (1, 22);
-INSERT INTO "Employee" ("EmployeeId", "LastName", "FirstName", "Title") VALUES (3, 'Rep', 'One', 'Agent'), (4, 'Rep', 'Two', 'Agent');
+INSERT INTO "Employee" ("EmployeeId", "LastName", "FirstName", "Title") VALUES
+    (3, 'Peacock', 'Jane', 'Agent'), (4, 'Rep', 'Two', 'Agent');
 INSERT INTO "Customer" ("CustomerId", "FirstName", "LastName", "Email", "SupportRepId") VALUES
     (1, 'First', 'Buyer', 'first@example.com', 3), (2, 'Second', 'Buyer', 'second@example.com', 4);
 INSERT INTO "Invoice" ("InvoiceId", "CustomerId", "InvoiceDate", "BillingAddress") VALUES
@@ -44,7 +45,8 @@ INSERT INTO "InvoiceLine" VALUES (1, 1, 2, 0.99, 1), (2, 98, 15, 0.99, 1);
 RENTALS = """
 CREATE TABLE country (country_id integer PRIMARY KEY, country text, last_update timestamp);
 CREATE TABLE city (city_id integer PRIMARY KEY, city text, country_id integer REFERENCES country);
-CREATE TABLE address (address_id integer PRIMARY KEY, address text, district text, phone text, city_id integer REFERENCES city);
+CREATE TABLE address (address_id integer PRIMARY KEY, address text, district text, phone text,
+    city_id integer REFERENCES city);
 CREATE TABLE store (store_id integer PRIMARY KEY, address_id integer REFERENCES address, last_update timestamp);
 CREATE TABLE staff (staff_id integer PRIMARY KEY, first_name text, last_name text, username text, password text,
     store_id integer REFERENCES store);
@@ -57,11 +59,13 @@ CREATE TABLE film (film_id integer PRIMARY KEY, description text, title text,
     language_id integer REFERENCES language, original_language_id integer REFERENCES language);
 CREATE TABLE film_category (film_id integer REFERENCES film, category_id integer REFERENCES category,
     last_update timestamp, PRIMARY KEY (film_id, category_id));
-CREATE TABLE inventory (inventory_id integer PRIMARY KEY, film_id integer REFERENCES film, store_id integer REFERENCES store);
+CREATE TABLE inventory (inventory_id integer PRIMARY KEY, film_id integer REFERENCES film,
+    store_id integer REFERENCES store);
 CREATE TABLE rental (rental_id integer PRIMARY KEY, rental_date timestamp, inventory_id integer REFERENCES inventory,
     customer_id integer REFERENCES customer, staff_id integer REFERENCES staff);
 CREATE TABLE payment (payment_id integer PRIMARY KEY, customer_id integer, amount numeric, payment_date date);
-CREATE TABLE delivery (id integer PRIMARY KEY, code text, origin_id integer REFERENCES city, destination_id integer REFERENCES city);
+CREATE TABLE delivery (id integer PRIMARY KEY, code text, origin_id integer REFERENCES city,
+    destination_id integer REFERENCES city);
 CREATE VIEW customer_list AS SELECT c.customer_id AS id, c.first_name || ' ' || c.last_name AS name, a.phone AS label
     FROM customer c JOIN address a ON a.address_id = c.address_id;
 INSERT INTO country VALUES (1, 'Canada', NULL), (2, 'Italy', NULL);

@@ -9,6 +9,7 @@ from mcp_typeahead.matching.fold import fold
 
 _RESERVED = {"true", "false", "none", "null", "not", "and", "or", "in", "is", "if", "else", "self"}
 _RESERVED |= {"range", "dict", "lipsum", "cycler", "joiner", "namespace", TITLES}
+_RESERVED |= {"yes", "no", "on", "off"}  # other readers of YAML take them for true and false
 _SINGULARS = [
     ("people", "person"),
     ("children", "child"),

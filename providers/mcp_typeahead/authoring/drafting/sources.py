@@ -54,7 +54,7 @@ def draft_sources(tables: list[Table], named: set[Table]) -> dict[Table, DraftSo
     referred: dict[Table, Counter[str]] = {table: Counter() for table in tables}
     for key in (key for table in tables for key in table.foreign_keys if key.table in referred):
         own = [column for column in key.columns if column not in key.table.referring_columns]
-        referred[key.table].update(key.columns if len(key.columns) == 1 else own[-1:])
+        referred[key.table].update(list(key.columns) if len(key.columns) == 1 else own[-1:])
     sources, names = {}, set[str]()
     for table in sorted(tables, key=lambda table: "." in table.name):  # the default schema first
         if _only_joins(table) and not referred[table] and table not in named:
