@@ -113,8 +113,9 @@ def _add(child: DraftSource, role: str | None, link: Link, otherwise: str = "") 
 
 def _role(key: ForeignKey) -> str | None:
     """`support_rep` for `SupportRepId`. None where the column is named after the table."""
-    column = list(key.columns.values())[-1]
-    stem, table = _KEY_WORDS.sub("", words(column)), singular(key.table.bare_name)
+    theirs, column = list(key.columns.items())[-1]
+    stem = _KEY_WORDS.sub("", words(column)).removesuffix(f"_{words(theirs)}")
+    table = singular(key.table.bare_name)
     is_named_after_it = (
         re.sub("_|id$", "", stem) in table.replace("_", "") or singular(stem) == table
     )
