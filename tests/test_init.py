@@ -24,7 +24,7 @@ CREATE VIEW big_countries AS SELECT name FROM countries WHERE population > 100;
 INSERT INTO countries VALUES ('US', 'United States', 300), ('AU', 'Australia', 25);
 INSERT INTO states VALUES ('US', 'WA', 'Washington'), ('AU', 'WA', 'Western Australia');
 INSERT INTO "Corner Shops" (id, "Shop: Name", country, state) VALUES (1, 'Seattle', 'US', 'WA'), (2, 'Perth', 'AU', 'WA');
-INSERT INTO parts {numbers(10_001)} SELECT 'part ' || n FROM numbers;
+INSERT INTO parts {numbers(5001)} SELECT 'part ' || n FROM numbers;
 """
 
 
@@ -198,6 +198,10 @@ async def test_a_web_application_shows_no_secret(database, tmp_path):
             ("find_copy", "copy", {"team": "blue"}, "2 (Photo)"),
         ]:
             assert await values(client, prompt, argument, "", context) == [expected]
+        assert await values(client, "find_task", "task", "", {"team": "blue"}) == [
+            "2 (Dig)",
+            "3 (Dream)",
+        ]
         prompt = await client.get_prompt("find_copy", {"copy": "2"})
         assert "the copy Photo" in prompt.messages[0].content.text
 
@@ -252,3 +256,13 @@ def test_partitions_are_drafted_only_when_named(postgres, tmp_path):
     assert set(draft.sources) == {"event", "ticket"}
     assert draft.sources["ticket"]["depends_on"] == {"event": "event_id"}
     assert set(Drafted(url, tmp_path, "--tables", "public.events_low").sources) == {"events_low"}
+
+
+async def test_a_join_table_in_another_schema(postgres, tmp_path):
+    name = postgres.create(f"""CREATE SCHEMA "My Shop"; SET search_path = "My Shop"; {MUSIC}
+        GRANT USAGE ON SCHEMA "My Shop" TO reader; GRANT SELECT ON ALL TABLES IN SCHEMA "My Shop" TO reader;
+        CREATE TABLE public.tracks (name text); INSERT INTO public.tracks VALUES ('a')""")
+    draft = Drafted(postgres.url(name), tmp_path, "--tables", "my shop.*")
+    async with draft.client() as client:
+        found = await values(client, "find_track_by_playlist", "track", "", {"playlist": "grunge"})
+    assert found == ["2003 (Smells Like Teen Spirit)"]

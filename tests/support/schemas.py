@@ -102,7 +102,7 @@ CREATE TABLE tasks (id integer PRIMARY KEY, subject text, team_id integer REFERE
     project_id integer REFERENCES projects, created_by integer REFERENCES auth_user);
 CREATE TABLE copies (id integer PRIMARY KEY, name text, team_slug text REFERENCES teams (slug));
 CREATE TABLE drafts (id integer PRIMARY KEY, name text);
-CREATE VIEW logins (who, name) AS SELECT username, coalesce(password, '') FROM auth_user;
+CREATE VIEW logins (who, name) AS SELECT username AS "from", coalesce(password, '') FROM auth_user;
 CREATE VIEW accounts AS SELECT name AS title, who AS nickname FROM logins;
 INSERT INTO django_migrations VALUES (1, 'auth', 'initial');
 INSERT INTO django_session VALUES ('hidden', 'hidden', NULL);
@@ -114,6 +114,6 @@ INSERT INTO followers VALUES (1, 2);
 INSERT INTO invitations VALUES (1, 'hidden@example.com', 'hidden');
 INSERT INTO teams VALUES (1, 'Red', 'r'), (2, 'Blue', 'b');
 INSERT INTO projects VALUES (1, 'Bridge', 1), (2, 'Tunnel', 2);
-INSERT INTO tasks VALUES (1, 'Paint', 1, 1, 1), (2, 'Dig', 2, 2, 2);
+INSERT INTO tasks VALUES (1, 'Paint', 1, 1, 1), (2, 'Dig', 2, 2, 2), (3, 'Dream', 2, NULL, 1);
 INSERT INTO copies VALUES (1, 'Carbon', 'r'), (2, 'Photo', 'b');
 """

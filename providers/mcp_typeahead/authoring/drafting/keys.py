@@ -25,7 +25,7 @@ def tidy_keys(tables: list[Table]) -> None:
             other = by_name.get((table.schema, stem))
             if ending == "id" and other and other is not table and len(other.primary_key) == 1:
                 [theirs] = other.primary_key
-                if other.columns.get(theirs) is table.columns[column]:
+                if _may_refer(table, column, other, theirs):
                     table.foreign_keys.append(ForeignKey(other, {theirs: column}, is_guessed=True))
 
 
@@ -51,6 +51,14 @@ def own_columns(table: Table) -> list[str]:
     """Those that are neither keys nor stamps."""
     keys = {*table.primary_key, *table.referring_columns}
     return [column for column in table.columns if column not in keys and not is_stamp(column)]
+
+
+def _may_refer(table: Table, column: str, other: Table, key: str) -> bool:
+    """False where the types differ, or the samples show that most values lead nowhere."""
+    if other.columns.get(key) is not table.columns[column]:
+        return False
+    ours, has_all_keys = set(table.sampled(column)), other.rows == len(other.sample) > 0
+    return not has_all_keys or 2 * len(ours.intersection(other.sampled(key))) >= len(ours)
 
 
 def _are_apart(one: ForeignKey, other: ForeignKey) -> bool:

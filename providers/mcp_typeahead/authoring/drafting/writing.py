@@ -17,7 +17,9 @@ from .prompts import DraftArgument, DraftPrompt
 from .sampling import COUNTED_ROWS
 from .sources import DraftSource, Link
 
-INDEX_ABOVE_ROWS = 10_000  # a live keystroke folds and sorts every title
+# A live keystroke folds and sorts every title, which is slower beyond ASCII.
+INDEX_ABOVE_ROWS = 5000
+INDEX_ABOVE_NON_ASCII_ROWS = 1000
 PASSWORD_VARIABLE = "TYPEAHEAD_DB_PASSWORD"
 _NOT_TEXT_IN_YAML = re.compile(r"null|true|false|yes|no|on|off|\d.*", re.IGNORECASE)
 
@@ -35,7 +37,7 @@ def database_lines(url: URL, folder: Path) -> list[str]:
     return ["  main:", f"    url: {_scalar(bare)}", f"    password: ${{{PASSWORD_VARIABLE}}}"]
 
 
-def source_lines(source: DraftSource, is_smart: bool) -> list[str]:
+def source_lines(source: DraftSource, inherited: set[str], is_smart: bool) -> list[str]:
     table, rows = source.table, source.table.rows or 0
     lines = [f"table: {_scalar(table.name)}", f"value: {_scalar(source.value)}"]
     if source.title:
@@ -50,18 +52,26 @@ def source_lines(source: DraftSource, is_smart: bool) -> list[str]:
         lines += ["match: smart", "index: true"]
     elif rows <= COUNTED_ROWS:
         lines.append("match: words")
-    if rows > INDEX_ABOVE_ROWS and not is_smart:
-        lines.append(f"index: true  # over {INDEX_ABOVE_ROWS:,} rows, or slow to read")
+    if rows > (most := _most_live_rows(source)) and not is_smart:
+        lines.append(f"index: true  # over {most:,} rows, or slow to read")
     lines += ["unique: true"] * source.is_unique
     lines += ["depends_on:"] * bool(source.links)
-    lines += [f"  {name}: {_parent(link)}" for name, link in source.links.items()]
+    lines += [
+        f"  {name}: {_parent(link, name in inherited)}" for name, link in source.links.items()
+    ]
     lines += [f"# {printable(remark)}" for remark in source.remarks]
     return [f"  {source.name}:", *(f"    {line}" for line in lines)]
 
 
-def _parent(link: Link) -> str:
+def _most_live_rows(source: DraftSource) -> int:
+    texts = source.table.sampled([source.value, *source.title][-1])
+    is_mostly_ascii = 2 * sum(text.isascii() for text in texts) >= len(texts)
+    return INDEX_ABOVE_ROWS if is_mostly_ascii else INDEX_ABOVE_NON_ASCII_ROWS
+
+
+def _parent(link: Link, inherits: bool) -> str:
     keys = [f"via: {_names(table.name for table in link.via)}"] * bool(link.via)
-    keys += ["missing: inherit"] * bool(link.parent.links)
+    keys += ["missing: inherit"] * inherits
     column = _scalar(link.column)
     text = _mapping([f"column: {column}", *keys]) if keys else column
     return text + "  # a guess: there is no foreign key" * link.is_guessed
