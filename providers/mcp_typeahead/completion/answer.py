@@ -88,6 +88,16 @@ class KeyAnswer(Answer):
         self.total, self.kind = len(self._found), kind
 
 
+class Resolutions(Answer):
+    """One answer for each text of a list."""
+
+    __slots__ = ("each",)
+
+    def __init__(self, each: Sequence[Answer]) -> None:
+        super().__init__(total=0)
+        self.each = each
+
+
 def is_rich(answer: Answer) -> bool:
     """Whether any item has a title or a description."""
     return not answer._is_bare and any(item.title or item.description for item in answer.items)

@@ -1,7 +1,7 @@
 """What a source is asked, and the methods that every source has."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
@@ -24,6 +24,7 @@ class QueryKind(Enum):
     # The value that is exactly the text. Failing that, up to two values that the text is another
     # spelling of; two show that it is ambiguous.
     RESOLVE = auto()
+    RESOLVE_EACH = auto()  # the same for each of `texts`; a wrapper does this for every source
     VALUES = auto()  # all values, up to one more than `MAX_INHERITED_VALUES`
     # The parent cells that are not among the query's parents, but may be other spellings of them.
     SPELLINGS = auto()
@@ -48,6 +49,11 @@ class Query:
     # How to compare a parent, where that is not left to the column that it narrows.
     compared: Mapping[str, KeyKind] = field(default_factory=dict)
     without: tuple[str, ...] = ()  # values that are neither offered nor counted
+    texts: Sequence[str] = ()
+
+    def resolving(self, text: str) -> "Query":
+        shared = self.caller, self.inherited, self.compared  # quicker than `replace`
+        return Query(text, self.parents, self.deadline, QueryKind.RESOLVE, *shared)
 
     def key_kind(self, parent: str, of_column: KeyKind) -> KeyKind:
         return KeyKind.TEXT if claim_in(parent) else self.compared.get(parent, of_column)

@@ -1,13 +1,13 @@
 """Turns the text that one request has for its arguments into values, parents first."""
 
-import asyncio
 import time
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import cast
 
 from mcp_typeahead.matching.keys import KeyKind, without_case_width_or_padding
 
-from .answer import NOTHING, Answer, Item, KeyAnswer, TitledAnswer
+from .answer import NOTHING, Answer, Item, KeyAnswer, Resolutions, TitledAnswer
 from .caller import Caller, claim_members
 from .errors import Refusal, RequestError, SourceError, SourceFailure
 from .graph import Argument, Missing, Parent, Ref, SourceOutline
@@ -132,15 +132,13 @@ class ArgumentResolver:
         self, argument: Argument, query: Query | None, texts: tuple[str, ...] | list[str]
     ) -> list[str | None]:
         """For each text, the one value that it stands for."""
-
-        async def value_for(text: str) -> str | None:
-            asked = query and replace(query, text=text, kind=QueryKind.RESOLVE)
-            found = self._noting_its_kind(argument, await self._ask(argument, asked)).values
-            return found[0] if len(found) == 1 else None
-
-        if len(texts) > 1 and argument.source and argument.source.is_live:
-            return await asyncio.gather(*map(value_for, texts))
-        return [await value_for(text) for text in texts]
+        if query is None or len(texts) == 1:
+            answers = [await self._ask(argument, query and query.resolving(text)) for text in texts]
+        else:
+            each = replace(query, kind=QueryKind.RESOLVE_EACH, texts=texts)
+            answers = list(cast(Resolutions, await self._ask(argument, each)).each)
+        found = [self._noting_its_kind(argument, answer).values for answer in answers]
+        return [values[0] if len(values) == 1 else None for values in found]
 
     def _require_parents(self, argument: Argument) -> None:
         for parent in argument.source.parents if argument.source else ():

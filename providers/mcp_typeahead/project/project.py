@@ -61,7 +61,10 @@ class Project:
                 self.mistakes.append(definition.mistake_for(failure))
         if self.mistakes and not lenient:
             raise ConfigError(self.mistakes)
-        watched = {name: observed(opened.source, name) for name, opened in self.sources.items()}
+        watched = {
+            name: observed(opened.source, config.sources[name].outline)
+            for name, opened in self.sources.items()
+        }
         tables = {name: opened.live for name, opened in self.sources.items() if opened.live}
         self.catalog = Catalog((definition.ref for definition in config.refs), watched, tables)
         self.resources = {

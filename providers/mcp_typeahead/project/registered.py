@@ -33,5 +33,5 @@ class RegisteredHandler:
         ref = replace(ref, arguments=arguments)
         for _, problem in graph_problems(ref):
             raise ValueError(problem)
-        catalog.sources[name] = observed(HandlerSource(self.function), name)
+        catalog.sources[name] = observed(HandlerSource(self.function), outline)
         catalog.refs[kind, self.ref] = ref

@@ -9,6 +9,7 @@ import platformdirs
 from sqlalchemy import URL
 
 from mcp_typeahead.completion.errors import SourceFailure
+from mcp_typeahead.completion.graph import SourceOutline
 from mcp_typeahead.completion.query import Source
 from mcp_typeahead.config.definitions import Config, SourceDefinition
 from mcp_typeahead.config.model import SourceKind
@@ -30,6 +31,7 @@ from mcp_typeahead.sources.indexed import IndexedSource
 from mcp_typeahead.sources.live import LiveSource
 from mcp_typeahead.sources.wrappers.cached import CachedSource
 from mcp_typeahead.sources.wrappers.levelled import LevelledSource
+from mcp_typeahead.sources.wrappers.list_resolving import ListResolvingSource
 from mcp_typeahead.sources.wrappers.logged import LoggedSource
 from mcp_typeahead.sources.wrappers.measured import MeasuredSource
 from mcp_typeahead.sources.wrappers.shared import SharedSource
@@ -139,9 +141,10 @@ class SourceFactory:
         return Job(files, _layout(definition), _by_level(definition, rows))
 
 
-def observed(source: Source, name: str) -> Source:
+def observed(source: Source, outline: SourceOutline) -> Source:
     """The source as requests reach it: with a deadline, a log and metrics."""
-    logged = LoggedSource(TimeLimitedSource(source), name)
+    name, waits = outline.name, outline.is_live or not outline.has_rows
+    logged = LoggedSource(TimeLimitedSource(ListResolvingSource(source, waits)), name)
     return MeasuredSource(logged, name) if telemetry.is_collected() else logged
 
 

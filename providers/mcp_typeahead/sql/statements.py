@@ -96,7 +96,7 @@ class Statements:
         rank = columns.rank and self._dialect.sortable(self._rank(), self.type_of(columns.rank))
         cells = [rank or "NULL", self._text(columns.value)]
         cells += map(self._joined, [columns.title, columns.description])
-        [rows, *_], parameters = self.selection.bound(placeholders)
+        [rows, *_], parameters, _ = self.selection.bound(placeholders)
         parent_cells, rows = self.selection.with_parent_cells(rows)
         cells += [*map(self._text, columns.search), *parent_cells]
         return Statement(f"SELECT {', '.join(cells)} {rows}", parameters)
@@ -155,7 +155,7 @@ WHERE place = 1
         return self._conditions.matches() if query.folded else "true"
 
     def _is_unique(self, rows: Rows) -> bool:
-        return self._unique and len(rows.branches) == 1  # branches may share a row
+        return self._unique and not rows.may_repeat
 
     def _over_rows(
         self, query: Query, rows: Rows, select: str, only: str | None = None

@@ -103,6 +103,7 @@ class Dialect(ABC):
     matches: ClassVar[Mapping[Match, str]]  # conditions, with {} for the folded text
     system: ClassVar[SystemSql]
     has_materialized = True  # whether WITH takes [NOT] MATERIALIZED
+    prefers_joins = False  # whether `IN (SELECT …)` is slower than the join
 
     @abstractmethod
     async def connect(self, address: Address) -> Session: ...

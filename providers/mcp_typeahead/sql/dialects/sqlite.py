@@ -152,6 +152,7 @@ class Sqlite(Dialect):
         Match.WORDS: "' ' || {} GLOB :word",
         Match.CONTAINS: "instr({}, :text) > 0",
     }
+    prefers_joins = True
     has_materialized = sqlite3.sqlite_version_info >= (3, 35)
     system = SystemSql(
         writable_table="SELECT 1 FROM sqlite_master WHERE false",  # the file is opened read-only
