@@ -64,7 +64,7 @@ class KeyColumn:
             elif is_blind:
                 condition = f"{dialect.case_blind(column)} = {dialect.case_blind(f':{name}')}"
             else:
-                condition = dialect.equals(column, self.type, name)
+                condition = dialect.equals(column, self.type, name, texts[0])
             return condition, {name: texts[0]}
         as_text = dialect.members(name, None)
         if is_blind:

@@ -20,11 +20,6 @@ class Rows(NamedTuple):
 
     branches: list[str]
     parameters: dict[str, Any]
-    is_joined: bool = False
-
-    @property
-    def may_repeat(self) -> bool:
-        return self.is_joined or len(self.branches) > 1
 
 
 class Table(Protocol):
@@ -80,7 +75,8 @@ class Selection:
             if via := self.vias.get(name):
                 joins += via.left_join(column.text, f"typeahead_link{at}")
             cells.append(f"typeahead_link{at}.typeahead_cell" if via else column.text)
-        return cells, self._with_join(rows, joins)
+        start = len(f"FROM {self.relation.qualified_table}")
+        return cells, rows[:start] + joins + rows[start:]
 
     async def narrowed(self, query: Query, session: Session, prefix: str = "") -> Rows | None:
         """None when some parent cannot be any row's. All parameters' names get the prefix."""
@@ -93,7 +89,7 @@ class Selection:
                 types.setdefault(name, set()).add(column.type)
         if (parents := await convertible(texts, types, session)) is None:
             return None
-        branches, parameters, is_joined = self.bound(parents, prefix)
+        branches, parameters = self.bound(parents, prefix)
         for number, (name, column) in enumerate(self.parents.items(), 1):
             parameter = f"{prefix}parent{number}"
             found: tuple[str, dict[str, Any]] | None
@@ -103,19 +99,10 @@ class Selection:
                 continue
             elif not (found := await _inherited(column, name, query, f"{parameter}_", session)):
                 return None
-            via, condition = self.vias.get(name), found[0]
-            if via and self.relation.dialect.prefers_joins:
-                join, is_joined = via.join(condition, f"typeahead_link{number}"), True
-                branches = [self._with_join(branch, join) for branch in branches]
-            else:
-                condition = via.leading_to(condition) if via else condition
-                branches = [f"{branch}\n  AND {condition}" for branch in branches]
+            condition = self.vias[name].leading_to(found[0]) if name in self.vias else found[0]
+            branches = [f"{branch}\n  AND {condition}" for branch in branches]
             parameters |= found[1]
-        return Rows(branches, parameters, is_joined)
-
-    def _with_join(self, rows: str, join: str) -> str:
-        start = len(f"FROM {self.relation.qualified_table}")
-        return rows[:start] + join + rows[start:]
+        return Rows(branches, parameters)
 
     async def _add_via(
         self, parent: str, name: str, tables: Sequence[str], session: Session

@@ -96,7 +96,7 @@ class Statements:
         rank = columns.rank and self._dialect.sortable(self._rank(), self.type_of(columns.rank))
         cells = [rank or "NULL", self._text(columns.value)]
         cells += map(self._joined, [columns.title, columns.description])
-        [rows, *_], parameters, _ = self.selection.bound(placeholders)
+        [rows, *_], parameters = self.selection.bound(placeholders)
         parent_cells, rows = self.selection.with_parent_cells(rows)
         cells += [*map(self._text, columns.search), *parent_cells]
         return Statement(f"SELECT {', '.join(cells)} {rows}", parameters)
@@ -155,7 +155,7 @@ WHERE place = 1
         return self._conditions.matches() if query.folded else "true"
 
     def _is_unique(self, rows: Rows) -> bool:
-        return self._unique and not rows.may_repeat
+        return self._unique and len(rows.branches) == 1  # branches may share a row
 
     def _over_rows(
         self, query: Query, rows: Rows, select: str, only: str | None = None
@@ -167,7 +167,8 @@ WHERE place = 1
         filters = [f"{self._text(self.columns.value)} <> ''"] if may_be_empty else []
         if only is not None:
             parameters["text"] = only
-            filters.append(self._equals(self.columns.value or "", "text"))
+            value = self.selection.value
+            filters.append(self._dialect.equals(value.sql, value.type, "text", only))
         if query.without:
             parameters["without"] = self._dialect.list_parameter(query.without)
             filters.append(
@@ -204,6 +205,3 @@ WHERE place = 1
 
     def _joined(self, columns: Sequence[str]) -> str:
         return self._dialect.joined([self.relation.column(column) for column in columns])
-
-    def _equals(self, column: str, parameter: str) -> str:
-        return self._dialect.equals(self.relation.column(column), self.type_of(column), parameter)

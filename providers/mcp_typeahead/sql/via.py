@@ -36,23 +36,15 @@ class Via:
         keys = ", ".join(self.column(far, 1) for _, far in self.joins[0])
         return f"({own}) IN (SELECT {keys} {self._from()} WHERE {condition})"
 
-    def join(self, condition: str, alias: str) -> str:
-        """Keeps the same rows as `leading_to`, but may repeat them."""
-        return self._joined(f"SELECT {self._keys()} {self._from()} WHERE {condition}", alias)
-
     def left_join(self, cell: str, alias: str) -> str:
         """Gives each row of the source's table once for each `{alias}.typeahead_cell` it reaches."""
-        reached = f"SELECT DISTINCT {self._keys()}, {cell} AS typeahead_cell {self._from()}"
-        return f" LEFT{self._joined(reached, alias)}"
-
-    def _keys(self) -> str:
-        first = enumerate(self.joins[0])
-        return ", ".join(f"{self.column(far, 1)} AS typeahead_key{at}" for at, (_, far) in first)
-
-    def _joined(self, select: str, alias: str) -> str:
-        first, own = enumerate(self.joins[0]), self.tables[0]
-        on = (f"{own.column(near)} = {alias}.typeahead_key{at}" for at, (near, _) in first)
-        return f" JOIN ({select}) AS {alias} ON {' AND '.join(on)}"
+        first, own = list(enumerate(self.joins[0])), self.tables[0]
+        keys = ", ".join(f"{self.column(far, 1)} AS typeahead_key{at}" for at, (_, far) in first)
+        on = " AND ".join(
+            f"{own.column(near)} = {alias}.typeahead_key{at}" for at, (near, _) in first
+        )
+        reached = f"SELECT DISTINCT {keys}, {cell} AS typeahead_cell {self._from()}"
+        return f" LEFT JOIN ({reached}) AS {alias} ON {on}"
 
     def _from(self) -> str:
         sql = f"FROM {self.tables[1].qualified_table} AS typeahead_via1"

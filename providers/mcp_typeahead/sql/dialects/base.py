@@ -103,7 +103,6 @@ class Dialect(ABC):
     matches: ClassVar[Mapping[Match, str]]  # conditions, with {} for the folded text
     system: ClassVar[SystemSql]
     has_materialized = True  # whether WITH takes [NOT] MATERIALIZED
-    prefers_joins = False  # whether `IN (SELECT …)` is slower than the join
 
     @abstractmethod
     async def connect(self, address: Address) -> Session: ...
@@ -155,8 +154,8 @@ class Dialect(ABC):
         return f":{name}"
 
     @abstractmethod
-    def equals(self, column: str, sql_type: SqlType, name: str) -> str:
-        """The column's text form is exactly the parameter, in a way that an index can help."""
+    def equals(self, column: str, sql_type: SqlType, name: str, text: str) -> str:
+        """The column's text form is exactly the parameter of that name and text. An index can help."""
 
     @abstractmethod
     def members(self, name: str, wanted: SqlType | None) -> str:

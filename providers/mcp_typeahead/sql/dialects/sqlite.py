@@ -152,7 +152,6 @@ class Sqlite(Dialect):
         Match.WORDS: "' ' || {} GLOB :word",
         Match.CONTAINS: "instr({}, :text) > 0",
     }
-    prefers_joins = True
     has_materialized = sqlite3.sqlite_version_info >= (3, 35)
     system = SystemSql(
         writable_table="SELECT 1 FROM sqlite_master WHERE false",  # the file is opened read-only
@@ -231,9 +230,11 @@ class Sqlite(Dialect):
     def case_blind(self, text: str) -> str:
         return f"({text}) COLLATE NOCASE"
 
-    def equals(self, column: str, sql_type: SqlType, name: str) -> str:
+    def equals(self, column: str, sql_type: SqlType, name: str, text: str) -> str:
         # Text equals no number in a column without a declared type, such as a view's expression.
-        return f"{column} IN (:{name}, CAST(:{name} AS NUMERIC)) AND {self.text(column)} = :{name}"
+        may_be_number = text.lstrip("-")[:1].isdigit()
+        test = f"IN (:{name}, CAST(:{name} AS NUMERIC))" if may_be_number else f"= :{name}"
+        return f"{column} {test} AND {self.text(column)} = :{name}"
 
 
 def read_only_uri(file: PurePath, immutable: bool = False) -> str:

@@ -152,7 +152,7 @@ class Postgresql(Dialect):
     def parameter(self, name: str, wanted: SqlType) -> str:
         return types.converted(name, wanted)
 
-    def equals(self, column: str, sql_type: SqlType, name: str) -> str:
+    def equals(self, column: str, sql_type: SqlType, name: str, text: str) -> str:
         exact = f"{self.text(column)} = :{name}"
         if not (sql_type.converts or sql_type.is_text):
             return exact
