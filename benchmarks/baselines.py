@@ -27,7 +27,15 @@ async def fixed(ctx, params):
 
 
 async def echo(ctx, params):
-    return types.CallToolResult(content=[types.TextContent(type="text", text=params.name)])
+    text = params.arguments["city"]
+    return types.CallToolResult(content=[types.TextContent(type="text", text=text)])
+
+
+async def list_tools(ctx, params):
+    arguments = {"country": {"type": "string"}, "city": {"type": "string"}}
+    schema = {"type": "object", "properties": arguments}
+    tools = [types.Tool(name=name, input_schema=schema) for name in ("checked", "other")]
+    return types.ListToolsResult(tools=tools)
 
 
 def hand_written(fetch, like, first, second):
@@ -48,7 +56,7 @@ def hand_written(fetch, like, first, second):
 
 
 def doing_nothing():
-    return Server("baseline", on_completion=fixed, on_call_tool=echo)
+    return Server("baseline", on_completion=fixed, on_call_tool=echo, on_list_tools=list_tools)
 
 
 async def run_stock(server):

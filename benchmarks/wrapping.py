@@ -1,34 +1,45 @@
-"""What `wrap` adds to a request that it only passes on."""
+"""What `wrap` adds to a tool call: one that it checks, and one that it only passes on."""
+
+import json
 
 from . import data
+from .building import built
 from .clients import BASELINE, TYPEAHEAD, on_stdio
-from .race import median, p99, print_table, race
+from .race import median, p99, print_table, race, ratios
 
 
 def wrap(options):
-    file = data.project(
-        options.data, "wrap", f"sqlite:///{data.database(options.data, options.sizes[0])}"
-    )
+    file, _ = built(options, options.main_size, "smart")
+    document = json.loads(file.read_text())
+    document["sources"]["country"] = {"values": sorted(data.continents())}
+    document["tools"] = {"checked": {"arguments": {"country": "country", "city": "city"}}}
+    file.write_text(json.dumps(document))
+    # Each city once, so that no answer comes from a cache.
+    cities = data.cities()[: min(10 * options.names, data.SIZES[options.main_size])]
+    calls = [data.Keystroke(name, country.lower(), name) for name, country, _ in cities]
 
-    def calling(client):
-        return lambda keystroke: client.call("tools/call", {"name": keystroke.city})
+    def calling(client, tool):
+        return lambda k: client.call(
+            "tools/call", {"name": tool, "arguments": {"country": k.country, "city": k.text}}
+        )
 
     with (
         on_stdio(*BASELINE, "fixed") as bare,
         on_stdio(*TYPEAHEAD, "wrap", file, "--", *BASELINE, "fixed") as wrapped,
     ):
-        records = race(
-            {"unwrapped": calling(bare), "wrapped": calling(wrapped)},
-            data.typed_names(options.names),
-        )
-    assert all(
-        answer["result"]["content"][0]["text"] == k.city for k, _, answer in records["wrapped"]
-    )
+        contenders = {
+            "unwrapped": calling(bare, "checked"),
+            "wrapped, not named in the file": calling(wrapped, "other"),
+            "wrapped, two checked arguments": calling(wrapped, "checked"),
+        }
+        records = race(contenders, [calls[at : at + 10] for at in range(0, len(calls), 10)])
+    for keystroke, _, answer in (record for each in records.values() for record in each):
+        assert answer["result"]["content"][0]["text"] == keystroke.city, answer
     print_table(
-        "Wrap",
+        f"Wrap, {options.main_size}",
         ["A tool call", "Median ms", "p99 ms", "Median ÷ unwrapped"],
         *(
-            [label, median(r), p99(r), median(r) / median(records["unwrapped"])]
+            [label, median(r), p99(r), ratios(r, records["unwrapped"])[0]]
             for label, r in records.items()
         ),
     )

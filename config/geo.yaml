@@ -33,8 +33,17 @@ sources:
     search: [alias]
     rank: population
     match: smart  # words in any order, and typos
-    depends_on: {country: country_code}
-    index: {refresh: 1d}  # the two tables above have no index, and are asked live
+    depends_on:
+      country: {column: country_code, missing: inherit}  # if blank, the continent still narrows
+    index: {refresh: 1d}  # the other tables have no index, and are asked live
+  city_id:
+    table: cities
+    value: id
+    title: name
+    description: timezone
+    rank: population
+    unique: true
+    depends_on: {country: {column: country_code, missing: error}}
 
 prompts:
   plan_vacation:
@@ -54,3 +63,11 @@ resources:
       country: {source: country, bind: {continent: null}}
       city: city
     query: SELECT name, population, timezone FROM cities WHERE country_code = :country AND name = :city
+
+tools:
+  city_facts:
+    description: A city's population and time zone
+    arguments:
+      country: {source: country, required: true, bind: {continent: null}}
+      city: {source: city_id, required: true}
+    query: SELECT id, name, population, timezone FROM cities WHERE id = :city

@@ -78,7 +78,7 @@ async def test_only_serve_refuses_to_complete_an_unknown_prompt(write, name):
     async with served(write(FILE)) as client:
         for request in (values(client, name, "country"), client.get_prompt(name)):
             assert (await failure(request)).message.startswith(f'unknown prompt "{name}"')
-        assert (await failure(client.call_tool(name))).message == 'the only tool is "lookup"'
+        assert (await failure(client.call_tool(name))).message == f'unknown tool "{name}"'
     async with attached(write(FILE)) as client:
         assert await values(client, name, "country") == []
     async with served(write(FILE.replace("lookup_tool: true", "unknown_ref: empty"))) as client:

@@ -107,3 +107,17 @@ def test_new_package_overwrites_nothing(tmp_path):
     assert (tmp_path / "typeahead-my-paint/src/typeahead_my_paint/provider.yaml").exists()
     assert "exists" in typeahead("new-package", "my-paint", cwd=tmp_path, status=1).stderr
     assert "letters" in typeahead("new-package", "../x", cwd=tmp_path, status=1).stderr
+
+
+def test_a_package_exposes_tools_and_its_author_can_call_them(
+    install, write, load_provider, tmp_path
+):
+    tool = "{arguments: {account: account}, query: 'SELECT :account AS name, :claim_tenant AS t'}"
+    install(f"{PROVIDER}tools: {{show: {tool}, hidden: {tool}}}")
+    caller = Caller(claims={"tenant": "a"})
+    graph = typeahead("graph", write(HOST.replace("[review]", "[review, show]"))).stdout
+    assert "tool:crm.show" in graph and "hidden" not in graph
+    databases = {"main": f"sqlite:///{tmp_path / 'w.db'}"}
+    provider = load_provider("crm", databases=databases, variables={"REGION": "emea"})
+    result = provider.call("show", {"account": "acme"}, caller=caller)
+    assert result["structuredContent"] == {"rows": [{"name": "Acme", "t": "a"}]}

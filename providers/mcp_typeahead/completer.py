@@ -15,7 +15,7 @@ HandlerT = TypeVar("HandlerT", bound=Handler)
 
 
 class Completer:
-    """Completes the arguments of prompts and URI templates. Close it, or use `async with`."""
+    """Completes the arguments of prompts, templates and tools. Close it, or use `async with`."""
 
     def __init__(self) -> None:
         """A completer without a file, to which `handler` adds arguments."""
@@ -49,7 +49,7 @@ class Completer:
         *,
         caller: Caller = ANONYMOUS,
     ) -> Answer:
-        """`ref` is a prompt's name or a URI template. `context` has the other arguments."""
+        """`ref` is a prompt's name, a URI template or `tool:NAME`. `context` has the other arguments."""
         with self._reloading.project.in_use() as project:
             found = project.catalog.find_to_complete(ref, caller, project.config.server.unknown_ref)
             if found is None:

@@ -2,6 +2,7 @@
 sources:
   word: {values: [testValue1, testValue2]}
   country: {values: [{value: BR, title: Brazil}, {value: FR, title: France}]}
+  stop: {values: [{value: 1, title: Lyon}, {value: 2, title: Paris}, {value: 3, title: Paris}]}
   city:
     values: [{value: São Paulo, country: BR}, {value: Saumur, country: FR}]
     depends_on: {country: country}
@@ -21,3 +22,5 @@ resources:
   "geo://cities/{country}/{city}":
     variables: {country: country, city: city}
     template: "About {{ city }}"
+tools:
+  visit: {description: Has an id, arguments: {stop: stop}, template: "Stop {{ stop }}"}

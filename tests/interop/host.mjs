@@ -12,4 +12,7 @@ server.registerResource("city", cities, {}, (uri, { country }) => ({
   contents: [{ uri: uri.href, text: country }],
 }));
 server.registerTool("hello", {}, () => ({ content: [{ type: "text", text: "Hello" }] }));
+server.registerTool("visit", { inputSchema: { stop: z.number().int() } }, ({ stop }) => ({
+  content: [{ type: "text", text: `Stop ${stop}` }],
+}));
 await server.connect(new StdioServerTransport());

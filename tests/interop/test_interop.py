@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -36,15 +37,28 @@ def http(tmp_path_factory):
         yield server
 
 
+@pytest.fixture(params=["TypeScript 1", "TypeScript 2", "Python 1"])
+def client(request, node):
+    if request.param == "Python 1":
+        return [ROOT / ".tools/mcp1/bin/python", HERE / "client.py"]
+    return [node, HERE / "client.mjs", request.param[-1]]
+
+
+@pytest.mark.parametrize("host", ["ours", "TypeScript", "FastMCP"])
+def test_a_client_calls_a_checked_tool_and_picks(node, client, host):
+    server = {
+        "ours": ["serve", FILE],
+        "TypeScript": ["wrap", FILE, "--", node, HERE / "host.mjs"],
+        "FastMCP": ["wrap", FILE, "--", sys.executable, HERE / "fastmcp_host.py"],
+    }[host]
+    printed = subprocess.check_output([*client, "tools", *TYPEAHEAD, *server], timeout=100)
+    assert json.loads(printed) == ["Stop 1", "Stop 3", "refused"]
+
+
 @pytest.mark.parametrize("transport", ["stdio", "http"])
-@pytest.mark.parametrize("client", ["TypeScript 1", "TypeScript 2", "Python 1"])
-def test_a_client_completes_gets_and_reads(node, http, client, transport):
-    if client == "Python 1":
-        command = [ROOT / ".tools/mcp1/bin/python", HERE / "client.py"]
-    else:
-        command = [node, HERE / "client.mjs", client[-1]]
+def test_a_client_completes_gets_and_reads(http, client, transport):
     target = [http.url()] if transport == "http" else [*TYPEAHEAD, "serve", FILE]
-    assert json.loads(subprocess.check_output([*command, *target], timeout=100)) == {
+    assert json.loads(subprocess.check_output([*client, "all", *target], timeout=100)) == {
         "countries": {"values": ["BR"], "total": 1, "hasMore": False},
         "titles": [{"value": "BR", "title": "Brazil"}],
         "cities": ["São Paulo"],
@@ -71,3 +85,4 @@ async def test_wrap_a_typescript_server(node):
         assert prompt.messages[0].content.text == "Host: São Paulo, BR"
         assert (await client.read_resource("geo://cities/france/saumur")).contents[0].text == "FR"
         assert (await client.call_tool("hello")).content[0].text == "Hello"
+        assert (await client.call_tool("visit", {"stop": "lyon"})).content[0].text == "Stop 1"

@@ -14,7 +14,7 @@ from mcp_typeahead.config.guard_rules import sources_of_tenant_keys
 from mcp_typeahead.config.mistakes import ConfigError, Mistake
 from mcp_typeahead.index.store import FileStore
 from mcp_typeahead.matching.fold import fold
-from mcp_typeahead.project.content import ResourceReader
+from mcp_typeahead.project.content import ContentReader
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.project.source_factory import OpenSource, index_folder
 from mcp_typeahead.rows.database import DatabaseRows
@@ -76,11 +76,11 @@ class _Checker:
                     self._warnings += await orphan_warnings(self._project, definition)
             except SourceFailure as failure:
                 self._errors.append(definition.mistake_for(await with_remedy(failure, database)))
-        for reader in self._project.resources.values():
-            resource = reader.definition
-            is_sound = not config.has_mistake_at(resource.origin, "query")
-            if is_sound and resource.database and resource.database.name in usable:
-                await self._check_resource(reader, self._project.databases[resource.database.name])
+        for reader in self._project.contents.values():
+            content = reader.definition
+            is_sound = not config.has_mistake_at(content.origin, "query")
+            if is_sound and content.database and content.database.name in usable:
+                await self._check_query(reader, self._project.databases[content.database.name])
         return Findings(self._errors, self._warnings)
 
     def _check_public_key(self) -> None:
@@ -208,12 +208,12 @@ class _Checker:
             )
             self._warn(definition, f"a keystroke took {slowest * 1000:.0f} ms; {how}")
 
-    async def _check_resource(self, reader: ResourceReader, database: Database) -> None:
-        resource = reader.definition
+    async def _check_query(self, reader: ContentReader, database: Database) -> None:
+        content = reader.definition
         try:
-            await database.run_within(partial(reader.fetch, {}), resource.spec.timeout)
+            await database.run_within(partial(reader.fetch, {}), content.spec.timeout)
         except SourceFailure as failure:
-            self._errors.append(resource.mistake_for(await with_remedy(failure, database)))
+            self._errors.append(content.mistake_for(await with_remedy(failure, database)))
 
     def _report_repeat(self, definition: SourceDefinition, value: str | None) -> None:
         if value is None:

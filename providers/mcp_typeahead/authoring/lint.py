@@ -8,7 +8,7 @@ from jinja2 import TemplateError
 
 from mcp_typeahead.completion.columns import loosely
 from mcp_typeahead.completion.errors import nearest, remedy
-from mcp_typeahead.completion.graph import Missing, Ref
+from mcp_typeahead.completion.graph import Missing, Ref, RefKind
 from mcp_typeahead.config.definitions import Config, PromptDefinition, SourceDefinition
 from mcp_typeahead.config.mistakes import Mistake
 from mcp_typeahead.config.ref_rules import missing_content
@@ -51,13 +51,17 @@ def _template_problems(
 
 def file_warnings(config: Config) -> Iterator[Mistake]:
     if not (config.refs or config.sources or config.mistakes):
-        yield config.origin.mistake("the file serves nothing; add a prompt or a resource")
+        yield config.origin.mistake("the file serves nothing; add a prompt, a resource or a tool")
+    hosts_tools = {(str(tool.origin.file), tool.origin.line) for tool in config.tools.values()}
     for lack in missing_content(config):
+        if (lack.file, lack.line) in hosts_tools and not _serves_content(config):
+            continue  # guarding a host's tools is what such a file is for
         yield Mistake(
             lack.file, lack.line, f"{lack.message}, unless a host serves it (attach, wrap)"
         )
     for definition in config.refs:
-        order = list(definition.ref.arguments)
+        is_tool = definition.ref.kind is RefKind.TOOL  # a model sends all arguments at once
+        order = [] if is_tool else list(definition.ref.arguments)
         for at, argument in enumerate(definition.ref.arguments.values()):
             for parent in set(argument.parent_arguments.values()).intersection(order[at + 1 :]):
                 yield definition.origin.at("arguments", argument.name).mistake(
@@ -86,6 +90,11 @@ def file_warnings(config: Config) -> Iterator[Mistake]:
             )
         yield from _query_warnings(source)
         yield from _misspelt_fields(source)
+
+
+def _serves_content(config: Config) -> bool:
+    has_prompts = any(prompt.messages for prompt in config.prompts.values())
+    return has_prompts or any(each.has_content for each in config.contents.values())
 
 
 def _dropped_grandparents(ref: Ref, config: Config) -> Iterator[Mistake]:

@@ -20,7 +20,9 @@ if TYPE_CHECKING:
     from mcp_typeahead.completion.query import Query
     from mcp_typeahead.project.project import Project
 
-RefName = Annotated[str, typer.Argument(metavar="REF", help="A prompt's name, or a URI template.")]
+RefName = Annotated[
+    str, typer.Argument(metavar="REF", help="A prompt's name, a URI template, or tool:NAME.")
+]
 ArgumentName = Annotated[str, typer.Argument(metavar="ARGUMENT")]
 Text = Annotated[str, typer.Argument(metavar="TEXT", help="What has been typed so far.")]
 Context = Annotated[
@@ -43,7 +45,7 @@ def complete(
     caller, typed = local_caller(claims, scopes), dict(pairs(context, "--with"))
 
     async def ask(project: "Project") -> Answer:
-        named = [each for each in project.catalog.refs.values() if each.name == ref]
+        named = [each for each in project.catalog.refs.values() if each.label == ref]
         if not any(each.exists_for(caller) for each in named):
             for hidden in named:
                 complain(f'"{ref}" needs --scope for each of {", ".join(sorted(hidden.scopes))}')

@@ -1,5 +1,7 @@
 """`serve`, `wrap` and `demo`."""
 
+import os
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -55,8 +57,15 @@ def serve(
 def wrap(
     file: File,
     command: Annotated[
-        list[str], typer.Argument(metavar="-- COMMAND...", help="The server to run.")
-    ],
+        list[str] | None, typer.Argument(metavar="-- COMMAND...", help="The server to run.")
+    ] = None,
+    url: Annotated[
+        str | None, typer.Option("--url", metavar="URL", help="A Streamable HTTP server instead.")
+    ] = None,
+    headers: Annotated[
+        list[str] | None,
+        typer.Option("--header", metavar="'NAME: VALUE'", help="Sent to --url. May use ${VAR}."),
+    ] = None,
     claims: Claims = None,
     scopes: Scopes = None,
     log_json: LogJson = False,
@@ -64,12 +73,35 @@ def wrap(
     otel: Otel = False,
     access_log: AccessLog = False,
 ) -> None:
-    """Add completions to any stdio MCP server."""
+    """Add completions and checked tool arguments to any MCP server."""
     from mcp_typeahead.observability.logs import LogSettings
     from mcp_typeahead.server.proxy import wrap as wrapping
 
+    if bool(command) == bool(url) or (headers and not url):
+        raise typer.BadParameter("give either `-- COMMAND...`, or --url with any --header")
+    if url:
+        from mcp_typeahead.server.proxy.remote import remote_server
+
+        if not re.match(r"https?://[^/\s]+\S*$", url):
+            raise typer.BadParameter("it must start with https:// or http://", param_hint="--url")
+        connecting = remote_server(url, dict(map(_header, headers or [])))
+    else:
+        from mcp_typeahead.server.proxy.child import child_process
+
+        connecting = child_process(command or [])
     LogSettings(log_json, debug, otel, access_log).start()
-    raise typer.Exit(wrapping.wrap(file, command, local_caller(claims, scopes)))
+    raise typer.Exit(wrapping.wrap(file, connecting, local_caller(claims, scopes)))
+
+
+def _header(text: str) -> tuple[str, str]:
+    """Its errors never quote the value, which is often a secret."""
+    try:
+        text = re.sub(r"\$\{(\w+)\}", lambda variable: os.environ[variable[1]], text)
+    except KeyError as unset:
+        raise typer.BadParameter(f"{unset.args[0]} is not set", param_hint="--header") from None
+    if not (found := re.fullmatch(r"([A-Za-z0-9_.-]+) *[:=] *([ -~]*)", text.strip())):
+        raise typer.BadParameter("write 'NAME: VALUE', in ASCII on one line", param_hint="--header")
+    return found[1], found[2]
 
 
 def demo(

@@ -25,6 +25,14 @@ _KEYSTROKES: list[tuple[str, str, str, dict[str, str]]] = [
 ]
 
 
+_TOOL = "city_facts"
+_CALLS: list[tuple[str, dict[str, object]]] = [
+    ("A model sends a name, and the tool gets the id", {"country": "portugal", "city": "lisbon"}),
+    ("An invented id never reaches the tool", {"country": "portugal", "city": 99999}),
+    ("A near miss gets candidates", {"country": "portugal", "city": "lisbn"}),
+]
+
+
 def show_tour(file: Path) -> None:
     arguments = ["-m", "mcp_typeahead", "serve", str(file)]
     asyncio.run(_type(StdioServerParameters(command=sys.executable, args=arguments)))
@@ -56,3 +64,10 @@ async def _type(server: StdioServerParameters) -> None:
             f"  {json.dumps(typed)}",
             f"  → {content.text}",
         )
+        tools = [tool.name for tool in (await client.list_tools()).tools]
+        for point, sent in _CALLS if _TOOL in tools else ():  # an earlier run's file is kept
+            content = (await client.call_tool(_TOOL, sent)).content[0]
+            assert isinstance(content, TextContent)
+            first, *others = content.text.splitlines()
+            say("", point, f"  {_TOOL}({json.dumps(sent)})", f"  → {first}")
+            say(*(f"    {line}" for line in others))

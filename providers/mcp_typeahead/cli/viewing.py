@@ -31,7 +31,7 @@ def graph(
             *(line for at, ref in enumerate(refs) for line in _subgraph(ref, f"r{at}")),
         )
     else:
-        say(*(line for ref in refs for line in (ref.name, *_branches(ref, None, ""))))
+        say(*(line for ref in refs for line in (ref.label, *_branches(ref, None, ""))))
 
 
 def schema() -> None:
@@ -77,7 +77,7 @@ def _label(ref: Ref, argument: Argument) -> str:
 
 def _subgraph(ref: Ref, prefix: str) -> Iterator[str]:
     nodes = {name: f"{prefix}a{at}" for at, name in enumerate(ref.arguments)}
-    yield f'  subgraph {prefix}["{_mermaid_text(ref.name)}"]'
+    yield f'  subgraph {prefix}["{_mermaid_text(ref.label)}"]'
     for name, argument in ref.arguments.items():
         yield f'    {nodes[name]}["{_mermaid_text(_label(ref, argument))}"]'
         yield from (

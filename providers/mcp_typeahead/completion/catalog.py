@@ -1,4 +1,4 @@
-"""Finds a request's prompt or template, and checks the size and characters of its text."""
+"""Finds a request's prompt, template or tool, and checks the size and characters of its text."""
 
 from collections.abc import Iterable, Mapping
 from typing import Literal
@@ -8,9 +8,10 @@ from mcp_typeahead.matching.fold import NOT_STORABLE
 from .answer import NOTHING, Answer
 from .caller import Caller
 from .errors import RequestError, UnknownRefError, remedy
-from .graph import Argument, Ref, RefKind
+from .graph import TOOL_PREFIX, Argument, Ref, RefKind
+from .item_lists import MAX_ITEMS
 from .query import Source
-from .resolver import ArgumentResolver
+from .resolver import ArgumentResolver, Typed
 
 MAX_TEXT_LENGTH = 1024
 MAX_LIST_LENGTH = 16 * 1024  # of a `multiple` argument
@@ -31,14 +32,17 @@ class Catalog:
         ]
 
     def find(self, name: str, caller: Caller, kind: RefKind | None = None) -> Ref:
-        """Without a kind, a prompt comes before a template of the same name."""
+        """Without a kind, the name is a ref's label, and a prompt comes before a template."""
         _check_text("the ref", name)
         for candidate in [kind] if kind else RefKind:
-            ref = self.refs.get((candidate, name))
-            if ref and ref.exists_for(caller):
+            is_labelled = not kind and candidate is RefKind.TOOL
+            ref = self.refs.get((candidate, name.removeprefix(TOOL_PREFIX * is_labelled)))
+            if ref and ref.exists_for(caller) and (kind or ref.label == name):
                 return ref
-        known = (ref.name for ref in self.visible(caller, kind))
-        what = kind or "prompt or resource"
+        visible = self.visible(caller, kind)
+        has_tools = any(ref.kind is RefKind.TOOL for ref in visible)
+        what = kind or ("prompt, resource or tool" if has_tools else "prompt or resource")
+        known = (ref.name if kind else ref.label for ref in visible)
         raise UnknownRefError(f'unknown {what} "{name}"; {remedy(name, known)}')
 
     def find_to_complete(
@@ -57,18 +61,20 @@ class Catalog:
             return None
 
     async def complete(
-        self, ref: Ref, argument: str, text: str, context: Mapping[str, str], caller: Caller
+        self, ref: Ref, argument: str, text: str, context: Typed, caller: Caller
     ) -> Answer:
-        asked = ref.arguments.get(argument)
+        return await self.complete_with(self.resolver(ref, context, caller), argument, text)
+
+    async def complete_with(self, resolver: ArgumentResolver, argument: str, text: str) -> Answer:
+        asked = resolver.ref.arguments.get(argument)
         _check_text("the text", text, _longest(asked))
-        resolver = self.resolver(ref, context, caller)
         return await resolver.suggest(asked, text) if asked else NOTHING
 
-    async def resolve(self, ref: Ref, typed: Mapping[str, str], caller: Caller) -> dict[str, str]:
+    async def resolve(self, ref: Ref, typed: Typed, caller: Caller) -> dict[str, str]:
         """The arguments that are set, each as the value that its text stands for."""
         return await self.resolver(ref, typed, caller).submit()
 
-    def resolver(self, ref: Ref, typed: Mapping[str, str], caller: Caller) -> ArgumentResolver:
+    def resolver(self, ref: Ref, typed: Typed, caller: Caller) -> ArgumentResolver:
         _check_values(ref, typed)
         return ArgumentResolver(ref, self.sources, self._tables, typed, caller)
 
@@ -77,13 +83,16 @@ def _longest(argument: Argument | None) -> int:
     return MAX_LIST_LENGTH if argument and argument.separator else MAX_TEXT_LENGTH
 
 
-def _check_values(ref: Ref, values: Mapping[str, str]) -> None:
+def _check_values(ref: Ref, values: Typed) -> None:
     if len(values) > MAX_CONTEXT_ENTRIES:
         raise RequestError(f"more than {MAX_CONTEXT_ENTRIES} arguments were sent")
     for name, text in values.items():
         # Free text, such as a pasted document, never reaches a source and may be long.
         longest = _longest(ref.arguments.get(name)) if name in ref.reaching_sources else None
-        _check_text(f'"{name[:80]}"', text, longest)
+        if isinstance(text, tuple) and len(text) > MAX_ITEMS:
+            raise RequestError(f'"{name[:80]}" takes {MAX_ITEMS} items at most')
+        for item in text if isinstance(text, tuple) else [text]:
+            _check_text(f'"{name[:80]}"', item, longest)
 
 
 def _check_text(what: str, text: str, longest: int | None = MAX_TEXT_LENGTH) -> None:

@@ -17,11 +17,14 @@ class UnknownRefError(RequestError):
 class Refusal(RequestError):  # noqa: N818
     """A strict argument's text is none of its values."""
 
-    def __init__(self, message: str, argument: str, text: str, near: Sequence[Item]) -> None:
+    def __init__(
+        self, message: str, argument: str, text: str, near: Sequence[Item], is_ambiguous: bool
+    ) -> None:
         super().__init__(message)
         self.argument = argument
         self.text = text
         self.near = near  # what it may have meant, nearest first
+        self.is_ambiguous = is_ambiguous  # it is a name of several values
 
 
 class SourceError(Exception):

@@ -1,4 +1,4 @@
-"""Prompts and templates as graphs: which argument narrows which."""
+"""Prompts, templates and tools as graphs: which argument narrows which."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -9,6 +9,7 @@ from graphlib import CycleError, TopologicalSorter
 from .caller import Caller
 
 CLAIM_PREFIX = "claim_"
+TOOL_PREFIX = "tool:"
 DEFAULT_TIMEOUT = 1.0
 # A request waits this long for rows that are still being read into their index.
 LOADING_TIMEOUT = 60.0
@@ -24,6 +25,7 @@ class Missing(StrEnum):
 class RefKind(StrEnum):
     PROMPT = "prompt"
     RESOURCE = "resource"
+    TOOL = "tool"
 
 
 def claim_in(name: str) -> str | None:
@@ -94,12 +96,17 @@ class Argument:
 
 @dataclass(frozen=True)
 class Ref:
-    """A prompt or a URI template."""
+    """A prompt, a URI template or a tool."""
 
     kind: RefKind
     name: str
     arguments: Mapping[str, Argument]
     scopes: frozenset[str] = frozenset()
+
+    @property
+    def label(self) -> str:
+        """Its name in commands, `lookup` and the library, where no kind stands beside it."""
+        return TOOL_PREFIX + self.name if self.kind is RefKind.TOOL else self.name
 
     def exists_for(self, caller: Caller) -> bool:
         return self.scopes.issubset(caller.scopes)

@@ -18,6 +18,9 @@ from .tenants import tenant_keys
 
 NEAR_MATCHES = 5
 
+# The text of each argument. A tool's array arrives already split into its items.
+Typed = Mapping[str, str | tuple[str, ...]]
+
 
 class ArgumentResolver:
     def __init__(
@@ -25,28 +28,35 @@ class ArgumentResolver:
         ref: Ref,
         sources: Mapping[str, Source],
         tables: Mapping[str, object],
-        typed: Mapping[str, str],
+        typed: Typed,
         caller: Caller,
     ) -> None:
         """`tables` has, for each SQL source, what `Inherited.table` needs."""
-        self._ref = ref
+        self.ref = ref
         self._sources = sources
         self._tables = tables
         self._caller = caller
         self._deadline = float("inf")
         # Blank text is no value: some clients send every sibling, filled or not.
-        self._typed = {n: text for n, text in typed.items() if n in ref.arguments and text.strip()}
+        self._typed = {
+            n: text for n, text in typed.items() if n in ref.arguments and "".join(text).strip()
+        }
         self._items: dict[str, tuple[str, ...]] = {}  # one each, unless it is `multiple`
         self._key_kinds: dict[str, KeyKind] = {}
         self.unknown: dict[str, list[str]] = {}  # for each that was resolved, what its source lacks
+        self.values: dict[tuple[str, str], str] = {}  # by argument and typed item
+        self._ambiguous: set[tuple[str, str]] = set()
 
     def items_of(self, name: str | None) -> tuple[str, ...]:
         """Empty for an argument that is unset."""
         if name not in self._typed:
             return ()
         if name not in self._items:
-            text, separator = self._typed[name], self._ref.arguments[name].separator
-            self._items[name] = tuple(items_in(text, separator, name)) if separator else (text,)
+            text, separator = self._typed[name], self.ref.arguments[name].separator
+            if isinstance(text, tuple):
+                self._items[name] = tuple(dict.fromkeys(text))
+            else:
+                self._items[name] = tuple(items_in(text, separator, name)) if separator else (text,)
         return self._items[name]
 
     async def suggest(self, argument: Argument, text: str) -> Answer:
@@ -72,9 +82,9 @@ class ArgumentResolver:
         earlier, head = list[str](), ""
         if argument.separator:
             earlier, head, text = split_last(text, argument.separator, argument.name)
-        for ancestor in self._ref.ancestors[argument.name]:
+        for ancestor in self.ref.ancestors[argument.name]:
             if ancestor.source and self.items_of(ancestor.name):
-                await self._resolve(ancestor, verify=ancestor.name in self._ref.guarded)
+                await self._resolve(ancestor, verify=ancestor.name in self.ref.guarded)
         self._require_parents(argument)
         query = await self._narrowed(argument, text)
         if query and earlier:
@@ -83,12 +93,17 @@ class ArgumentResolver:
             query = replace(query, without=tuple(earlier))
         return query, head
 
+    async def has_value(self, argument: Argument) -> bool:
+        """Whether the source has the argument's text, perhaps for several values."""
+        await self._resolve(argument, verify=True)
+        return all((argument.name, text) in self._ambiguous for text in self.unknown[argument.name])
+
     async def submit(self) -> dict[str, str]:
         """Resolve every argument that is set, and refuse what a strict one does not offer."""
-        for argument in self._ref.arguments.values():
+        for argument in self.ref.arguments.values():
             if argument.required and not self.items_of(argument.name):
-                raise RequestError(f'"{self._ref.name}" needs the argument "{argument.name}"')
-        for argument in self._ref.parents_first:
+                raise RequestError(f'"{self.ref.name}" needs the argument "{argument.name}"')
+        for argument in self.ref.parents_first:
             try:
                 if argument.source and self.items_of(argument.name):
                     await self._accept(argument)
@@ -97,11 +112,11 @@ class ArgumentResolver:
         return {name: self._text_of(name) for name in self._typed if self.items_of(name)}
 
     def _text_of(self, name: str) -> str:
-        separator = self._ref.arguments[name].separator
-        return joined(self.items_of(name), separator) if separator else self.items_of(name)[0]
+        separator, items = self.ref.arguments[name].separator, self.items_of(name)
+        return joined(items, separator or ",") if separator or items[1:] else items[0]
 
     async def _accept(self, argument: Argument) -> None:
-        strict = argument.strict or argument.name in self._ref.guarded
+        strict = argument.strict or argument.name in self.ref.guarded
         await self._resolve(argument, verify=strict)
         if strict and self.unknown[argument.name]:
             self._require_parents(argument)
@@ -109,7 +124,8 @@ class ArgumentResolver:
             near = await self._near_matches(argument, text)
             hint = f"; did you mean {quoted(near[:NEAR_MATCHES])}?" if near else ""
             problem = f'"{text}" is not a value of "{argument.name}"{hint}'
-            raise Refusal(problem, argument.name, text, near)
+            is_ambiguous = (argument.name, text) in self._ambiguous
+            raise Refusal(problem, argument.name, text, near, is_ambiguous)
 
     async def _near_matches(self, argument: Argument, text: str) -> list[Item]:
         if (query := await self._narrowed(argument, text)) is None:
@@ -127,6 +143,7 @@ class ArgumentResolver:
         pairs = list(zip(texts, found, strict=True))
         self._items[argument.name] = tuple(dict.fromkeys(value or text for text, value in pairs))
         self.unknown[argument.name] = [text for text, value in pairs if value is None]
+        self.values |= {(argument.name, text): value for text, value in pairs if value}
 
     async def _values_for(
         self, argument: Argument, query: Query | None, texts: tuple[str, ...] | list[str]
@@ -138,6 +155,7 @@ class ArgumentResolver:
             each = replace(query, kind=QueryKind.RESOLVE_EACH, texts=texts)
             answers = list(cast(Resolutions, await self._ask(argument, each)).each)
         found = [self._noting_its_kind(argument, answer).values for answer in answers]
+        self._ambiguous |= {(argument.name, t) for t, v in zip(texts, found, strict=True) if v[1:]}
         return [values[0] if len(values) == 1 else None for values in found]
 
     def _require_parents(self, argument: Argument) -> None:
@@ -150,7 +168,7 @@ class ArgumentResolver:
                     f'"{argument.name}" needs "{name or parent.name}" to be set first'
                 )
             if parent.missing is Missing.INHERIT and name:
-                self._require_parents(self._ref.arguments[name])
+                self._require_parents(self.ref.arguments[name])
 
     async def _narrowed(
         self, argument: Argument, text: str, inside: str | None = None
@@ -162,7 +180,7 @@ class ArgumentResolver:
         source = argument.source
         assert source
         inside = inside or (source.database if source.is_live else None)
-        keys = tenant_keys(self._ref, argument)
+        keys = tenant_keys(self.ref, argument)
         parents, inherited, compared = {}, {}, {}
         for parent in source.parents:
             name = argument.parent_arguments.get(parent.name)
@@ -170,7 +188,7 @@ class ArgumentResolver:
                 claim_members(self._caller, parent.claim) if parent.claim else self.items_of(name)
             )
             if name and parent.missing is Missing.INHERIT and not members:
-                values = await self._inherited(parent, self._ref.arguments[name], inside)
+                values = await self._inherited(parent, self.ref.arguments[name], inside)
                 if isinstance(values, Inherited):
                     inherited[parent.name] = values
                 elif values is not None and not (members := values):
@@ -223,7 +241,7 @@ class ArgumentResolver:
         """People type `zrh` into a file for the parent `ZRH`. Such cells count as that parent."""
         parents = dict(query.parents)
         for parent, name in argument.parent_arguments.items():
-            above = self._ref.arguments[name]
+            above = self.ref.arguments[name]
             is_exact = query.compared.get(parent) is KeyKind.TEXT
             if parent not in parents or is_exact or not (above.source and above.source.has_rows):
                 continue
@@ -248,5 +266,5 @@ class ArgumentResolver:
 
     def _failure(self, verb: str, argument: Argument, failure: SourceFailure) -> SourceError:
         return SourceError(
-            f'cannot {verb} "{argument.name}" of "{self._ref.name}": {failure.public}'
+            f'cannot {verb} "{argument.name}" of "{self.ref.name}": {failure.public}'
         )

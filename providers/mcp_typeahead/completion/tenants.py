@@ -21,6 +21,6 @@ def tenant_keys(ref: Ref, argument: Argument) -> frozenset[str]:
 
 
 def tenant_keys_of_query(ref: Ref, placeholders: Collection[str]) -> frozenset[str]:
-    """The same, for the query of a resource."""
+    """The same, for the query of a resource or tool."""
     has_claim = any(claim_in(name) is not None for name in placeholders)
     return frozenset() if has_claim else ref.guarded.intersection(placeholders)

@@ -6,13 +6,21 @@ from typing import TYPE_CHECKING
 
 from mcp_typeahead.completion.columns import Columns
 from mcp_typeahead.completion.errors import SourceFailure
-from mcp_typeahead.completion.graph import Ref, SourceOutline
+from mcp_typeahead.completion.graph import Ref, RefKind, SourceOutline
 from mcp_typeahead.matching.tiers import Match, Matching
 from mcp_typeahead.sql import lexer
 from mcp_typeahead.sql.urls import Address
 
 from .mistakes import Mistake, Origin
-from .model import MessageSpec, PromptSpec, ResourceSpec, SourceKind, SourceSpec
+from .model import (
+    ContentSpec,
+    MessageSpec,
+    PromptSpec,
+    ResourceSpec,
+    SourceKind,
+    SourceSpec,
+    ToolSpec,
+)
 from .server_model import ServerSpec
 
 if TYPE_CHECKING:
@@ -82,13 +90,14 @@ class PromptDefinition:
 
 
 @dataclass(frozen=True)
-class ResourceDefinition:
+class ContentDefinition:
+    """A resource or a tool. Under `serve`, its content comes from a query or a template."""
+
     ref: Ref
-    spec: ResourceSpec
+    spec: ContentSpec
     origin: Origin
     name: str
-    uri: "UriTemplate"
-    database: DatabaseDefinition | None = None
+    database: DatabaseDefinition | None
 
     @property
     def placeholders(self) -> tuple[str, ...]:
@@ -96,16 +105,31 @@ class ResourceDefinition:
         return lexer.placeholders(query, self.database.address.dialect) if self.database else ()
 
     @property
+    def has_content(self) -> bool:
+        return self.spec.query is not None or self.spec.template is not None
+
+    def mistake_for(self, failure: SourceFailure) -> Mistake:
+        problem = f'{self.ref.kind} "{self.name}": {failure.in_full()}'
+        return self.origin.at("query").mistake(problem, failure.detail)
+
+
+@dataclass(frozen=True)
+class ResourceDefinition(ContentDefinition):
+    spec: ResourceSpec
+    uri: "UriTemplate"
+
+    @property
     def mime_type(self) -> str:
         default = "application/json" if self.spec.template is None else "text/plain"
         return self.spec.mime_type or default
 
-    def mistake_for(self, failure: SourceFailure) -> Mistake:
-        problem = f'resource "{self.name}": {failure.in_full()}'
-        return self.origin.at("query").mistake(problem, failure.detail)
+
+@dataclass(frozen=True)
+class ToolDefinition(ContentDefinition):
+    spec: ToolSpec
 
 
-RefDefinition = PromptDefinition | ResourceDefinition
+RefDefinition = PromptDefinition | ResourceDefinition | ToolDefinition
 
 
 @dataclass
@@ -116,6 +140,7 @@ class Config:
     sources: dict[str, SourceDefinition] = field(default_factory=dict)
     prompts: dict[str, PromptDefinition] = field(default_factory=dict)
     resources: dict[str, ResourceDefinition] = field(default_factory=dict)
+    tools: dict[str, ToolDefinition] = field(default_factory=dict)
     # With any of these, the rest is only what could be made sense of.
     mistakes: list[Mistake] = field(default_factory=list)
     warnings: list[Mistake] = field(default_factory=list)  # for `check`
@@ -128,7 +153,12 @@ class Config:
 
     @property
     def refs(self) -> list[RefDefinition]:
-        return [*self.prompts.values(), *self.resources.values()]
+        return [*self.prompts.values(), *self.resources.values(), *self.tools.values()]
+
+    @property
+    def contents(self) -> dict[tuple[RefKind, str], ContentDefinition]:
+        definitions = (*self.resources.values(), *self.tools.values())
+        return {(each.ref.kind, each.ref.name): each for each in definitions}
 
     def has_mistake_at(self, origin: Origin, *keys: str) -> bool:
         places = {(str(origin.file), origin.lines.get(origin.at(key).path)) for key in keys}

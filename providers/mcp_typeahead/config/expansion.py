@@ -14,6 +14,7 @@ _VERBATIM = {
     "sources": ("query", "where", "values"),
     "prompts": ("template", "messages"),
     "resources": ("query", "template"),
+    "tools": ("query", "template"),
 }
 _NAMED_ENTRIES = ("arguments", "variables")
 _SECRETS = [("password",), ("secret",)]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from mcp_typeahead.completion.graph import Ref, claim_in
 from mcp_typeahead.completion.tenants import tenant_keys, tenant_keys_of_query
 
-from .definitions import Config, ResourceDefinition
+from .definitions import Config, ContentDefinition
 from .mistakes import Problems
 
 
@@ -26,7 +26,7 @@ def sources_of_tenant_keys(config: Config) -> Iterator[str]:
     for definition in config.refs:
         if not (ref := definition.ref).cycle():
             keys = {key for each in ref.arguments.values() for key in tenant_keys(ref, each)}
-            if isinstance(definition, ResourceDefinition):
+            if isinstance(definition, ContentDefinition):
                 keys |= tenant_keys_of_query(ref, definition.placeholders)
             yield from (source.name for key in keys if (source := ref.arguments[key].source))
 

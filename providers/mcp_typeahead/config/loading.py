@@ -1,11 +1,11 @@
 """Loads a file: reads its parts, then defines each entry in turn, packages included."""
 
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from pathlib import Path
-from typing import Any
 
 from mcp_typeahead.completion.errors import remedy
+from mcp_typeahead.completion.graph import TOOL_PREFIX
 from mcp_typeahead.sql.urls import Address, parse_url
 
 from .definitions import (
@@ -14,12 +14,13 @@ from .definitions import (
     PromptDefinition,
     RefDefinition,
     ResourceDefinition,
+    ToolDefinition,
 )
 from .includes import IncludeReader, ParsedFile, merged_entries
 from .mistakes import ConfigError, Mistake, Origin
-from .model import DatabaseSpec, PackageSpec
+from .model import DatabaseSpec, PackageSpec, ToolSpec
 from .packages import PROVIDER_FILE, installed_packages
-from .ref_rules import define_prompt, define_resource
+from .ref_rules import DEFINERS
 from .scope import Entry, Scope
 from .source_rules import define_source
 
@@ -77,13 +78,9 @@ def _define_sources(files: list[ParsedFile], scope: Scope, config: Config) -> No
 def _define_refs(
     files: list[ParsedFile], scope: Scope, only: Collection[str] | None = None
 ) -> list[RefDefinition]:
-    definers: dict[str, Callable[[Entry[Any], Scope], RefDefinition | None]] = {
-        "prompts": define_prompt,
-        "resources": define_resource,
-    }
     defined = [
         define(entry, scope)
-        for section, define in definers.items()
+        for section, define in DEFINERS.items()
         for entry in merged_entries(files, section, scope.mistakes)
         if only is None or not _names_of(entry).isdisjoint(only)
     ]
@@ -91,7 +88,9 @@ def _define_refs(
 
 
 def _names_of(entry: Entry[object]) -> set[str]:
-    """A resource can be exposed by its URI or by its name."""
+    """A resource can be exposed by its URI or its name, and a tool also as `tool:NAME`."""
+    if isinstance(entry.spec, ToolSpec):
+        return {entry.name, TOOL_PREFIX + entry.name}
     return {entry.name, getattr(entry.spec, "name", None) or entry.name}
 
 
@@ -103,6 +102,8 @@ def _serve(definition: RefDefinition, config: Config) -> None:
             first = config.prompts.setdefault(name, definition)
         case ResourceDefinition():
             first = config.resources.setdefault(name, definition)
+        case ToolDefinition():
+            first = config.tools.setdefault(name, definition)
     if first is not definition:
         problem = f'"{name}" is already defined at {first.origin}; remove or rename one'
         config.mistakes.append(definition.origin.mistake(problem))
@@ -131,12 +132,10 @@ def _load_package(entry: Entry[PackageSpec], host: Scope, config: Config) -> boo
     _define_sources(files, scope, config)
     host.sources |= {scope.prefix + name: source for name, source in scope.sources.items()}
 
-    refs = (
-        ref for parsed in files for key in ("prompts", "resources") for ref in parsed.entries(key)
-    )
+    refs = (ref for parsed in files for key in DEFINERS for ref in parsed.entries(key))
     offered = sorted(name for ref in refs for name in _names_of(ref))
     for name in set(spec.expose) - set(offered):
-        problem = f'the package has no prompt or resource "{name}"; {remedy(name, offered)}'
+        problem = f'the package has no prompt, resource or tool "{name}"; {remedy(name, offered)}'
         host.report(origin.at("expose"), problem)
     for definition in _define_refs(files, scope, only=spec.expose):
         _serve(definition, config)

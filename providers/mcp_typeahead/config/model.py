@@ -174,7 +174,7 @@ class ArgumentSpec(Spec):
     required: bool = False
     """Refuse a request that leaves it unset."""
     strict: bool = False
-    """Refuse a value that the source does not have."""
+    """Refuse a value that the source does not have. Default: only for a tool."""
     multiple: Separator = None
     """The text is a list: true for commas between its items, or another character."""
     bind: dict[str, str | None] = {}
@@ -206,17 +206,11 @@ class PromptSpec(RefSpec):
     """Several messages, in place of template."""
 
 
-class ResourceSpec(RefSpec):
-    name: str | None = None
-    """The name in listings. Default: the URI."""
-    variables: dict[str, ArgumentSpec] = {}
-    """The URI's variables, in the forms of a prompt's arguments."""
+class ContentSpec(RefSpec):
     query: str | None = None
-    """One SELECT whose rows are the content. Each :name in it is a variable."""
+    """One SELECT whose rows are the content. Each :name in it is a variable or argument."""
     template: str | None = None
-    """The content, as a Jinja template over the variables and the query's rows."""
-    mime_type: str | None = None
-    """Default: text/plain with a template, else application/json."""
+    """The content, as a Jinja template over the variables or arguments, and the query's rows."""
     database: str | None = None
     """Which of the databases to ask, when there are several."""
     timeout: Duration = 1
@@ -225,13 +219,27 @@ class ResourceSpec(RefSpec):
     """More rows than this are an error."""
 
 
+class ResourceSpec(ContentSpec):
+    name: str | None = None
+    """The name in listings. Default: the URI."""
+    variables: dict[str, ArgumentSpec] = {}
+    """The URI's variables, in the forms of a prompt's arguments."""
+    mime_type: str | None = None
+    """Default: text/plain with a template, else application/json."""
+
+
+class ToolSpec(ContentSpec):
+    arguments: dict[str, ArgumentSpec] = {}
+    """The arguments, in the forms of a prompt's. For a host's tool, a.b reaches into an object."""
+
+
 class PackageSpec(Spec):
     databases: dict[str, str] = {}
     """For each database that the package names, one of this file's."""
     with_: dict[str, str] = Field({}, alias="with")
     """All that the package's ${VAR} can read."""
     expose: Names = []
-    """The package's prompts and resources to serve."""
+    """The package's prompts, resources and tools to serve."""
 
 
 class FileSpec(Spec):
@@ -253,3 +261,5 @@ class FileSpec(Spec):
     """The prompts by name."""
     resources: dict[str, ResourceSpec] = {}
     """The resources by URI or URI template."""
+    tools: dict[str, ToolSpec] = {}
+    """The tools by name: our own, or under attach and wrap the host's."""

@@ -1,6 +1,8 @@
-"""Defines a prompt or resource: its arguments, their graph and its templates."""
+"""Defines a prompt, resource or tool: its arguments, their graph and its templates."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
 
 from jinja2 import TemplateSyntaxError
 
@@ -9,10 +11,17 @@ from mcp_typeahead.completion.graph import Argument, Missing, Ref, RefKind, clai
 from mcp_typeahead.completion.tenants import tenant_keys_of_query
 from mcp_typeahead.sql import lexer
 
-from .definitions import Config, PromptDefinition, ResourceDefinition
+from .definitions import (
+    Config,
+    DatabaseDefinition,
+    PromptDefinition,
+    RefDefinition,
+    ResourceDefinition,
+    ToolDefinition,
+)
 from .guard_rules import guard_problems, shared_rows_problems
 from .mistakes import Mistake, Origin, Problems
-from .model import ArgumentSpec, PromptSpec, ResourceSpec
+from .model import ArgumentSpec, ContentSpec, PromptSpec, ResourceSpec, ToolSpec
 from .scope import Entry, Scope
 from .source_rules import select_problem
 from .templates import compiled
@@ -54,15 +63,32 @@ def define_resource(entry: Entry[ResourceSpec], scope: Scope) -> ResourceDefinit
     arguments = _arguments(variables, origin.at("variables"), scope)
     ref = Ref(RefKind.RESOURCE, entry.name, arguments, frozenset(spec.scopes))
     _check_graph(ref, origin.at("variables"), scope)
-    _check_template(spec.template, origin.at("template"), scope)
-    database = None
-    if spec.query is not None:
-        database = scope.database(spec.database, origin)
-        dialect = database.address.dialect if database else "postgresql"
-        for problem in _query_problems(ref, spec.query, dialect):
-            scope.report(origin.at("query"), problem)
+    database = _check_content(ref, spec, origin, scope)
     name = scope.prefix + spec.name if spec.name else entry.name
-    return ResourceDefinition(ref, spec, origin, name, uri, database)
+    return ResourceDefinition(ref, spec, origin, name, database, uri)
+
+
+def define_tool(entry: Entry[ToolSpec], scope: Scope) -> ToolDefinition | None:
+    spec, origin = entry.spec, entry.origin
+    if spec is None:
+        return None
+    arguments = _arguments(spec.arguments, origin.at("arguments"), scope)
+    for name, argument in arguments.items():
+        is_strict = argument.strict or "strict" not in spec.arguments[name].model_fields_set
+        bind = {**_dotted_parents(argument, list(arguments)), **argument.bind}
+        arguments[name] = replace(argument, strict=is_strict and bool(argument.source), bind=bind)
+    ref = Ref(RefKind.TOOL, scope.prefix + entry.name, arguments, frozenset(spec.scopes))
+    if not any(path[0] == "arguments" and len(path) <= 2 for path in entry.dropped):
+        _check_graph(ref, origin.at("arguments"), scope)
+    return ToolDefinition(ref, spec, origin, ref.name, _check_content(ref, spec, origin, scope))
+
+
+# By the section of the file.
+DEFINERS: dict[str, Callable[[Entry[Any], Scope], RefDefinition | None]] = {
+    "prompts": define_prompt,
+    "resources": define_resource,
+    "tools": define_tool,
+}
 
 
 def missing_content(config: Config) -> Iterator[Mistake]:
@@ -71,12 +97,9 @@ def missing_content(config: Config) -> Iterator[Mistake]:
         if not prompt.messages and not config.has_mistake_at(prompt.origin, "template", "messages"):
             problem = f'prompt "{prompt.ref.name}" has no text; add `template` or `messages`'
             yield prompt.origin.mistake(problem)
-    for resource in config.resources.values():
-        spec = resource.spec
-        has_content = spec.query is not None or spec.template is not None
-        if not has_content and not config.has_mistake_at(resource.origin, "query", "template"):
-            problem = f'resource "{resource.ref.name}" has no content; add `query` or `template`'
-            yield resource.origin.mistake(problem)
+    for (kind, name), each in config.contents.items():
+        if not each.has_content and not config.has_mistake_at(each.origin, "query", "template"):
+            yield each.origin.mistake(f'{kind} "{name}" has no content; add `query` or `template`')
 
 
 def graph_problems(ref: Ref) -> Problems:
@@ -109,6 +132,31 @@ def _arguments(
             name, outline, spec.bind, spec.required, spec.strict, spec.multiple
         )
     return arguments
+
+
+def _dotted_parents(argument: Argument, names: list[str]) -> dict[str, str]:
+    """`filter.store` fills the parent `store` of `filter.customer`, with no need for `bind`."""
+    found = {}
+    for parent in argument.parent_arguments:
+        sibling = f"{argument.name.rpartition('.')[0]}.{parent}"
+        nested = [name for name in names if name.endswith(f".{parent}")]
+        if sibling in names or (len(nested) == 1 and parent not in names):
+            found[parent] = sibling if sibling in names else nested[0]
+    return found
+
+
+def _check_content(
+    ref: Ref, spec: ContentSpec, origin: Origin, scope: Scope
+) -> DatabaseDefinition | None:
+    """Returns the query's database."""
+    _check_template(spec.template, origin.at("template"), scope)
+    if spec.query is None:
+        return None
+    database = scope.database(spec.database, origin)
+    dialect = database.address.dialect if database else "postgresql"
+    for problem in _query_problems(ref, spec.query, dialect):
+        scope.report(origin.at("query"), problem)
+    return database
 
 
 def _check_graph(ref: Ref, origin: Origin, scope: Scope) -> None:
@@ -154,7 +202,8 @@ def _query_problems(ref: Ref, query: str, dialect: lexer.DialectName) -> Iterato
     names = lexer.placeholders(query, dialect)
     for name in names:
         if name not in ref.arguments and claim_in(name) is None:
-            yield f":{name} is no variable of the URI; {remedy(name, ref.arguments)}"
+            what = "argument of the tool" if ref.kind is RefKind.TOOL else "variable of the URI"
+            yield f":{name} is no {what}; {remedy(name, ref.arguments)}"
     if not ref.cycle():
         yield from shared_rows_problems(ref, tenant_keys_of_query(ref, names), "the query")
 

@@ -94,15 +94,15 @@ async def _suggest(
 async def _choose(project: Project, name: str | None, caller: Caller) -> Ref:
     refs = project.catalog.visible(caller)
     if not refs:
-        raise RequestError("the file has no prompt or resource to try")
+        raise RequestError("the file has no prompt, resource or tool to try")
 
     async def suggest(text: str) -> Answer:
         return page_of(
-            [Item(ref.name, ref.kind) for ref in refs if text.lower() in ref.name.lower()]
+            [Item(ref.label, ref.kind) for ref in refs if text.lower() in ref.label.lower()]
         )
 
     if name is None:
-        name = refs[0].name if len(refs) == 1 else (await _ask("prompt", suggest)).strip()
+        name = refs[0].label if len(refs) == 1 else (await _ask("prompt", suggest)).strip()
         fitting = (await suggest(name)).values
         name = (
             fitting[0]
@@ -135,8 +135,15 @@ async def _outcome(project: Project, ref: Ref, typed: dict[str, str], caller: Ca
         case RefKind.RESOURCE:
             resource = project.config.resources[ref.name]
             texts = [resource.uri.expand(values)]
-            if resource.spec.query or resource.spec.template:
-                texts.append(await project.resource_text(resource, values, caller) or "not found")
+            if resource.has_content:
+                texts.append(await project.resource_text(ref, values, caller) or "not found")
+        case RefKind.TOOL:
+            tool = project.config.tools.get(ref.name)
+            texts = (
+                [(await project.tool_result(ref, values, caller))[0]]
+                if tool and tool.has_content
+                else []
+            )
         case _:
             assert_never(ref.kind)
     return texts or [f"{name} = {value}" for name, value in values.items()]

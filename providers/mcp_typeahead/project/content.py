@@ -1,18 +1,21 @@
-"""What `prompts/get` and `resources/read` return, once their arguments are resolved."""
+"""What a prompt, resource or tool of the file returns, once their arguments are resolved."""
 
+import json
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
 from pydantic_core import to_json
 
 from mcp_typeahead.completion.caller import Caller, claim_members
-from mcp_typeahead.completion.errors import SourceError, SourceFailure
+from mcp_typeahead.completion.errors import RequestError, SourceError, SourceFailure
 from mcp_typeahead.completion.graph import claim_in
 from mcp_typeahead.completion.item_lists import with_lists
 from mcp_typeahead.completion.query import Parents
-from mcp_typeahead.config.definitions import PromptDefinition, ResourceDefinition
+from mcp_typeahead.completion.tenants import tenant_keys_of_query
+from mcp_typeahead.config.definitions import ContentDefinition, PromptDefinition
 from mcp_typeahead.observability.throttle import ErrorLogThrottle
 from mcp_typeahead.sql.dialects.base import SelectInfo, Session, Statement
 from mcp_typeahead.sql.pool import Database
@@ -40,40 +43,59 @@ async def render_prompt(
         raise SourceError(f'the template of "{prompt.ref.name}" failed') from failure
 
 
-class ResourceReader:
-    def __init__(self, definition: ResourceDefinition, database: Database | None) -> None:
+class ContentReader:
+    def __init__(self, definition: ContentDefinition, database: Database | None) -> None:
         self.definition = definition
         self._database = database
-        self._error_log = ErrorLogThrottle(f'resource "{definition.ref.name}"')
+        self._error_log = ErrorLogThrottle(f'{definition.ref.kind} "{definition.ref.name}"')
 
-    async def read(
+    async def resource_text(
         self, values: Mapping[str, str], titles: Mapping[str, Any], caller: Caller
     ) -> str | None:
         """None when there is no such resource."""
-        spec, ref = self.definition.spec, self.definition.ref
+        ref = self.definition.ref
         # A blank argument that others inherit through has been checked through them.
         unused = ref.inherited_by(values).difference(self.definition.placeholders)
         if not ref.guarded.issubset({*values, *unused}):
             return None
-        try:
+        with self._reporting_failure("read"):
             rows = await self._rows(values, caller) if self._database else None
             if rows is not None and not rows:
                 return None
-            if spec.template is not None:
-                text = await render(
-                    spec.template,
-                    {**titles, **with_lists(ref, values), **({"rows": rows} if rows else {})},
-                    ref.name,
-                )
-            else:
-                text = to_json(
-                    rows, bytes_mode="base64", inf_nan_mode="null", fallback=str
-                ).decode()
+            if self.definition.spec.template is None:
+                return _as_json(rows)
+            return await self._rendered(values, titles, rows)
+
+    async def tool_result(
+        self, values: Mapping[str, str], titles: Mapping[str, Any], caller: Caller
+    ) -> tuple[str, dict[str, Any]]:
+        """The text, and the structured content."""
+        ref = self.definition.ref
+        if unset := tenant_keys_of_query(ref, self.definition.placeholders) - values.keys():
+            raise RequestError(f'"{ref.name}" needs the argument "{min(unset)}"')
+        with self._reporting_failure("run"):
+            rows = await self._rows(values, caller) if self._database else None
+            text = _as_json({"rows": rows or []})
+            if self.definition.spec.template is None:
+                return text, json.loads(text)
+            return await self._rendered(values, titles, rows), json.loads(text)
+
+    @contextmanager
+    def _reporting_failure(self, verb: str) -> Iterator[None]:
+        try:
+            yield
         except SourceFailure as failure:
             self._error_log.report(str(failure), failure.detail)
-            raise SourceError(f'cannot read "{ref.name}": {failure.public}') from failure
+            name = self.definition.ref.name
+            raise SourceError(f'cannot {verb} "{name}": {failure.public}') from failure
         self._error_log.clear()
-        return text
+
+    async def _rendered(
+        self, values: Mapping[str, str], titles: Mapping[str, Any], rows: Records | None
+    ) -> str:
+        ref, found = self.definition.ref, {} if rows is None else {"rows": rows}
+        given = {**titles, **with_lists(ref, values), **found}
+        return await render(self.definition.spec.template or "", given, ref.name)
 
     async def describe(self) -> SelectInfo:
         assert self._database
@@ -129,6 +151,10 @@ class ResourceReader:
     def _relation(self) -> Relation:
         assert self._database
         return Relation(self._database.dialect, query=self.definition.spec.query)
+
+
+def _as_json(content: object) -> str:
+    return to_json(content, bytes_mode="base64", inf_nan_mode="null", fallback=str).decode()
 
 
 class TooManyRows(SourceFailure):

@@ -6,29 +6,29 @@ from collections.abc import Awaitable, Callable
 
 from mcp_typeahead.completion.deadline import until
 from mcp_typeahead.completion.errors import Overloaded, SourceFailure, Timeout
-from mcp_typeahead.config.definitions import Config, ResourceDefinition, SourceDefinition
+from mcp_typeahead.config.definitions import Config, ContentDefinition, SourceDefinition
 from mcp_typeahead.config.mistakes import ConfigError, Mistake
 from mcp_typeahead.sql.dialects.base import Disconnected, Unreachable
 
 from .project import Project
 
 _VALIDATION_TIMEOUT = 2.0
-Definition = SourceDefinition | ResourceDefinition
+Definition = SourceDefinition | ContentDefinition
 
 
 async def refuse_bad_edit(project: Project, earlier: Config) -> None:
     """Raises `ConfigError`. Only changed SQL is validated, so old faults block no edit."""
-    config = project.config
+    config, before = project.config, earlier.contents
     if earlier.refs and not config.refs:  # as after a save that failed
-        raise ConfigError([config.origin.mistake("no prompt or resource is left")])
+        raise ConfigError([config.origin.mistake("no prompt, resource or tool is left")])
     validations = [
         _mistake_in(source, rows.describe)
         for name, source in config.sources.items()
         if (rows := project.sources[name].rows) and _differs(source, earlier.sources.get(name))
     ] + [
-        _mistake_in(resource, project.resources[uri].describe)
-        for uri, resource in config.resources.items()
-        if resource.database and _differs(resource, earlier.resources.get(uri))
+        _mistake_in(each, project.contents[key].describe)
+        for key, each in config.contents.items()
+        if each.database and _differs(each, before.get(key))
     ]
     if mistakes := list(filter(None, await asyncio.gather(*validations))):
         raise ConfigError(mistakes)

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Self
+from typing import Any, Self
 
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.catalog import Catalog
@@ -14,6 +14,7 @@ from mcp_typeahead.completion.graph import Ref
 from mcp_typeahead.completion.item_lists import with_lists
 from mcp_typeahead.config.definitions import (
     Config,
+    ContentDefinition,
     PromptDefinition,
     ResourceDefinition,
     SourceDefinition,
@@ -22,7 +23,7 @@ from mcp_typeahead.config.mistakes import ConfigError
 from mcp_typeahead.index.folder import remove_unused
 from mcp_typeahead.sql.pool import Database
 
-from .content import ResourceReader, render_prompt
+from .content import ContentReader, render_prompt
 from .source_factory import OpenSource, SourceFactory, index_folder, observed
 from .titles import titles_for
 
@@ -67,9 +68,9 @@ class Project:
         }
         tables = {name: opened.live for name, opened in self.sources.items() if opened.live}
         self.catalog = Catalog((definition.ref for definition in config.refs), watched, tables)
-        self.resources = {
-            name: ResourceReader(resource, self.database_of(resource))
-            for name, resource in config.resources.items()
+        self.contents = {
+            key: ContentReader(each, self.database_of(each))
+            for key, each in config.contents.items()
         }
         self._users = 0
 
@@ -100,7 +101,7 @@ class Project:
         if mistakes:
             raise ConfigError(mistakes)
 
-    def database_of(self, reader: SourceDefinition | ResourceDefinition) -> Database | None:
+    def database_of(self, reader: SourceDefinition | ContentDefinition) -> Database | None:
         return self.databases[reader.database.name] if reader.database else None
 
     def lacks_index(self, name: str) -> bool:
@@ -144,12 +145,22 @@ class Project:
         titles = await titles_for(templates, self.catalog, prompt.ref, values, caller)
         return await render_prompt(prompt, {**titles, **with_lists(prompt.ref, values)})
 
-    async def resource_text(
-        self, resource: ResourceDefinition, values: dict[str, str], caller: Caller
-    ) -> str | None:
-        templates = [resource.spec.template or ""]
-        titles = await titles_for(templates, self.catalog, resource.ref, values, caller)
-        return await self.resources[resource.ref.name].read(values, titles, caller)
+    async def resource_text(self, ref: Ref, values: dict[str, str], caller: Caller) -> str | None:
+        reader, titles = await self._reader_and_titles(ref, values, caller)
+        return await reader.resource_text(values, titles, caller)
+
+    async def tool_result(
+        self, ref: Ref, values: dict[str, str], caller: Caller
+    ) -> tuple[str, dict[str, Any]]:
+        reader, titles = await self._reader_and_titles(ref, values, caller)
+        return await reader.tool_result(values, titles, caller)
+
+    async def _reader_and_titles(
+        self, ref: Ref, values: dict[str, str], caller: Caller
+    ) -> tuple[ContentReader, dict[str, Any]]:
+        reader = self.contents[ref.kind, ref.name]
+        templates = [reader.definition.spec.template or ""]
+        return reader, await titles_for(templates, self.catalog, ref, values, caller)
 
     def resources_matching(self, uri: str) -> Iterator[tuple[ResourceDefinition, dict[str, str]]]:
         """A fixed URI comes before the templates that fit it too."""

@@ -3,7 +3,14 @@
 from dataclasses import dataclass, replace
 
 from mcp_typeahead.completion.catalog import Catalog
-from mcp_typeahead.completion.graph import Argument, Parent, Ref, RefKind, SourceOutline
+from mcp_typeahead.completion.graph import (
+    TOOL_PREFIX,
+    Argument,
+    Parent,
+    Ref,
+    RefKind,
+    SourceOutline,
+)
 from mcp_typeahead.config.ref_rules import graph_problems
 from mcp_typeahead.sources.handler import Handler, HandlerSource
 
@@ -20,18 +27,22 @@ class RegisteredHandler:
 
     def add_to(self, catalog: Catalog) -> None:
         """Raises `ValueError`, and adds nothing, where a file would have a mistake."""
-        kinds = [kind for kind in RefKind if (kind, self.ref) in catalog.refs]
-        kind = kinds[0] if kinds else RefKind.RESOURCE if "{" in self.ref else RefKind.PROMPT
-        ref = catalog.refs.get((kind, self.ref), Ref(kind, self.ref, {}))
+        kind = RefKind.RESOURCE if "{" in self.ref else RefKind.PROMPT
+        new = Ref(kind, self.ref, {})
+        if self.ref.startswith(TOOL_PREFIX):
+            new = Ref(RefKind.TOOL, self.ref.removeprefix(TOOL_PREFIX), {})
+        ref = next((known for known in catalog.refs.values() if known.label == self.ref), new)
         declared = ref.arguments.get(self.argument, Argument(self.argument))
         if declared.source:
             raise ValueError(f'"{self.argument}" of "{self.ref}" has a source already')
         name, parents = f"{self.ref}/{self.argument}", tuple(map(Parent, self.parents))
         outline = SourceOutline(name, parents, self.timeout, is_handler=True)
         free_text = {parent.name: Argument(parent.name) for parent in parents if not parent.claim}
-        arguments = {**free_text, **ref.arguments, self.argument: replace(declared, source=outline)}
+        strict = declared.strict or ref.kind is RefKind.TOOL
+        filled = replace(declared, source=outline, strict=strict)
+        arguments = {**free_text, **ref.arguments, self.argument: filled}
         ref = replace(ref, arguments=arguments)
         for _, problem in graph_problems(ref):
             raise ValueError(problem)
         catalog.sources[name] = observed(HandlerSource(self.function), outline)
-        catalog.refs[kind, self.ref] = ref
+        catalog.refs[ref.kind, ref.name] = ref

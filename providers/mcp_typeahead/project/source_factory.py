@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 from sqlalchemy import URL
@@ -136,7 +137,9 @@ class SourceFactory:
         self, definition: SourceDefinition, rows: RowReader, place: object, version: object = None
     ) -> Job:
         owner = Owner(self._config.absolute_file, definition.name, place)
-        keys = definition.spec.model_dump(exclude=_KEYS_THAT_KEEP_THE_INDEX, exclude_defaults=True)
+        kept = dict.fromkeys(_KEYS_THAT_KEEP_THE_INDEX, True)
+        left_out: Any = {**kept, "depends_on": {"__all__": {"missing"}}}
+        keys = definition.spec.model_dump(exclude=left_out, exclude_defaults=True)
         files = IndexFiles(index_folder(self._config), owner, (keys, version))
         return Job(files, _layout(definition), _by_level(definition, rows))
 

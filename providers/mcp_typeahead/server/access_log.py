@@ -56,11 +56,11 @@ def _known_names(project: Project, params: Any) -> tuple[str | None, str | None]
             with suppress(RequestError):
                 for resource, _ in project.resources_matching(uri):
                     return resource.ref.name, None
-        case _ if isinstance(
-            asked := getattr(params, "arguments", None), dict
-        ):  # a call of `lookup`
+        case _ if params and (tool := project.catalog.refs.get((RefKind.TOOL, params.name))):
+            return tool.label, None
+        case _ if isinstance(asked := getattr(params, "arguments", None), dict):  # of `lookup`
             name, argument = asked.get("ref"), asked.get("argument")
-    for kind in kinds:
-        if isinstance(name, str) and (ref := project.catalog.refs.get((kind, name))):
-            return ref.name, next((known for known in ref.arguments if known == argument), None)
+    for ref in project.catalog.refs.values():
+        if ref.kind in kinds and ref.label == name:
+            return ref.label, next((known for known in ref.arguments if known == argument), None)
     return None, None

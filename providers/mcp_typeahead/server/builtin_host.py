@@ -1,14 +1,15 @@
-"""The host under `serve`: prompts and resources come from the file's templates and queries."""
+"""The host under `serve`: prompts, resources and tools come from the file's templates and queries."""
 
 from dataclasses import dataclass
 
 from mcp_typeahead.completion.caller import Caller
-from mcp_typeahead.completion.errors import RequestError, UnknownRefError
+from mcp_typeahead.completion.errors import RequestError, UnknownRefError, remedy
 from mcp_typeahead.completion.graph import Ref, RefKind
 from mcp_typeahead.project.project import Project
 
 from .dispatch import UriMatch, Values
-from .lookup import LOOKUP
+from .tools.checking import CheckedCall
+from .tools.listing import own_schema
 from .wire import Json
 
 
@@ -16,12 +17,13 @@ from .wire import Json
 class BuiltinHost:
     project: Project
     caller: Caller
+    is_ours = True
 
     async def listed(self, refs: list[Ref]) -> list[Ref]:
         return refs
 
     async def has_tool(self, name: str) -> bool:
-        return False
+        return name in self.project.config.tools
 
     def check_guards(self, ref: Ref, resolved: Values | None) -> None:
         """Nothing to check: this host reads no rows for a hidden ref or an unset guard."""
@@ -40,11 +42,22 @@ class BuiltinHost:
 
     async def read_resource(self, uri: str, match: UriMatch | None) -> Json:
         if match:
-            text = await self.project.resource_text(match.resource, match.resolved, self.caller)
+            text = await self.project.resource_text(match.resource.ref, match.resolved, self.caller)
             if text is not None:
                 content = {"uri": uri, "text": text, "mimeType": match.resource.mime_type}
                 return {"contents": [content]}
         raise UnknownRefError("resource not found")
 
-    async def call_tool(self) -> Json:
-        raise RequestError(f'the only tool is "{LOOKUP}"')
+    async def input_schema(self, ref: Ref) -> Json | None:
+        return own_schema(self.project.config.tools[ref.name])
+
+    async def run_tool(self, ref: Ref, call: CheckedCall, resuming: Json) -> Json:
+        for name in call.arguments.keys() - ref.arguments.keys():  # a misspelt one would not narrow
+            raise RequestError(
+                f'it has no argument "{name[:80]}"; {remedy(name[:80], ref.arguments)}'
+            )
+        text, structured = await self.project.tool_result(ref, call.values, self.caller)
+        return {"content": [{"type": "text", "text": text}], "structuredContent": structured}
+
+    async def call_other_tool(self, name: str) -> Json:
+        raise UnknownRefError(f'unknown tool "{name[:128]}"')

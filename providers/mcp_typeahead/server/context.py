@@ -2,14 +2,17 @@
 
 from typing import Any
 
+from mcp import MCPError
 from mcp.server.auth.middleware.auth_context import get_access_token
 from mcp.server.context import ServerRequestContext
 from mcp_types import server_notification_adapter
+from pydantic import ValidationError
 
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.config.server_model import ServerSpec
 
-from .wire import is_modern, list_changed, names_rich_values
+from .client import Client
+from .wire import Json, is_modern, list_changed, names_rich_values
 
 Context = ServerRequestContext[Any, Any]
 
@@ -33,8 +36,29 @@ async def notify(ctx: Context, list_name: str) -> None:
     await ctx.session.send_notification(message, subscription)
 
 
-def wants_inline_values(ctx: Context) -> bool:
-    capabilities = ctx.session.client_capabilities
-    return names_rich_values(ctx.meta) or names_rich_values(
-        capabilities and capabilities.extensions
-    )
+class SdkClient(Client):
+    def __init__(self, ctx: Context) -> None:
+        self._ctx = ctx
+
+    @property
+    def revision(self) -> str:
+        return self._ctx.protocol_version or ""
+
+    @property
+    def capabilities(self) -> Json:
+        declared = self._ctx.session.client_capabilities
+        return declared.model_dump(by_alias=True, exclude_none=True) if declared else {}
+
+    @property
+    def wants_inline_values(self) -> bool:
+        declared = self._ctx.session.client_capabilities
+        extensions = declared and declared.extensions
+        return names_rich_values(self._ctx.meta) or names_rich_values(extensions)
+
+    async def elicit(self, params: Json) -> Json | None:
+        session, schema = self._ctx.session, params["requestedSchema"]
+        try:
+            answer = await session.elicit_form(params["message"], schema, self._ctx.request_id)
+        except (MCPError, ValidationError):  # also where HTTP has no stream to ask on
+            return None
+        return answer.model_dump()

@@ -12,6 +12,7 @@ from mcp.server.subscriptions import (
     ToolsListChanged,
 )
 
+from mcp_typeahead.completion.graph import RefKind
 from mcp_typeahead.observability.unexpected import log_unexpected
 from mcp_typeahead.project.reloading import ReloadingProject
 
@@ -25,11 +26,23 @@ _EVENTS: dict[str, ServerEvent] = {
 
 class ListChanges:
     def __init__(self, reloading: ReloadingProject) -> None:
-        self.lists = [name for name in _EVENTS if name != "tools" or reloading.settings.lookup_tool]
+        self._reloading = reloading
+        self._has_had_tools = self.offers_tools
         self._bus = InMemorySubscriptionBus()
         self.listen = ListenHandler(self._bus)  # for the modern clients of `serve`
         self.clients: dict[Notify, Collection[str]] = {}  # all others, with the lists they follow
         reloading.on_change.append(self._announce)
+
+    @property
+    def offers_tools(self) -> bool:
+        refs = self._reloading.project.catalog.refs
+        return self._reloading.settings.lookup_tool or any(k is RefKind.TOOL for k, _ in refs)
+
+    @property
+    def lists(self) -> list[str]:
+        """Those that we have a part in. An edit that removes the last tool changes one too."""
+        self._has_had_tools |= self.offers_tools
+        return [name for name in _EVENTS if name != "tools" or self._has_had_tools]
 
     @contextmanager
     def sending_to(self, notify: Notify, lists: Collection[str] = _EVENTS) -> Iterator[None]:

@@ -11,7 +11,7 @@ from mcp_typeahead.completion.catalog import Catalog
 from mcp_typeahead.completion.errors import RequestError, SourceError, UnknownRefError, remedy
 from mcp_typeahead.completion.graph import Argument, Ref
 
-from .wire import Json, completion_object
+from .wire import READ_ONLY, Json, completion_object, tool_error
 
 LOOKUP = "lookup"
 _TEXT = {"type": "string"}
@@ -28,6 +28,11 @@ _OUTPUT = {
         },
         "total": {"type": "integer"},
         "hasMore": {"type": "boolean"},
+        "unresolved": {
+            "type": "array",
+            "items": _TEXT,
+            "description": "Parents that are no value.",
+        },
     },
     "required": ["values", "hasMore"],
 }
@@ -39,19 +44,21 @@ class _Arguments(BaseModel):
     ref: str
     argument: str
     text: str | None = None
-    context: dict[str, str] | None = None
+    context: dict[str, str | tuple[str, ...] | None] | None = None
 
 
 def lookup_tool(visible: Sequence[Ref]) -> Json:
     refs = [ref for ref in visible if _completable(ref)]
-    lines = [f"- {ref.name}: {'; '.join(map(_outline, _completable(ref)))}" for ref in refs]
+    lines = [f"- {ref.label}: {'; '.join(map(_outline, _completable(ref)))}" for ref in refs]
     purpose = (
-        "Find valid values for an argument of a prompt or a variable of a resource template. "
+        "Find valid values for an argument of a tool or prompt, or a variable of a resource template. "
         "Gives the best 100 that match the text. The refs, and their arguments:"
     )
     arguments = [argument.name for ref in refs for argument in _completable(ref)]
     properties = {
-        "ref": _one_of([ref.name for ref in refs], "A prompt's name, or a URI template."),
+        "ref": _one_of(
+            [ref.label for ref in refs], "A prompt's name, a URI template, or tool:NAME."
+        ),
         "argument": _one_of(arguments, "The argument to find values for."),
         "text": {**_TEXT, "description": "The start of a value or its name. Empty lists the best."},
         "context": {
@@ -69,7 +76,7 @@ def lookup_tool(visible: Sequence[Ref]) -> Json:
             "required": ["ref", "argument"],
         },
         "outputSchema": _OUTPUT,
-        "annotations": {"readOnlyHint": True, "idempotentHint": True, "openWorldHint": False},
+        "annotations": READ_ONLY,
     }
 
 
@@ -80,24 +87,26 @@ async def call_lookup(catalog: Catalog, visible: Sequence[Ref], sent: Any, calle
         ref = _find(visible, asked.ref, asked.argument)
         for name in (asked.context or {}).keys() - ref.arguments.keys():
             raise RequestError(f"context has an unknown name; {remedy(name[:200], ref.arguments)}")
-        answer = await catalog.complete(
-            ref, asked.argument, asked.text or "", asked.context or {}, caller
-        )
+        context = {name: text for name, text in (asked.context or {}).items() if text}
+        resolver = catalog.resolver(ref, context, caller)
+        answer = await catalog.complete_with(resolver, asked.argument, asked.text or "")
     except ValidationError as error:
         problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-        return _failure("; ".join(problems))
+        return tool_error("; ".join(problems))
     except (RequestError, SourceError) as error:
-        return _failure(str(error))
+        return tool_error(str(error))
     values = [{key: text for key, text in item._asdict().items() if text} for item in answer.items]
     found = {**completion_object(answer), "values": values}
+    if unresolved := [name for name, texts in resolver.unknown.items() if texts]:
+        found["unresolved"] = unresolved
     text = json.dumps(found, ensure_ascii=False)
     return {"content": [{"type": "text", "text": text}], "structuredContent": found}
 
 
 def _find(visible: Sequence[Ref], name: str, argument: str) -> Ref:
-    named = [ref for ref in visible if ref.name == name]
+    named = [ref for ref in visible if ref.label == name]
     if not named:
-        raise UnknownRefError(f"unknown ref; {remedy(name[:200], [ref.name for ref in visible])}")
+        raise UnknownRefError(f"unknown ref; {remedy(name[:200], [ref.label for ref in visible])}")
     known = {each.name: ref for ref in reversed(named) for each in _completable(ref)}
     if argument not in known:
         raise RequestError(
@@ -123,7 +132,3 @@ def _outline(argument: Argument) -> str:
 def _one_of(names: list[str], description: str) -> Json:
     choices = {"enum": list(dict.fromkeys(names))} if names else {}
     return {**_TEXT, **choices, "description": description}
-
-
-def _failure(message: str) -> Json:
-    return {"content": [{"type": "text", "text": message}], "isError": True}

@@ -1,6 +1,8 @@
 """Every use of a private part of the SDK or FastMCP. A test fails when one of them moves."""
 
-from contextlib import AsyncExitStack
+from collections.abc import Iterator
+from contextlib import AsyncExitStack, contextmanager
+from dataclasses import replace
 from typing import Any
 
 from mcp.server import Server
@@ -30,3 +32,18 @@ def connection_stack(ctx: Context) -> AsyncExitStack:
 def is_initialized(ctx: Context) -> bool:
     """Whether the SDK lets this connection's requests reach their handlers."""
     return ctx.session._connection.initialize_accepted
+
+
+@contextmanager
+def fastmcp_params_changed(changes: dict[str, Any]) -> Iterator[None]:
+    """A FastMCP tool reads its request's state from there, and not from what middleware passes."""
+    from fastmcp.server.dependencies import fastmcp_request_ctx
+
+    if request := fastmcp_request_ctx.get():
+        ctx = replace(request._srctx, params={**(request._srctx.params or {}), **changes})
+        request = replace(request, _srctx=ctx)
+    token = fastmcp_request_ctx.set(request)
+    try:
+        yield
+    finally:
+        fastmcp_request_ctx.reset(token)

@@ -21,15 +21,16 @@ from mcp_typeahead.project.reloading import ReloadingProject
 
 from .access_log import access_logged
 from .builtin_host import BuiltinHost
-from .context import Context, caller_of, wants_inline_values
+from .context import Context, SdkClient, caller_of
 from .dispatch import METHODS, Dispatcher
 from .list_changes import ListChanges
-from .lookup import lookup_tool
+from .lookup import LOOKUP, lookup_tool
 from .rate_limit import RateLimit
 from .replies import ensure_reply
 from .sdk_internals import is_initialized
+from .tools.listing import own_entry
 from .tracing import trace_request
-from .wire import RATE_LIMITED, RICH_VALUES, Json, has_rich_values, is_modern, with_inline_values
+from .wire import RATE_LIMITED, RICH_VALUES, Json, is_modern
 
 _LABELS = {"title", "description"}
 # These models fill in the protocol's defaults. A completion needs none, and is faster as a dict.
@@ -59,12 +60,11 @@ class TypeaheadServer(Server[Any]):
             on_list_prompts=self._list_prompts,
             on_list_resources=self._list_resources,
             on_list_resource_templates=self._list_templates,
-            on_list_tools=self._list_tools if settings.lookup_tool else None,
+            on_list_tools=self._list_tools,
             on_subscriptions_listen=self._listen,
         )
         for name, method in METHODS.items():
-            if name != "tools/call" or settings.lookup_tool:
-                self.add_request_handler(name, method.params, self._dispatch)
+            self.add_request_handler(name, method.params, self._dispatch)
         self.extensions[RICH_VALUES] = {}
         self._server_meta = {types.SERVER_INFO_META_KEY: self.server_info_stamp}
         rate = settings.rate_limit or default_rate
@@ -82,10 +82,12 @@ class TypeaheadServer(Server[Any]):
         capabilities = super().get_capabilities(*arguments, **options)
         if capabilities.resources:  # the SDK promises this for any server that can be listened to
             capabilities.resources.subscribe = False
+        if not self.list_changes.offers_tools:
+            capabilities.tools = None
         return capabilities
 
     def create_initialization_options(self, *_: Any, **__: Any) -> InitializationOptions:
-        changing = NotificationOptions(True, True, self._reloading.settings.lookup_tool)
+        changing = NotificationOptions(True, True, True)
         return super().create_initialization_options(changing)
 
     def caller_of(self, ctx: Context) -> Caller:
@@ -100,8 +102,6 @@ class TypeaheadServer(Server[Any]):
         if not is_completion or (params := _plainly_valid(ctx)) is None:
             return await call_next(ctx)
         result = await self._answer(ctx, params)
-        if has_rich_values(result) and wants_inline_values(ctx):
-            result = with_inline_values(result)
         if is_modern(ctx.protocol_version):
             result["_meta"] = {**result.get("_meta", {}), **self._server_meta}
         return result
@@ -125,12 +125,16 @@ class TypeaheadServer(Server[Any]):
     ) -> types.SubscriptionsListenResult:
         """The SDK acknowledges all that is asked for, so take out what we never send."""
         params.notifications.resource_subscriptions = None
-        if not self._reloading.settings.lookup_tool:
+        if not self.list_changes.offers_tools:
             params.notifications.tools_list_changed = None
         return await self.list_changes.listen(ctx, params)
 
     async def _dispatch(self, ctx: Context, params: BaseModel) -> HandlerResult:
+        if ctx.method == "tools/call":
+            self._require_tools()
         result, model = await self._answer(ctx, params), _RESULT_MODELS.get(ctx.method)
+        if result.get("resultType") == "input_required":
+            model = types.InputRequiredResult
         try:
             return model.model_validate(result) if model else result
         except ValidationError as error:  # which the SDK would blame on the request
@@ -138,8 +142,13 @@ class TypeaheadServer(Server[Any]):
 
     async def _answer(self, ctx: Context, params: BaseModel) -> Json:
         project, caller = self._reloading.project, self.caller_of(ctx)
-        host, modern = BuiltinHost(project, caller), is_modern(ctx.protocol_version)
-        return await Dispatcher(project, host, caller, modern).answer(ctx.method, params)
+        host, has_lookup = BuiltinHost(project, caller), self._reloading.settings.lookup_tool
+        dispatcher = Dispatcher(project, host, caller, SdkClient(ctx), has_lookup)
+        return await dispatcher.answer(ctx.method, params)
+
+    def _require_tools(self) -> None:
+        if "tools" not in self.list_changes.lists:
+            raise MCPError(types.METHOD_NOT_FOUND, "Method not found")
 
     async def _list_prompts(self, ctx: Context, _: object) -> types.ListPromptsResult:
         caller = self.caller_of(ctx)
@@ -176,8 +185,13 @@ class TypeaheadServer(Server[Any]):
         ]
 
     async def _list_tools(self, ctx: Context, _: object) -> types.ListToolsResult:
-        tool = lookup_tool(self._reloading.project.catalog.visible(self.caller_of(ctx)))
-        return types.ListToolsResult(tools=[types.Tool.model_validate(tool)])
+        self._require_tools()
+        project, caller = self._reloading.project, self.caller_of(ctx)
+        ours = project.config.tools
+        tools = [await own_entry(project, t) for t in ours.values() if t.ref.exists_for(caller)]
+        if self._reloading.settings.lookup_tool and LOOKUP not in ours:
+            tools.append(lookup_tool(project.catalog.visible(caller)))
+        return types.ListToolsResult(tools=list(map(types.Tool.model_validate, tools)))
 
 
 def _plainly_valid(ctx: Context) -> types.CompleteRequestParams | None:

@@ -10,13 +10,20 @@ RATE_LIMITED = -31029
 _FIRST_MODERN_REVISION = "2026-07-28"
 Json = dict[str, Any]
 
+READ_ONLY: Json = {"readOnlyHint": True, "idempotentHint": True, "openWorldHint": False}
+
 
 def is_modern(protocol_version: str | None) -> bool:
     return (protocol_version or "") >= _FIRST_MODERN_REVISION
 
 
 def with_result_type(result: Json, modern: bool) -> Json:
-    return {**result, "resultType": "complete"} if modern else result
+    return {"resultType": "complete", **result} if modern else result
+
+
+def tool_error(message: str) -> Json:
+    """A failure as a result, which the model can read and act on."""
+    return {"content": [{"type": "text", "text": message}], "isError": True}
 
 
 def list_changed(name: str, subscription: str | int | None = None) -> Json:

@@ -7,6 +7,7 @@ import asyncio
 import json
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from mcp_typeahead.completion.answer import Answer
 from mcp_typeahead.completion.caller import ANONYMOUS, Caller
@@ -59,6 +60,18 @@ class Provider:
             self._project.catalog.complete(ref, asked.name, text, parents or {}, caller)
         )
 
+    def call(
+        self, tool: str, arguments: Mapping[str, Any] | None = None, *, caller: Caller = ANONYMOUS
+    ) -> Mapping[str, Any]:
+        """Call a tool, by its name within the package. The result is as a client receives it."""
+        from mcp_typeahead.server.builtin_host import BuiltinHost
+        from mcp_typeahead.server.client import Client
+        from mcp_typeahead.server.dispatch import Dispatcher, ToolCall
+
+        dispatcher = Dispatcher(self._project, BuiltinHost(self._project, caller), caller, Client())
+        call = ToolCall(name=self._prefix + tool, arguments=dict(arguments or {}))
+        return self._runner.run(dispatcher.call_tool(call))
+
     def check(self, *, caller: Caller = ANONYMOUS) -> None:
         """Fail on any error of `typeahead check`, and on any answer that breaks the contract."""
         from mcp_typeahead.authoring.check import check
@@ -79,12 +92,8 @@ class Provider:
 
 def _refs_of(name: str) -> list[str]:
     from mcp_typeahead.config.includes import IncludeReader
+    from mcp_typeahead.config.ref_rules import DEFINERS
 
     files = [package.provider_file() for package in installed_packages() if package.name == name]
     parts = [part for file in files if file for part in IncludeReader({}, "", [], set()).read(file)]
-    return [
-        entry.name
-        for part in parts
-        for key in ("prompts", "resources")
-        for entry in part.entries(key)
-    ]
+    return [entry.name for part in parts for key in DEFINERS for entry in part.entries(key)]

@@ -69,9 +69,9 @@ def _checks(project: Project) -> list[list[Check]]:
             checks[rows.database].append((f'source "{name}"', partial(_read_no_row, rows)))
         else:
             checks[None].append((f'source "{name}"', opened.source.ready))
-    for uri, reader in project.resources.items():
+    for (kind, name), reader in project.contents.items():
         if database := project.database_of(reader.definition):
-            checks[database].append((f'resource "{uri}"', reader.check_access))
+            checks[database].append((f'{kind} "{name}"', reader.check_access))
     return list(checks.values())
 
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.project.reloading import ReloadingProject
-from mcp_typeahead.server.context import Context, caller_of, notify, wants_inline_values
+from mcp_typeahead.server.context import Context, SdkClient, caller_of, notify
 from mcp_typeahead.server.sdk_internals import connection_stack, is_fastmcp, low_level_server
 from mcp_typeahead.server.wire import Json, is_modern
 
@@ -47,14 +47,13 @@ def attach(host: object, reloading: ReloadingProject, local_caller: Caller) -> N
             ctx.method,
             dict(ctx.params or {}),
             caller_of(ctx, local_caller, reloading.settings),
-            is_modern(ctx.protocol_version),
-            wants_inline_values(ctx),
+            SdkClient(ctx),
             forward,
             ask,
             partial(notify, ctx),
             connection_stack(ctx),
             interceptor.lists,
-            _client_of(ctx),
+            _identity_of(ctx),
         )
         return await interceptor.answer(proxied)
 
@@ -74,7 +73,7 @@ def attach(host: object, reloading: ReloadingProject, local_caller: Caller) -> N
         guard_components(host, interceptor, reloading, local_caller)
 
 
-def _client_of(ctx: Context) -> Hashable:
+def _identity_of(ctx: Context) -> Hashable:
     """A host may list by any header, and before 2026 by session."""
     if headers := getattr(ctx.request, "headers", None):
         kept = (h for h in headers.items() if not h[0].startswith(_PER_REQUEST_HEADERS))

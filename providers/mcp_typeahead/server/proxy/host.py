@@ -15,8 +15,10 @@ from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.deadline import until
 from mcp_typeahead.completion.errors import RequestError, Timeout, UnknownRefError
 from mcp_typeahead.completion.graph import DEFAULT_TIMEOUT, Ref, RefKind
+from mcp_typeahead.server.client import Client
 from mcp_typeahead.server.dispatch import UriMatch, Values
 from mcp_typeahead.server.list_changes import Notify
+from mcp_typeahead.server.tools.checking import CheckedCall
 from mcp_typeahead.server.wire import Json, completion_result, with_result_type
 
 from .lists import LONGEST_LISTING, Entries, HostLists
@@ -33,18 +35,18 @@ class ProxiedHost:
     method: str
     params: Json
     caller: Caller
-    is_modern: bool
-    wants_inline_values: bool
+    client: Client
     forward: Callable[[Json], Awaitable[Json]]  # sends this request on, with the given params
     ask: Callable[[str, Json], Awaitable[Json]]  # sends a request of our own, as this caller
     notify: Notify
     connection: AsyncExitStack  # closed when the client leaves
     lists: HostLists
-    client: Hashable = None  # all else by which the host may tell one client from another
+    identity: Hashable = None  # all else by which the host may tell one client from another
+    is_ours = False
 
     @cached_property
     def whose_lists(self) -> Hashable:
-        return self.client, repr((self.caller, self._meta))
+        return self.identity, repr((self.caller, self._meta))
 
     async def entries(self, method: str, timeout: float = DEFAULT_TIMEOUT) -> Entries:
         meta = {"_meta": self._meta} if self._meta else {}
@@ -68,7 +70,7 @@ class ProxiedHost:
 
     async def complete(self, ref: Ref | None, argument: str) -> Json | None:
         if ref and not ref.exists_for(self.caller):
-            return with_result_type(completion_result(NOTHING), self.is_modern)
+            return with_result_type(completion_result(NOTHING), self.client.is_modern)
         declared = ref and ref.arguments.get(argument)
         if ref and declared and declared.source and await self.listed([ref]):
             return None
@@ -94,7 +96,17 @@ class ProxiedHost:
         ref = match and match.resource.ref
         return private(result) if ref and (ref.guarded or ref.scopes) else result
 
-    async def call_tool(self) -> Json:
+    async def input_schema(self, ref: Ref) -> Json | None:
+        entry = (await self.entries("tools/list", LONGEST_LISTING)).get(ref.name)
+        return entry and (entry.get("inputSchema") or {"type": "object"})
+
+    async def run_tool(self, ref: Ref, call: CheckedCall, resuming: Json) -> Json:
+        params = {**self.params, **resuming}
+        params |= {"arguments": call.arguments} if params.get("arguments") else {}
+        unset = [key for key, value in resuming.items() if value is None]
+        return await self.forward({key: v for key, v in params.items() if key not in unset})
+
+    async def call_other_tool(self, name: str) -> Json:
         return await self.forward(self.params)
 
     async def forward_or(self, default: Json) -> Json:
@@ -104,7 +116,7 @@ class ProxiedHost:
         except MCPError as error:
             if error.code != METHOD_NOT_FOUND:
                 raise
-            return with_result_type(default, self.is_modern)
+            return with_result_type(default, self.client.is_modern)
 
     @cached_property
     def _meta(self) -> Json:
@@ -124,5 +136,7 @@ def list_method(ref: Ref) -> str:
             return "prompts/list"
         case RefKind.RESOURCE:
             return "resources/templates/list" if ref.arguments else "resources/list"
+        case RefKind.TOOL:
+            return "tools/list"
         case _:
             assert_never(ref.kind)

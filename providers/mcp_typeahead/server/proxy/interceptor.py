@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any
 
@@ -11,12 +11,15 @@ from mcp_types import INVALID_PARAMS
 from pydantic import ValidationError
 
 from mcp_typeahead.completion.caller import Caller
-from mcp_typeahead.completion.errors import nearest
-from mcp_typeahead.completion.graph import Ref
+from mcp_typeahead.completion.errors import nearest, remedy
+from mcp_typeahead.completion.graph import Ref, RefKind
+from mcp_typeahead.project.project import Project
 from mcp_typeahead.project.reloading import ReloadingProject
 from mcp_typeahead.server.dispatch import METHODS, Dispatcher
 from mcp_typeahead.server.list_changes import ListChanges
 from mcp_typeahead.server.lookup import LOOKUP, lookup_tool
+from mcp_typeahead.server.tools.listing import amended
+from mcp_typeahead.server.tools.schemas import ToolSchema
 from mcp_typeahead.server.wire import RICH_VALUES, Json
 
 from .host import ProxiedHost, list_method, private
@@ -30,9 +33,10 @@ _forwarded = ContextVar[object]("forwarded")
 
 class Interceptor:
     def __init__(self, reloading: ReloadingProject, lists_max_age: float) -> None:
-        self.lists = HostLists(lists_max_age, self._warn_of_unlisted)
+        self.lists = HostLists(lists_max_age, self.warn_of_unlisted)
         self.has_seen_requests = False  # not in a server that another one has mounted
         self._warned: set[str] = set()
+        self._verified: Project | None = None  # whose tools were compared with the host's
         self._reloading = reloading
         self._changes = ListChanges(reloading)
         self._has_lookup = reloading.settings.lookup_tool
@@ -47,12 +51,19 @@ class Interceptor:
     def intercepts(self, method: str, params: Mapping[str, Any]) -> bool:
         self.has_seen_requests = True
         if method == "tools/call":
-            return self._has_lookup and params.get("name") == LOOKUP
-        if method == "tools/list":
-            return self._has_lookup
+            name = params.get("name")
+            is_lookup = self._has_lookup and name == LOOKUP
+            return is_lookup or self.checks_tool(name) or self._has_unverified_tools()
+        if method == "tools/list" and self._has_lookup:
+            return True
         if method in LISTINGS:
             return bool(self._refs_in(method))
         return method in self._handlers
+
+    def checks_tool(self, name: object) -> bool:
+        return (
+            isinstance(name, str) and (RefKind.TOOL, name) in self._reloading.project.catalog.refs
+        )
 
     async def answer(self, host: ProxiedHost) -> Json:
         return await self._handlers[host.method](host)
@@ -74,9 +85,17 @@ class Interceptor:
             params = METHODS[host.method].params.model_validate(host.params, by_name=False)
         except ValidationError:
             raise MCPError(INVALID_PARAMS, "Invalid request parameters") from None
-        project, inline = self._reloading.project, host.wants_inline_values
-        dispatcher = Dispatcher(project, host, host.caller, host.is_modern, inline)
+        if host.method == "tools/call" and self._has_unverified_tools():
+            # The client may never list the tools, and a misspelt one would go unnoticed.
+            self._verified = self._reloading.project
+            with suppress(MCPError):
+                self.warn_of_unlisted("tools/list", await host.entries("tools/list"))
+        project = self._reloading.project
+        dispatcher = Dispatcher(project, host, host.caller, host.client, self._has_lookup)
         return await dispatcher.answer(host.method, params)
+
+    def _has_unverified_tools(self) -> bool:
+        return self._verified is not self._reloading.project and bool(self._refs_in("tools/list"))
 
     async def _advertise(self, host: ProxiedHost) -> Json:
         result = await host.forward(host.params)
@@ -92,21 +111,22 @@ class Interceptor:
         capabilities = result["capabilities"]
         lists = [name for name in self._changes.lists if isinstance(capabilities.get(name), dict)]
         capabilities |= {name: {**capabilities[name], "listChanged": True} for name in lists}
-        host.connection.enter_context(self._changes.sending_to(host.notify, lists))
+        offered = [name for name, offer in capabilities.items() if isinstance(offer, dict)]
+        host.connection.enter_context(self._changes.sending_to(host.notify, offered))
         return result
 
     async def _listen(self, host: ProxiedHost) -> Json:
         """A modern client hears of changes on the stream that the host holds open."""
         wanted = host.params.get("notifications")
         wanted = wanted if isinstance(wanted, dict) else {}
-        lists = [name for name in self._changes.lists if wanted.get(f"{name}ListChanged")]
+        lists = [name.removesuffix("ListChanged") for name, is_set in wanted.items() if is_set]
         with self._changes.sending_to(host.notify, lists):
             return await host.forward(host.params)
 
     async def _list(self, host: ProxiedHost) -> Json:
         listing = LISTINGS[host.method]
         adds_lookup = self._has_lookup and host.method == "tools/list"
-        uncached = {"ttlMs": 0, "cacheScope": "private"} if host.is_modern else {}
+        uncached = {"ttlMs": 0, "cacheScope": "private"} if host.client.is_modern else {}
         result = await (
             host.forward_or({"tools": [], **uncached}) if adds_lookup else host.forward(host.params)
         )
@@ -117,14 +137,24 @@ class Interceptor:
             self.lists.forget()
             await host.entries(host.method, LONGEST_LISTING)
         refs = self._refs_in(host.method)
-        if not (adds_lookup or any(ref.scopes for ref in refs)):
+        is_private = adds_lookup or any(ref.scopes for ref in refs)
+        if not (is_private or listing.kind is RefKind.TOOL):
             return result
         hidden = self.hidden_in(host.method, host.caller)
-        kept = [e for e in result.get(listing.entries) or [] if e.get(listing.name) not in hidden]
+        kept = [e for name, e in page.items() if name not in hidden]
+        if listing.kind is RefKind.TOOL:
+            kept = [await self.amended_tool(entry) for entry in kept]
         if adds_lookup and is_last and not await host.has_tool(LOOKUP):
             visible = self._reloading.project.catalog.visible(host.caller)
             kept.append(lookup_tool(await host.listed(visible)))
-        return private({**result, listing.entries: kept})
+        result = {**result, listing.entries: kept}
+        return private(result) if is_private else result
+
+    async def amended_tool(self, entry: Json) -> Json:
+        project = self._reloading.project
+        if (ref := project.catalog.refs.get((RefKind.TOOL, entry["name"]))) is None:
+            return entry
+        return {**entry, "inputSchema": await amended(project, ref, entry.get("inputSchema"))}
 
     def hidden_in(self, method: str, caller: Caller) -> set[str]:
         return {ref.name for ref in self._refs_in(method) if not ref.exists_for(caller)}
@@ -133,12 +163,21 @@ class Interceptor:
         refs = self._reloading.project.catalog.refs.values()
         return [ref for ref in refs if list_method(ref) == method]
 
-    def _warn_of_unlisted(self, method: str, entries: Entries) -> None:
+    def warn_of_unlisted(self, method: str, entries: Entries) -> None:
         for ref in self._refs_in(method):
             if ref.name not in entries:
                 meant = nearest(ref.name, entries)
                 advice = f'did you mean "{meant}"?' if meant else "check its name in the file"
                 self._warn_once(f'the host does not list the {ref.kind} "{ref.name}"; {advice}')
+            elif ref.kind is RefKind.TOOL:
+                self._warn_of_lacking(ref, ToolSchema(entries[ref.name].get("inputSchema")))
+
+    def _warn_of_lacking(self, ref: Ref, schema: ToolSchema) -> None:
+        for name in ref.arguments:
+            if not schema.wanted(name).is_declared:
+                known = schema.root.get("properties")
+                advice = remedy(name, known if isinstance(known, dict) else ())
+                self._warn_once(f'the host\'s tool "{ref.name}" has no argument "{name}"; {advice}')
 
     def _warn_once(self, problem: str) -> None:
         if problem not in self._warned:

@@ -26,7 +26,7 @@ AskPage = Callable[[Json], Awaitable[Json]]
 class Listing(NamedTuple):
     entries: str  # the key of the result that holds the entries
     name: str  # the key of an entry that names it
-    kind: RefKind | None
+    kind: RefKind
 
     def entries_in(self, page: Json) -> Entries:
         listed = page.get(self.entries) or []
@@ -40,7 +40,7 @@ LISTINGS = {
     "prompts/list": Listing("prompts", "name", RefKind.PROMPT),
     "resources/templates/list": Listing("resourceTemplates", "uriTemplate", RefKind.RESOURCE),
     "resources/list": Listing("resources", "uri", RefKind.RESOURCE),
-    "tools/list": Listing("tools", "name", None),
+    "tools/list": Listing("tools", "name", RefKind.TOOL),
 }
 
 

@@ -14,7 +14,7 @@ class MalformedError(Exception):
         self.reply = reply
 
 
-def parse_message(line: bytes) -> types.JSONRPCRequest | types.JSONRPCNotification | None:
+def parse_message(line: bytes) -> types.JSONRPCMessage | None:
     """None if it needs no reply and is of no use. Raises `MalformedError`."""
     if not (text := line.decode(errors="replace").strip()):
         return None
@@ -28,12 +28,14 @@ def parse_message(line: bytes) -> types.JSONRPCRequest | types.JSONRPCNotificati
         raise MalformedError(replies or _error(None, problem))
     needs_reply = _needs_reply(sent)
     try:
+        if not needs_reply and "method" not in sent:  # the answer to a question of ours
+            return types.jsonrpc_message_adapter.validate_python(sent, by_name=False)
         kind = types.JSONRPCRequest if needs_reply else types.JSONRPCNotification
         return kind.model_validate(sent, by_name=False)
     except ValueError:
         if needs_reply:
             raise MalformedError(_error(sent, "Invalid request")) from None
-        return None  # a broken notification, or a response, though we ask nothing
+        return None  # a broken notification or response
 
 
 def _needs_reply(sent: Any) -> bool:

@@ -16,6 +16,7 @@ from .pipes import Pipes
 
 MAX_MESSAGE_BYTES = 4 * 1024 * 1024
 MAX_UNANSWERED = 1024
+_CANCELLED = "notifications/cancelled"
 # Clients wait about two seconds after closing our input, before they send a signal.
 _SECONDS_FOR_NEXT_REPLY = 1.0
 
@@ -48,7 +49,7 @@ class _MessageStream:
                 if message.method != "subscriptions/listen":  # which has no end
                     self._unanswered[str(message.id)] += 1
                     self._unanswered_total += 1
-            elif message and message.method == "notifications/cancelled":
+            elif isinstance(message, types.JSONRPCNotification) and message.method == _CANCELLED:
                 self._settle((message.params or {}).get("requestId"))
             if message:
                 return SessionMessage(message)

@@ -1,0 +1,71 @@
+"""The host of `wrap -- COMMAND`: a process, whose own processes end when we do."""
+
+import asyncio
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from collections.abc import AsyncIterable, AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+from .link import LONGEST_LINE, SECONDS_TO_EXIT, Link
+
+
+@asynccontextmanager
+async def child_process(command: Sequence[str]) -> AsyncIterator[Link]:
+    program, pipe = shutil.which(command[0]), asyncio.subprocess.PIPE  # `npx` may be `npx.cmd`
+    if program is None:
+        raise FileNotFoundError(
+            f'cannot run "{command[0]}"; check its path, and that it may be run'
+        )
+    yield _Child(
+        await asyncio.create_subprocess_exec(
+            program,
+            *command[1:],
+            stdin=pipe,
+            stdout=pipe,
+            limit=LONGEST_LINE,
+            start_new_session=True,
+        )
+    )
+
+
+class _Child(Link):
+    def __init__(self, process: asyncio.subprocess.Process) -> None:
+        assert process.stdin and process.stdout
+        self._process = process
+        self._input, self._output = process.stdin, process.stdout
+
+    async def send(self, line: bytes) -> None:
+        with suppress(ConnectionError, RuntimeError):  # uvloop raises the latter once it is closed
+            self._input.write(line)
+            await self._input.drain()
+
+    def lines(self) -> AsyncIterable[bytes]:
+        return self._output
+
+    async def ended(self) -> None:
+        while self._process.returncode is None:  # wait() would also wait for grandchildren's pipes
+            await asyncio.sleep(0.05)
+
+    async def end(self, ended: asyncio.Future[None], stopped: asyncio.Future[Any]) -> int:
+        self._input.close()
+        await asyncio.wait([ended, stopped], timeout=SECONDS_TO_EXIT, return_when="FIRST_COMPLETED")
+        for number in (
+            stopped.result() if stopped.done() else signal.SIGTERM,
+            getattr(signal, "SIGKILL", signal.SIGTERM),
+        ):
+            self._signal_its_group(number)
+            await asyncio.wait([ended], timeout=SECONDS_TO_EXIT)
+        status = self._process.returncode or 0
+        return status if status >= 0 else 128 - status
+
+    def _signal_its_group(self, number: int) -> None:
+        pid = self._process.pid
+        if sys.platform == "win32":
+            subprocess.run(["taskkill", "/T", "/F", "/PID", str(pid)], capture_output=True)
+        else:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(pid, number)

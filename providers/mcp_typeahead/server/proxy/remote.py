@@ -1,0 +1,117 @@
+"""The host of `wrap --url`: a Streamable HTTP server, reached through the SDK's transport."""
+
+import asyncio
+import json
+import logging
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+import httpx2
+import mcp_types as types
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared import inbound
+from mcp.shared.message import ClientMessageMetadata, SessionMessage
+
+from mcp_typeahead.server.stdio.messages import MalformedError, parse_message
+from mcp_typeahead.server.wire import Json
+
+from .link import LONGEST_LINE, SECONDS_TO_EXIT, Link
+
+log = logging.getLogger("mcp_typeahead")
+_TIMEOUT = httpx2.Timeout(30, read=None)  # a tool may take long, and its client can cancel it
+
+
+@asynccontextmanager
+async def remote_server(url: str, headers: Mapping[str, str]) -> AsyncIterator[Link]:
+    # Even under --debug, since these libraries log headers and whole URLs.
+    for name in ("httpx2", "httpcore2", "mcp.client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    hooks = {"response": [_log_refusal]}
+    async with (
+        httpx2.AsyncClient(headers=dict(headers), timeout=_TIMEOUT, event_hooks=hooks) as http,
+        streamable_http_client(
+            url, http_client=http, max_sse_event_size=LONGEST_LINE, keep_open_on_network_error=True
+        ) as (reading, writing),
+    ):
+        yield _Remote(reading, writing)
+
+
+async def _log_refusal(response: httpx2.Response) -> None:
+    if response.status_code in (401, 403):
+        log.error("the host answered HTTP %s; check --header", response.status_code)
+
+
+class _Remote(Link):
+    """Adds the headers that the SDK's session would, since the session here is our client's."""
+
+    def __init__(self, reading: Any, writing: Any) -> None:
+        self._reading = reading
+        self._writing = writing
+        self._received = asyncio.Queue[bytes | None](1)
+        self._unanswered: dict[object, str] = {}  # each request's method, by its id
+        self._agreed_revision: str | None = None
+        self._mirrored: dict[str, dict[tuple[str, ...], str]] = {}  # arguments, by tool
+
+    async def send(self, line: bytes) -> None:
+        try:
+            message = parse_message(line)
+        except MalformedError as error:
+            return await self._received.put(json.dumps(error.reply).encode() + b"\n")
+        if message is None:
+            return None
+        method, params = getattr(message, "method", ""), getattr(message, "params", None) or {}
+        if isinstance(message, types.JSONRPCRequest):
+            self._unanswered[message.id] = method
+        elif method == "notifications/cancelled":
+            with suppress(TypeError):
+                self._unanswered.pop(params.get("requestId"), None)
+        metadata = ClientMessageMetadata(headers=self._headers(method, params))
+        await self._writing.send(SessionMessage(message, metadata))
+        return None
+
+    async def lines(self) -> AsyncIterator[bytes]:
+        while line := await self._received.get():
+            yield line
+
+    async def ended(self) -> None:
+        async for received in self._reading:
+            if isinstance(received, SessionMessage):
+                self._learn_from(message := received.message)
+                text = message.model_dump_json(by_alias=True, exclude_unset=True)
+                await self._received.put(text.encode() + b"\n")
+
+    async def end(self, ended: asyncio.Future[None], stopped: asyncio.Future[Any]) -> int:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(SECONDS_TO_EXIT):
+                while set(self._unanswered.values()) - {"subscriptions/listen"}:
+                    await asyncio.sleep(0.01)
+        await self._received.put(None)
+        return int(ended.done())
+
+    def _learn_from(self, message: types.JSONRPCMessage) -> None:
+        if not isinstance(message, types.JSONRPCResponse | types.JSONRPCError):
+            return
+        method = self._unanswered.pop(message.id, None)
+        if isinstance(message, types.JSONRPCError):
+            if message.error.code == types.CONNECTION_CLOSED:
+                log.error("cannot reach the host: %s", message.error.message)
+        elif method == "initialize":
+            self._agreed_revision = str(message.result.get("protocolVersion"))
+        elif method == "tools/list":
+            with suppress(TypeError, KeyError):  # the client will see that the list is malformed
+                for tool in message.result["tools"]:
+                    self._mirrored[tool["name"]] = inbound.x_mcp_header_map(tool["inputSchema"])
+
+    def _headers(self, method: str, params: Json) -> dict[str, str]:
+        meta = params.get("_meta")
+        revision = meta.get(types.PROTOCOL_VERSION_META_KEY) if isinstance(meta, dict) else None
+        headers = {inbound.MCP_PROTOCOL_VERSION_HEADER: revision or self._agreed_revision}
+        if revision:
+            name = params.get(inbound.NAME_BEARING_METHODS.get(method, ""))
+            headers |= {inbound.MCP_METHOD_HEADER: method, inbound.MCP_NAME_HEADER: name}
+        encoded = {key: inbound.encode_header_value(str(v)) for key, v in headers.items() if v}
+        if revision and method == "tools/call" and isinstance(params.get("arguments"), dict):
+            mirrored = self._mirrored.get(str(params.get("name")), {})
+            encoded |= inbound.mcp_param_headers(mirrored, params["arguments"])
+        return encoded

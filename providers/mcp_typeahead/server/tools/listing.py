@@ -1,0 +1,74 @@
+"""What `tools/list` tells the model about the checked arguments."""
+
+import time
+from contextlib import suppress
+from typing import Any
+
+from mcp_typeahead.completion.errors import RequestError
+from mcp_typeahead.completion.graph import Argument, Ref
+from mcp_typeahead.completion.query import Query
+from mcp_typeahead.config.definitions import ToolDefinition
+from mcp_typeahead.project.project import Project
+from mcp_typeahead.server.wire import READ_ONLY, Json
+
+from .arguments import as_json
+from .schemas import ToolSchema, Wanted
+
+MAX_ENUM = 25
+_ROWS = {"type": "array", "items": {"type": "object"}}
+
+
+def own_schema(tool: ToolDefinition) -> Json:
+    """Of a tool that we run ourselves, before `amended`."""
+    properties = {}
+    for name, spec in tool.spec.arguments.items():
+        text = {"type": "string"}
+        properties[name] = {"type": "array", "items": text} if spec.multiple else text
+        properties[name] |= {"description": spec.description} if spec.description else {}
+    required = [name for name, spec in tool.spec.arguments.items() if spec.required]
+    schema = {"type": "object", "properties": properties, "additionalProperties": False}
+    return schema | ({"required": required} if required else {})
+
+
+async def own_entry(project: Project, tool: ToolDefinition) -> Json:
+    return {
+        "name": tool.name,
+        **tool.spec.model_dump(include={"title", "description"}, exclude_none=True),
+        "inputSchema": await amended(project, tool.ref, own_schema(tool)),
+        "outputSchema": {"type": "object", "properties": {"rows": _ROWS}, "required": ["rows"]},
+        "annotations": READ_ONLY,
+    }
+
+
+async def amended(project: Project, ref: Ref, input_schema: object) -> Json:
+    schema = ToolSchema(input_schema)
+    for argument in ref.arguments.values():
+        if argument.source and (wanted := schema.wanted(argument.name)).is_declared:
+            enum = await _enum(project, argument, wanted)
+            schema = schema.accepting_names(wanted, "" if enum else _note(argument), enum)
+    return schema.root
+
+
+def _note(argument: Argument) -> str:
+    note = "A name will do: it is looked up"
+    if parents := argument.parent_arguments.values():
+        note += f" under {' and '.join(parents)}"
+    return note + (", and an unknown one is refused." if argument.strict else ".")
+
+
+async def _enum(project: Project, argument: Argument, wanted: Wanted) -> list[Any] | None:
+    """All values of a short, plain list."""
+    assert argument.source
+    source, is_array = project.config.sources.get(argument.source.name), "array" in wanted.types
+    if not (source and source.spec.values and argument.strict) or source.outline.parents:
+        return None
+    if source.spec.levels or (argument.separator and not is_array):
+        return None
+    query = Query("", {}, time.monotonic() + source.outline.longest_wait)
+    items = (await project.catalog.sources[source.name].answer(query)).items
+    if len(items) > MAX_ENUM or any(item.title for item in items):
+        return None
+    types = wanted.item_types if is_array else wanted.types
+    with suppress(RequestError):
+        return [as_json(item.value, types, argument.name, item.value) for item in items]
+    return None

@@ -1,0 +1,134 @@
+"""Reads a tool's JSON Schema as far as its types, and amends it for the checked arguments."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from mcp_typeahead.server.wire import Json
+
+Path = Sequence[str]
+
+_COMBINERS = ("anyOf", "oneOf", "allOf")
+_LABELS = ("title", "description", "default", "examples", "deprecated")
+_MIRRORED = "x-mcp-header"  # allowed only beside one plain type
+_TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", type(None): "null"}
+_MOST_NESTED = 6  # references may lead in a circle
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What the schema says of one argument. No types means that any will do."""
+
+    path: Path
+    is_declared: bool = False
+    is_required: bool = False
+    types: frozenset[str] = frozenset()
+    item_types: frozenset[str] = frozenset()
+
+
+class ToolSchema:
+    def __init__(self, root: object) -> None:
+        self.root: Json = root if isinstance(root, dict) else {}
+
+    def wanted(self, name: str) -> Wanted:
+        """A dotted name reaches into objects, unless a property has that very name."""
+        path = [name] if self._properties([self.root], name) else name.split(".")
+        found, is_required = [self.root], True
+        for key in path:
+            holders = [each for schema in found for each in self._alternatives(schema)]
+            is_required &= any(key in _listed(holder.get("required")) for holder in holders)
+            found = self._properties(found, key)
+        choices = [each for schema in found for each in self._alternatives(schema)]
+        items = [each for choice in choices for each in self._alternatives(choice.get("items"))]
+        return Wanted(path, bool(found), is_required, _types_of(choices), _types_of(items))
+
+    def accepting_names(self, wanted: Wanted, note: str, enum: list[Any] | None) -> "ToolSchema":
+        """A copy in which the argument also takes any string, or else is one of `enum`."""
+
+        def amend(schema: Json) -> Json:
+            labels = {key: schema[key] for key in _LABELS if key in schema}
+            if note:
+                labels["description"] = f"{labels.get('description') or ''} {note}".strip()
+            if _MIRRORED in schema:
+                return {**labels, _MIRRORED: schema[_MIRRORED], "type": "string"}
+            return {**self._widened(schema, enum), **labels}
+
+        return ToolSchema(self._changed(self.root, wanted.path, amend))
+
+    def _widened(self, schema: object, enum: list[Any] | None, depth: int = 0) -> Json:
+        choices: list[Json] = []
+        for choice in self._alternatives(schema):
+            bare = {k: v for k, v in choice.items() if k not in (*_LABELS, *_COMBINERS)}
+            for kind in sorted(_types_of([bare])):
+                if kind == "array" and depth < _MOST_NESTED:
+                    items = self._widened(bare.get("items"), enum, depth + 1)
+                    choices.append({**bare, "type": kind, "items": items})
+                elif kind in ("null", "object"):
+                    choices.append({**bare, "type": kind} if kind == "object" else {"type": kind})
+                elif enum:
+                    choices.append({"type": _TYPES[type(enum[0])], "enum": enum})
+                else:
+                    choices += [{**bare, "type": kind}] * (kind != "string") + [{"type": "string"}]
+        distinct = [choice for at, choice in enumerate(choices) if choice not in choices[:at]]
+        if not distinct:
+            return {"enum": enum} if enum else {}
+        return {"anyOf": distinct} if distinct[1:] else distinct[0]
+
+    def _changed(
+        self, schema: Any, path: Path, amend: Callable[[Json], Json], depth: int = 0
+    ) -> Any:
+        """References on the way are written out, since other arguments may share them."""
+        if not isinstance(schema, dict) or depth > _MOST_NESTED:
+            return schema
+        if not path:
+            return amend(self._followed(schema))
+        if not self._properties([schema], path[0]):
+            return schema
+        copy = dict(self._followed(schema))
+        for key in _COMBINERS:
+            if isinstance(copy.get(key), list):
+                copy[key] = [self._changed(each, path, amend, depth + 1) for each in copy[key]]
+        if isinstance(properties := copy.get("properties"), dict) and path[0] in properties:
+            changed = self._changed(properties[path[0]], path[1:], amend)
+            copy["properties"] = {**properties, path[0]: changed}
+        return copy
+
+    def _properties(self, schemas: list[Json], key: str) -> list[Json]:
+        holders = (each.get("properties") for s in schemas for each in self._alternatives(s))
+        return [h[key] for h in holders if isinstance(h, dict) and key in h]
+
+    def _alternatives(self, schema: object, depth: int = 0) -> Iterator[Json]:
+        if isinstance(schema, dict) and depth <= _MOST_NESTED:
+            yield (followed := self._followed(schema))
+            for key in _COMBINERS:
+                for each in _listed(followed.get(key)):
+                    yield from self._alternatives(each, depth + 1)
+
+    def _followed(self, schema: Json) -> Json:
+        """With what its `$ref` points to, if that is within the same schema."""
+        for _ in range(_MOST_NESTED):
+            if not str(schema.get("$ref")).startswith("#"):
+                break
+            target: Any = self.root
+            for key in schema["$ref"].split("/")[1:]:
+                key = key.replace("~1", "/").replace("~0", "~")
+                target = target.get(key) if isinstance(target, dict) else None
+            own = {key: value for key, value in schema.items() if key != "$ref"}
+            schema = {**target, **own} if isinstance(target, dict) else own
+        return schema
+
+
+def _types_of(schemas: list[Json]) -> frozenset[str]:
+    types = set()
+    for schema in schemas:
+        named = schema.get("type")
+        constants = [schema["const"]] if "const" in schema else _listed(schema.get("enum"))
+        if named is None:
+            types |= {_TYPES[type(each)] for each in constants if type(each) in _TYPES}
+        else:
+            types |= set(map(str, named)) if isinstance(named, list) else {str(named)}
+    return frozenset(types)
+
+
+def _listed(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
