@@ -27,6 +27,7 @@ CASES = {
         schemas.sets,
         schemas.joins,
         schemas.folder,
+        fresh.fresh,
         starting.start,
         long_values.long,
         live.live,
@@ -48,6 +49,7 @@ parser.add_argument(
 parser.add_argument(
     "--modes", nargs="+", choices=MODES, default=MODES, help="for the cases modes, parents and long"
 )
+parser.add_argument("--seconds", type=int, default=30, help="of each phase of the fresh case")
 parser.add_argument("--starts", type=int, default=5, help="how often the start case starts each")
 parser.add_argument(
     "--released", metavar="PYTHON", help="another installation, for prefix and modes"

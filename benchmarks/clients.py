@@ -47,6 +47,7 @@ class StdioClient:
     def __init__(self, process):
         self._process = process
         self._sent = 0
+        self.pid = process.pid
 
     def call(self, method, params):
         """The seconds from the write to the last byte read, and the result."""

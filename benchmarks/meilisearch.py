@@ -52,6 +52,7 @@ def serving(options, name, rows, settings):
 
 class Client:
     def __init__(self, port):
+        self.port = port
         self._connection = http.client.HTTPConnection("127.0.0.1", port)
 
     def __call__(self, keystroke, limit=100):
@@ -70,10 +71,16 @@ class Client:
         ]
         sending, _ = self._call("POST", "/indexes/names/documents?primaryKey=id", documents)
         started = time.perf_counter()
-        while self._call("GET", "/tasks?statuses=enqueued,processing")[1]["results"]:
-            time.sleep(0.1)
+        self.wait()
         assert not self._call("GET", "/tasks?statuses=failed")[1]["results"]
         return sending + time.perf_counter() - started
+
+    def put(self, number, name):
+        self._call("PUT", "/indexes/names/documents", [{"id": number, "name": name}])
+
+    def wait(self):
+        while self._call("GET", "/tasks?statuses=enqueued,processing")[1]["results"]:
+            time.sleep(0.1)
 
     def _call(self, method, path, body=None):
         sent = None if body is None else json.dumps(body)

@@ -23,7 +23,7 @@ def smart(options):
                 label = f"(c) Meilisearch, {size}"
                 contenders[label] = start(meilisearch.of_cities(options, size, typos=True))
                 costs.append([label, contenders[label].build_seconds, "", "", ""])
-        records = race(contenders, _typed_names(options.names))
+        records = race(contenders, mixed_typing(options.names))
         for size, (_, cost) in files.items():
             label = f"typeahead, {size}"
             costs.append([label, *cost, contenders[label].megabytes()])
@@ -43,7 +43,7 @@ def smart(options):
         check_presence(records[f"typeahead, {size}"])
 
 
-def _typed_names(count):
+def mixed_typing(count):
     """The ways take turns, each with the next city that it applies to."""
     chance, cities, names = random.Random(4), iter(data.cities()), []
     ways = [lambda name, _: name.lower(), reversed_words, with_a_slip]

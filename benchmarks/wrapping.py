@@ -1,19 +1,29 @@
 """What `wrap` adds to a tool call: one that it checks, and one that it only passes on."""
 
 import json
+import shutil
+import sqlite3
+import subprocess
+from contextlib import closing
 
 from . import data
-from .building import built
+from .building import build, project
 from .clients import BASELINE, TYPEAHEAD, on_stdio
 from .race import median, p99, print_table, race, ratios
 
 
 def wrap(options):
-    file, _ = built(options, options.main_size, "smart")
+    database = options.data / f"advised-{options.main_size}.db"
+    if not database.exists():
+        shutil.copy(data.database(options.data, options.main_size), database)
+    file = project(options, f"wrap-{options.main_size}", database, "smart")
     document = json.loads(file.read_text())
     document["sources"]["country"] = {"values": sorted(data.continents())}
     document["tools"] = {"checked": {"arguments": {"country": "country", "city": "city"}}}
     file.write_text(json.dumps(document))
+    with closing(sqlite3.connect(database)) as connection:  # it confirms each value
+        connection.executescript(subprocess.check_output([*TYPEAHEAD, "advise", file], text=True))
+    build(options, file)
     # Each city once, so that no answer comes from a cache.
     cities = data.cities()[: min(10 * options.names, data.SIZES[options.main_size])]
     calls = [data.Keystroke(name, country.lower(), name) for name, country, _ in cities]

@@ -54,6 +54,7 @@ def database(request, tmp_path):
         postgres = request.getfixturevalue("postgres")
         return postgres.url(postgres.create(script))
 
+    create.kind = request.param
     return create
 
 

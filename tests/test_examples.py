@@ -29,6 +29,8 @@ async def test_the_demo_shows_its_points_and_its_snippet_connects(demo):
         'destination="copenhgaen"\n  → Copenhagen',
         'country="b"\n  → BR (Brazil)',
         " ms",
+        '"id":2267057,"name":"Lisbon"',
+        '"99999" is not a value',
     ):
         assert words in printed
     server = json.loads(printed[printed.index("{\n") :])["mcpServers"]["travel"]

@@ -21,6 +21,7 @@ FILE = """
 sources:
   store: {values: [{value: 1, title: North}, {value: 2, title: South}]}
   size: {values: [S, M, L]}
+  share: {values: [{value: 1.50, title: Big}]}
   customer:
     values:
       - {value: 1, title: Mary Smith, description: Lisbon, store: 1}
@@ -32,6 +33,7 @@ tools:
   get_customer: {arguments: {store: store, customer: customer}}
   mail: {arguments: {customers: {source: customer, bind: {store: null}}, size: size}}
   search: {arguments: {filter.store: store, filter.customer: customer}}
+  batch: {arguments: {lines.customer: {source: customer, bind: {store: null}}, share: share}}
   delete: {arguments: {customer: {source: customer, bind: {store: null}}}}
 """
 WAYS = ["Server", "MCPServer", "FastMCP", "mounted", "wrap", "url"]
@@ -151,7 +153,7 @@ async def test_a_host_that_asks_too_does_not_loop(connect, way):
     answer, asked = picking("3", "yes")
     async with connect(way, mode=MODERN, elicitation_callback=answer) as client:
         assert await received(client, "delete", customer="ann lee") == {"deleted": 3}
-    assert [question.message[-5:] for question in asked] == ["mean?", "Sure?"]
+    assert [question.message[-5:] for question in asked] == ["eans.", "Sure?"]
 
 
 @pytest.mark.parametrize("way", ["MCPServer", "mounted", "wrap"])
@@ -182,7 +184,14 @@ async def test_wrong_types_and_sizes_get_a_clear_error(connect):
             ("search", {"filter": '{"customer": 9}'}, '"filter" must be an object'),
         ]:
             assert words in await refusal(client, tool, **arguments)
+        lines = [{"customer": 9}, {"customer": 1}, {"customer": 8}]
+        assert 'either: "8"' in await refusal(client, "batch", lines=lines)
         assert shop.calls == []
+        lines = [{"customer": "mary smith"}, {"note": "x"}, {"customer": 3}]
+        assert await received(client, "batch", lines=lines, share=1.5) == {
+            "customers": [1, None, 3],
+            "share": 1.5,
+        }
         for unset in (None, ""):
             assert await received(client, "get_customer", customer=1.0, store=unset) == {
                 "customer": 1

@@ -78,7 +78,7 @@ async def test_sql_takes_a_list_with_in(database, write):
             query: SELECT count(*) AS n FROM t WHERE id IN (:ids)
     """)
     async with over_stdio("serve", file) as client:
-        for ids, count in {"1%2C3": 2, "2": 1, "1%2Cx%2C9": 1}.items():
+        for ids, count in {"1%2C3": 2, "1,2": 2, "2": 1, "1%2Cx%2C9": 1}.items():
             assert (await client.read_resource(f"a://t/{ids}")).contents[
                 0
             ].text == f'[{{"n":{count}}}]'

@@ -42,6 +42,7 @@ tools:
     query: SELECT id FROM orders WHERE customers IN (:customers)
     template: "{{{{ rows | length }}}} for {{{{ titles.customers | join(' and ') }}}}"
   loose: {{arguments: {{store: {{source: store, strict: false}}}}, template: "{{{{ store }}}}"}}
+  busy: {{arguments: {{n: {{type: integer}}}}, query: SELECT customer FROM orders GROUP BY 1 HAVING count(*) > :n}}
   secret: {{scopes: [spy], template: x}}
 """.replace("WHERE customers IN", "WHERE customer IN")
 
@@ -61,7 +62,7 @@ async def test_a_tool_gives_rows_for_resolved_arguments(write, database):
         "serve", write(FILE.format(url=database(ROWS))), "--claim=tenant=a"
     ) as client:
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
-        assert list(tools) == ["orders", "count", "loose", "lookup"]
+        assert list(tools) == ["orders", "count", "loose", "busy", "lookup"]
         assert tools["orders"].annotations.read_only_hint
         assert tools["orders"].input_schema["required"] == ["customer"]
         assert tools["orders"].input_schema["properties"]["store"]["enum"] == ["1", "2"]
@@ -78,6 +79,10 @@ async def test_a_tool_gives_rows_for_resolved_arguments(write, database):
             counted = await client.call_tool("count", {"customers": customers})
             assert counted.content[0].text == "2 for Mary Smith and Ann Lee"
         assert (await client.call_tool("loose", {"store": 7})).content[0].text == "7"
+        for n in (1, "1"):
+            assert (await client.call_tool("busy", {"n": n})).structured_content == {
+                "rows": [{"customer": 1}]
+            }
         for tool, arguments, words in [
             ("orders", {}, 'needs the argument "customer"'),
             ("orders", {"customer": 1, "stor": 2}, 'did you mean "store"?'),

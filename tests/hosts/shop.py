@@ -36,6 +36,10 @@ def with_tools(server, context=Context):
         return echo(**filter.model_dump())
 
     @server.tool()
+    def batch(lines: list[Filter], share: float = 0) -> str:
+        return echo(customers=[line.customer for line in lines], share=share)
+
+    @server.tool()
     def other(customer: str) -> str:
         return echo(customer=customer)
 

@@ -1,5 +1,6 @@
 """The same rows, held in every way that the product offers."""
 
+import asyncio
 import csv
 import itertools
 import json
@@ -99,6 +100,18 @@ class Backend:
         connection = await asyncpg.connect(self._postgres_url.replace("reader", "owner"))
         try:
             yield connection
+        finally:
+            await connection.close()
+
+
+async def run_as_owner(url, script):
+    """In one transaction."""
+    if url.startswith("sqlite"):
+        await asyncio.to_thread(sqlite, url.removeprefix("sqlite:///"), f"BEGIN; {script}; COMMIT")
+    else:
+        connection = await asyncpg.connect(url.replace("reader", "owner"))
+        try:
+            await connection.execute(script)
         finally:
             await connection.close()
 

@@ -1,4 +1,4 @@
-"""`advise`: the database indexes that live sources need. We never create them."""
+"""`advise`: the database indexes that our queries need. We never create them."""
 
 import hashlib
 import re
@@ -23,6 +23,8 @@ from .wanted_indexes import (
     for_joins,
     for_keystrokes,
     for_parent_columns,
+    for_polls,
+    for_values,
 )
 
 SMALL_TABLE_ROWS = 2000
@@ -48,10 +50,12 @@ class Advice:
 
 def needs_key(config: Config, only: str | None, path: KeyPath) -> bool:
     """Whether the advice depends on this key. `only` is the one database to advise on."""
+    confirmed = _confirmed_sources(config)
     live = [
         source
         for source in config.sources.values()
-        if (source.spec.table or source.spec.query) and not source.spec.index
+        if (source.spec.table or source.spec.query)
+        if not source.spec.index or source.spec.index.changed or source.name in confirmed
         if only is None or source.spec.database in (None, only)
     ]
     match path:
@@ -69,15 +73,30 @@ async def advise(config: Config, database_name: str) -> Advice:
     adviser, inherited = _Adviser(database, database_name), _inherited_sources(config)
     try:
         for source in config.sources.values():
-            is_queried = source.outline.is_live or source.name in inherited
-            if is_queried and source.outline.database == database_name:
-                try:
+            if source.outline.database != database_name:
+                continue
+            try:
+                if source.outline.is_live or source.name in inherited:
                     await adviser.advise_on(source, source.name in inherited)
-                except SourceFailure as failure:
-                    raise ConfigError([source.mistake_for(failure)]) from None
+                if source.spec.index:
+                    await adviser.advise_on_indexed(
+                        source, source.name in _confirmed_sources(config)
+                    )
+            except SourceFailure as failure:
+                raise ConfigError([source.mistake_for(failure)]) from None
     finally:
         await database.close()
     return adviser.advice
+
+
+def _confirmed_sources(config: Config) -> set[str]:
+    """Those with a strict argument, whose values the database is asked for even under `index`."""
+    return {
+        argument.source.name
+        for ref in (definition.ref for definition in config.refs if not definition.ref.cycle())
+        for argument in ref.arguments.values()
+        if argument.source and (argument.strict or argument.name in ref.guarded)
+    }
 
 
 def _inherited_sources(config: Config) -> set[str]:
@@ -110,12 +129,24 @@ class _Adviser:
             await self._add(source, for_parent_columns(statements.selection))
         await self._add(source, for_joins(statements.selection))
 
-    async def _obstacle(self, table: Relation) -> str | None:
+    async def advise_on_indexed(self, source: SourceDefinition, is_confirmed: bool) -> None:
+        rows, index = DatabaseRows(source, self._database), source.spec.index
+        if is_confirmed:
+            await self._add(source, [for_values(await self._database.run_within(rows.statements))])
+        if index and index.changed:
+            wanted = for_polls(await self._database.run_within(rows.change_statements))
+            if obstacle := await self._obstacle(wanted.table, is_polled=True):
+                self.advice.remarks.append(f"{source.name} {obstacle}")
+            await self._add(source, [wanted])
+
+    async def _obstacle(self, table: Relation, is_polled: bool = False) -> str | None:
         """Why the table gets no index."""
         kinds = table.table and await self._database.fetch(
             Statement(self._system.table, table.names)
         )
         if not kinds or not kinds[0][1]:
+            if is_polled:
+                return "is polled by its `changed` column; index that in the tables below it."
             return (
                 "reads a query, a view or a partitioned table. `typeahead explain` "
                 "shows its plan; if that is slow, add `index: true`."

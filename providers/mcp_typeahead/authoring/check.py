@@ -21,6 +21,7 @@ from mcp_typeahead.rows.database import DatabaseRows
 from mcp_typeahead.sql.dialects.base import Cells, Statement
 from mcp_typeahead.sql.pool import COMMAND_TIMEOUT, Database
 
+from .changed_column import change_warnings
 from .lint import file_warnings, template_errors
 from .orphans import orphan_warnings
 from .remedies import HOW_TO_SPEED_UP, with_remedy
@@ -176,6 +177,8 @@ class _Checker:
         except Timeout:
             row = None
             self._warn(definition, f"its rows could not be checked within {COMMAND_TIMEOUT:g} s")
+        if definition.spec.index and definition.spec.index.changed:
+            self._warnings += [definition.mistake_for(w) async for w in change_warnings(rows)]
         if definition.spec.index is None:
             cells = zip(list(statements.columns.parents)[::-1], reversed(row or ()), strict=False)
             every = {name: (cell,) for name, cell in cells if cell} | bound

@@ -7,6 +7,7 @@ from itertools import chain
 
 from mcp_typeahead.config.definitions import SourceDefinition
 from mcp_typeahead.matching.tiers import Match
+from mcp_typeahead.sql.changes import ChangeStatements
 from mcp_typeahead.sql.relation import Relation
 from mcp_typeahead.sql.selection import Selection
 from mcp_typeahead.sql.statements import Statements
@@ -32,7 +33,16 @@ def for_keystrokes(source: SourceDefinition, statements: Statements) -> Iterator
         yield from for_parent_columns(statements.selection)
         if columns.rank:
             yield _on_columns(table, [columns.rank], "for empty text")
-    yield _on_columns(table, [columns.value or ""], "to look up a chosen value")
+    yield for_values(statements)
+
+
+def for_values(statements: Statements) -> WantedIndex:
+    value = statements.columns.value or ""
+    return _on_columns(statements.relation, [value], "to look up a chosen value")
+
+
+def for_polls(changes: ChangeStatements) -> WantedIndex:
+    return _on_columns(changes.statements.relation, [changes.changed], "to find the changed rows")
 
 
 def for_parent_columns(selection: Selection) -> Iterator[WantedIndex]:

@@ -61,11 +61,17 @@ def complete(
                 if parent.claim and parent.claim not in caller.claims:
                     complain(f"This source gives nothing without --claim {parent.claim}=VALUE.")
             if project.lacks_index(asked.source.name):
-                complain(
-                    "This source has no index yet, so it answers live. Run `typeahead index build`."
-                )
+                has_levels = project.config.sources[asked.source.name].spec.levels
+                meanwhile = "" if has_levels else ", so it answers live"
+                complain(f"This source has no index yet{meanwhile}. Run `typeahead index build`.")
         with redirect_stdout(sys.stderr):
-            return await project.catalog.complete(found, argument, text, typed, caller)
+            resolver = project.catalog.resolver(found, typed, caller)
+            answer = await project.catalog.complete_with(resolver, argument, text)
+        for name, texts in resolver.unknown.items():
+            complain(
+                *(f'"{each}" is not one value of "{name}", and is used as typed.' for each in texts)
+            )
+        return answer
 
     answer = with_project(file, ask)
     if as_json:

@@ -55,7 +55,7 @@ def init(
     say(*drafted.notes)
     if address.password is not None:
         say(f"The password is not in the file. Set {PASSWORD_VARIABLE} to it.")
-    say(f"Next: typeahead check {output}")
+    say(f"Next: typeahead check {output}" + f", then typeahead index build {output}" * smart)
     if not smart:
         say("To match words in any order and with typos (`match: smart`), draft with --smart.")
 
@@ -94,7 +94,7 @@ def advise(
         str | None, typer.Option(metavar="NAME", help="Which one, when several need indexes.")
     ] = None,
 ) -> None:
-    """Print the database indexes that live sources need."""
+    """Print the database indexes that our queries need."""
     from mcp_typeahead.authoring import advice, scripts
     from mcp_typeahead.config.expansion import raise_mistakes
     from mcp_typeahead.config.loading import load_config

@@ -29,15 +29,21 @@ def build_now(file: File) -> None:
 
 @app.command()
 def status(file: File) -> None:
-    """Show each index's age, rows and size."""
-    rows = [("source", "age", "rows", "size", "file")]
+    """Show each index's age, lag, rows and size."""
+    from mcp_typeahead.index.store import FileStore
+
+    rows = [("source", "age", "lag", "rows", "size", "file")]
 
     async def describe(name: str, refresher: "IndexRefresher") -> None:
         if refresher.index:
-            age = duration(refresher.age or 0)
-            rows.append((name, age, *_sizes(refresher), str(refresher.index.file)))
+            age = lag = refresher.age or 0
+            if refresher.polling and isinstance(refresher.store, FileStore):
+                lag = min(age, abs(time.time() - refresher.store.job.files.last_poll()))
+            rows.append(
+                (name, duration(age), duration(lag), *_sizes(refresher), str(refresher.index.file))
+            )
         else:
-            rows.append((name, "not built", "", "", ""))
+            rows.append((name, "not built", "", "", "", ""))
 
     _for_each_index(file, describe)
     say(*table(rows) if rows[1:] else ())

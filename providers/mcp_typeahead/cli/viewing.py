@@ -70,6 +70,8 @@ def _label(ref: Ref, argument: Argument) -> str:
     source = argument.source.name if argument.source else "free text"
     notes = [source, *["multiple"] * bool(argument.separator)]
     for parent in argument.source.parents if argument.source else ():
+        if parent.name not in argument.parent_arguments:
+            continue
         notes += [f"{parent.name} via {' and '.join(parent.via)}"] * bool(parent.via)
         notes += [f"inherits through {parent.name}"] * (parent.missing is Missing.INHERIT)
     return f"{argument.name} ({', '.join(notes + ['guarded'] * (argument.name in ref.guarded))})"

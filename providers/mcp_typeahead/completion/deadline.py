@@ -29,5 +29,9 @@ def has_passed(deadline: float) -> bool:
     return time.monotonic() > deadline - 0.002  # timers may fire a millisecond early
 
 
+def halfway_to(deadline: float) -> float:
+    return (time.monotonic() + deadline) / 2
+
+
 def count_deadline(deadline: float, count_timeout: float) -> float:
     return min(time.monotonic() + count_timeout, deadline - _SECONDS_TO_RETURN)

@@ -63,9 +63,11 @@ class _Search:
         return list(by_value.values())
 
     def _is_other_number(self, item: Item) -> bool:
-        """`typos` forgives a wrong digit, but that is another row's id."""
+        """A longer number, or one with a wrong digit, is another row's id."""
         are_numbers = self._text.isdecimal() and item.value.isdecimal()
-        return are_numbers and self._words[0] not in shown_form(item.value, item.title)
+        return are_numbers and self._words[0] not in letter_and_digit_runs(
+            shown_form(item.value.lstrip("0"), item.title)
+        )
 
     async def _compare_with(self, part: str) -> None:
         for item in await self._ask(part):

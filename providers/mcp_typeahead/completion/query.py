@@ -19,12 +19,19 @@ Parents = Mapping[str, tuple[str, ...]]
 MAX_INHERITED_VALUES = 100_000
 
 
+class NumberText(str):
+    """The text of a JSON number. SQLite must be given the number, as it takes 7 for less than "1"."""
+
+    __slots__ = ()
+
+
 class QueryKind(Enum):
     SUGGEST = auto()  # the page for the typed text
     # The value that is exactly the text. Failing that, up to two values that the text is another
     # spelling of; two show that it is ambiguous.
     RESOLVE = auto()
-    RESOLVE_EACH = auto()  # the same for each of `texts`; a wrapper does this for every source
+    EXACT = auto()  # only the first step of that, for live SQL
+    RESOLVE_EACH = auto()  # `RESOLVE` for each of `texts`; a wrapper does this for every source
     VALUES = auto()  # all values, up to one more than `MAX_INHERITED_VALUES`
     # The parent cells that are not among the query's parents, but may be other spellings of them.
     SPELLINGS = auto()
@@ -49,10 +56,17 @@ class Query:
     # How to compare a parent, where that is not left to the column that it narrows.
     compared: Mapping[str, KeyKind] = field(default_factory=dict)
     without: tuple[str, ...] = ()  # values that are neither offered nor counted
+    confirms: bool = False  # a strict value is about to be used, so a stale answer will not do
     texts: Sequence[str] = ()
 
     def resolving(self, text: str) -> "Query":
-        shared = self.caller, self.inherited, self.compared  # quicker than `replace`
+        shared = (
+            self.caller,
+            self.inherited,
+            self.compared,
+            (),
+            self.confirms,
+        )  # quicker than `replace`
         return Query(text, self.parents, self.deadline, QueryKind.RESOLVE, *shared)
 
     def key_kind(self, parent: str, of_column: KeyKind) -> KeyKind:

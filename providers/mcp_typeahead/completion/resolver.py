@@ -95,7 +95,7 @@ class ArgumentResolver:
 
     async def has_value(self, argument: Argument) -> bool:
         """Whether the source has the argument's text, perhaps for several values."""
-        await self._resolve(argument, verify=True)
+        await self._resolve(argument, verify=True, confirms=True)
         return all((argument.name, text) in self._ambiguous for text in self.unknown[argument.name])
 
     async def submit(self) -> dict[str, str]:
@@ -117,14 +117,18 @@ class ArgumentResolver:
 
     async def _accept(self, argument: Argument) -> None:
         strict = argument.strict or argument.name in self.ref.guarded
-        await self._resolve(argument, verify=strict)
+        await self._resolve(argument, verify=strict, confirms=strict)
         if strict and self.unknown[argument.name]:
             self._require_parents(argument)
             text = self.unknown[argument.name][0]
-            near = await self._near_matches(argument, text)
+            # An index may still suggest the very row that its database has just denied.
+            near = [item for item in await self._near_matches(argument, text) if item.value != text]
             hint = f"; did you mean {quoted(near[:NEAR_MATCHES])}?" if near else ""
-            problem = f'"{text}" is not a value of "{argument.name}"{hint}'
             is_ambiguous = (argument.name, text) in self._ambiguous
+            above = [a.name for a in self.ref.ancestors[argument.name] if self.items_of(a.name)]
+            cause = f" under this {' and '.join(above)}" if above else ""
+            cause = ", but a name of several" if is_ambiguous else cause
+            problem = f'"{text}" is not a value of "{argument.name}"{cause}{hint}'
             raise Refusal(problem, argument.name, text, near, is_ambiguous)
 
     async def _near_matches(self, argument: Argument, text: str) -> list[Item]:
@@ -134,12 +138,14 @@ class ArgumentResolver:
             text, lambda part: self._ask(argument, replace(query, text=part)), query.deadline
         )
 
-    async def _resolve(self, argument: Argument, *, verify: bool) -> None:
+    async def _resolve(self, argument: Argument, *, verify: bool, confirms: bool = False) -> None:
         assert argument.source
         if argument.source.is_handler and not verify:
             return  # a handler knows no other spellings, so it is asked only to verify
         texts = self.items_of(argument.name)
-        found = await self._values_for(argument, await self._narrowed(argument, ""), texts)
+        if (query := await self._narrowed(argument, "")) and confirms:
+            query = replace(query, confirms=True)
+        found = await self._values_for(argument, query, texts)
         pairs = list(zip(texts, found, strict=True))
         self._items[argument.name] = tuple(dict.fromkeys(value or text for text, value in pairs))
         self.unknown[argument.name] = [text for text, value in pairs if value is None]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mcp_typeahead.completion.errors import remedy
 from mcp_typeahead.completion.graph import TOOL_PREFIX
-from mcp_typeahead.sql.urls import Address, parse_url
+from mcp_typeahead.sql.urls import Address, MissingFileError, parse_url
 
 from .definitions import (
     Config,
@@ -45,12 +45,14 @@ def load_config(file: Path) -> Config:
 
 def _define_databases(files: list[ParsedFile], scope: Scope, config: Config) -> None:
     for entry in merged_entries(files, "databases", scope.mistakes):
-        scope.databases[entry.name] = database = _define_database(entry, scope)
+        scope.databases[entry.name] = database = _define_database(entry, scope, config)
         if database:
             config.databases[database.name] = database
 
 
-def _define_database(entry: Entry[DatabaseSpec], scope: Scope) -> DatabaseDefinition | None:
+def _define_database(
+    entry: Entry[DatabaseSpec], scope: Scope, config: Config
+) -> DatabaseDefinition | None:
     spec, origin = entry.spec, entry.origin
     if spec is None or entry.lost("url", "password"):
         return None
@@ -58,6 +60,8 @@ def _define_database(entry: Entry[DatabaseSpec], scope: Scope) -> DatabaseDefini
     try:
         url = parse_url(spec.url.get_secret_value(), origin.folder, password)
     except ValueError as error:
+        if isinstance(error, MissingFileError):
+            config.inputs.add(error.file)  # a refused edit is tried again when the file is back
         scope.report(origin.at("url"), f'database "{entry.name}": {error}')
         return None
     address = Address(url, spec.pool_size, spec.pgbouncer)

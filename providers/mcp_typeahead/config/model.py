@@ -50,6 +50,13 @@ class ParentSpec(Spec):
 class IndexSpec(Spec):
     refresh: Duration = 600
     """How old the index may get before it is built anew. Default: 10m."""
+    changed: str | None = None
+    """A timestamp or counter column that grows with each insert and update. Changed rows are then
+    found at once, with no rebuild."""
+    key: Names = []
+    """The columns that identify a row, for changed. Default: the primary key."""
+    poll: Duration = 1
+    """How often the changed rows are read. Default: 1s."""
 
 
 def _as_record(item: Any) -> Any:
@@ -105,6 +112,8 @@ class SourceSpec(Spec):
     """The file names that a folder offers, such as *.md. Default: all."""
     levels: str | None = Field(None, min_length=1)
     """The values are paths with this separator, and are completed one level at a time."""
+    refresh: Duration | None = None
+    """How often a loader is called again. Default: never."""
     encoding: str = "utf-8"
     """The file's encoding, such as cp1252 or utf-16. Default: utf-8."""
     quoting: bool = True
@@ -145,7 +154,7 @@ class SourceSpec(Spec):
     cache: DurationOrOff = 0
     """How long a live answer is reused. Default: off."""
     index: Indexing = None
-    """Answer from a local copy of the rows: true, or {refresh: 10m}."""
+    """Answer from a local copy of the rows: true, or a mapping with refresh and changed."""
 
     @property
     def kinds(self) -> list[SourceKind]:
@@ -228,8 +237,13 @@ class ResourceSpec(ContentSpec):
     """Default: text/plain with a template, else application/json."""
 
 
+class ToolArgumentSpec(ArgumentSpec):
+    type: Literal["string", "integer", "number"] = "string"
+    """The JSON type that our own tool asks for. SQL gets a number as a number."""
+
+
 class ToolSpec(ContentSpec):
-    arguments: dict[str, ArgumentSpec] = {}
+    arguments: dict[str, ToolArgumentSpec] = {}
     """The arguments, in the forms of a prompt's. For a host's tool, a.b reaches into an object."""
 
 

@@ -20,7 +20,7 @@ _KEYS_OF = {
     SourceKind.FILE: _ROWS | {"encoding", "quoting"},
     SourceKind.TABLE: _SQL | {"where"},
     SourceKind.QUERY: _SQL,
-    SourceKind.LOADER: _ROWS,
+    SourceKind.LOADER: _ROWS | {"refresh"},
     SourceKind.HANDLER: _EVERY_KIND | {"timeout"},
     SourceKind.FOLDER: {"glob", "timeout"},
 }
@@ -38,7 +38,9 @@ def define_source(entry: Entry[SourceSpec], scope: Scope) -> SourceDefinition | 
     kind = spec.kinds[0]
     for key in spec.model_fields_set - _KEYS_OF[kind] - {kind}:
         takers = " or ".join(other for other, keys in _KEYS_OF.items() if key in keys)
-        scope.report(origin.at(key), f'"{key}" is for a {takers} source, not {kind}; remove it')
+        is_nested = key == "refresh" and "index" in _KEYS_OF[kind]
+        advice = "write `index: {refresh: …}`" if is_nested else "remove it"
+        scope.report(origin.at(key), f'"{key}" is for a {takers} source, not {kind}; {advice}')
 
     database = None
     in_sql: tuple[str, ...] = ()
@@ -86,6 +88,11 @@ def _sql_problems(spec: SourceSpec, dialect: lexer.DialectName) -> Iterator[tupl
         yield "typos", "live SQL cannot match typos; add `index: true`, or remove `typos`"
     if spec.levels and not spec.index:
         yield "levels", "live SQL cannot complete by level; add `index: true`"
+    if spec.index and not spec.index.changed:
+        for key in spec.index.model_fields_set & {"key", "poll"}:
+            yield "index", f"`{key}` needs `changed`, the column that shows which rows are new"
+    elif spec.index and spec.query and not spec.index.key:
+        yield "index", "a query has no primary key; add `key` with the column that identifies a row"
     if spec.index:
         for name in lexer.placeholders(spec.query or spec.where or "", dialect):
             yield (

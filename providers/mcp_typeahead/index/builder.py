@@ -1,5 +1,6 @@
 """Writes an index. Rows and keys are sorted on disk, so memory hardly grows with the rows."""
 
+import asyncio
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
@@ -8,18 +9,17 @@ from mcp_typeahead.matching.keys import KeyKind
 from mcp_typeahead.rows.row import RowReader
 
 from .blocks import BlockWriter
+from .changes.stamps import Start, read_start
 from .dictionary_writer import DictionaryWriters, Entry, scratch_database
 from .layout import Layout
-from .matchers import MATCHERS
 from .matchers.base import NAMES, VALUE_MARK
-from .parents import ParentKeys
 from .repeats import RepeatsWriter
-from .row_sorter import RowSorter
+from .row_keys import MAX_TEXT_LENGTH, RowKeys
+from .row_sorter import RowEncoder, RowSorter
 from .row_table import ROWS_IN_BLOCK, write_rows
 
 Progress = Callable[[str, int], None]
 
-MAX_TEXT_LENGTH = 10_000
 _KEYS_BATCH = 16 * ROWS_IN_BLOCK
 _REPORT_EVERY = 400 * _KEYS_BATCH
 
@@ -28,53 +28,60 @@ def no_progress(stage: str, rows: int) -> None:
     pass
 
 
-def build(blocks: BlockWriter, layout: Layout, rows: RowReader, progress: Progress) -> None:
+def build(
+    blocks: BlockWriter,
+    unless_digest: str | None,
+    layout: Layout,
+    rows: RowReader,
+    progress: Progress,
+) -> bool:
+    """Writes nothing, and returns false, if the rows are those of an index with that digest."""
+    changes = rows.changes()  # asked first, so that no change falls between it and the rows
+    start: Start | None = asyncio.run(read_start(changes)) if changes else None
     with scratch_database() as for_keys:
-        writers = DictionaryWriters(blocks, for_keys)
+        writers, encoder = DictionaryWriters(blocks, for_keys), RowEncoder(layout)
         with scratch_database() as for_rows:
-            sorter, copied = RowSorter(for_rows, layout.matching), 0
+            sorter, copied = RowSorter(for_rows), 0
             # All rows are copied before any sorting, so that their database is soon released.
-            for copied in sorter.add(rows.stream()):
+            for copied in sorter.add(encoder.encoded(rows.stream())):
                 progress("copying", copied)
+            kinds = dict(rows.key_kinds())
+            if (digest := repr((encoder.digest, start, kinds))) == unless_digest:
+                return False
             progress("ranking", copied)
-            kept = _write_rows_and_keys(sorter, layout, writers, progress)
+            kept = _write_rows_and_keys(sorter, layout, encoder.is_rich, writers, progress)
         progress("sorting", copied)
         repeats = RepeatsWriter()
         for name, entries in writers.sorted_entries():
             writers.write(name, _noting_repeats(entries, repeats) if name == NAMES else entries)
+        writers.write_numbers()
     repeats.write(blocks, kept)
-    blocks.contents |= {"rows_read": copied, "rows": kept}
-    blocks.contents |= {"is_rich": sorter.is_rich, "copied_value": sorter.copied_value}
-    kinds = dict(rows.key_kinds())
+    blocks.contents |= {"rows_read": copied, "rows": kept, "digest": digest, "start": start}
+    blocks.contents |= {"is_rich": encoder.is_rich, "copied_value": sorter.copied_value}
     blocks.contents |= {"value_kind": kinds.pop(None, KeyKind.TEXT), "parent_kinds": kinds}
     blocks.finish()
+    return True
 
 
 def _write_rows_and_keys(
-    sorter: RowSorter, layout: Layout, writers: DictionaryWriters, progress: Progress
+    sorter: RowSorter, layout: Layout, is_rich: bool, writers: DictionaryWriters, progress: Progress
 ) -> int:
-    aliases_end = 3 + layout.alias_count
-    keys = MATCHERS[layout.matching.mode].Keys(writers, layout.matching)
-    parents = [(aliases_end + at, ParentKeys(writers, at)) for at in range(len(layout.parents))]
-    rows, count = sorter.best_first(), 0
-    while batch := list(islice(rows, _KEYS_BATCH)):
-        write_rows(writers.blocks, batch, sorter.is_rich)
-        lengths = [len(row[at]) for at in (0, 1, *range(3, aliases_end)) for row in batch]
+    keys, records, count = RowKeys(writers, layout), sorter.best_first(), 0
+    while batch := list(islice(records, _KEYS_BATCH)):
+        ranks, rows = zip(*batch, strict=True)
+        write_rows(writers.blocks, rows, is_rich, ranks if layout.has_keys else ())
+        lengths = keys.matched_lengths(rows)
         if max(lengths) > MAX_TEXT_LENGTH:
             raise SourceFailure(
                 f"a value, title or search text is longer than {MAX_TEXT_LENGTH:,} characters; "
                 "shorten it, or make that column the description"
             )
-        for number, row in enumerate(batch, count):
-            keys.add(number, row[0], row[1], row[3:aliases_end])
-            for at, parent in parents:
-                if row[at]:
-                    parent.add(number, row[at])
+        for number, row in enumerate(rows, count):
+            keys.add(number, row)
         writers.limit_memory(sum(lengths))
         if count % _REPORT_EVERY == 0:
             progress("matching", count)
         count += len(batch)
-    keys.finish()
     return count
 
 

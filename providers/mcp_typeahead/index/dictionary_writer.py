@@ -1,4 +1,4 @@
-"""Writes the dictionaries that `dictionary.py` describes. SQLite sorts their keys, on disk."""
+"""Writes the dictionaries that `stored_dictionary.py` describes. SQLite sorts their keys, on disk."""
 
 import sqlite3
 from array import array
@@ -14,8 +14,9 @@ from pyroaring import BitMap
 from mcp_typeahead.matching.fold import shared_start
 
 from .blocks import BlockWriter
-from .dictionary import BITMAP_MARK, SHORTEST_STORED_RUN, as_bitmap, run_key, union_of
+from .dictionary import as_bitmap, union_of
 from .layout import RowSet
+from .stored_dictionary import BITMAP_MARK, SHORTEST_STORED_RUN, run_key
 
 _KEYS_IN_PAGE = 64
 _NUMBER_BYTES_IN_PAGE = 2048
@@ -37,14 +38,15 @@ def scratch_database() -> closing[sqlite3.Connection]:
     return closing(database)
 
 
-class DictionaryWriters:
-    def __init__(self, blocks: BlockWriter, scratch: sqlite3.Connection) -> None:
-        self.blocks = blocks
-        self._scratch = scratch
-        self._characters = 0
+class KeyWriters:
+    """Collects the keys of rows, until a subclass moves them on."""
+
+    def __init__(self) -> None:
         self._postings: dict[str, Postings] = {}
         self._expand: dict[str, Expand | None] = {}
         self._by_prefix: set[str] = set()
+        self.numbers: dict[str, array[int]] = {}
+        self.first_row = 0
 
     def new(self, name: str, *, by_prefix: bool = True, expand: Expand | None = None) -> Postings:
         """Append each number to its key in the result. Unions are stored only `by_prefix`.
@@ -52,10 +54,21 @@ class DictionaryWriters:
         With `expand`, append to texts instead. It gives a text's keys, once for many numbers.
         """
         self._expand[name] = expand
-        self._scratch.execute(f'CREATE TABLE "{name}" (key, numbers)')
         self._by_prefix |= {name} if by_prefix else set()
         self._postings[name] = defaultdict(partial(array, "I"))
         return self._postings[name]
+
+    def new_numbers(self, name: str) -> "array[int]":
+        """A plain array that lies beside the dictionaries."""
+        return self.numbers.setdefault(name, array("I"))
+
+
+class DictionaryWriters(KeyWriters):
+    def __init__(self, blocks: BlockWriter, scratch: sqlite3.Connection) -> None:
+        super().__init__()
+        self.blocks = blocks
+        self._scratch = scratch
+        self._characters = 0
 
     def limit_memory(self, new_characters: int) -> None:
         self._characters += new_characters
@@ -92,8 +105,13 @@ class DictionaryWriters:
             directory = ["\0".join([*first_keys, ""]).encode(), pages, unions.runs, unions.blocks]
             self.blocks.contents[name] = [self.blocks.add(bytes(part)) for part in directory]
 
+    def write_numbers(self) -> None:
+        for name, numbers in self.numbers.items():
+            self.blocks.contents[name] = self.blocks.add(bytes(numbers))
+
     def _move_to_disk(self, *names: str) -> None:
         for name in names:
+            self._scratch.execute(f'CREATE TABLE IF NOT EXISTS "{name}" (key, numbers)')
             postings = self._postings[name]
             # A bytearray binds faster than any other buffer.
             entries: Iterable[tuple[str, bytearray]]

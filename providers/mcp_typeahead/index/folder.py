@@ -9,12 +9,15 @@ import unicodedata
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from filelock import FileLock
 
 from .blocks import BlockReader, BlockWriter, Damaged
 from .layout import VERSION
+
+# Takes the digest of rows that need no new file, and returns whether it wrote one.
+Write = Callable[[BlockWriter, str | None], bool]
 
 
 class Owner(NamedTuple):
@@ -30,35 +33,55 @@ class IndexFiles:
         self._owner = owner
         readable = re.sub("[^A-Za-z0-9_]", "_", owner.source)[:40]
         self._owner_prefix = f"{readable}-{_digest(tuple(owner))}"
+        self._note = folder / f"{self._owner_prefix}.read"  # when the rows were last read
         self._stem = f"{self._owner_prefix}-{_digest((VERSION, sys.byteorder, unicodedata.unidata_version, definition))}"
 
     def finished(self) -> dict[int, Path]:
-        """By the time at which their rows were read, in nanoseconds."""
+        """By the time at which their rows were last read, in nanoseconds."""
         named = re.compile(rf"{self._stem}-(\d+)\.index")
         found = ((named.fullmatch(file.name), file) for file in self.folder.glob(f"{self._stem}-*"))
-        return {int(match[1]): file for match, file in found if match}
+        read_again = {}
+        with suppress(OSError, ValueError):
+            name, time_ns = self._note.read_text("ascii").split()
+            read_again[name] = int(time_ns)
+        return {read_again.get(file.name, int(match[1])): file for match, file in found if match}
 
-    def add(self, write: Callable[[BlockWriter], None], unless_newer_than_ns: int) -> None:
-        """Write a new file, unless another process has done so while we waited for the lock."""
+    def add(self, write: Write, unless_newer_than_ns: int, keeps_same: bool) -> None:
+        """Write a new file, unless another process has done so while we waited for the lock.
+
+        With `keeps_same`, the file of that time stays if it has the same rows.
+        """
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with FileLock(self.folder / f"{self._owner_prefix}.lock", mode=0o600):
-            if max(self.finished(), default=0) > unless_newer_than_ns:
+            if max(files := self.finished(), default=0) > unless_newer_than_ns:
                 return
             self._remove("*.draft")  # left by a build that was killed
-            stem = f"{self._stem}-{max(time.time_ns(), unless_newer_than_ns + 1)}"
-            draft = self.folder / f"{stem}.draft"
+            newest = files.get(unless_newer_than_ns) if keeps_same else None
+            time_ns = max(time.time_ns(), unless_newer_than_ns + 1)
+            draft = self.folder / f"{self._stem}-{time_ns}.draft"
             try:
                 draft.touch(mode=0o600)
                 with draft.open("wb") as stream:
-                    blocks = BlockWriter(stream, stem)
+                    blocks = BlockWriter(stream, draft.stem)
                     blocks.contents["owner"] = self._owner.project, self._owner.source
-                    write(blocks)
-                    stream.flush()
-                    os.fsync(stream.fileno())
-                finished = draft.rename(draft.with_suffix(".index"))
+                    if write(blocks, _contents_of(newest).get("digest") if newest else None):
+                        stream.flush()
+                        os.fsync(stream.fileno())
+                        newest = None
+                newest = newest or draft.rename(draft.with_suffix(".index"))
             finally:
                 draft.unlink(missing_ok=True)
-            self._remove("*", but=finished)
+            self._note.touch(mode=0o600)
+            self._note.write_text(f"{newest.name} {time_ns}", "ascii")
+            self._remove("*", but=newest)
+
+    def note_poll(self) -> None:
+        with suppress(OSError):
+            os.utime(self._note)
+
+    def last_poll(self) -> float:
+        """When some process last read the changed rows, or else ended a build."""
+        return self._note.stat().st_mtime if self._note.exists() else 0
 
     def _remove(self, pattern: str, but: Path | None = None) -> None:
         for file in self.folder.glob(f"{self._owner_prefix}-{pattern}"):
@@ -70,11 +93,16 @@ class IndexFiles:
 def remove_unused(folder: Path, project: str, sources: Collection[str]) -> None:
     """Remove the files that this YAML file built for any source but these."""
     for file in folder.glob("*.index"):
-        with suppress(OSError, Damaged):
-            with file.open("rb") as stream:
-                owner = BlockReader(stream, file.stem).contents.get("owner")
-            if owner and owner[0] == project and owner[1] not in sources:
+        owner = _contents_of(file).get("owner")
+        if owner and owner[0] == project and owner[1] not in sources:
+            with suppress(OSError):
                 file.unlink()
+
+
+def _contents_of(file: Path) -> dict[str, Any]:
+    with suppress(OSError, Damaged), file.open("rb") as stream:
+        return BlockReader(stream, file.stem).contents
+    return {}
 
 
 def _digest(facts: object) -> str:

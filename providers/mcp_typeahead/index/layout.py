@@ -14,6 +14,8 @@ NO_ROWS = FrozenBitMap()
 
 # Ends the folded text within a key. The fold leaves no hyphen, so none is ever looked for.
 END = "-"
+# The dictionary of each row's key, followed by a digest of the row.
+KEYS = "keys"
 
 
 @dataclass(frozen=True)
@@ -21,3 +23,4 @@ class Layout:
     matching: Matching
     parents: tuple[str, ...] = ()
     alias_count: int = 0
+    has_keys: bool = False  # with `changed`: a row is found by its key, and its rank is kept

@@ -6,7 +6,7 @@ from mcp_typeahead.completion.query import Query
 from mcp_typeahead.matching.keys import KeyKind, loosest_key
 
 from .dictionary import Dictionaries
-from .dictionary_writer import DictionaryWriters
+from .dictionary_writer import KeyWriters
 from .layout import RowSet
 
 _THEN = "\x1f"  # in a key of the spellings, between the loosest form and the cell
@@ -15,7 +15,7 @@ _THEN = "\x1f"  # in a key of the spellings, between the loosest form and the ce
 class ParentKeys:
     """Writes one parent: each cell with its rows, and how the cells are spelled."""
 
-    def __init__(self, writers: DictionaryWriters, position: int) -> None:
+    def __init__(self, writers: KeyWriters, position: int) -> None:
         self._rows = writers.new(f"parent {position}", by_prefix=False)
         self._spellings = writers.new(f"parent {position} spellings", by_prefix=False)
 

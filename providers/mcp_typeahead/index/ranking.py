@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from itertools import islice
 
 import numpy as np
@@ -10,14 +11,24 @@ from mcp_typeahead.completion.answer import FETCH_SIZE
 
 from .dictionary import union_of
 from .layout import RowSet
-from .repeats import Repeats, numbers_in
+from .repeats import Numbers, Repeats, numbers_in
 
 _SECONDS_BETWEEN_PAUSES = 0.003
 
 
+BestRows = Callable[[RowSet, int], Numbers]  # so many of these rows, best first
+
+
+def lowest_rows(rows: RowSet, count: int) -> Numbers:
+    return numbers_in(rows[:count] if len(rows) > count else rows)
+
+
 class Ranking:
-    def __init__(self, allowed: RowSet | None, repeats: Repeats | None, rows_differ: bool) -> None:
+    def __init__(
+        self, allowed: RowSet | None, repeats: Repeats | None, rows_differ: bool, best: BestRows
+    ) -> None:
         """`allowed` is None for all rows. If `rows_differ`, a value's rows may not all match."""
+        self._best = best
         self._allowed = allowed
         self._repeats = repeats
         self._rows_differ = rows_differ
@@ -51,7 +62,7 @@ class Ranking:
         if self.is_full:
             return
         if self._repeats is None:
-            first = list(islice(rows, FETCH_SIZE))
+            first = self._best(rows, FETCH_SIZE).tolist()
             self._row_of_value.update(zip(first, first, strict=True))
         elif self._rows_differ:
             self._take(self._repeats.with_better_rows(rows, self._allowed), self._repeats)
@@ -75,7 +86,7 @@ class Ranking:
     def _take(self, rows: RowSet, repeats: Repeats) -> None:
         start, size = 0, 128
         while start < len(rows) and not self.is_full:
-            numbers = numbers_in(rows[start : start + size])
+            numbers = self._best(rows, start + size)[start:]
             values = repeats.value_of[numbers]
             if start:  # most rows repeat a value, so leave those out in bulk
                 firsts = np.sort(np.unique(values, return_index=True)[1])[:FETCH_SIZE]

@@ -12,6 +12,8 @@ from mcp_typeahead.observability.throttle import ErrorLogThrottle
 
 from .blocks import Damaged
 from .builder import Progress, no_progress
+from .changes import stamps
+from .changes.polling import Polling
 from .reader import Index
 from .store import IndexStore
 
@@ -20,7 +22,13 @@ log = logging.getLogger("mcp_typeahead")
 
 class IndexRefresher:
     def __init__(
-        self, name: str, store: IndexStore, refresh: float = NEVER, *, builds: bool = True
+        self,
+        name: str,
+        store: IndexStore,
+        refresh: float = NEVER,
+        poll: float = NEVER,
+        *,
+        builds: bool = True,
     ) -> None:
         self._name = name
         self._refresh = refresh
@@ -29,7 +37,11 @@ class IndexRefresher:
         self._lost_index = asyncio.Event()
         self.subject = f'the index of source "{name}"'
         self._error_log = ErrorLogThrottle(self.subject)
+        self._incoming: Index | None = None  # takes over once it has the changes
+        self._has_reread = self._met_damage = False
         self.store = store
+        changes = store.changes()
+        self.polling = changes and Polling(f'source "{name}"', changes, poll)
         self.index: Index | None = None
         self.failure: SourceFailure | None = None
         self.has_tried = asyncio.Event()  # there is an index, or a failure that says why not
@@ -43,27 +55,71 @@ class IndexRefresher:
     def is_building(self) -> bool:
         return self._builds and self.failure is None
 
+    @property
+    def is_behind(self) -> bool:
+        """Whether the database has changes that the index will not show within a poll."""
+        return bool(self.polling and self.polling.follower and self.polling.follower.is_behind)
+
     async def run(self) -> None:
         """Until it is cancelled."""
-        with telemetry.reporting_index_age(self._name, lambda: self.age):
-            failures = 0
-            while self._builds:
-                age = self.age
-                if age is not None and age < self._refresh:
-                    await self._wait(self._refresh - age)
-                elif await self._try_to_build():
-                    failures = 0
-                    await self._wait(self._refresh)
-                else:
-                    failures += 1
-                    await asyncio.sleep(self.store.pause_after(failures))
-                self.open_newest()
+        with telemetry.reporting("typeahead.index.age", self._name, lambda: self.age):
+            async with asyncio.TaskGroup() as tasks:
+                if self.polling:
+                    tasks.create_task(self._poll(self.polling))
+                await self._build_when_due()
+
+    async def _poll(self, polling: Polling) -> None:
+        on_poll = self.store.note_poll if self._builds else lambda: None
+        with telemetry.reporting(
+            "typeahead.index.lag", self._name, lambda: polling.lag or self.age
+        ):
+            await polling.run(on_poll, self.discard)
+
+    async def _build_when_due(self) -> None:
+        failures = 0
+        if not self._builds:
+            self.has_tried.set()
+        while self._builds:
+            age = self.age
+            if age is not None and age < self._refresh and not self._is_due_early(age):
+                await self._wait(self._refresh - age)
+            elif await self._try_to_build():
+                failures = 0
+                await self._take_incoming()
+                await self._wait(self._refresh)
+            else:
+                failures += 1
+                await asyncio.sleep(self.store.pause_after(failures))
+            self.open_newest()
+            await self._take_incoming()
+
+    def _is_due_early(self, age: float) -> bool:
+        if not (follower := self.polling and self.polling.follower):
+            return False
+        if follower.wants_rebuild:
+            self._has_reread = False
+            return True
+        # Once, for transactions that committed late among more rows than are watched.
+        if follower.start.may_be_open and age > stamps.LONGEST_TRANSACTION and not self._has_reread:
+            self._has_reread = True
+            return True
+        return False
+
+    async def _take_incoming(self) -> None:
+        incoming, self._incoming = self._incoming, None
+        if incoming and self.polling:
+            try:
+                await self.polling.catch_up(incoming)
+            except Damaged:
+                return self.discard(self.index)
+            self.index = incoming
+        return None
 
     def open_newest(self) -> None:
         # A build elsewhere may replace the file while we open it. Then we take the next.
         while (born_ns := self.store.newest_ns()) > self._seen_ns:
             try:
-                self.index = self.store.open(born_ns)
+                self._offer(self.store.open(born_ns))
                 self.has_tried.set()
             except FileNotFoundError:
                 continue
@@ -76,12 +132,22 @@ class IndexRefresher:
                 return
             self._seen_ns = born_ns
 
-    async def rebuild(self, progress: Progress = no_progress) -> None:
-        await self.store.build(self._seen_ns, progress)
+    def _offer(self, index: Index) -> None:
+        if self.polling and self.index and self._builds:
+            self._incoming = index
+            return
+        self.index = index
+        if self.polling:
+            self.polling.follow(index)
+
+    async def rebuild(self, progress: Progress = no_progress, *, keeps_same: bool = False) -> None:
+        await self.store.build(self._seen_ns, keeps_same, progress)
         self.open_newest()
 
-    def discard(self, damaged: Index) -> None:
+    def discard(self, damaged: Index | None) -> None:
         if damaged is self.index:
+            if self.polling:
+                self.polling.follow(None)
             self._report_damage()
             self.index = None
             self.has_tried.clear()
@@ -90,7 +156,7 @@ class IndexRefresher:
     async def _try_to_build(self) -> bool:
         started = time.monotonic()
         try:
-            await self.rebuild()
+            await self.rebuild(keeps_same=self.index is not None and not self._met_damage)
             if self.index is None and self.failure:
                 return False
         except Exception as error:  # noqa: BLE001 (queries that wait must hear of any failure)
@@ -99,7 +165,7 @@ class IndexRefresher:
             self._error_log.report(f"cannot be built: {failure}", failure.detail)
             self.has_tried.set()
             return False
-        self.failure = None
+        self.failure, self._met_damage = None, False
         self._error_log.clear()
         log.debug("built %s in %.1f s", self.subject, time.monotonic() - started)
         return True
@@ -111,4 +177,5 @@ class IndexRefresher:
         self._lost_index.clear()
 
     def _report_damage(self) -> None:
+        self._met_damage = True
         log.warning("%s is damaged, and is built anew", self.subject)

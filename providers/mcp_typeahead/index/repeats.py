@@ -81,11 +81,14 @@ class Repeats:
         values = distinct(self.value_of[numbers_in(repeated)])
         if allowed is None:
             return rows | as_bitmap(values.tobytes())
+        return rows | (self.rows_of(values) & allowed)
+
+    def rows_of(self, values: Numbers) -> RowSet:
         by_value, their_values = self._by_value
         starts = their_values.searchsorted(values)
         lengths = their_values.searchsorted(values, "right") - starts
         places = np.repeat(starts - lengths.cumsum() + lengths, lengths) + np.arange(lengths.sum())
-        return rows | (as_bitmap(by_value[places].tobytes()) & allowed)
+        return as_bitmap(by_value[places].tobytes())
 
     @cached_property
     def _by_value(self) -> tuple[Numbers, Numbers]:

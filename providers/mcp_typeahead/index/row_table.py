@@ -1,8 +1,10 @@
 """What an answer shows of each row: its value, title and description, by row number."""
 
+import json
 from collections.abc import Sequence
 
 from mcp_typeahead.completion.answer import Item
+from mcp_typeahead.rows.row import Rank
 
 from .blocks import BlockReader, BlockWriter
 
@@ -10,11 +12,19 @@ from .blocks import BlockReader, BlockWriter
 ROWS_IN_BLOCK = 8
 
 
-def write_rows(blocks: BlockWriter, rows: Sequence[Sequence[str]], is_rich: bool) -> None:
-    """These must be the file's first blocks, and every call but the last must fill them."""
+def write_rows(
+    blocks: BlockWriter, rows: Sequence[Sequence[str]], is_rich: bool, ranks: Sequence[Rank]
+) -> None:
+    """These must be the file's first blocks, and every call but the last must fill them.
+
+    `ranks` may be empty. Only changed rows need them, to find their place.
+    """
     cells = ["\0".join(row[:3]) for row in rows] if is_rich else [row[0] for row in rows]
     for start in range(0, len(cells), ROWS_IN_BLOCK):
-        blocks.add("\0".join(cells[start : start + ROWS_IN_BLOCK]).encode())
+        block = cells[start : start + ROWS_IN_BLOCK]
+        if ranks:
+            block.append(json.dumps(ranks[start : start + ROWS_IN_BLOCK], default=list))
+        blocks.add("\0".join(block).encode())
 
 
 def read_rows(blocks: BlockReader, numbers: Sequence[int]) -> Sequence[str | Item]:
@@ -27,3 +37,9 @@ def read_rows(blocks: BlockReader, numbers: Sequence[int]) -> Sequence[str | Ite
         value, title, description = block.decode().split("\0")[at : at + 3]
         items.append(Item(value, title or None, description or None))
     return items
+
+
+def read_rank(blocks: BlockReader, number: int) -> Rank:
+    [block] = blocks.read_all([number // ROWS_IN_BLOCK])
+    rank = json.loads(block.rpartition(b"\0")[2].decode())[number % ROWS_IN_BLOCK]
+    return bytes(rank) if isinstance(rank, list) else rank

@@ -4,7 +4,7 @@ import time
 from typing import Protocol
 
 from mcp_typeahead.completion.deadline import NEVER
-from mcp_typeahead.rows.row import RowReader
+from mcp_typeahead.rows.row import ChangeReader, RowReader
 from mcp_typeahead.user_code.threads import in_daemon_thread
 
 from .builder import Progress
@@ -27,11 +27,21 @@ class IndexStore(Protocol):
     def open(self, born_ns: int) -> Index:
         """Raises `Damaged`, or `FileNotFoundError` when a newer index has replaced it."""
 
-    async def build(self, newer_than_ns: int, progress: Progress) -> None:
-        """Return once there is an index newer than that, or raise a `SourceFailure`."""
+    async def build(self, newer_than_ns: int, keeps_same: bool, progress: Progress) -> None:
+        """Return once there is an index newer than that, or raise a `SourceFailure`.
+
+        With `keeps_same`, that may be the same file, if the rows have not changed.
+        """
 
     def pause_after(self, failures: int) -> float:
         """Seconds to wait before a failed build is tried again."""
+
+    def changes(self) -> ChangeReader | None:
+        return None
+
+    def note_poll(self) -> None:
+        """For `index status`, in another process."""
+        return
 
 
 class MemoryStore(IndexStore):
@@ -52,7 +62,7 @@ class MemoryStore(IndexStore):
     def open(self, born_ns: int) -> Index:
         return self._index
 
-    async def build(self, newer_than_ns: int, progress: Progress) -> None:
+    async def build(self, newer_than_ns: int, keeps_same: bool, progress: Progress) -> None:
         await in_daemon_thread(self.build_now)
 
     def pause_after(self, failures: int) -> float:
@@ -74,8 +84,14 @@ class FileStore(IndexStore):
             raise FileNotFoundError
         return Index.from_file(file, self.job.layout, counts=self._counts)
 
-    async def build(self, newer_than_ns: int, progress: Progress) -> None:
-        await build_in_worker(self.job, newer_than_ns, progress)
+    async def build(self, newer_than_ns: int, keeps_same: bool, progress: Progress) -> None:
+        await build_in_worker(self.job, newer_than_ns, keeps_same, progress)
 
     def pause_after(self, failures: int) -> float:
         return min(2.0 ** min(failures - 1, 10), _LONGEST_PAUSE)
+
+    def changes(self) -> ChangeReader | None:
+        return self.job.rows.changes()
+
+    def note_poll(self) -> None:
+        self.job.files.note_poll()

@@ -35,13 +35,16 @@ class Job:
     rows: RowReader  # must survive pickling
 
 
-async def build_in_worker(job: Job, newer_than_ns: int, progress: Progress) -> None:
+async def build_in_worker(
+    job: Job, newer_than_ns: int, keeps_same: bool, progress: Progress
+) -> None:
     """Returns once there is a file newer than that, or raises a `SourceFailure`."""
     turns = _TURNS.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(BUILDS_AT_ONCE))
     async with turns:
         # Followed by a thread, since some event loops on Windows cannot start a process.
         worker = _start(job)
-        following = in_daemon_thread(partial(_follow, worker, (job, newer_than_ns), progress))
+        orders = job, newer_than_ns, keeps_same
+        following = in_daemon_thread(partial(_follow, worker, orders, progress))
         try:
             await asyncio.shield(following)
         finally:
@@ -62,7 +65,7 @@ def _start(job: Job) -> subprocess.Popen[bytes]:
         raise SourceFailure(f"cannot start a build: {error.strerror}") from None
 
 
-def _follow(worker: subprocess.Popen[bytes], orders: tuple[Job, int], progress: Progress) -> None:
+def _follow(worker: subprocess.Popen[bytes], orders: object, progress: Progress) -> None:
     assert worker.stdin and worker.stdout
     with worker:
         with suppress(BrokenPipeError):  # its status says why
@@ -78,13 +81,15 @@ def _follow(worker: subprocess.Popen[bytes], orders: tuple[Job, int], progress: 
 
 
 def main() -> None:
-    job, newer_than_ns = pickle.load(sys.stdin.buffer)
+    job, newer_than_ns, keeps_same = pickle.load(sys.stdin.buffer)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     gc.disable()  # a build makes millions of objects, and no cycles
     if hasattr(os, "nice"):
         os.nice(10)
     try:
-        build_here(job, newer_than_ns, lambda stage, rows: _report(stage=stage, rows=rows))
+        build_here(
+            job, newer_than_ns, keeps_same, lambda stage, rows: _report(stage=stage, rows=rows)
+        )
     except SourceFailure as failure:
         _report(failure=str(failure), detail=failure.detail[:2000], key=failure.key)
     except (OSError, sqlite3.Error) as error:
@@ -95,10 +100,13 @@ def main() -> None:
 
 
 def build_here(
-    job: Job, newer_than_ns: int | None = None, progress: Progress = no_progress
+    job: Job,
+    newer_than_ns: int | None = None,
+    keeps_same: bool = False,
+    progress: Progress = no_progress,
 ) -> None:
     write = partial(build, layout=job.layout, rows=job.rows, progress=progress)
-    job.files.add(write, time.time_ns() if newer_than_ns is None else newer_than_ns)
+    job.files.add(write, time.time_ns() if newer_than_ns is None else newer_than_ns, keeps_same)
 
 
 def _report(**fields: object) -> None:

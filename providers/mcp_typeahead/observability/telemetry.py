@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 
 from opentelemetry import metrics, trace
 from opentelemetry.context import Context
@@ -17,26 +18,26 @@ DURATION = _METER.create_histogram(
 ERRORS = _METER.create_counter("typeahead.source.errors")
 CACHE_HITS = _METER.create_counter("typeahead.source.cache_hits")
 OMITTED_TOTALS = _METER.create_counter("typeahead.source.omitted_totals")
-_INDEX_AGES: dict[Callable[[], float | None], str] = {}
+Seconds = Callable[[], float | None]  # None while there is no index
+_GAUGES: dict[str, dict[Seconds, str]] = {"typeahead.index.age": {}, "typeahead.index.lag": {}}
 
 
 @contextmanager
-def reporting_index_age(source: str, age_of: Callable[[], float | None]) -> Iterator[None]:
-    """`age_of` gives seconds, or None while there is no index."""
-    _INDEX_AGES[age_of] = source
+def reporting(gauge: str, source: str, seconds: Seconds) -> Iterator[None]:
+    _GAUGES[gauge][seconds] = source
     try:
         yield
     finally:
-        del _INDEX_AGES[age_of]
+        del _GAUGES[gauge][seconds]
 
 
-def _index_ages(_: metrics.CallbackOptions) -> Iterator[metrics.Observation]:
-    for age_of, source in list(_INDEX_AGES.items()):
-        if (age := age_of()) is not None:
-            yield metrics.Observation(age, {"source": source})
+def _observe(gauge: str, _: metrics.CallbackOptions) -> list[metrics.Observation]:
+    found = [(seconds(), source) for seconds, source in list(_GAUGES[gauge].items())]
+    return [metrics.Observation(n, {"source": source}) for n, source in found if n is not None]
 
 
-_METER.create_observable_gauge("typeahead.index.age", [_index_ages], unit="s")
+for _gauge in _GAUGES:
+    _METER.create_observable_gauge(_gauge, [partial(_observe, _gauge)], unit="s")
 
 
 def is_collected() -> bool:

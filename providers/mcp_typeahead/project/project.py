@@ -167,6 +167,9 @@ class Project:
         if len(uri) > MAX_URI_LENGTH:
             raise RequestError(f"the URI is longer than {MAX_URI_LENGTH:,} characters")
         for resource in sorted(self.config.resources.values(), key=lambda r: bool(r.ref.arguments)):
-            if (found := resource.uri.match(uri)) is not None:
+            found = resource.uri.match(uri)
+            if found is None and any(a.separator for a in resource.ref.arguments.values()):
+                found = resource.uri.match(uri.replace(",", "%2C"))  # how RFC 6570 writes a list
+            if found is not None:
                 typed = {n: t if isinstance(t, str) else "/".join(t) for n, t in found.items()}
                 yield resource, typed

@@ -9,6 +9,7 @@ from typing import Any
 import platformdirs
 from sqlalchemy import URL
 
+from mcp_typeahead.completion.deadline import NEVER
 from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.completion.graph import SourceOutline
 from mcp_typeahead.completion.query import Source
@@ -31,6 +32,7 @@ from mcp_typeahead.sources.handler import HandlerSource
 from mcp_typeahead.sources.indexed import IndexedSource
 from mcp_typeahead.sources.live import LiveSource
 from mcp_typeahead.sources.wrappers.cached import CachedSource
+from mcp_typeahead.sources.wrappers.confirmed import ConfirmedSource
 from mcp_typeahead.sources.wrappers.levelled import LevelledSource
 from mcp_typeahead.sources.wrappers.list_resolving import ListResolvingSource
 from mcp_typeahead.sources.wrappers.logged import LoggedSource
@@ -70,6 +72,9 @@ class SourceFactory:
             opened = self._open(definition)
             if separator := definition.spec.levels:
                 opened = replace(opened, source=LevelledSource(opened.source, separator))
+            if opened.live and opened.refresher:
+                confirmed = ConfirmedSource(opened.source, opened.live, opened.refresher)
+                opened = replace(opened, source=confirmed)
             return replace(opened, made_from=made_from)
         except (OSError, ValueError) as error:  # such as a path that is too long, or holds a NUL
             raise SourceFailure(f"cannot be opened: {getattr(error, 'strerror', error)}") from None
@@ -129,7 +134,9 @@ class SourceFactory:
             return OpenSource(live, rows, live=table)
         job = self._job(definition, rows, _identity(definition.database.address.url))
         store = FileStore(job, counts=bool(spec.count_timeout))
-        refresher = IndexRefresher(name, store, spec.index.refresh, builds=self._builds)
+        refresher = IndexRefresher(
+            name, store, spec.index.refresh, spec.index.poll, builds=self._builds
+        )
         indexed = IndexedSource(refresher, None if spec.levels else live)
         return OpenSource(indexed, rows, refresher, table)
 
@@ -140,6 +147,8 @@ class SourceFactory:
         kept = dict.fromkeys(_KEYS_THAT_KEEP_THE_INDEX, True)
         left_out: Any = {**kept, "depends_on": {"__all__": {"missing"}}}
         keys = definition.spec.model_dump(exclude=left_out, exclude_defaults=True)
+        if (index := definition.spec.index) and index.changed:
+            keys["index"] = index.changed, index.key
         files = IndexFiles(index_folder(self._config), owner, (keys, version))
         return Job(files, _layout(definition), _by_level(definition, rows))
 
@@ -160,7 +169,7 @@ def _in_memory(definition: SourceDefinition, rows: RowReader, at_once: bool = Tr
     store = MemoryStore(_layout(definition), _by_level(definition, rows))
     if at_once:  # so that bad rows are a mistake of the file
         store.build_now()
-    refresher = IndexRefresher(definition.name, store)
+    refresher = IndexRefresher(definition.name, store, definition.spec.refresh or NEVER)
     return OpenSource(IndexedSource(refresher), rows, refresher)
 
 
@@ -171,7 +180,8 @@ def _by_level(definition: SourceDefinition, rows: RowReader) -> RowReader:
 def _layout(definition: SourceDefinition) -> Layout:
     parents = tuple(parent.name for parent in definition.outline.parents if parent.column)
     parents += LEVEL_PARENTS if definition.spec.levels else ()
-    return Layout(definition.matching, parents, len(definition.spec.search))
+    has_keys = bool(definition.spec.index and definition.spec.index.changed)
+    return Layout(definition.matching, parents, len(definition.spec.search), has_keys)
 
 
 def _identity(url: URL) -> object:

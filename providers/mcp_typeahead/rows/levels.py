@@ -1,12 +1,12 @@
 """`levels`: each path becomes one row for each of its levels."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from mcp_typeahead.completion.columns import Columns
 from mcp_typeahead.matching.keys import KeyKind
 
-from .row import Row, RowReader
+from .row import ChangeReader, Row, RowReader, Stamp
 
 # Two more parents, under names that no file can give one.
 ABOVE = "\0above"  # the path up to the row's level
@@ -40,17 +40,48 @@ class LevelRows(RowReader):
 
     def stream(self) -> Iterator[Row]:
         seen: set[object] = set()  # only spares work, since the index shows a value once anyway
-        for row in self.paths.stream():
-            if not row.value:
-                continue
-            *upper, last = filter(None, levels_of(row.value, self.separator))
-            above, no_aliases = "", [None] * len(row.search)
-            for name in upper:
-                if (key := (above, name, row.rank, *row.parents)) not in seen:
-                    seen.add(key)
-                    parents = [*row.parents, above_cell(above), None]
-                    yield Row(row.rank, name, None, None, no_aliases, parents)
-                above += name
-            yield row._replace(value=last, parents=[*row.parents, above_cell(above), "yes"])
+        for path in self.paths.stream():
+            for row in _by_level(path, self.separator):
+                if row.parents[-1] or row.key:
+                    yield row
+                elif (level := (row.rank, row.value, *row.parents)) not in seen:
+                    seen.add(level)
+                    yield row
             if len(seen) > _MOST_REMEMBERED:
                 seen.clear()
+
+    def changes(self) -> ChangeReader | None:
+        paths = self.paths.changes()
+        return paths and _LevelChanges(paths, self.separator)
+
+
+class _LevelChanges(ChangeReader):
+    def __init__(self, paths: ChangeReader, separator: str) -> None:
+        self._paths = paths
+        self._separator = separator
+
+    async def highest_stamps(self, limit: int) -> list[Stamp]:
+        return await self._paths.highest_stamps(limit)
+
+    async def count_at(self, stamp: Stamp) -> int:
+        return await self._paths.count_at(stamp)
+
+    async def summary_above(self, floor: Stamp | None) -> tuple[int, Stamp | None]:
+        return await self._paths.summary_above(floor)
+
+    async def rows_above(self, floor: Stamp | None, limit: int) -> Iterable[tuple[Stamp, Row]]:
+        paths = await self._paths.rows_above(floor, limit)
+        return ((stamp, row) for stamp, path in paths for row in _by_level(path, self._separator))
+
+    async def close(self) -> None:
+        await self._paths.close()
+
+
+def _by_level(row: Row, separator: str) -> Iterator[Row]:
+    *upper, last = list(filter(None, levels_of(row.value or "", separator))) or [""]
+    above, no_aliases = "", (None,) * len(row.search)
+    for name in upper:
+        parents = (*row.parents, above_cell(above), None)
+        yield Row(row.rank, name, None, None, no_aliases, parents, row.key)
+        above += name
+    yield row._replace(value=last, parents=(*row.parents, above_cell(above), "yes"))

@@ -1,6 +1,6 @@
 """One row, and the one interface through which all rows are read."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from mcp_typeahead.completion.columns import Columns
@@ -19,6 +19,27 @@ class Row(NamedTuple):
     description: str | None
     search: Sequence[str | None]  # one for each of `Columns.search`
     parents: Sequence[str | None]  # one for each of `Columns.parents`
+    key: str | None = None  # only for a source with `changed`
+
+
+# A cell of the `changed` column, in a form that its database takes back. Only that can order them.
+Stamp = int | float | str
+
+
+class ChangeReader(Protocol):
+    """Reads by stamp, the highest first. A `floor` of None lies below all stamps but NULL."""
+
+    async def highest_stamps(self, limit: int) -> list[Stamp]: ...
+
+    async def count_at(self, stamp: Stamp) -> int: ...
+
+    async def summary_above(self, floor: Stamp | None) -> tuple[int, Stamp | None]:
+        """How many rows there are, and their highest stamp."""
+
+    async def rows_above(self, floor: Stamp | None, limit: int) -> Iterable[tuple[Stamp, Row]]:
+        """A row that no longer belongs to the source comes without a value."""
+
+    async def close(self) -> None: ...
 
 
 class RowReader(Protocol):
@@ -33,3 +54,7 @@ class RowReader(Protocol):
     def key_kinds(self) -> Mapping[str | None, KeyKind]:
         """After `stream`, how each parent's column is compared, and under None the value's."""
         return {}
+
+    def changes(self) -> ChangeReader | None:
+        """For a source with `changed`. The reader belongs to the event loop that first uses it."""
+        return None

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from mcp_typeahead.completion.caller import Caller
-from mcp_typeahead.completion.errors import RequestError, UnknownRefError, remedy
+from mcp_typeahead.completion.errors import UnknownRefError
 from mcp_typeahead.completion.graph import Ref, RefKind
 from mcp_typeahead.project.project import Project
 
@@ -52,10 +52,6 @@ class BuiltinHost:
         return own_schema(self.project.config.tools[ref.name])
 
     async def run_tool(self, ref: Ref, call: CheckedCall, resuming: Json) -> Json:
-        for name in call.arguments.keys() - ref.arguments.keys():  # a misspelt one would not narrow
-            raise RequestError(
-                f'it has no argument "{name[:80]}"; {remedy(name[:80], ref.arguments)}'
-            )
         text, structured = await self.project.tool_result(ref, call.values, self.caller)
         return {"content": [{"type": "text", "text": text}], "structuredContent": structured}
 

@@ -175,7 +175,9 @@ class Dispatcher:
         except (RequestError, SourceError) as error:
             if schema is None:  # a host may run a tool that it hides, but no value may be named
                 raise UnknownRefError(f'unknown tool "{ref.name}"') from None
-            self._outcome_of_error = "refused" if isinstance(error, RequestError) else "error"
+            if isinstance(error, SourceError):
+                return tool_error(f'"{ref.name}" was not run: {error}. The arguments may be right.')
+            self._outcome_of_error = "refused"
             return tool_error(f'"{ref.name}" was not run: {error}')
 
     async def _resolve(self, ref: Ref, typed: Values) -> Values | None:

@@ -14,6 +14,7 @@ from mcp_typeahead.completion.errors import SourceFailure, Timeout
 from mcp_typeahead.completion.limiter import Limiter
 from mcp_typeahead.completion.query import Query, QueryKind, Source
 from mcp_typeahead.matching.fold import NOT_STORABLE, fold
+from mcp_typeahead.observability.throttle import ErrorLogThrottle
 from mcp_typeahead.user_code.threads import in_daemon_thread
 
 MAX_THREADS = 8  # a network folder that hangs keeps each of them
@@ -21,13 +22,19 @@ MAX_THREADS = 8  # a network folder that hangs keeps each of them
 
 class FolderSource(Source):
     def __init__(self, root: Path, patterns: Sequence[str]) -> None:
-        if not root.is_dir():
-            raise SourceFailure(
-                f"there is no folder {root}; paths start from the YAML file's folder"
-            )
         self._root = root
-        self._patterns = patterns or ["*"]
+        self._patterns = [pattern.lower() for pattern in patterns] or ["*"]
         self._threads = Limiter(MAX_THREADS, each=MAX_THREADS)
+        self._error_log = ErrorLogThrottle(f"the folder {root}")
+        self._require_folder()
+
+    async def ready(self) -> None:
+        await in_daemon_thread(self._require_folder)
+
+    def _require_folder(self) -> None:
+        if not self._root.is_dir():
+            problem = f"there is no folder {self._root}; paths start from the YAML file's folder"
+            raise SourceFailure(problem)
 
     async def answer(self, query: Query) -> Answer:
         await self._threads.enter()
@@ -36,6 +43,10 @@ class FolderSource(Source):
         return await asyncio.shield(work)
 
     def _answer(self, query: Query) -> Answer:
+        if not self._root.is_dir():
+            self._error_log.report("it is gone, so nothing is offered")
+            return NOTHING
+        self._error_log.clear()
         *upper, last = query.text.lstrip().split("/")
         above = ""
         for name in upper:
@@ -87,6 +98,8 @@ class FolderSource(Source):
                     return None
             if entry.is_dir():
                 return f"{name}/"
-            if entry.is_file() and any(fnmatch(name, pattern) for pattern in self._patterns):
+            if entry.is_file() and any(
+                fnmatch(name.lower(), pattern) for pattern in self._patterns
+            ):
                 return name
         return None

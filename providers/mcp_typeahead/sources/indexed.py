@@ -1,14 +1,17 @@
 """Sources that answer from an index: lists, files, loaders, and SQL with `index`."""
 
 import time
+from contextlib import suppress
 
 from mcp_typeahead.background import BackgroundTasks
 from mcp_typeahead.completion.answer import Answer
-from mcp_typeahead.completion.deadline import has_passed, until
+from mcp_typeahead.completion.deadline import halfway_to, has_passed, until
 from mcp_typeahead.completion.errors import IndexBuilding, Timeout
 from mcp_typeahead.completion.query import Query, Source
 from mcp_typeahead.index.blocks import Damaged
 from mcp_typeahead.index.refresher import IndexRefresher
+
+_SECONDS_TO_CATCH_UP = 30.0
 
 
 class IndexedSource(Source):
@@ -30,6 +33,13 @@ class IndexedSource(Source):
             self._tasks.start(self._refresher.run())
 
     async def ready(self) -> None:
+        await self._opened()
+        if self._refresher.polling and self._refresher.index:
+            with suppress(Timeout):
+                async with until(time.monotonic() + _SECONDS_TO_CATCH_UP):
+                    await self._refresher.polling.has_tried.wait()
+
+    async def _opened(self) -> None:
         self.start()
         if self._live is None and self._refresher.index is None:
             await self._refresher.has_tried.wait()
@@ -46,6 +56,13 @@ class IndexedSource(Source):
     async def answer(self, query: Query) -> Answer:
         if self._refresher.index is None:
             await self._wait_for_index(query)
+        if self._refresher.is_behind:
+            with suppress(Timeout):
+                async with until(halfway_to(query.deadline)):
+                    await self.ready()
+            # A row may have moved to another tenant, and the database is quick under a parent.
+            if self._refresher.is_behind and self._live and query.parents:
+                return await self._live.answer(query)
         if index := self._refresher.index:
             self._live_is_too_slow = False
             try:
@@ -65,6 +82,6 @@ class IndexedSource(Source):
         patience = query.deadline - 0.01 if self._waits_for_build else time.monotonic() + 0.1
         try:
             async with until(patience):
-                await self.ready()
+                await self._opened()
         except Timeout:
             raise IndexBuilding("waiting for its index to be built") from None

@@ -104,7 +104,9 @@ class LiveSource(Source):
         value_type = statements.type_of(statements.columns.value)
         if not value_type.converts or await session.accepts(value_type, query.text):
             rows = await session.fetch(statements.exact_value(query, selected))
-        return rows or await session.fetch(statements.values_spelled(query, selected))
+        if rows or query.kind is QueryKind.EXACT:
+            return rows
+        return await session.fetch(statements.values_spelled(query, selected))
 
     async def _count(self, query: Query, count: Statement, session: Session) -> int | None:
         deadline = count_deadline(query.deadline, self._rows.definition.spec.count_timeout)

@@ -95,7 +95,7 @@ class Binder:
             names = (f"{prefix}{name}_{number + 1}" for name in self._names)
             yield (
                 self._variant(prefix, number, lists),
-                listed | dict(zip(names, texts, strict=True)),
+                listed | dict(zip(names, map(self._dialect.bindable, texts), strict=True)),
             )
 
     def _variant(self, prefix: str, number: int, lists: frozenset[str]) -> str:

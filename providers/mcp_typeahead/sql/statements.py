@@ -90,16 +90,19 @@ class Statements:
         limit = MAX_INHERITED_VALUES + 1
         return Statement(f"SELECT {cell}, count(*) {rows} AND {filled} GROUP BY 1 LIMIT {limit}")
 
-    def every_row(self, placeholders: Parents) -> Statement:
-        """The rank, then the texts, as an index takes them."""
+    def every_row(self, placeholders: Parents, more_cells: Sequence[str] = ()) -> Statement:
+        [rows, *_], parameters = self.selection.bound(placeholders)
+        return Statement(self.cells_of(rows, more_cells), parameters)
+
+    def cells_of(self, rows: str, more_cells: Sequence[str]) -> str:
+        """A SELECT of the rank and then the texts, as an index takes them."""
         columns = self.columns
         rank = columns.rank and self._dialect.sortable(self._rank(), self.type_of(columns.rank))
         cells = [rank or "NULL", self._text(columns.value)]
         cells += map(self._joined, [columns.title, columns.description])
-        [rows, *_], parameters = self.selection.bound(placeholders)
         parent_cells, rows = self.selection.with_parent_cells(rows)
-        cells += [*map(self._text, columns.search), *parent_cells]
-        return Statement(f"SELECT {', '.join(cells)} {rows}", parameters)
+        cells += [*map(self._text, columns.search), *parent_cells, *more_cells]
+        return f"SELECT {', '.join(cells)} {rows}"
 
     def _suggestions(self, query: Query, selected: Rows, rows: str) -> str:
         typed, matches = query.folded, self._matches(query)

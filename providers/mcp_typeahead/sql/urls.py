@@ -27,6 +27,12 @@ _DATA_FILES = (".csv", ".tsv", ".tab", ".json", ".jsonl", ".ndjson", ".yaml", ".
 _FORMS = "write sqlite:///FILE or postgresql://USER@HOST/DATABASE"
 
 
+class MissingFileError(ValueError):
+    def __init__(self, file: Path) -> None:
+        super().__init__(f"there is no SQLite file {file}; paths start from the YAML file's folder")
+        self.file = file
+
+
 @dataclass(frozen=True)
 class Address:
     """Where a database is and how to connect. Printing it never shows the password."""
@@ -84,7 +90,7 @@ def _sqlite_file(url: URL, folder: Path) -> Path:
     if file.is_dir():
         raise ValueError(f"{file} is a folder; name the SQLite file in it")
     if not file.is_file():
-        raise ValueError(f"there is no SQLite file {file}; paths start from the YAML file's folder")
+        raise MissingFileError(file)
     _refuse_other_kinds(file)
     return file
 

@@ -59,9 +59,15 @@ async def _only_join(near: Relation, far: Relation, session: Session) -> Join:
     backward = [[(b, a) for a, b in key] for key in await _keys(far, near, session)]
     joins = await _keys(near, far, session) + backward
     if len(joins) != 1:
-        count = f"{len(joins)} foreign keys lead" if joins else "no foreign key leads"
+        between = f"between {near.table} and {far.table}"
+        if not joins:
+            raise SourceFailure(
+                f"no foreign key leads {between}; list each table on the way in `via`, "
+                "or write a `query` with the join"
+            )
+        keys = "; ".join(", ".join(f"{a} = {b}" for a, b in join) for join in joins)
         raise SourceFailure(
-            f"{count} between {near.table} and {far.table}, and `via` needs exactly one; "
+            f"{len(joins)} foreign keys lead {between} ({keys}), and `via` needs exactly one; "
             "write a `query` with the join"
         )
     return joins[0]

@@ -10,6 +10,8 @@ _LONGEST_TITLE = 100  # on average
 _DATE = "(.*_)?(date|time|timestamp|day)|.*_(at|on)|date_.*"
 _CREATED = "(.*_)?(created?|creation|inserted|added)(_.*)?"
 _UPDATED = "(.*_)?(updated?|modified|changed|deleted|edited)(_.*)?"
+_CHANGED = re.compile("(last_?|date_?)?(updated?|modified|changed)(_?(at|on|date|time|timestamp))?")
+_TIME = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:")
 _DELIVERY = "(ship|shipping|bill|billing|delivery|recipient)_.*"
 _RANKS = "population|popularity|score|rating|views|downloads|stars|sales"
 
@@ -54,6 +56,17 @@ def title_columns(table: Table) -> list[str]:
 
 def rank_column(table: Table) -> str | None:
     return next(iter(_first(_usable(table, ColumnKind.NUMBER), _RANKS)), None)
+
+
+def changed_column(table: Table) -> str | None:
+    """A column that is clearly the time of a row's last change, in a table that has a key."""
+    for column in table.columns if table.primary_key else ():
+        texts = table.sampled(column)
+        is_filled = len(texts) == len(table.sample) and all(map(_TIME.match, texts))
+        has_type = bool(texts) or table.columns[column] is ColumnKind.DATE
+        if _CHANGED.fullmatch(words(column)) and is_filled and has_type:
+            return column
+    return None
 
 
 def is_date(table: Table, column: str) -> bool:

@@ -12,7 +12,7 @@ from sqlalchemy import URL
 from mcp_typeahead.config.templates import TITLES
 from mcp_typeahead.observability.printable import printable
 
-from .columns import rank_column
+from .columns import changed_column, rank_column
 from .prompts import DraftArgument, DraftPrompt
 from .sampling import COUNTED_ROWS
 from .sources import DraftSource, Link
@@ -49,7 +49,9 @@ def source_lines(source: DraftSource, inherited: set[str], is_smart: bool) -> li
     if rank := rank_column(table):
         lines.append(f"rank: {_scalar(rank)}")
     if is_smart:
-        lines += ["match: smart", "index: true"]
+        changed = changed_column(table)
+        index = _mapping([f"changed: {_scalar(changed)}"]) if changed else "true"
+        lines += ["match: smart", f"index: {index}"]
     elif rows <= COUNTED_ROWS:
         lines.append("match: words")
     if rows > (most := _most_live_rows(source)) and not is_smart:
@@ -99,7 +101,9 @@ def _argument(argument: DraftArgument, is_required: bool) -> str:
     bound = dict.fromkeys(argument.source.links, "null")
     bound |= {name: above.name for name, above in argument.parents.items()}
     binds = [f"{name}: {other}" for name, other in bound.items() if name != other]
-    keys = ["required: true"] * is_required + [f"bind: {_mapping(binds)}"] * bool(binds)
+    keys = ["required: true", "strict: true"] * is_required + [f"bind: {_mapping(binds)}"] * bool(
+        binds
+    )
     return _mapping([f"source: {argument.source.name}", *keys]) if keys else argument.source.name
 
 

@@ -10,7 +10,7 @@ from mcp_typeahead.matching.fold import fold
 from mcp_typeahead.matching.tiers import Matching
 
 from ..dictionary import Dictionaries, union_of
-from ..dictionary_writer import DictionaryWriters
+from ..dictionary_writer import KeyWriters
 from ..layout import END, RowSet
 from ..ranking import Ranking
 
@@ -22,7 +22,7 @@ VALUE_MARK = "="
 
 
 class Keys:
-    def __init__(self, writers: DictionaryWriters, matching: Matching) -> None:
+    def __init__(self, writers: KeyWriters, matching: Matching) -> None:
         self._whole = {group: writers.new(group) for group in (NAMES, ALIASES, SHOWN)}
         self._shown_group = NAMES if matching.show_title else SHOWN
 
@@ -49,9 +49,6 @@ class Keys:
 
     def add_label(self, number: int, folded: str) -> None:
         """For a mode that orders by the title, else the value."""
-
-    def finish(self) -> None:
-        """Called after the last row."""
 
 
 class Matcher(ABC):

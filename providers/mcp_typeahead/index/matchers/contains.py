@@ -2,7 +2,7 @@
 
 from mcp_typeahead.matching.tiers import Matching
 
-from ..dictionary_writer import DictionaryWriters
+from ..dictionary_writer import KeyWriters
 from ..layout import RowSet
 from ..ranking import Ranking
 from .base import ALIASES, NAMES
@@ -11,7 +11,7 @@ from .words import WORD_KEY_LENGTH, WordKeys, WordsMatcher
 
 
 class ContainsKeys(WordKeys):
-    def __init__(self, writers: DictionaryWriters, matching: Matching) -> None:
+    def __init__(self, writers: KeyWriters, matching: Matching) -> None:
         super().__init__(writers, matching)
         self._grams = {group: writers.new(f"{group} grams") for group in (NAMES, ALIASES)}
 

@@ -160,7 +160,7 @@ class SmartMatcher(Matcher):
             find = equal_within_one_edit if ending else starting_within_one_edit
             found.append(await find([self._dictionaries[n] for n in _ALL_WORDS], word, ranking))
         elif in_short_words and _may_lack_a_letter(word):
-            found += (with_one_more_letter(self._dictionaries[n], word) for n in _ALL_WORDS)
+            found.append(with_one_more_letter([self._dictionaries[n] for n in _ALL_WORDS], word))
         for at in range(1, len(word) - 1 if len(word) >= SHORTEST_TEXT_WITH_TYPO else 0):
             first, second = word[:at], word[at:] + ending
             if not self._has(first, *_ALL_WORDS):

@@ -7,7 +7,7 @@ from mcp_typeahead.matching.fold import fold, shared_start
 from mcp_typeahead.matching.tiers import Matching
 from mcp_typeahead.matching.words import keys_of_token, spelled_out, squeezed, words_of
 
-from ..dictionary_writer import DictionaryWriters
+from ..dictionary_writer import KeyWriters
 from ..layout import END
 from .base import ALIASES, NAMES, SHOWN, Keys
 
@@ -26,7 +26,7 @@ _MAY_BE_LEADING_SYMBOL = re.compile("(?<![a-z0-9\x80-\U0010ffff])[^a-z0-9]")
 class SmartKeys(Keys):
     """The key of a whole text starts with that text without spaces and punctuation."""
 
-    def __init__(self, writers: DictionaryWriters, matching: Matching) -> None:
+    def __init__(self, writers: KeyWriters, matching: Matching) -> None:
         super().__init__(writers, matching)
         self._tokens = {
             NAMES: writers.new(NAME_WORDS, expand=keys_of_token),

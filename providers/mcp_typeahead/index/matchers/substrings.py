@@ -5,15 +5,14 @@ characters leads to its positions. Typed text occurs wherever its own runs lie a
 distances from each other, so no row has to be read to be sure.
 """
 
-from array import array
 from collections.abc import Iterable
 
 import numpy as np
 
 from mcp_typeahead.completion.errors import SourceFailure
 
-from ..dictionary import Dictionaries, as_bitmap
-from ..dictionary_writer import DictionaryWriters
+from ..dictionary import Dictionaries, as_bitmap, union_of
+from ..dictionary_writer import KeyWriters
 from ..layout import END, NO_ROWS, RowSet
 from ..ranking import Ranking
 from ..repeats import Numbers, numbers_in
@@ -24,11 +23,10 @@ _WORD_STARTS = END  # a key that is no run of characters
 
 
 class SubstringWriter:
-    def __init__(self, writers: DictionaryWriters, group: str) -> None:
-        self._blocks = writers.blocks
-        self._group = group
+    def __init__(self, writers: KeyWriters, group: str) -> None:
+        self._first_row = writers.first_row
         self._positions = writers.new(f"{group} positions", by_prefix=False)
-        self._row_starts = array("I")
+        self._row_starts = writers.new_numbers(f"{group} starts")
         self._next = 0
 
     def add(self, number: int, folded: str, word_starts: Iterable[int] = ()) -> None:
@@ -36,14 +34,11 @@ class SubstringWriter:
         self._next += len(folded) + 1  # with a gap, so that no match spans two texts
         if self._next > MAX_CHARACTERS:
             raise SourceFailure(f"more than {MAX_CHARACTERS:,} characters to match; use `smart`")
-        self._row_starts.extend([start] * (number + 1 - len(self._row_starts)))
+        self._row_starts.extend([start] * (number - self._first_row + 1 - len(self._row_starts)))
         for at in range(len(folded) - GRAM_LENGTH + 1):
             positions[folded[at : at + GRAM_LENGTH]].append(start + at)
         for at in word_starts:
             positions[_WORD_STARTS].append(start + at)
-
-    def finish(self) -> None:
-        self._blocks.contents[f"{self._group} starts"] = self._blocks.add(bytes(self._row_starts))
 
 
 class Substrings:
@@ -53,7 +48,15 @@ class Substrings:
 
     async def rows_with(self, text: str, ranking: Ranking, at_word_start: bool = False) -> RowSet:
         """The text is longer than one run."""
-        positions = self._dictionaries[f"{self._group} positions"]
+        layers = self._dictionaries.layers  # each counts its positions from 0
+        return union_of(
+            [await self._rows_in(each, text, ranking, at_word_start) for each in layers]
+        )
+
+    async def _rows_in(
+        self, layer: Dictionaries, text: str, ranking: Ranking, at_word_start: bool
+    ) -> RowSet:
+        positions = layer[f"{self._group} positions"]
         last = len(text) - GRAM_LENGTH
         keys = [(at, text[at : at + GRAM_LENGTH]) for at in (*range(0, last, GRAM_LENGTH), last)]
         found: RowSet | None = None  # where the run at `offset` may be
@@ -71,6 +74,6 @@ class Substrings:
                 break
         if not found:
             return NO_ROWS
-        row_starts: Numbers = self._dictionaries.numbers(f"{self._group} starts")
-        rows = row_starts.searchsorted(numbers_in(found), "right") - 1
+        row_starts: Numbers = layer.numbers(f"{self._group} starts")
+        rows = row_starts.searchsorted(numbers_in(found), "right") + (layer.first_row - 1)
         return as_bitmap(rows.astype(np.uint32).tobytes())

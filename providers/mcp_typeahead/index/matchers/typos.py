@@ -11,7 +11,7 @@ async def starting_within_one_edit(
     dictionaries: Iterable[Dictionary], text: str, ranking: Ranking
 ) -> RowSet:
     found = []
-    for dictionary in filter(None, dictionaries):
+    for dictionary in _layers_of(dictionaries):
         key = (dictionary.name, "starting near", text)
         if (rows := dictionary.cache.get(key)) is None:
             # Without its last character, the text covers every edit of that character.
@@ -28,7 +28,7 @@ async def equal_within_one_edit(
     dictionaries: Iterable[Dictionary], text: str, ranking: Ranking
 ) -> RowSet:
     found, head = [], text[:-1]
-    for dictionary in filter(None, dictionaries):
+    for dictionary in _layers_of(dictionaries):
         key = (dictionary.name, "equal near", text)
         if (rows := dictionary.cache.get(key)) is None:
             edits = {*await _edits(dictionary, text, ranking), head}
@@ -41,18 +41,25 @@ async def equal_within_one_edit(
     return union_of(found)
 
 
-def with_one_more_letter(dictionary: Dictionary, text: str) -> RowSet:
+def with_one_more_letter(dictionaries: Iterable[Dictionary], text: str) -> RowSet:
     """The rows of the keys that are the text with a character inserted."""
-    key = (dictionary.name, "one more", text)
-    if (rows := dictionary.cache.get(key)) is None:
-        rows = dictionary.starting_with_any(
-            f"{text[:at]}{other}{text[at:]}\0"
-            for at in range(len(text) + 1)
-            for other in dictionary.following(text[:at])
-        )
-        dictionary.cache.keep_rows(key, rows)
-    found: RowSet = rows
-    return found
+    found = []
+    for dictionary in _layers_of(dictionaries):
+        key = (dictionary.name, "one more", text)
+        if (rows := dictionary.cache.get(key)) is None:
+            rows = dictionary.starting_with_any(
+                f"{text[:at]}{other}{text[at:]}\0"
+                for at in range(len(text) + 1)
+                for other in dictionary.following(text[:at])
+            )
+            dictionary.cache.keep_rows(key, rows)
+        found.append(rows)
+    return union_of(found)
+
+
+def _layers_of(dictionaries: Iterable[Dictionary]) -> list[Dictionary]:
+    """Each is searched alone, so that what the file's layer has cached outlasts any change."""
+    return [layer for dictionary in dictionaries for layer in dictionary.layers if layer]
 
 
 async def _edits(dictionary: Dictionary, text: str, ranking: Ranking) -> list[str]:

@@ -2,7 +2,7 @@
 
 from mcp_typeahead.matching.tiers import Matching, later_word_starts
 
-from ..dictionary_writer import DictionaryWriters
+from ..dictionary_writer import KeyWriters
 from ..layout import RowSet
 from ..ranking import Ranking
 from .base import ALIASES, NAMES, Keys
@@ -15,7 +15,7 @@ WORD_KEY_LENGTH = 48
 
 
 class WordKeys(Keys):
-    def __init__(self, writers: DictionaryWriters, matching: Matching) -> None:
+    def __init__(self, writers: KeyWriters, matching: Matching) -> None:
         super().__init__(writers, matching)
         self._words = {group: writers.new(f"{group} words") for group in (NAMES, ALIASES)}
         self._substrings = {group: SubstringWriter(writers, group) for group in (NAMES, ALIASES)}
@@ -26,10 +26,6 @@ class WordKeys(Keys):
             words[folded[start : start + WORD_KEY_LENGTH]].append(number)
         if len(folded) > WORD_KEY_LENGTH:
             self._substrings[group].add(number, folded, starts)
-
-    def finish(self) -> None:
-        for writer in self._substrings.values():
-            writer.finish()
 
 
 class WordsMatcher(PrefixMatcher):

@@ -175,8 +175,7 @@ class Interceptor:
     def _warn_of_lacking(self, ref: Ref, schema: ToolSchema) -> None:
         for name in ref.arguments:
             if not schema.wanted(name).is_declared:
-                known = schema.root.get("properties")
-                advice = remedy(name, known if isinstance(known, dict) else ())
+                advice = remedy(name, schema.names_beside(name))
                 self._warn_once(f'the host\'s tool "{ref.name}" has no argument "{name}"; {advice}')
 
     def _warn_once(self, problem: str) -> None:

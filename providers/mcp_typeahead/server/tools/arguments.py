@@ -2,13 +2,13 @@
 
 import math
 import re
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from mcp_typeahead.completion.errors import RequestError
 from mcp_typeahead.completion.graph import Argument
 from mcp_typeahead.completion.item_lists import MAX_ITEMS, items_in, joined
-from mcp_typeahead.completion.resolver import ArgumentResolver
-from mcp_typeahead.server.wire import Json
+from mcp_typeahead.completion.query import NumberText
 
 from .schemas import Path, Wanted
 
@@ -18,22 +18,36 @@ _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
 _NAMES = {dict: "an object", list: "an array", bool: "true or false", type(None): "null"}
 
 
-def sent_at(arguments: Json, path: Path) -> Any:
-    sent: Any = arguments
-    for depth, key in enumerate(path):
-        if not isinstance(sent, dict | None):
-            raise RequestError(f'"{".".join(path[:depth])}" must be an object')
-        sent = (sent or {}).get(key)
-    return sent
+Place = tuple[str | int, ...]
 
 
-def with_value(arguments: Json, path: Path, value: Any) -> Json:
+def sent_at(holder: Any, path: Path, place: Place = ()) -> Iterator[tuple[Place, Any]]:
+    """Each value but null that the path leads to. An array of objects has one in each."""
+    if holder is None:
+        return
+    if not path:
+        yield place, holder
+    elif isinstance(holder, dict):
+        yield from sent_at(holder.get(path[0]), path[1:], (*place, path[0]))
+    elif isinstance(holder, list) and isinstance(place[-1], str):
+        if len(holder) > MAX_ITEMS:
+            raise RequestError(f'"{place[-1]}" takes {MAX_ITEMS} items at most')
+        for at, item in enumerate(holder):
+            yield from sent_at(item, path, (*place, at))
+    else:
+        raise RequestError(f'"{".".join(map(str, place))}" must be an object')
+
+
+def with_value(holder: Any, place: Place, value: Any) -> Any:
     """A copy. For None, the key is left out."""
-    if path[1:]:
-        return {**arguments, path[0]: with_value(arguments[path[0]], path[1:], value)}
-    if value is None:
-        return {key: sent for key, sent in arguments.items() if key != path[0]}
-    return {**arguments, path[0]: value}
+    copy = holder.copy()
+    if place[1:]:
+        copy[place[0]] = with_value(holder[place[0]], place[1:], value)
+    elif value is None:
+        del copy[place[0]]
+    else:
+        copy[place[0]] = value
+    return copy
 
 
 def as_typed(argument: Argument, wanted: Wanted, sent: Any) -> str | tuple[str, ...]:
@@ -48,6 +62,8 @@ def as_typed(argument: Argument, wanted: Wanted, sent: Any) -> str | tuple[str, 
             raise RequestError(f'an item of "{name}" is blank; leave it out')
         return items
     text = _as_text(sent, f'"{name}"', argument, wanted.types)
+    if argument.source is None and not separator and wanted.types & {"integer", "number"}:
+        text = NumberText(text) if _NUMBER.fullmatch(text) else text
     return tuple(items_in(text, separator, name)) if separator else text
 
 
@@ -56,13 +72,13 @@ def as_sent(
     wanted: Wanted,
     sent: Any,
     typed: str | tuple[str, ...],
-    resolver: ArgumentResolver,
+    value_of: Callable[[str], str | None],
 ) -> Any:
     """The resolved value in the type that the tool wants. None leaves a blank argument out."""
     texts = (typed,) if isinstance(typed, str) else typed
     if not "".join(texts).strip():
         return sent if sent == [] or not argument.strict else None
-    values = [resolver.values.get((argument.name, text)) for text in texts]
+    values = list(map(value_of, texts))
     if not any(values):
         return sent  # it is not strict, and no source knows it
     texts = tuple(value or text for value, text in zip(values, texts, strict=True))
@@ -105,8 +121,8 @@ def _as_text(sent: Any, what: str, argument: Argument, types: frozenset[str]) ->
     if isinstance(sent, bool) and ("boolean" in types or not argument.source):
         return str(sent).lower()
     if type(sent) is float and math.isfinite(sent):
-        return str(int(sent)) if sent.is_integer() else str(sent)
+        return NumberText(int(sent) if sent.is_integer() else sent)
     if type(sent) in (str, int):
-        return str(sent)
+        return sent if isinstance(sent, str) else NumberText(sent)
     found = _NAMES.get(type(sent), "infinite")
     raise RequestError(f"{what} must be a string or a number, not {found}")

@@ -20,9 +20,9 @@ _ROWS = {"type": "array", "items": {"type": "object"}}
 
 def own_schema(tool: ToolDefinition) -> Json:
     """Of a tool that we run ourselves, before `amended`."""
-    properties = {}
+    properties: Json = {}
     for name, spec in tool.spec.arguments.items():
-        text = {"type": "string"}
+        text = {"type": spec.type}
         properties[name] = {"type": "array", "items": text} if spec.multiple else text
         properties[name] |= {"description": spec.description} if spec.description else {}
     required = [name for name, spec in tool.spec.arguments.items() if spec.required]
@@ -70,5 +70,6 @@ async def _enum(project: Project, argument: Argument, wanted: Wanted) -> list[An
         return None
     types = wanted.item_types if is_array else wanted.types
     with suppress(RequestError):
-        return [as_json(item.value, types, argument.name, item.value) for item in items]
+        values = [as_json(item.value, types, argument.name, item.value) for item in items]
+        return [value for value in values if not wanted.enum or value in wanted.enum]
     return None

@@ -42,13 +42,13 @@ class Picks:
             responses = {k: r for k, r in responses.items() if not k.startswith(_PREFIX)}
         self.for_host = {"requestState": state, "inputResponses": responses or None}
 
-    async def pick(self, refusal: Refusal, cause: str) -> str | None:
+    async def pick(self, refusal: Refusal, tool: str) -> str | None:
         """None if the user cannot be asked, or declines. Raises `InputRequired`."""
         about = json.dumps([refusal.argument, refusal.text]).encode()
         key, client = _PREFIX + hashlib.sha256(about).hexdigest()[:16], self._client
         can_ask = client.shows_forms and client.revision >= _FIRST_WITH_FORMS
         if key not in self._answers and can_ask and refusal.near:
-            question = _question(refusal, cause, client.revision)
+            question = _question(refusal, tool, client.revision)
             if client.is_modern:
                 request = {"method": "elicitation/create", "params": question}
                 asking = {"resultType": "input_required", "inputRequests": {key: request}}
@@ -67,7 +67,7 @@ class Picks:
         return {**result, "requestState": _PREFIX + state}
 
 
-def _question(refusal: Refusal, cause: str, revision: str) -> Json:
+def _question(refusal: Refusal, tool: str, revision: str) -> Json:
     titles = {
         item.value: shortened(
             ": ".join(filter(None, [shown_form(item.value, item.title), item.description]))
@@ -81,7 +81,8 @@ def _question(refusal: Refusal, cause: str, revision: str) -> Json:
         mode = {"mode": "form"}
     field = {refusal.argument: {"type": "string", **choices}}
     schema = {"type": "object", "properties": field, "required": [refusal.argument]}
-    return {**mode, "message": f"{cause} Which one do you mean?", "requestedSchema": schema}
+    message = f'To run {tool}, pick the {refusal.argument} that "{shortened(refusal.text)}" means.'
+    return {**mode, "message": message, "requestedSchema": schema}
 
 
 def _picked(answer: object) -> str | None:

@@ -24,6 +24,7 @@ class Wanted:
     is_required: bool = False
     types: frozenset[str] = frozenset()
     item_types: frozenset[str] = frozenset()
+    enum: Sequence[Any] = ()
 
 
 class ToolSchema:
@@ -33,14 +34,27 @@ class ToolSchema:
     def wanted(self, name: str) -> Wanted:
         """A dotted name reaches into objects, unless a property has that very name."""
         path = [name] if self._properties([self.root], name) else name.split(".")
-        found, is_required = [self.root], True
+        found = [self.root]
         for key in path:
-            holders = [each for schema in found for each in self._alternatives(schema)]
-            is_required &= any(key in _listed(holder.get("required")) for holder in holders)
+            holders = [each for schema in found for each in self._holders(schema)]
+            is_required = any(key in _listed(holder.get("required")) for holder in holders)
             found = self._properties(found, key)
         choices = [each for schema in found for each in self._alternatives(schema)]
         items = [each for choice in choices for each in self._alternatives(choice.get("items"))]
-        return Wanted(path, bool(found), is_required, _types_of(choices), _types_of(items))
+        enum = [value for each in choices + items for value in _listed(each.get("enum"))]
+        return Wanted(path, bool(found), is_required, _types_of(choices), _types_of(items), enum)
+
+    def names_beside(self, name: str) -> list[str]:
+        """What a misspelt name may have meant."""
+        *above, _ = name.split(".")
+        found = [self.root]
+        for key in above:
+            found = self._properties(found, key)
+        holders = (each.get("properties") for schema in found for each in self._holders(schema))
+        keys = [key for holder in holders if isinstance(holder, dict) for key in holder]
+        return [".".join([*above, key]) for key in keys] or (
+            self.names_beside(".".join(above)) if above else []
+        )
 
     def accepting_names(self, wanted: Wanted, note: str, enum: list[Any] | None) -> "ToolSchema":
         """A copy in which the argument also takes any string, or else is one of `enum`."""
@@ -88,14 +102,22 @@ class ToolSchema:
         for key in _COMBINERS:
             if isinstance(copy.get(key), list):
                 copy[key] = [self._changed(each, path, amend, depth + 1) for each in copy[key]]
+        if "items" in copy:
+            copy["items"] = self._changed(copy["items"], path, amend, depth + 1)
         if isinstance(properties := copy.get("properties"), dict) and path[0] in properties:
             changed = self._changed(properties[path[0]], path[1:], amend)
             copy["properties"] = {**properties, path[0]: changed}
         return copy
 
     def _properties(self, schemas: list[Json], key: str) -> list[Json]:
-        holders = (each.get("properties") for s in schemas for each in self._alternatives(s))
+        holders = (each.get("properties") for s in schemas for each in self._holders(s))
         return [h[key] for h in holders if isinstance(h, dict) and key in h]
+
+    def _holders(self, schema: object) -> Iterator[Json]:
+        """Those that may have properties: the schema's alternatives, and their arrays' items."""
+        for each in self._alternatives(schema):
+            yield each
+            yield from self._alternatives(each.get("items"))
 
     def _alternatives(self, schema: object, depth: int = 0) -> Iterator[Json]:
         if isinstance(schema, dict) and depth <= _MOST_NESTED:

@@ -6,22 +6,18 @@ from mcp_typeahead.completion.answer import Answer, size_of
 from mcp_typeahead.completion.query import Query, Source
 from mcp_typeahead.observability.telemetry import CACHE_HITS
 
+from .wrapper import Wrapper
+
 MAX_CACHE_BYTES = 8 * 1024 * 1024
 
 
-class CachedSource(Source):
+class CachedSource(Wrapper):
     def __init__(self, inner: Source, name: str, seconds: float) -> None:
-        self._inner = inner
+        super().__init__(inner)
         self._labels = {"source": name}
         self._answers: TTLCache[object, Answer] = TTLCache(
             MAX_CACHE_BYTES, seconds, getsizeof=size_of
         )
-
-    def start(self) -> None:
-        self._inner.start()
-
-    async def close(self) -> None:
-        await self._inner.close()
 
     async def answer(self, query: Query) -> Answer:
         if (answer := self._answers.get(query.key)) is not None:

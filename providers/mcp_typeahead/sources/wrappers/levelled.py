@@ -6,20 +6,13 @@ from mcp_typeahead.completion.answer import NOTHING, Answer, page_of
 from mcp_typeahead.completion.query import MAX_INHERITED_VALUES, Query, QueryKind, Source
 from mcp_typeahead.rows.levels import ABOVE, IS_WHOLE, above_cell, levels_of
 
+from .wrapper import Wrapper
 
-class LevelledSource(Source):
+
+class LevelledSource(Wrapper):
     def __init__(self, inner: Source, separator: str) -> None:
-        self._inner = inner
+        super().__init__(inner)
         self._separator = separator
-
-    def start(self) -> None:
-        self._inner.start()
-
-    async def ready(self) -> None:
-        await self._inner.ready()
-
-    async def close(self) -> None:
-        await self._inner.close()
 
     async def answer(self, query: Query) -> Answer:
         if query.kind is QueryKind.SPELLINGS:

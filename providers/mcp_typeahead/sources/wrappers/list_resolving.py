@@ -16,6 +16,6 @@ class ListResolvingSource(Source):
         if query.kind is not QueryKind.RESOLVE_EACH:
             return await self._inner.answer(query)
         queries = map(query.resolving, query.texts)
-        if self._at_once:
+        if self._at_once or query.confirms:
             return Resolutions(await asyncio.gather(*map(self._inner.answer, queries)))
         return Resolutions([await self._inner.answer(each) for each in queries])

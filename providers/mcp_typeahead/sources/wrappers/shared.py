@@ -8,6 +8,8 @@ from mcp_typeahead.completion.answer import Answer
 from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.completion.query import Query, Source
 
+from .wrapper import Wrapper
+
 # A query that waits for a lock gives up a little before its deadline.
 _NEAR_THE_DEADLINE = 0.1
 
@@ -19,16 +21,10 @@ class _RunningQuery:
     waiters: int = 0
 
 
-class SharedSource(Source):
+class SharedSource(Wrapper):
     def __init__(self, inner: Source) -> None:
-        self._inner = inner
+        super().__init__(inner)
         self._running: dict[object, _RunningQuery] = {}
-
-    def start(self) -> None:
-        self._inner.start()
-
-    async def close(self) -> None:
-        await self._inner.close()
 
     async def answer(self, query: Query) -> Answer:
         while True:

@@ -47,6 +47,7 @@ class SystemSql(NamedTuple):
     readable_columns: str | None  # schema, table and column; None if all can be read
     table: str  # its schema, if index names need one, and whether it can be indexed
     indexes: str  # each one's name, whether it is valid, and its first column
+    primary_key: str  # the columns of :table
     # The keys from :table to :other: an id for each key, a column, and the column it refers to.
     foreign_keys: str
     create_index: str
@@ -141,6 +142,10 @@ class Dialect(ABC):
         """A number, text or bytes that Python orders as the database orders the column."""
         return column
 
+    def sorts_row_by_row(self, sql_type: SqlType) -> bool:
+        """Whether `sortable` gives a row the same result whichever rows are read with it."""
+        return True
+
     def for_showing(self, select: str, info: SelectInfo) -> str:
         """The SELECT, with text in place of the cells that Python has no faithful type for."""
         return select
@@ -160,6 +165,10 @@ class Dialect(ABC):
     @abstractmethod
     def members(self, name: str, wanted: SqlType | None) -> str:
         """A SELECT of the texts in a `list_parameter`, as that type. For None, as `text` gives."""
+
+    def bindable(self, text: str | None) -> Any:
+        """What a placeholder in the author's SQL is given for this text."""
+        return text
 
     def list_parameter(self, texts: Sequence[str]) -> Any:
         return json.dumps(texts, ensure_ascii=False)

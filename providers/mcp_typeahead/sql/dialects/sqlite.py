@@ -15,6 +15,7 @@ from sqlalchemy.dialects import sqlite
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 from mcp_typeahead.completion.errors import SourceFailure, Timeout
+from mcp_typeahead.completion.query import NumberText
 from mcp_typeahead.matching.fold import fold
 from mcp_typeahead.matching.tiers import WORD_BREAK, Match
 
@@ -162,6 +163,7 @@ class Sqlite(Dialect):
             FROM pragma_index_list(:table) AS list, pragma_index_info(list.name) AS info
             WHERE seqno = 0
             UNION ALL SELECT '', true, name FROM pragma_table_info(:table) WHERE pk = 1""",
+        primary_key="SELECT name FROM pragma_table_info(:table) WHERE pk > 0 ORDER BY pk",
         foreign_keys="""SELECT id, "from", coalesce("to",
             (SELECT name FROM pragma_table_info(:other) WHERE pk = seq + 1))
             FROM pragma_foreign_key_list(:table) WHERE "table" = :other COLLATE NOCASE""",
@@ -226,6 +228,11 @@ class Sqlite(Dialect):
         # As in `equals`, numbers are there for a column without a declared type.
         numbers = f"SELECT value + 0 FROM json_each(:{name}) WHERE CAST(value + 0 AS TEXT) = value"
         return f"{texts} UNION ALL {numbers}"
+
+    def bindable(self, text: str | None) -> Any:
+        if not isinstance(text, NumberText):
+            return text
+        return int(text) if re.fullmatch(r"-?\d{1,18}", text) else float(text)
 
     def case_blind(self, text: str) -> str:
         return f"({text}) COLLATE NOCASE"

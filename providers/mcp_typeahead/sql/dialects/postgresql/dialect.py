@@ -49,6 +49,9 @@ class Postgresql(Dialect):
             FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid
             LEFT JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[0]
             WHERE indrelid = to_regclass(:qualified)""",
+        primary_key="""SELECT attname FROM pg_index JOIN pg_attribute ON attrelid = indrelid
+            AND attnum = ANY(indkey) WHERE indisprimary AND indrelid = to_regclass(:qualified)
+            ORDER BY attnum""",
         foreign_keys="""SELECT CAST(pg_constraint.oid AS bigint), ours.attname, theirs.attname
             FROM pg_constraint, unnest(conkey, confkey) AS pair (our_number, their_number),
             pg_attribute AS ours, pg_attribute AS theirs
@@ -139,6 +142,9 @@ class Postgresql(Dialect):
 
     def sortable(self, column: str, sql_type: SqlType) -> str:
         return types.sortable(column, sql_type)
+
+    def sorts_row_by_row(self, sql_type: SqlType) -> bool:
+        return types.sorts_row_by_row(sql_type)
 
     def for_showing(self, select: str, info: SelectInfo) -> str:
         places = [f"column{at}" for at in range(len(info.names))]  # names may repeat

@@ -77,6 +77,10 @@ def sortable(column: str, sql_type: SqlType) -> str:
     return f"CASE WHEN {column} IS NOT NULL THEN dense_rank() OVER (ORDER BY {column}) END"
 
 
+def sorts_row_by_row(sql_type: SqlType) -> bool:
+    return sql_type.name in {*_MOMENTS, *_NATIVE, "interval"}
+
+
 def shown(column: str, sql_type: SqlType) -> str:
     element = sql_type.name.removesuffix("[]")
     if element in _JSON:

@@ -1,0 +1,58 @@
+"""What `check` says about a source's `changed` and `key`."""
+
+from collections.abc import AsyncIterator
+from contextlib import suppress
+
+from mcp_typeahead.completion.errors import SourceFailure, Timeout
+from mcp_typeahead.index.changes import stamps
+from mcp_typeahead.rows.database import DatabaseRows
+from mcp_typeahead.rows.row import Stamp
+
+_CHANGED, _KEY = ("index", "changed"), ("index", "key")
+
+
+async def change_warnings(rows: DatabaseRows) -> AsyncIterator[SourceFailure]:
+    """What makes following impossible is raised."""
+    statements = await rows.database.run_within(rows.change_statements)
+    name, key = statements.changed, ", ".join(statements.key)
+    with suppress(Timeout):
+        highest = await rows.database.fetch(statements.highest_stamps(stamps.MAX_FIRST_ROWS))
+        is_text = statements.statements.type_of(name).is_text
+        if problem := stamp_problem(name, [stamp for (stamp,) in highest], is_text):
+            yield problem
+        [(count, stamped, keyed, keys)] = await rows.database.fetch(statements.health())
+        if keyed < count:
+            raise SourceFailure(
+                f"{key} is NULL in {count - keyed:,} rows; pick another `key`", key=_KEY
+            )
+        if keys < count and rows.definition.spec.table:  # in a query, a join may repeat a key
+            raise SourceFailure(f"{key} repeats; `key` must identify one row", key=_KEY)
+        if stamped < count:
+            yield SourceFailure(
+                f"{name} is NULL in {count - stamped:,} rows; a row that is inserted without a "
+                "stamp is found only at the next `refresh`, so give the column a default",
+                key=_CHANGED,
+            )
+
+
+def stamp_problem(name: str, highest: list[Stamp], is_text: bool) -> SourceFailure | None:
+    """Returns a warning, and raises an error."""
+    if not all(
+        stamps.is_time(stamp) or (stamps.is_number(stamp) and not is_text) for stamp in highest
+    ):
+        problem = (
+            f"{name} does not sort by time; it must hold numbers, or times as 2026-08-04 12:00:00"
+        )
+        raise SourceFailure(problem, key=_CHANGED)
+    texts = [stamp for stamp in highest if isinstance(stamp, str) and stamps.is_time(stamp)]
+    if future := sum(map(stamps.is_in_future, highest)):
+        problem = (
+            f"{name} lies in the future in {future:,} rows, which every poll reads; correct them"
+        )
+    elif texts and all(len(text) == len("2026-08-04") for text in texts):
+        problem = f"{name} has no time of day, so a day's later changes may wait for a `refresh`"
+    elif len({text[10:11] for text in texts}) > 1:
+        problem = f"{name} is written both with T and with a space, which sort apart; use one form"
+    else:
+        return None
+    return SourceFailure(problem, key=_CHANGED)
