@@ -4,6 +4,7 @@ from pathlib import Path
 from . import (
     data,
     finding,
+    fresh,
     indexed,
     live,
     load,
