@@ -113,7 +113,7 @@ async def test_an_encoding_is_named_and_never_guessed(read, encoding):
         ("rows.json", '[\n{"zip": 1},\n{zip}]', "rows.json:3: invalid JSON"),
         ("rows.jsonl", '{"zip": [1, 2]}', "rows.jsonl:1: a cell holds several texts"),
         ("rows.yaml", "- zip: 1\n  zip: 2", 'rows.yaml:2: "zip" is already on line 1'),
-        ("rows.xlsx", "PK", "save it as CSV"),
+        ("rows.xlsx", "PK", "rows.xlsx is damaged"),
     ],
 )
 async def test_an_unclear_file_gets_its_line_and_cause(read, name, content, words):

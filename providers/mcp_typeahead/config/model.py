@@ -95,7 +95,7 @@ class SourceSpec(Spec):
     values: list[Record] | None = None
     """The rows themselves: strings, or mappings with value, title, description and rank."""
     file: str | None = None
-    """A CSV, TSV, JSON, JSON Lines or YAML file, or text with one value a line."""
+    """A CSV, TSV, JSON, JSON Lines, YAML, spreadsheet or Parquet file, or text with one value a line."""
     table: str | None = None
     """A table or view; schema.name is allowed."""
     query: str | None = None
@@ -118,6 +118,10 @@ class SourceSpec(Spec):
     """The file's encoding, such as cp1252 or utf-16. Default: utf-8."""
     quoting: bool = True
     """Whether double quotes enclose cells in a CSV or TSV file. If false, they are text."""
+    sheet: str | None = Field(None, min_length=1)
+    """The name of a spreadsheet's sheet. Default: the first visible one."""
+    rows: str | None = Field(None, min_length=1)
+    """Where the list is in a JSON or YAML file, such as data.items. * is each key of a mapping."""
     database: str | None = None
     """Which of the databases to ask, when there are several."""
     where: str | None = None

@@ -17,7 +17,7 @@ _ROWS |= {"match", "typos", "order_by", "show_title", "levels"}
 _SQL = _ROWS | {"database", "timeout", "count_timeout", "cache", "index"}
 _KEYS_OF = {
     SourceKind.VALUES: _ROWS,
-    SourceKind.FILE: _ROWS | {"encoding", "quoting"},
+    SourceKind.FILE: _ROWS | {"encoding", "quoting", "sheet", "rows"},
     SourceKind.TABLE: _SQL | {"where"},
     SourceKind.QUERY: _SQL,
     SourceKind.LOADER: _ROWS | {"refresh"},

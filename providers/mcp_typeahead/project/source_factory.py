@@ -112,12 +112,15 @@ class SourceFactory:
                 return OpenSource(FolderSource(root, spec.glob))
 
     def _file_source(self, definition: SourceDefinition) -> OpenSource:
-        file = definition.origin.locate(definition.spec.file or "").resolve()
-        rows = FileRows(file, definition.spec.encoding, definition.columns, definition.spec.quoting)
-        size, changed = rows.stat()
+        spec = definition.spec
+        file = definition.origin.locate(spec.file or "").resolve()
+        rows = FileRows(
+            file, spec.encoding, definition.columns, spec.quoting, spec.sheet, spec.rows
+        )
+        version, size = rows.stat(), rows.text_size()  # a small packed file may hold many rows
         if size <= LARGEST_FILE_IN_MEMORY:
             return _in_memory(definition, rows)
-        store = FileStore(self._job(definition, rows, str(file), (size, changed)), counts=True)
+        store = FileStore(self._job(definition, rows, str(file), version), counts=True)
         refresher = IndexRefresher(definition.name, store)
         waits = size <= LARGEST_FILE_TO_WAIT_FOR
         return OpenSource(IndexedSource(refresher, waits_for_build=waits), rows, refresher)

@@ -1,30 +1,27 @@
-"""Opens a file, picks its reader by its extension, and says where it went wrong."""
+"""Picks a file's format by its extension, reads its rows, and says where it went wrong."""
 
-import codecs
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import TextIO
 
 from mcp_typeahead.completion.columns import Columns
 from mcp_typeahead.completion.errors import SourceFailure
+from mcp_typeahead.config.document import YamlMistake
+from mcp_typeahead.extras import MissingExtraError
 
-from ..records import BadRecord, Records, RowMaker
+from ..records import BadRecord, RowMaker
 from ..row import Row, RowReader
-from .delimited import DelimitedFile, Header
-from .lines import read_text
-from .structured import read_json, read_json_lines, read_yaml
+from .format import Format
+from .parquet import Parquet
+from .sheets import Sheet
+from .text import PARSERS, Delimited, Lines, Nested
 
 _DELIMITED = (".csv", ".tsv", ".tab")
-_READERS: dict[str, Callable[[TextIO], Records]] = {
-    ".json": read_json,
-    ".jsonl": read_json_lines,
-    ".ndjson": read_json_lines,
-    ".yaml": read_yaml,
-    ".yml": read_yaml,
-}
-_NOT_TEXT = (".xlsx", ".xls", ".ods", ".numbers", ".parquet", ".gz", ".zip", ".xlsm")
+_SHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
+DATA_FILES = (*_DELIMITED, *_SHEETS, *PARSERS, ".parquet", ".txt")
+_UNREADABLE = {".numbers": "export it as .xlsx", ".gz": "unpack it", ".zip": "unpack it"}
 
 
 @dataclass(frozen=True)
@@ -33,20 +30,41 @@ class FileRows(RowReader):
     encoding: str
     columns: Columns
     quoting: bool = True
+    sheet: str | None = None
+    rows: str | None = None
+
+    @property
+    def format(self) -> Format:
+        suffix = self.file.suffix.lower()
+        if suffix in _SHEETS:
+            return Sheet(self.file, self.sheet)
+        if suffix == ".parquet":
+            return Parquet(self.file)
+        if suffix in PARSERS:
+            return Nested(self.file, self.encoding, self.rows)
+        # Spreadsheets save tab-separated cells as .txt, and only cells have names.
+        if suffix in _DELIMITED or any(self.columns.texts):
+            return Delimited(self.file, self.encoding, self.quoting)
+        return Lines(self.file, self.encoding)
 
     def stat(self) -> tuple[int, int]:
         """The size and the time of the last change."""
+        name, suffix = self.file.name, self.file.suffix.lower()
         if self.file.is_dir():
             raise SourceFailure(
                 f"{self.file} is a folder; name one file in it, as a source has one"
             )
-        if self.file.suffix.lower() in (".db", ".sqlite", ".sqlite3"):
+        if suffix in (".db", ".sqlite", ".sqlite3"):
             raise SourceFailure(
-                f"{self.file.name} is not a text file; if it is a SQLite database, list it under "
-                f"`databases` as sqlite:///{self.file.name}, and write `table:` here"
+                f"{name} is not a text file; if it is a SQLite database, list it under "
+                f"`databases` as sqlite:///{name}, and write `table:` here"
             )
-        if self.file.suffix.lower() in _NOT_TEXT:
-            raise SourceFailure(f"{self.file.name} is not a text file; save it as CSV")
+        if suffix in _UNREADABLE:
+            raise SourceFailure(f"{name} is not a text file; {_UNREADABLE[suffix]}")
+        if self.sheet is not None and suffix not in _SHEETS:
+            raise SourceFailure(f"{name} is no spreadsheet; remove `sheet`", key=("sheet",))
+        if self.rows is not None and suffix not in PARSERS:
+            raise SourceFailure(f"{name} is neither JSON nor YAML; remove `rows`", key=("rows",))
         if not self.file.is_file():
             raise SourceFailure(
                 f"there is no file {self.file}; paths start from the YAML file's folder"
@@ -54,57 +72,33 @@ class FileRows(RowReader):
         status = self.file.stat()
         return status.st_size, status.st_mtime_ns
 
+    def text_size(self) -> int:
+        with self.naming_the_place():
+            return self.format.text_size()
+
     async def describe(self) -> Columns:
-        with self._naming_the_place():
-            header = self._header()
-        return self.columns.among(list(filter(None, header.names))) if header else self.columns
+        with self.naming_the_place():
+            return self.format.describe(self.columns)
 
     def stream(self) -> Iterator[Row]:
-        with self._naming_the_place():
-            header = self._header()
-            # Where commas separate cells, they are no decimal marks.
-            decimal_mark = None if header and header.separator != "," else "."
-            maker = RowMaker(self.columns, decimal_mark, strips=True)
-            yield from maker.rows(self._records(), again=self._records)
+        with self.naming_the_place():
+            records = partial(self.format.records, self.columns)
+            maker = RowMaker(self.columns, self.format.decimal_mark(self.columns), strips=True)
+            yield from maker.rows(records(), again=records)
 
     @contextmanager
-    def _naming_the_place(self) -> Iterator[None]:
+    def naming_the_place(self) -> Iterator[None]:
         try:
             yield
         except BadRecord as bad:
             raise SourceFailure(f"{self.file}:{bad.number}: {bad}", detail=bad.detail) from None
+        except YamlMistake as mistake:
+            raise SourceFailure(f"{self.file}:{mistake.line}: {mistake}") from None
+        except MissingExtraError as error:
+            raise SourceFailure(str(error)) from None
+        except OSError as error:
+            raise SourceFailure(f"cannot read {self.file}: {error.strerror}") from None
         except UnicodeError:
             problem = f"{self.file} is not {self.encoding} text"
             remedy = "save it as UTF-8, or set `encoding:` to what it is, such as cp1252 or utf-16"
             raise SourceFailure(f"{problem}; {remedy}", key=("encoding",)) from None
-
-    def _header(self) -> Header | None:
-        with self._open() as stream:
-            return (
-                DelimitedFile(stream, self.columns, self.quoting).header
-                if self._is_delimited
-                else None
-            )
-
-    def _records(self) -> Records:
-        with self._open() as stream:
-            if self._is_delimited:
-                yield from DelimitedFile(stream, self.columns, self.quoting).records()
-            else:
-                yield from _READERS.get(self.file.suffix.lower(), read_text)(stream)
-
-    @property
-    def _is_delimited(self) -> bool:
-        # Spreadsheets save tab-separated cells as .txt, and only cells have names.
-        has_names = any(self.columns.texts) and self.file.suffix.lower() not in _READERS
-        return has_names or self.file.suffix.lower() in _DELIMITED
-
-    def _open(self) -> TextIO:
-        try:
-            name = codecs.lookup(self.encoding).name
-            return self.file.open(encoding="utf-8-sig" if name == "utf-8" else name)
-        except LookupError:
-            problem = f'unknown encoding "{self.encoding}"; write utf-8, cp1252 or utf-16'
-            raise SourceFailure(problem, key=("encoding",)) from None
-        except OSError as error:
-            raise SourceFailure(f"cannot read {self.file}: {error.strerror}") from None

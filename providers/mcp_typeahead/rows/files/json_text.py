@@ -1,0 +1,122 @@
+"""JSON and JSON Lines, parsed piece by piece."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, TextIO
+
+import ijson
+
+from ..records import BadRecord
+from .lines import MAX_LINE_LENGTH, bounded_lines, without_nul
+from .nesting import Unread
+
+# Numbers stay as they were typed: 1.10 is not 1.1.
+_JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
+_CHUNK = 16 * 1024
+_MAX_DEPTH = 1000
+_TOO_LARGE = "a record is too long or nested too deeply"
+_STARTS, _ENDS = ("start_array", "start_map"), ("end_array", "end_map")
+
+
+class JsonLines:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        self.line = 1
+
+    def documents(self) -> Iterator[Any]:
+        for self.line, text in enumerate(bounded_lines(self._stream), 1):
+            try:
+                if text.strip():
+                    yield [_JSON.decode(text)]
+            except (ValueError, RecursionError) as error:
+                cause = getattr(error, "msg", "nested too deeply")
+                problem = f"invalid JSON: {cause}; write one record a line"
+                raise BadRecord(self.line, problem) from None
+
+
+class Json:
+    def __init__(self, stream: TextIO) -> None:
+        self.line = 1
+        self.pending = 0  # characters since the last place where nothing was being kept
+        self.events = self._parse(stream)
+
+    def documents(self) -> Iterator[Any]:
+        return (self.node(*event) for event in self.events)
+
+    def node(self, kind: str, value: Any) -> Any:
+        self.pending = 0
+        return _Container(self, kind == "start_array") if kind in _STARTS else value
+
+    def _parse(self, stream: TextIO) -> Iterator[tuple[str, Any]]:
+        events, has_text = ijson.sendable_list(), False
+        parser = ijson.basic_parse_coro(events)
+        try:
+            for piece in iter(lambda: stream.readline(_CHUNK), ""):
+                has_text = has_text or not piece.isspace()
+                self.pending += len(piece)
+                if self.pending > MAX_LINE_LENGTH:
+                    raise BadRecord(self.line, _TOO_LARGE)
+                parser.send(without_nul(piece, self.line).encode())
+                yield from events
+                events.clear()
+                self.line += piece.endswith(("\n", "\r"))
+            if not has_text:
+                raise BadRecord(1, "the file is empty; it must hold a list")
+            parser.close()
+            yield from events
+        except ijson.JSONError as error:
+            cause = str(error).splitlines()[0].rstrip(".")
+            advice = "; for one record a line, name it .jsonl" * ("trailing" in cause)
+            raise BadRecord(self.line, f"invalid JSON: {cause}{advice}") from None
+
+
+class _Container(Unread):
+    def __init__(self, document: Json, is_list: bool) -> None:
+        self._document = document
+        self.is_list = is_list
+
+    def entries(self) -> Iterator[tuple[str, Any]]:
+        key = ""
+        for kind, value in self._document.events:
+            if kind in _ENDS:
+                return
+            if kind == "map_key":
+                key = value
+            else:
+                yield key, self._document.node(kind, value)
+
+    def read(self) -> Any:
+        current: Any = [] if self.is_list else {}
+        key, above = "", list[Any]()
+        for kind, value in self._document.events:
+            if kind == "map_key":
+                key = value
+            elif kind in _ENDS:
+                if not above:
+                    break
+                current = above.pop()
+            else:
+                starts = kind in _STARTS
+                member = ([] if kind == "start_array" else {}) if starts else value
+                if isinstance(current, list):
+                    current.append(member)
+                else:
+                    current[key] = member
+                if starts:
+                    above.append(current)
+                    current = member
+                    self._limit(len(above))
+        return current
+
+    def skip(self) -> None:
+        depth = 1
+        for kind, _ in self._document.events:
+            self._document.pending = 0
+            depth += (kind in _STARTS) - (kind in _ENDS)
+            if not depth:
+                return
+            self._limit(depth)
+
+    def _limit(self, depth: int) -> None:
+        if depth > _MAX_DEPTH:
+            raise BadRecord(self._document.line, _TOO_LARGE)
