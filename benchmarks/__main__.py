@@ -4,6 +4,7 @@ from pathlib import Path
 from . import (
     data,
     finding,
+    formats,
     fresh,
     indexed,
     live,
@@ -29,6 +30,7 @@ CASES = {
         schemas.joins,
         schemas.folder,
         fresh.fresh,
+        formats.formats,
         starting.start,
         long_values.long,
         live.live,

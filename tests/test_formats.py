@@ -15,7 +15,7 @@ from odf.table import Table, TableCell, TableRow
 from odf.text import P
 
 from mcp_typeahead import Completer, ConfigError, Item
-from support.product import eventually, over_stdio, values
+from support.product import eventually, over_stdio, typeahead, values
 
 KEYS = "value: id, title: name, description: opened, rank: size"
 HEADER = ["ID", "Name", "Opened", "Size"]
@@ -248,3 +248,38 @@ async def test_a_loader_may_give_lists(write):
     )
     async with Completer.from_file(file) as completer:
         assert (await completer.complete("p", "a", "brd")).items == (Item("Germany"),)
+
+
+TOWNS = [
+    ["Code", "Name", "Region", "Population", "Email"],
+    ["B1", "Bern", "West", 134, "a@example.org"],
+    ["B2", "Biel", "West", 55, "b@example.org"],
+    ["B3", "Buchs", "East", 900, "c@example.org"],
+]
+
+
+@pytest.mark.parametrize("kind", ["csv", "tsv", "json", "jsonl", "yaml", "xlsx", "parquet"])
+async def test_init_drafts_from_a_data_file(tmp_path, kind):
+    file = tmp_path / f"towns.{kind}"
+    records = [dict(zip(TOWNS[0], row, strict=True)) for row in TOWNS[1:]]
+    texts = {
+        "csv": "Towns, by size\n\n" + "\n".join(";".join(map(str, row)) for row in TOWNS),
+        "tsv": "\n".join("\t".join(map(str, row)) for row in TOWNS),
+        "json": json.dumps({"errors": [], "data": {"items": records}}),
+        "jsonl": "\n".join(map(json.dumps, records)),
+        "yaml": yaml.safe_dump({f"t{at}": record for at, record in enumerate(records)}).replace(
+            "Code", "id"
+        ),
+    }
+    if kind == "xlsx":
+        xlsx(file, [["Towns"], *TOWNS])
+    elif kind == "parquet":
+        rows = ", ".join(str(tuple(row)) for row in TOWNS[1:])
+        parquet(file, f"FROM (VALUES {rows}) t({', '.join(TOWNS[0])})")
+    else:
+        file.write_text(texts[kind])
+    assert "private: Email" in typeahead("init", file.name, cwd=tmp_path).stdout
+    assert "Errors: 0. Warnings: 0." in typeahead("check", tmp_path / "typeahead.yaml").stdout
+    async with Completer.from_file(tmp_path / "typeahead.yaml") as completer:
+        answer = await completer.complete("find_town", "town", "b", {"region": "West"})
+    assert answer.items == (Item("B1", "Bern"), Item("B2", "Biel"))

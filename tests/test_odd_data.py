@@ -164,4 +164,4 @@ async def test_the_wrong_kind_of_file_is_named(project, write, tmp_path):
     with pytest.raises(ConfigError, match="is a folder; name one file"):
         await values(project("", "file: data"))
     said = typeahead("init", "book.xlsx", cwd=tmp_path / "data", status=1).stderr
-    assert "spreadsheet; save it as CSV" in said
+    assert "book.xlsx is damaged" in said

@@ -18,7 +18,9 @@ from .options import AsJson, Claims, File, Scopes, local_caller
 
 
 def init(
-    url: Annotated[str, typer.Argument(metavar="URL", help="A database URL, or a SQLite file.")],
+    url: Annotated[
+        str, typer.Argument(metavar="URL", help="A database URL, a SQLite file or a data file.")
+    ],
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="FILE", help="The file to write.")
     ] = Path("typeahead.yaml"),
@@ -32,28 +34,48 @@ def init(
     smart: Annotated[
         bool, typer.Option("--smart", help="Match words in any order and with typos, on an index.")
     ] = False,
+    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="Of a spreadsheet.")] = None,
+    rows: Annotated[
+        str | None, typer.Option(metavar="PATH", help="Where the list is in JSON or YAML.")
+    ] = None,
+    encoding: Annotated[str, typer.Option(metavar="NAME", help="Of a text file.")] = "utf-8",
 ) -> None:
-    """Draft a file from a database's tables and foreign keys."""
+    """Draft a file from a database's tables and foreign keys, or from a data file."""
     from mcp_typeahead.authoring.drafting.draft import draft
+    from mcp_typeahead.authoring.drafting.files import draft_from_file
     from mcp_typeahead.authoring.drafting.writing import PASSWORD_VARIABLE
+    from mcp_typeahead.completion.columns import Columns
+    from mcp_typeahead.rows.files.reader import DATA_FILES, FileRows
     from mcp_typeahead.sql.urls import parse_url
 
     if output.exists():
         raise RequestError(f"{output} exists, and is left as it is; name another with -o")
-    try:
-        is_path = "://" not in url and "=" not in url  # `host=… password=…` is never echoed
-        address = parse_url(f"sqlite:///{url}" if is_path else url, Path.cwd())
-    except ValueError as error:
-        raise RequestError(str(error).partition("; paths start")[0]) from None
-    drafted = asyncio.run(
-        draft(address, output.absolute().parent, tables or [], exclude or [], smart)
-    )
+    folder, has_password = output.absolute().parent, False
+    is_path = "://" not in url and "=" not in url  # `host=… password=…` is never echoed
+    if (
+        Path(url).suffix.lower() in DATA_FILES
+        and "://" not in url
+        and (is_path or Path(url).exists())
+    ):
+        if tables or exclude:
+            raise RequestError("--tables and --exclude are for a database; use --sheet or --rows")
+        file_rows = FileRows(Path(url).absolute(), encoding, Columns(), sheet=sheet, rows=rows)
+        drafted = draft_from_file(file_rows, folder, smart)
+    else:
+        if sheet or rows:
+            raise RequestError("--sheet and --rows are for a data file; use --tables")
+        try:
+            address = parse_url(f"sqlite:///{url}" if is_path else url, Path.cwd())
+        except ValueError as error:
+            raise RequestError(str(error).partition("; paths start")[0]) from None
+        has_password = address.password is not None
+        drafted = asyncio.run(draft(address, folder, tables or [], exclude or [], smart))
     output.parent.mkdir(parents=True, exist_ok=True)
     with output.open("x", encoding="utf-8") as file:
         file.write(drafted.text)
     say(f"Wrote {output}. Sources: {drafted.sources}. Prompts: {drafted.prompts}.")
     say(*drafted.notes)
-    if address.password is not None:
+    if has_password:
         say(f"The password is not in the file. Set {PASSWORD_VARIABLE} to it.")
     say(f"Next: typeahead check {output}" + f", then typeahead index build {output}" * smart)
     if not smart:

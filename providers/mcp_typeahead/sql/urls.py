@@ -22,8 +22,8 @@ _DIALECTS: dict[str, DialectName] = {
 _HOST_LIST = re.compile(
     r"(postgres[\w+]*://(?:[^@/?]*@)?)([^@/?]*,[^@/?]*)((?:/[^?]*)?)(?:\?(.*))?"
 )
-_SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 _DATA_FILES = (".csv", ".tsv", ".tab", ".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".txt")
+_DATA_FILES_OF_BYTES = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
 _FORMS = "write sqlite:///FILE or postgresql://USER@HOST/DATABASE"
 
 
@@ -96,9 +96,8 @@ def _sqlite_file(url: URL, folder: Path) -> Path:
 
 
 def _refuse_other_kinds(file: Path) -> None:
-    source = "write a source such as {{file: {}, value: COLUMN}}"
-    if file.suffix.lower() in _SPREADSHEETS:
-        advice = source.format(file.with_suffix(".csv").name)
-        raise ValueError(f"{file.name} is a spreadsheet; save it as CSV, and {advice}")
-    if file.suffix.lower() in _DATA_FILES:
-        raise ValueError(f"{file.name} is a text file, not a database; {source.format(file.name)}")
+    if file.suffix.lower() in (*_DATA_FILES, *_DATA_FILES_OF_BYTES):
+        advice = f"write a source such as {{file: {file.name}, value: COLUMN}}"
+        raise ValueError(f"{file.name} is a data file, not a database; {advice}")
+    if file.suffix.lower() == ".numbers":
+        raise ValueError(f"{file.name} is not a database; export it as .xlsx")

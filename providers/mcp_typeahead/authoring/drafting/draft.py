@@ -55,12 +55,19 @@ async def draft(
     notes = _notes(choice, sources)
     if not sources:
         raise SourceFailure(". ".join(["no table has anything to suggest", *notes]))
+    return written(sources, notes, ["databases:", *database_lines(url, folder), ""], is_smart)
+
+
+def written(
+    sources: list[DraftSource], notes: list[str], databases: list[str], is_smart: bool
+) -> Draft:
+    """`sources` come parents first. `databases` are lines."""
     prompts = draft_prompts(sources)
     inherited = inherited_links(sources, prompts)
     lines = [
         "# A draft. Every user of this server can list these values, so remove what is private.",
         *(line for note in notes for line in comment_lines(note)),
-        *("version: 1", "", "databases:", *database_lines(url, folder), "", "sources:"),
+        *("version: 1", "", *databases, "sources:"),
         *(line for source in sources for line in source_lines(source, inherited[source], is_smart)),
         *("", "prompts:"),
         *(line for prompt in prompts for line in prompt_lines(prompt)),

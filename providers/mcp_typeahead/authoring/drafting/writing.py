@@ -39,7 +39,8 @@ def database_lines(url: URL, folder: Path) -> list[str]:
 
 def source_lines(source: DraftSource, inherited: set[str], is_smart: bool) -> list[str]:
     table, rows = source.table, source.table.rows or 0
-    lines = [f"table: {_scalar(table.name)}", f"value: {_scalar(source.value)}"]
+    keys = (source.file_keys or {"table": table.name}) | {"value": source.value}
+    lines = [f"{key}: {_scalar(text)}" for key, text in keys.items() if text]
     if source.title:
         lines.append(f"title: {_names(source.title)}")
     if source.is_personal:
@@ -48,7 +49,11 @@ def source_lines(source: DraftSource, inherited: set[str], is_smart: bool) -> li
         lines += ["show_title: true", *["order_by: title"] * (not is_smart)]
     if rank := rank_column(table):
         lines.append(f"rank: {_scalar(rank)}")
-    if is_smart:
+    if source.search:
+        lines.append(f"search: {_names(source.search)}")
+    if source.file_keys:  # a file always has an index
+        lines.append(f"match: {'smart' if is_smart else 'words'}")
+    elif is_smart:
         changed = changed_column(table)
         index = _mapping([f"changed: {_scalar(changed)}"]) if changed else "true"
         lines += ["match: smart", f"index: {index}"]

@@ -1,17 +1,19 @@
 """What the reader of one kind of file must do. A new format is one of these."""
 
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
 
 from mcp_typeahead.completion.columns import Columns
 
 from ..records import Records
 
 
-class Format(Protocol):
-    @property
-    def file(self) -> Path: ...
+@dataclass(frozen=True)
+class Format(ABC):
+    file: Path
 
+    @abstractmethod
     def records(self, columns: Columns | None) -> Records:
         """With at least these columns. With None, all columns, under the likeliest header."""
 

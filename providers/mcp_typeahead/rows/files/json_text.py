@@ -24,7 +24,8 @@ class JsonLines:
         self.line = 1
 
     def documents(self) -> Iterator[Any]:
-        for self.line, text in enumerate(bounded_lines(self._stream), 1):
+        for number, text in enumerate(bounded_lines(self._stream), 1):
+            self.line = number
             try:
                 if text.strip():
                     yield [_JSON.decode(text)]

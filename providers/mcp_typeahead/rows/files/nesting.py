@@ -82,7 +82,7 @@ def _outline(node: Any, budget: Iterator[int], depth: int) -> Any:
     """The data, with only the first members of each list and mapping."""
     if not isinstance(node, Unread | list | dict):
         return None
-    kept = []
+    kept: list[tuple[str, Any]] = []
     for key, child in _entries(node):
         if len(kept) < _OUTLINE_MEMBERS and depth < MAX_DEPTH and next(budget, None) is not None:
             kept.append((key, _outline(child, budget, depth + 1)))

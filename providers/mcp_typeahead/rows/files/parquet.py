@@ -5,7 +5,6 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from mcp_typeahead.completion.columns import Columns
@@ -34,8 +33,6 @@ _NESTED = json.JSONDecoder(
 
 @dataclass(frozen=True)
 class Parquet(Format):
-    file: Path
-
     def text_size(self) -> int:
         with self._connection() as connection:
             rows, unpacked = self._run(

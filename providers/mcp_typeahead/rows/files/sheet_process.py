@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
 MAX_CELLS = 20_000_000
@@ -23,7 +24,7 @@ TOO_LARGE = (
 def _lines(file: str, wanted: str | None) -> Iterator[Any]:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-    with open(file, "rb") as stream:  # by its content, since .xls is often a name for .xlsx
+    with Path(file).open("rb") as stream:  # by its content, since .xls is often a name for .xlsx
         book = CalamineWorkbook.from_filelike(stream)
     sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
     names = [each.name for each in sheets]

@@ -8,7 +8,6 @@ from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain, islice
-from pathlib import Path
 
 from mcp_typeahead.completion.columns import Columns
 from mcp_typeahead.completion.errors import SourceFailure
@@ -25,7 +24,6 @@ _XML_FOR_A_CHARACTER = 5
 
 @dataclass(frozen=True)
 class Sheet(Format):
-    file: Path
     name: str | None
 
     def text_size(self) -> int:

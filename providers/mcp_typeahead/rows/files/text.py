@@ -3,7 +3,6 @@
 import codecs
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, TextIO
 
 from mcp_typeahead.completion.columns import Columns
@@ -31,7 +30,6 @@ _PATHS_SHOWN = 10
 
 @dataclass(frozen=True)
 class Lines(Format):
-    file: Path
     encoding: str
 
     def records(self, columns: Columns | None) -> Records:

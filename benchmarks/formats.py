@@ -1,0 +1,62 @@
+"""How long an index takes to build from each kind of data, against the same rows in SQLite."""
+
+import subprocess
+import time
+from statistics import median
+
+import duckdb
+
+from . import data
+from .clients import TYPEAHEAD
+from .race import print_table
+
+ROUNDS = 3
+INDEXED = {"index": {"refresh": "365d"}}
+
+
+def from_sqlite(options, size, name):
+    url = f"sqlite:///{data.database(options.data, size)}"
+    return data.project(options.data, name, url, **INDEXED)
+
+
+def from_parquet(options, size, name):
+    file = options.data / f"cities-{size}.parquet"
+    if not file.exists():
+        lines = file.with_suffix(".tsv")
+        with lines.open("w", encoding="utf-8") as stream:
+            stream.writelines("{}\t{}\t{}\n".format(*row) for row in data.rows(size))
+        columns = {"name": "VARCHAR", "country": "VARCHAR", "population": "BIGINT"}
+        rows = duckdb.read_csv(str(lines), sep="\t", quotechar="", header=False, columns=columns)
+        rows.write_parquet(str(file))
+        lines.unlink()
+    url = f"sqlite:///{data.database(options.data, size)}"
+    return data.project(options.data, name, url, table=None, file=file.name)
+
+
+# Each writes a YAML file with that name. The others are measured against the first.
+ORIGINS = {"SQLite": from_sqlite, "Parquet": from_parquet}
+
+
+def formats(options):
+    size = min(options.sizes, key=data.SIZES.get)
+    files = {
+        label: write(options, size, f"formats-{label.lower()}-{size}")
+        for label, write in ORIGINS.items()
+    }
+    seconds = {label: [] for label in files}
+    for _ in range(ROUNDS):  # in turns, so that a busy moment slows all alike
+        for label, file in files.items():
+            started = time.monotonic()
+            subprocess.run([*TYPEAHEAD, "index", "build", file], check=True, capture_output=True)
+            seconds[label].append(time.monotonic() - started)
+    answers = [
+        subprocess.check_output([*TYPEAHEAD, "complete", file, "trip", "city", "sa", "--json"])
+        for file in files.values()
+    ]
+    assert len(set(answers)) == 1, answers
+    base = median(seconds["SQLite"])
+    print_table(
+        f"Building the index of {size} rows: median of {ROUNDS}",
+        ["From", "Build s", "Times SQLite"],
+        *([label, median(taken), median(taken) / base] for label, taken in seconds.items()),
+    )
