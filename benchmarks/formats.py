@@ -1,5 +1,6 @@
 """How long an index takes to build from each kind of data, against the same rows in SQLite."""
 
+import shutil
 import subprocess
 import time
 from statistics import median
@@ -11,12 +12,13 @@ from .clients import TYPEAHEAD
 from .race import print_table
 
 ROUNDS = 3
+SERVER = {"index_dir": "index-formats"}
 INDEXED = {"index": {"refresh": "365d"}}
 
 
 def from_sqlite(options, size, name):
     url = f"sqlite:///{data.database(options.data, size)}"
-    return data.project(options.data, name, url, **INDEXED)
+    return data.project(options.data, name, url, SERVER, **INDEXED)
 
 
 def from_parquet(options, size, name):
@@ -30,7 +32,7 @@ def from_parquet(options, size, name):
         rows.write_parquet(str(file))
         lines.unlink()
     url = f"sqlite:///{data.database(options.data, size)}"
-    return data.project(options.data, name, url, table=None, file=file.name)
+    return data.project(options.data, name, url, SERVER, table=None, file=file.name)
 
 
 # Each writes a YAML file with that name. The others are measured against the first.
@@ -45,6 +47,7 @@ def formats(options):
     }
     seconds = {label: [] for label in files}
     for _ in range(ROUNDS):  # in turns, so that a busy moment slows all alike
+        shutil.rmtree(options.data / SERVER["index_dir"], ignore_errors=True)
         for label, file in files.items():
             started = time.monotonic()
             subprocess.run([*TYPEAHEAD, "index", "build", file], check=True, capture_output=True)

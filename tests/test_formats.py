@@ -122,7 +122,8 @@ async def test_a_sheet_is_chosen_by_name(read, refusal, tmp_path):
     xlsx(tmp_path / "t.xlsx", [])
     assert await read("t.xlsx", "sheet: notes") == (Item("hidden"),)
     assert "one of Notes, Towns" in await refusal("t.xlsx", "sheet: Cities")
-    assert "is empty; name another" in await refusal("t.xlsx")
+    assert 'is empty (if "Towns" is the wrong sheet' in await refusal("t.xlsx")
+    assert 'choose from note (if "Notes" is' in await refusal("t.xlsx", "sheet: Notes, value: zip")
     assert "remove `rows`" in await refusal("t.xlsx", "rows: a")
     assert "remove `sheet`" in await refusal("t.csv", "sheet: a")
 
@@ -238,6 +239,16 @@ async def test_lists_multiply_only_so_far(refusal, write):
     many = list(range(1000))
     write(json.dumps([{"id": 1, "b": many, "c": many}]), "t.json")
     assert "1,000,000 rows" in await refusal("t.json", "value: id, depends_on: {b: b, c: c}")
+
+
+async def test_aliases_repeat_only_so_far(refusal, write):
+    write(f"- &a {list(range(1000))}\n- &b [{'*a, ' * 400}]\n" + "- *b\n" * 10_000, "t.yaml")
+    assert "aliases repeat too much" in await refusal("t.yaml", "rows: x")
+
+
+async def test_json_lines_under_the_wrong_name_are_told_so(refusal, write):
+    write('{"id": 1}\n{"id": 2}\n', "t.json")
+    assert "name it .jsonl" in await refusal("t.json")
 
 
 async def test_a_loader_may_give_lists(write):

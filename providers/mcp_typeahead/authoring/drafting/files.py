@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import deque
+from collections import Counter, deque
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -67,16 +67,19 @@ def _table(rows: FileRows, records: list[Any]) -> tuple[Table, set[str]]:
     last_step = (rows.rows or "").strip(f".{EVERY_KEY}").rpartition(".")[2]
     is_vague = re.fullmatch("|data|items|results?|rows|records|features|value", words(last_step))
     name = rows.sheet or (rows.file.stem if is_vague else last_step)
-    table, lists, names = Table(name, name, ""), set[str](), dict[str, None]()
+    table, lists, names = Table(name, name, ""), set[str](), Counter[str]()
     for record in records:
         cells = flattened(record) if isinstance(record, dict) else [("value", record)]
         table.sample.append(texts := {})
         for column, cell in islice(cells, _MOST_COLUMNS):
             parts = [part for part in members(cell) if part is not None]
             if column and not any(isinstance(part, dict) for part in parts):
-                texts[column], names[column] = " ".join(map(str, parts)).strip(), None
+                texts[column] = " ".join(map(str, parts)).strip()
+                names[column] += 1
             lists.update([column] if isinstance(cell, list | dict) else [])
-    for column in islice(names, _MOST_COLUMNS):
+    # A path that few records have, such as `currencies.EUR.name`, is data and no column.
+    usual = (name for name in names if "." not in name or 2 * names[name] >= len(records))
+    for column in islice(usual, _MOST_COLUMNS):
         sampled = table.sampled(column)
         if sampled and max(map(len, sampled)) <= MAX_TEXT_LENGTH:
             is_number = all(map(_NUMBER.fullmatch, sampled))

@@ -32,8 +32,8 @@ def _lines(file: str, wanted: str | None) -> Iterator[Any]:
         fitting = [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible]
     else:
         fitting = [name for name in names if name.strip().casefold() == wanted.strip().casefold()]
+    yield {"sheets": names, "chosen": fitting[:1]}
     if not fitting:
-        yield {"sheets": names}
         return
     sheet = book.get_sheet_by_name(fitting[0])
     if sheet.height * sheet.width > MAX_CELLS:

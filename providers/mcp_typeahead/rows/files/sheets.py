@@ -8,6 +8,7 @@ from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain, islice
+from typing import Any
 
 from mcp_typeahead.completion.columns import Columns
 from mcp_typeahead.completion.errors import SourceFailure
@@ -39,13 +40,18 @@ class Sheet(Format):
         return max(size, unpacked // _XML_FOR_A_CHARACTER)
 
     def records(self, columns: Columns | None) -> Iterator[tuple[int, dict[str, str]]]:
-        with closing(self._rows()) as rows:
+        with closing(self._lines()) as lines:
+            other_sheets = self._advice_on_sheets(next(lines))
+            rows = map(_checked, lines)
             top = list(islice(rows, LINES_BEFORE_HEADER))
-            if not top:
-                problem = f"the sheet of {self.file} is empty; name another with `sheet:`"
-                raise SourceFailure(problem, key=("sheet",))
             candidates = [Header(line, [cell.strip() for cell in cells]) for line, cells in top]
-            header = find_header([each for each in candidates if each.filled], columns)
+            if not (candidates := [each for each in candidates if each.filled]):
+                raise SourceFailure(f"the sheet of {self.file} is empty{other_sheets}")
+            try:
+                header = find_header(candidates, columns)
+            except SourceFailure as failure:
+                failure.args = (f"{failure}{other_sheets}",)
+                raise
             # Cells with no name above them are notes beside the table.
             named = [at for at, name in enumerate(header.names) if name]
             table = (
@@ -55,7 +61,16 @@ class Sheet(Format):
             )
             yield from records_below(Header(header.line, list(filter(None, header.names))), table)
 
-    def _rows(self) -> Generator[tuple[int, list[str]]]:
+    def _advice_on_sheets(self, found: dict[str, list[str]]) -> str:
+        advice = f"set `sheet:` to one of {', '.join(found['sheets'])}"
+        if not found["chosen"]:
+            wanted = f'sheet "{self.name}"' if self.name else "visible sheet"
+            raise SourceFailure(f"{self.file} has no {wanted}; {advice}", key=("sheet",))
+        return f' (if "{found["chosen"][0]}" is the wrong sheet, {advice})' * (
+            len(found["sheets"]) > 1
+        )
+
+    def _lines(self) -> Generator[Any]:
         command = [sys.executable, "-P", sheet_process.__file__, str(self.file)]
         command += [self.name] if self.name else []
         nothing, pipe = subprocess.DEVNULL, subprocess.PIPE
@@ -63,21 +78,18 @@ class Sheet(Format):
         with subprocess.Popen(command, stdin=nothing, stdout=pipe, stderr=nothing) as process:
             assert process.stdout
             try:
-                yield from (self._row(line) for line in process.stdout if line.endswith(b"\n"))
+                for line in (json.loads(text) for text in process.stdout if text.endswith(b"\n")):
+                    if "problem" in line:
+                        raise SourceFailure(f"{self.file} {line['problem']}")
+                    yield line
                 if process.wait():
                     raise SourceFailure(f"{self.file} is damaged, or {sheet_process.TOO_LARGE}")
             finally:
                 process.kill()
 
-    def _row(self, line: bytes) -> tuple[int, list[str]]:
-        match json.loads(line.decode()):
-            case [number, cells]:
-                if len(line) > MAX_CELL_LENGTH and max(map(len, cells)) > MAX_CELL_LENGTH:
-                    raise BadRecord(number, f"a cell is longer than {MAX_CELL_LENGTH:,} characters")
-                return number, cells
-            case {"sheets": names}:
-                wanted = f'sheet "{self.name}"' if self.name else "visible sheet"
-                problem = f"{self.file} has no {wanted}; set `sheet:` to one of {', '.join(names)}"
-                raise SourceFailure(problem, key=("sheet",))
-            case other:
-                raise SourceFailure(f"{self.file} {other['problem']}")
+
+def _checked(line: Any) -> tuple[int, list[str]]:
+    number, cells = line
+    if max(map(len, cells)) > MAX_CELL_LENGTH:
+        raise BadRecord(number, f"a cell is longer than {MAX_CELL_LENGTH:,} characters")
+    return number, cells

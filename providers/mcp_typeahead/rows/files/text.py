@@ -70,17 +70,16 @@ class Nested(Lines):
     rows: str | None
 
     def records(self, columns: Columns | None) -> Iterator[tuple[int, Any]]:
-        finder, is_empty = RowFinder(), True
+        documents = lists = 0
         with self._open() as stream:
             parser = PARSERS[self.file.suffix.lower()](stream)
             for document in parser.documents():
-                is_empty = False
-                finder.has_found &= bool(self.rows)  # without a path, each must be a list
+                finder = RowFinder()
                 for record in finder.records(document, self.rows or ""):
                     yield parser.line, record
-                if not (finder.has_found or self.rows):
-                    break
-        if not (finder.has_found or is_empty):
+                documents, lists = documents + 1, lists + finder.has_found
+        # With a path, some of the documents may be about other things.
+        if lists < (min(documents, 1) if self.rows else documents):
             raise self._no_rows()
 
     def row_paths(self) -> list[str]:

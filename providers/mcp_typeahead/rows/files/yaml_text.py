@@ -5,15 +5,19 @@ from typing import Any, TextIO
 
 import yaml
 
-from mcp_typeahead.config.document import MAX_DEPTH, NodeReader, Null, YamlMistake
+from mcp_typeahead.config.document import MAX_DEPTH, MAX_NODES, NodeReader, Null, YamlMistake
 
 from .nesting import Unread
+
+# Aliases can repeat a large entry without end, so the total grows only with the file.
+_ENTRIES_FOR_A_CHARACTER = 10
 
 
 class Yaml:
     def __init__(self, stream: TextIO) -> None:
         self.reader = NodeReader(yaml.parse(stream, Loader=yaml.CBaseLoader))
         self.line = 1
+        self._entries = 0
 
     def documents(self) -> Iterator[Any]:
         self.reader.next_event()
@@ -35,15 +39,18 @@ class Yaml:
         data = self.reader.node(event, ())
         if self.reader.recoverable:
             raise self.reader.recoverable[0]
-        return _without_nulls(data)
+        data = self._without_nulls(data)
+        if self._entries > 2 * MAX_NODES + _ENTRIES_FOR_A_CHARACTER * event.start_mark.index:
+            raise YamlMistake(self.line, "aliases repeat too much of the file; use fewer")
+        return data
 
-
-def _without_nulls(data: Any) -> Any:
-    if isinstance(data, dict):
-        return {key: _without_nulls(cell) for key, cell in data.items()}
-    if isinstance(data, list):
-        return [_without_nulls(member) for member in data]
-    return None if isinstance(data, Null) else data
+    def _without_nulls(self, data: Any) -> Any:
+        self._entries += 1
+        if isinstance(data, dict):
+            return {key: self._without_nulls(cell) for key, cell in data.items()}
+        if isinstance(data, list):
+            return [self._without_nulls(member) for member in data]
+        return None if isinstance(data, Null) else data
 
 
 class _Container(Unread):
@@ -58,6 +65,7 @@ class _Container(Unread):
         while not isinstance(event := reader.next_event(), yaml.CollectionEndEvent):
             key = ""
             if not self.is_list:
+                reader.reset_limits()
                 if not isinstance(key := reader.node(event, ()), str):
                     raise YamlMistake(event.start_mark.line + 1, "a key must be text")
                 event = reader.next_event()
