@@ -261,6 +261,13 @@ async def test_a_loader_may_give_lists(write):
         assert (await completer.complete("p", "a", "brd")).items == (Item("Germany"),)
 
 
+def test_init_takes_one_column_with_commas_for_one(write, tmp_path):
+    write("city\nBern\nWashington, D.C.\nBiel\n", "cities.csv")
+    typeahead("init", "cities.csv", cwd=tmp_path)
+    found = typeahead("complete", tmp_path / "typeahead.yaml", "find_city", "city", "w")
+    assert found.stdout == "Washington, D.C.\n"
+
+
 TOWNS = [
     ["Code", "Name", "Region", "Population", "Email"],
     ["B1", "Bern", "West", 134, "a@example.org"],

@@ -53,12 +53,14 @@ def find_header(candidates: list[Header], columns: Columns | None) -> Header:
 def _likely_header(candidates: list[Header]) -> Header:
     """With no names to look for: the first line that is as wide as most lines are."""
     shapes = Counter((h.separator, len(h.names)) for h in candidates if h.filled > 1)
-    if 2 * max(shapes.values(), default=0) < len({header.line for header in candidates}) - 4:
-        shapes.clear()
     if not shapes:
         return candidates[0]
     separator, _ = max(shapes, key=lambda shape: (shapes[shape], shape[1]))
     lines = [header for header in candidates if header.separator == separator]
+    start = next(at for at, header in enumerate(lines) if header.filled > 1)
+    split = sum(len(header.names) > 1 for header in lines)
+    if start and split <= max(1, (len(lines) - start) / 2):
+        return candidates[0]  # one column, where some cells hold a comma
     usual = Counter(h.filled for h in lines if h.filled > 1).most_common(1)[0][0]
     # Data frames are saved with a first column that has no name.
     return next(h for h in lines if h.filled + (h.filled > 1 and not h.names[0]) >= usual)
