@@ -7,6 +7,8 @@ from alembic import context
 from sqlalchemy import Connection, NullPool, make_url
 from sqlalchemy.ext.asyncio import create_async_engine
 
+DRIVERS = {"sqlite": "sqlite+aiosqlite", "mysql": "mysql+asyncmy", "mariadb": "mysql+asyncmy"}
+
 
 def migrate(connection: Connection) -> None:
     context.configure(connection=connection)
@@ -16,7 +18,7 @@ def migrate(connection: Connection) -> None:
 
 async def connect_and_migrate() -> None:
     url = make_url(os.environ.get("GEO_URL", "sqlite:///geo.db"))
-    driver = "sqlite+aiosqlite" if url.get_backend_name() == "sqlite" else "postgresql+asyncpg"
+    driver = DRIVERS.get(url.get_backend_name(), "postgresql+asyncpg")
     engine = create_async_engine(url.set(drivername=driver), poolclass=NullPool)
     async with engine.connect() as connection:
         await connection.run_sync(migrate)

@@ -3,7 +3,9 @@ import textwrap
 
 import pytest
 
-from support.backends import INDEXED, LIVE, Backend
+from support import index_only
+from support.backends import INDEX_ONLY, INDEXED, LIVE, MYSQL, Backend
+from support.mysql import Server
 from support.postgres import Cluster
 from support.product import sqlite, typeahead
 
@@ -23,12 +25,42 @@ def shared_postgres_url(postgres):
     return postgres.url(postgres.create())
 
 
+@pytest.fixture(scope="session")
+def mariadb():
+    with Server("mariadb") as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def mysql():
+    with Server("mysql") as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def firebird(tmp_path_factory):
+    index_only.embed_firebird(tmp_path_factory.mktemp("firebird"))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One worker runs all tests of a server that is slow to start."""
+    for item in items:
+        for kind in set(
+            map(str, getattr(item, "callspec", item).__dict__.get("params", {}).values())
+        ):
+            if (server := kind.removesuffix("-index")) in MYSQL:
+                item.add_marker(pytest.mark.xdist_group(server))
+
+
 @pytest.fixture(params=[*LIVE, *INDEXED])
 def backend(request, tmp_path):
-    on_postgres = request.param.startswith("postgresql")
-    return Backend(
-        request.param, tmp_path, on_postgres and request.getfixturevalue("shared_postgres_url")
-    )
+    kind, url = request.param.removesuffix("-index"), None
+    if kind == "postgresql":
+        url = request.getfixturevalue("shared_postgres_url")
+    elif kind in (*MYSQL, "firebird") and (server := request.getfixturevalue(kind)):
+        url = server.url(server.create())
+    return Backend(request.param, tmp_path, url)
 
 
 @pytest.fixture
@@ -51,8 +83,13 @@ def database(request, tmp_path):
     def create(script):
         if request.param == "sqlite":
             return f"sqlite:///{sqlite(tmp_path / 'data.db', script)}"
-        postgres = request.getfixturevalue("postgres")
-        return postgres.url(postgres.create(script))
+        server = request.param != "duckdb" and request.getfixturevalue(
+            request.param.replace("postgresql", "postgres")
+        )
+        if request.param in INDEX_ONLY:
+            return index_only.create(request.param, tmp_path, script)
+        create.server, create.name = server, server.create(script)
+        return server.url(create.name)
 
     create.kind = request.param
     return create

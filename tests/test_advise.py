@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from support.backends import LIVE, MYSQL
 from support.product import alembic, numbers, sqlite, typeahead
 from support.programs import ROOT
 
@@ -66,6 +67,7 @@ def test_other_programs_can_still_write_to_sqlite(project, tmp_path):
         assert words in explained
 
 
+@pytest.mark.parametrize("database", LIVE + MYSQL, indirect=True)
 def test_the_alembic_revision_goes_up_and_down(database, project, tmp_path):
     url = database(ROWS)
     file, folder = project(url), shutil.copytree(ROOT / "migrations", tmp_path / "migrations")

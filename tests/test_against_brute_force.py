@@ -5,6 +5,7 @@ import random
 import pytest
 
 from support import oracle
+from support.backends import INDEX_ONLY, INDEXED, LIVE, MYSQL
 
 # Few letters, so that prefixes are shared by hundreds of rows and heads come into play.
 PIECES = [*"aaaaaabbbbs", *"AÁSßłЖ北", " ", " ", "-", "%", "_", "\\", "’", "e\u0301", "ﬁ", "1"]
@@ -63,7 +64,11 @@ def keystrokes(chance, rows):
         )
 
 
-@pytest.mark.parametrize("setting", SETTINGS)
+CASES = [(backend, setting) for backend in LIVE + INDEXED + MYSQL for setting in SETTINGS]
+CASES += [(b, s) for b in ["mariadb-index", "mysql-index", *INDEX_ONLY] for s in ("rich", "joined")]
+
+
+@pytest.mark.parametrize(("backend", "setting"), CASES, indirect=["backend"])
 async def test_every_backend_gives_the_documented_answer(backend, setting):
     keys, chance = dict(SETTINGS[setting]), random.Random(setting)
     if backend.is_live:

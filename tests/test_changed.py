@@ -13,7 +13,7 @@ from mcp_typeahead import Caller, Completer, RequestError
 from mcp_typeahead.index.changes import follower, pending, stamps
 from mcp_typeahead.sql.dialects.sqlite import SqliteSession
 from support import oracle, smart_oracle
-from support.backends import run_as_owner
+from support.backends import LIVE, MYSQL, literal, run_as_owner
 from support.internals import build_indexes
 from support.product import eventually, numbers, over_stdio, sqlite, typeahead, values
 
@@ -21,10 +21,7 @@ TABLE = """CREATE TABLE t (id integer PRIMARY KEY, name varchar(200), label varc
     score integer, land varchar(9), kind varchar(9), gone integer, stamp {stamp});"""
 COLUMNS = ["id", "name", "label", "alias", "score", "land", "kind", "gone", "stamp"]
 NOON = "2026-01-01 12:00:00"
-
-
-def literal(cell):
-    return "NULL" if cell is None else f"'{cell}'" if isinstance(cell, str) else str(cell)
+on_every_live_database = pytest.mark.parametrize("database", LIVE + MYSQL, indirect=True)
 
 
 def insert(*rows):
@@ -156,6 +153,7 @@ def expected(rows, text, keys):
     return [(row.value, row.title) for row in sorted(best.values(), key=lambda row: row.place)]
 
 
+@on_every_live_database
 async def test_equal_null_and_future_stamps_hide_no_row(database, project, monkeypatch):
     monkeypatch.setattr(stamps, "LONGEST_TRANSACTION", 0.3)
     old = [named(n, f"old{n}", f"2025-01-01 00:{n // 60:02}:{n % 60:02}") for n in range(10, 400)]
@@ -285,6 +283,7 @@ async def test_a_refresh_drops_deleted_rows_and_keeps_a_file_with_the_same_rows(
         await eventually(asking(completer), ["a/"])
 
 
+@on_every_live_database
 async def test_a_query_with_several_rows_for_a_key(database, project):
     url = database(
         TABLE.format(stamp="integer")
@@ -301,6 +300,7 @@ async def test_a_query_with_several_rows_for_a_key(database, project):
         assert await asking(completer)("monaco") == ["Munich"]
 
 
+@on_every_live_database
 async def test_the_database_confirms_a_strict_value(database, project):
     url = database(
         TABLE.format(stamp="integer")
@@ -334,6 +334,7 @@ async def test_a_loader_is_called_again(write):
         await eventually(asking(completer), ["call 2"])
 
 
+@on_every_live_database
 def test_check_advise_and_init_know_changed(database, project, tmp_path):
     now = datetime(2026, 1, 1)
     rows = (named(n, f"n{n}", str(now + timedelta(seconds=n))) for n in range(2100))

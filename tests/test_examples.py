@@ -9,6 +9,7 @@ from sqlalchemy import make_url
 from sqlalchemy.ext.asyncio import create_async_engine
 
 from mcp_typeahead.demo.geonames import fill
+from support.backends import LIVE, MYSQL
 from support.fork_server import forked_python
 from support.product import alembic, over_stdio, sqlite, typeahead, values
 from support.programs import ROOT
@@ -57,6 +58,7 @@ def test_the_demo_leaves_another_database_alone(tmp_path):
     assert (tmp_path / "geo.db").read_bytes() == before
 
 
+@pytest.mark.parametrize("database", LIVE + MYSQL, indirect=True)
 def test_migrations_go_up_and_down(database, write):
     url = database("")
     file = write(

@@ -7,6 +7,7 @@ import mcp_types as types
 import pytest
 
 from mcp_typeahead import Completer, ConfigError
+from support.backends import LIVE, MYSQL
 from support.product import (
     LEGACY,
     MODERN,
@@ -57,6 +58,7 @@ async def pick_the_last(_, params):
     return types.ElicitResult(action="accept", content={name: field["oneOf"][-1]["const"]})
 
 
+@pytest.mark.parametrize("database", LIVE + MYSQL, indirect=True)
 async def test_a_tool_gives_rows_for_resolved_arguments(write, database):
     async with over_stdio(
         "serve", write(FILE.format(url=database(ROWS))), "--claim=tenant=a"

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import pytest
 
 from mcp_typeahead import Caller, Completer, RequestError
+from support.backends import LIVE, MYSQL
 from support.internals import build_indexes
 
 TABLES = 5
@@ -132,7 +133,11 @@ async def is_accepted(completer, typed, caller):
         return False
 
 
-@pytest.mark.parametrize("seed", range(12))
+CASES = [(kind, seed) for kind in LIVE for seed in range(12)]
+CASES += [(kind, seed) for kind in MYSQL for seed in range(5)]
+
+
+@pytest.mark.parametrize(("database", "seed"), CASES, indirect=["database"])
 async def test_a_random_graph_gives_what_brute_force_does(database, tmp_path, seed):
     chance = random.Random(seed)
     graph = random_graph(chance)

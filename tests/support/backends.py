@@ -8,24 +8,28 @@ import sqlite3
 from contextlib import asynccontextmanager, closing
 
 import asyncpg
+from sqlalchemy import make_url
 
 from mcp_typeahead import Completer
 
+from . import index_only, mysql
 from .internals import build_indexes
 from .product import sqlite
 
 LIVE = ["sqlite", "postgresql"]
 INDEXED = ["values", "file", "sqlite-index", "postgresql-index"]
+MYSQL = ["mariadb", "mysql"]
+INDEX_ONLY = ["duckdb", "firebird"]
 COLUMNS = ["name", "label", "about", "alias", "score", "land", "kind"]
 _numbers = itertools.count()
 
 
 class Backend:
-    def __init__(self, name, folder, postgres_url):
+    def __init__(self, name, folder, server_url):
         self.name = name
-        self.is_live = name in LIVE
+        self.is_live = name in LIVE + MYSQL
         self._folder = folder
-        self._postgres_url = postgres_url
+        self._url = server_url
 
     @asynccontextmanager
     async def holding(self, rows, multiple=False, **keys):
@@ -56,7 +60,9 @@ class Backend:
         file.write_text(json.dumps(document, ensure_ascii=False))
         if "index" in source:
             await build_indexes(file)
-            await self._drop_table(folder)  # or live answers could pass for the index's
+            await run_as_owner(
+                databases["main"], f"DROP TABLE {folder.name}"
+            )  # or live answers could pass for the index's
         async with Completer.from_file(file) as completer:
             yield Asker(completer)
 
@@ -82,32 +88,33 @@ class Backend:
                 database.executemany(
                     f"INSERT INTO {folder.name} VALUES (?, ?, ?, ?, ?, ?, ?)", table
                 )
-            return source, {"main": "sqlite:///rows.db"}
-        async with self._as_owner() as connection:
-            await connection.execute(f"CREATE TABLE {folder.name} ({typed})")
-            await connection.copy_records_to_table(folder.name, records=table)
-        return source, {"main": self._postgres_url}
+            return source, {"main": f"sqlite:///{folder}/rows.db"}
+        create = f"CREATE TABLE {folder.name} ({typed})"
+        if self.name in INDEX_ONLY:
+            url = index_only.create(self.name, folder, create.replace("text", "varchar(200)"))
+            index_only.run(url, f"INSERT INTO {folder.name} VALUES (?, ?, ?, ?, ?, ?, ?)", table)
+            return source, {"main": url}
+        tuples = ", ".join(f"({', '.join(map(literal, row))})" for row in table)
+        await run_as_owner(
+            self._url, f"{create}; INSERT INTO {folder.name} VALUES {tuples}" if table else create
+        )
+        return source, {"main": self._url}
 
-    async def _drop_table(self, folder):
-        if self.name.startswith("sqlite"):
-            sqlite(folder / "rows.db", f"DROP TABLE {folder.name}")
-        else:
-            async with self._as_owner() as connection:
-                await connection.execute(f"DROP TABLE {folder.name}")
 
-    @asynccontextmanager
-    async def _as_owner(self):
-        connection = await asyncpg.connect(self._postgres_url.replace("reader", "owner"))
-        try:
-            yield connection
-        finally:
-            await connection.close()
+def literal(cell):
+    if isinstance(cell, str):
+        return "'" + cell.replace("'", "''") + "'"
+    return "NULL" if cell is None else str(cell)
 
 
 async def run_as_owner(url, script):
     """In one transaction."""
     if url.startswith("sqlite"):
         await asyncio.to_thread(sqlite, url.removeprefix("sqlite:///"), f"BEGIN; {script}; COMMIT")
+    elif url.startswith(tuple(INDEX_ONLY)):
+        await asyncio.to_thread(index_only.run, url, script)
+    elif url.startswith(tuple(MYSQL)):
+        await mysql.run(make_url(url).port, make_url(url).database, script)
     else:
         connection = await asyncpg.connect(url.replace("reader", "owner"))
         try:

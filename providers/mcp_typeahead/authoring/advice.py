@@ -69,7 +69,10 @@ def needs_key(config: Config, only: str | None, path: KeyPath) -> bool:
 async def advise(config: Config, database_name: str) -> Advice:
     if database_name not in config.databases:  # its URL was not needed, and is not set
         return Advice(database_name)
-    database = Database(config.databases[database_name].address)
+    if not (address := config.databases[database_name].address).can_be_live:
+        remark = f"{database_name} is only copied from, so we know of no index that it needs."
+        return Advice(database_name, remarks=[remark])
+    database = Database(address)
     adviser, inherited = _Adviser(database, database_name), _inherited_sources(config)
     try:
         for source in config.sources.values():
@@ -194,7 +197,7 @@ class _Adviser:
             return
         self._advised_starts.add((table, wanted.keys[0]))
         create = system.create_index.format(f"{index} {definition}")
-        drop = system.drop_index.format(schema + index)
+        drop = system.drop_index.format(schema + index, bare=index, table=table)
         is_left_invalid = any(found == index for found, _, _ in existing)  # by a build that failed
         self.advice.changes[index] = Change(
             f"{source.name}: {wanted.purpose}",

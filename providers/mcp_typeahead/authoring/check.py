@@ -4,7 +4,6 @@ import os
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import partial
 
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.errors import RequestError, SourceFailure, Timeout
@@ -18,10 +17,13 @@ from mcp_typeahead.project.content import ContentReader
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.project.source_factory import OpenSource, index_folder
 from mcp_typeahead.rows.database import DatabaseRows
+from mcp_typeahead.rows.index_only import IndexOnlyRows
+from mcp_typeahead.sql.databases import OpenDatabase
 from mcp_typeahead.sql.dialects.base import Cells, Statement
 from mcp_typeahead.sql.pool import COMMAND_TIMEOUT, Database
 
 from .changed_column import change_warnings
+from .index_only_check import read_rows
 from .lint import file_warnings, template_errors
 from .orphans import orphan_warnings
 from .remedies import HOW_TO_SPEED_UP, with_remedy
@@ -69,10 +71,12 @@ class _Checker:
             try:
                 if definition.database is None:
                     await self._check_source(definition, opened)
-                elif database and definition.database.name in usable:
-                    await self._check_sql_source(DatabaseRows(definition, database))
-                else:
+                elif definition.database.name not in usable:
                     continue
+                elif isinstance(opened.rows, IndexOnlyRows):
+                    await self._check_index_only_source(opened.rows)
+                elif isinstance(opened.rows, DatabaseRows):
+                    await self._check_sql_source(opened.rows)
                 if opened.rows:
                     self._warnings += await orphan_warnings(self._project, definition)
             except SourceFailure as failure:
@@ -116,6 +120,11 @@ class _Checker:
             self._project.databases[definition.name],
             f'database "{definition.name}"',
         )
+        if not isinstance(database, Database):
+            if database.address.dialect == "other":
+                advice = "we never commit, but cannot make its sessions read-only; use a read-only account"
+                self._warnings.append(definition.origin.mistake(f"{subject}: {advice}"))
+            return True
         try:
             can_write = await database.fetch(Statement(database.dialect.system.writable_table))
         except SourceFailure as failure:
@@ -135,7 +144,8 @@ class _Checker:
                 raise SourceFailure("it gives other letters")
         except SourceFailure as failure:
             needs = (
-                "live sources need PostgreSQL 13 or later with ICU and UTF8; else add `index: true`"
+                "live sources need PostgreSQL 13 with ICU and UTF8, MySQL 8.0.17 or MariaDB 10.6, "
+                "or later ones; else add `index: true`"
             )
             sources = self._project.config.sources.values()
             if any(source.database is definition and not source.spec.index for source in sources):
@@ -186,6 +196,15 @@ class _Checker:
             fewest = {name: members for name, members in every.items() if name in needed}
             await self._type_into(definition, [fewest] if fewest == every else [fewest, every])
 
+    async def _check_index_only_source(self, rows: IndexOnlyRows) -> None:
+        definition, found = rows.definition, await read_rows(rows)
+        self._report_repeat(definition, found.repeated_value)
+        self._warnings += [definition.mistake_for(found.warning)] if found.warning else []
+        if not found.is_whole:
+            self._warn(definition, f"its rows could not be checked within {COMMAND_TIMEOUT:g} s")
+        elif not found.count:
+            self._warn(definition, "it has no rows; check its condition")
+
     async def _type_into(self, definition: SourceDefinition, settings: Iterable[Parents]) -> None:
         slowest = 0.0
         for parents in settings:
@@ -211,10 +230,11 @@ class _Checker:
             )
             self._warn(definition, f"a keystroke took {slowest * 1000:.0f} ms; {how}")
 
-    async def _check_query(self, reader: ContentReader, database: Database) -> None:
+    async def _check_query(self, reader: ContentReader, database: OpenDatabase) -> None:
         content = reader.definition
         try:
-            await database.run_within(partial(reader.fetch, {}), content.spec.timeout)
+            assert reader.query
+            await reader.query.records({}, content.spec.max_rows, content.spec.timeout)
         except SourceFailure as failure:
             self._errors.append(content.mistake_for(await with_remedy(failure, database)))
 

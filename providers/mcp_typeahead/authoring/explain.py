@@ -17,6 +17,7 @@ from mcp_typeahead.rows.database import DatabaseRows
 from mcp_typeahead.sources.live import LiveSource
 from mcp_typeahead.sql.dialects.base import Cells, Session, Statement
 from mcp_typeahead.sql.lexer import placeholders
+from mcp_typeahead.sql.pool import Database
 
 
 @dataclass
@@ -61,7 +62,8 @@ async def explain(
     if refresher and refresher.index:
         explanation.index_file, explanation.index_age = refresher.index.file, refresher.age or 0
     try:
-        if (database := project.database_of(definition)) and not explanation.index_file:
+        database = project.database_of(definition)
+        if isinstance(database, Database) and not explanation.index_file:
             await _explain_live(DatabaseRows(definition, database), query, explanation)
         else:
             started = time.monotonic()

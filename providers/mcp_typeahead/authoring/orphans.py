@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 
 from mcp_typeahead.completion.answer import Answer, KeyAnswer
 from mcp_typeahead.completion.errors import SourceFailure
@@ -17,6 +18,7 @@ from mcp_typeahead.sql.pool import COMMAND_TIMEOUT
 from mcp_typeahead.user_code.threads import in_daemon_thread
 
 _EXAMPLES = 3
+_MOST_ROWS_READ = 1_000_000
 
 
 async def orphan_warnings(project: Project, source: SourceDefinition) -> list[Mistake]:
@@ -51,6 +53,7 @@ def _parents_with_rows(project: Project, source: SourceDefinition) -> Iterator[t
 async def _orphans(
     project: Project, source: SourceDefinition, parent: str, above: str
 ) -> Counter[str]:
+    await project.sources[above].source.ready()
     query = Query("", {}, time.monotonic() + COMMAND_TIMEOUT, QueryKind.VALUES)
     values: Answer = await project.catalog.sources[above].answer(query)
     if len(values.values) > MAX_INHERITED_VALUES:
@@ -80,4 +83,5 @@ async def _rows_by_cell(
         return Counter({row[0]: row[1] for row in counts}), kind
     at = list(source.columns.parents).index(parent)
     cells = (cell for row in rows.stream() if row.value and (cell := row.parents[at]))
-    return await in_daemon_thread(lambda: Counter(cells)), KeyKind.TEXT
+    counted = await in_daemon_thread(lambda: Counter(islice(cells, _MOST_ROWS_READ)))
+    return counted, rows.key_kinds().get(parent, KeyKind.TEXT)

@@ -1,26 +1,32 @@
 """Reads a database's tables and keys, as far as our role can read them."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from sqlalchemy import Connection, Inspector, inspect, types
+from sqlalchemy.dialects import mysql
 from sqlalchemy.engine import ObjectKind
 from sqlalchemy.engine.interfaces import ReflectedForeignKeyConstraint
 from sqlalchemy.exc import OperationalError, SAWarning, SQLAlchemyError
 
 from mcp_typeahead.completion.errors import SourceFailure
-from mcp_typeahead.sql.dialects.base import Dialect, Statement
-from mcp_typeahead.sql.pool import Database
+from mcp_typeahead.sql.databases import OpenDatabase
+from mcp_typeahead.sql.dialects.base import Statement
+from mcp_typeahead.sql.index_only.any_url import AnyDatabase
+from mcp_typeahead.sql.index_only.base import IndexOnlyDatabase
 
-from .tables import ColumnKind, ForeignKey, Table
+from .duckdb_tables import duckdb_tables
+from .tables import ColumnKind, ForeignKey, Table, table_name
 
+_LONGEST_REFLECTION = 300.0
 _KINDS: dict[Any, ColumnKind] = {
     types.String: ColumnKind.TEXT,
     (types.Integer, types.Numeric, types.Float): ColumnKind.NUMBER,
     (types.Date, types.DateTime): ColumnKind.DATE,
-    (types.LargeBinary, types.BINARY, types.VARBINARY): ColumnKind.BYTES,
+    (types.LargeBinary, types.BINARY, types.VARBINARY, mysql.BIT): ColumnKind.BYTES,
 }
 # The schema and name of what SQLAlchemy takes for ordinary tables: partitions and the tables of
 # extensions; virtual tables and their shadow tables.
@@ -36,7 +42,11 @@ _SECONDARY_TABLES = {
 }
 
 
-async def reflect(database: Database) -> list[Table]:
+async def reflect(database: OpenDatabase) -> list[Table]:
+    if isinstance(database, AnyDatabase):
+        return await database.run(lambda _: _tables_of(database), _LONGEST_REFLECTION)
+    if isinstance(database, IndexOnlyDatabase):
+        return await database.run(partial(duckdb_tables, database), _LONGEST_REFLECTION)
     # Also where all columns are readable, since this words a failure to connect.
     system = database.dialect.system
     granted = await database.fetch(Statement(system.readable_columns or "SELECT 1"))
@@ -44,21 +54,27 @@ async def reflect(database: Database) -> list[Table]:
     try:
         async with database.dialect.engine(database.address).connect() as connection:
             with warnings.catch_warnings(action="ignore", category=SAWarning):  # unknown types
-                return await connection.run_sync(_tables, database.dialect, readable)
+                return await connection.run_sync(_tables, readable)
     except SQLAlchemyError as error:
         raise database.failure(error) or SourceFailure(str(error)) from None
 
 
-def _tables(
-    connection: Connection, dialect: Dialect, readable: set[tuple[str, ...]] | None
-) -> list[Table]:
+def _tables_of(database: AnyDatabase) -> list[Table]:
+    with database.connection() as connection, warnings.catch_warnings(action="ignore"):
+        return _tables(connection, None)
+
+
+def _schemas(inspector: Inspector) -> Sequence[str | None]:
+    """Other servers list whole databases, or the schemas of the system and of other users."""
+    if inspector.dialect.name not in ("sqlite", "postgresql"):
+        return [inspector.default_schema_name]
+    return sorted(set(inspector.get_schema_names()) - {"information_schema"})
+
+
+def _tables(connection: Connection, readable: set[tuple[str, ...]] | None) -> list[Table]:
     inspector, sql = inspect(connection), _SECONDARY_TABLES.get(connection.dialect.name)
     secondary = set(map(tuple, connection.exec_driver_sql(sql))) if sql else set()
-    found = [
-        each
-        for schema in sorted(set(inspector.get_schema_names()) - {"information_schema"})
-        for each in _tables_in(schema, inspector, dialect)
-    ]
+    found = [each for schema in _schemas(inspector) for each in _tables_in(schema, inspector)]
     tables = {(table.schema, table.bare_name): table for table, _ in found}
     # SQLite lets a foreign key spell its table in another case.
     places = {(schema, name.lower()): table for (schema, name), table in tables.items()} | tables
@@ -83,13 +99,13 @@ def _spelled(columns: list[str], table: Table) -> list[str]:
 
 
 def _tables_in(
-    schema: str, inspector: Inspector, dialect: Dialect
+    schema: str | None, inspector: Inspector
 ) -> Iterator[tuple[Table, list[ReflectedForeignKeyConstraint]]]:
     def table_called(name: str) -> Table:
-        parts = [name] if schema == inspector.default_schema_name else [schema, name]
-        quoted = (dialect.quote(part) if set(part) & set('."') else part for part in parts)
-        return Table(".".join(quoted), name, schema, is_secondary=name in views)
+        shown = None if schema == inspector.default_schema_name else schema
+        return Table(table_name(shown, name), name, schema or "", is_secondary=name in views)
 
+    is_sqlite, indexes = inspector.dialect.name == "sqlite", {}
     views, unique_keys = set(inspector.get_view_names(schema)), {}
     with suppress(NotImplementedError):
         views.update(inspector.get_materialized_view_names(schema))
@@ -99,14 +115,15 @@ def _tables_in(
     references = inspector.get_multi_foreign_keys(schema, names, postgresql_ignore_search_path=True)
     with suppress(NotImplementedError):
         unique_keys = inspector.get_multi_unique_constraints(schema, names)
-    indexes = inspector.get_multi_indexes(schema, names)
+    with suppress(NotImplementedError):
+        indexes = inspector.get_multi_indexes(schema, names)
     for name, problem in broken.items():
         table = table_called(name)
         table.problem = problem
         yield table, []
     for place, columns in sorted(columns_of.items(), key=lambda entry: entry[0][1]):
         table = table_called(place[1])
-        table.columns = {column["name"]: _kind(column["type"], dialect) for column in columns}
+        table.columns = {column["name"]: _kind(column["type"], is_sqlite) for column in columns}
         table.primary_key = keys[place]["constrained_columns"] if place in keys else []
         table.unique_keys = [key["column_names"] for key in unique_keys.get(place, [])]
         unique_indexes = (index for index in indexes.get(place, []) if index["unique"])
@@ -117,14 +134,14 @@ def _tables_in(
         yield table, references.get(place, [])
 
 
-def _kind(sql_type: Any, dialect: Dialect) -> ColumnKind:
-    if isinstance(sql_type, types.NullType) and dialect.system.has_untyped_columns:
+def _kind(sql_type: Any, may_be_untyped: bool) -> ColumnKind:
+    if isinstance(sql_type, types.NullType) and may_be_untyped:
         return ColumnKind.TEXT
     sql_type = getattr(sql_type, "data_type", sql_type)  # what a domain is made of
     return next((kind for t, kind in _KINDS.items() if isinstance(sql_type, t)), ColumnKind.OTHER)
 
 
-def _columns(inspector: Inspector, schema: str) -> tuple[dict[Any, Any], dict[str, str]]:
+def _columns(inspector: Inspector, schema: str | None) -> tuple[dict[Any, Any], dict[str, str]]:
     """Each table's columns, and what is wrong with the others, such as a view of a dropped table."""
     try:
         return dict(inspector.get_multi_columns(schema, kind=ObjectKind.ANY)), {}

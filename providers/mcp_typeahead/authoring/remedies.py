@@ -3,7 +3,7 @@
 import re
 
 from mcp_typeahead.completion.errors import SourceFailure, Timeout, nearest, remedy
-from mcp_typeahead.sql.pool import Database
+from mcp_typeahead.sql.databases import OpenDatabase
 
 from .reflection import reflect
 
@@ -11,7 +11,7 @@ HOW_TO_SPEED_UP = "add `index: true`, or create the indexes that `typeahead advi
 _UNKNOWN_NAME = re.compile(r"no such (table|column): ([^;]+)|(relation|column) (.+) does not exist")
 
 
-async def with_remedy(failure: SourceFailure, database: Database | None) -> SourceFailure:
+async def with_remedy(failure: SourceFailure, database: OpenDatabase | None) -> SourceFailure:
     message = str(failure)
     if isinstance(failure, Timeout):
         advice = f"raise `timeout`, or {HOW_TO_SPEED_UP}" if database else "raise `timeout`"
@@ -25,7 +25,7 @@ async def with_remedy(failure: SourceFailure, database: Database | None) -> Sour
     return SourceFailure(f"{message.rstrip('.')}; {advice}", key=failure.key)
 
 
-async def _other_name(kind: str, name: str, database: Database) -> str:
+async def _other_name(kind: str, name: str, database: OpenDatabase) -> str:
     tables = await reflect(database)
     known = [table.name for table in tables]
     if kind == "column":

@@ -51,3 +51,9 @@ class Table:
         keys = [key for key in self.foreign_keys if key.table is other]
         keys += [key for key in other.foreign_keys if key.table is self]
         return sum(not key.is_guessed for key in keys) == 1
+
+
+def table_name(schema: str | None, bare_name: str) -> str:
+    """As `table:` takes it."""
+    parts = filter(None, [schema, bare_name])
+    return ".".join('"' + p.replace('"', '""') + '"' if set(p) & set('."') else p for p in parts)

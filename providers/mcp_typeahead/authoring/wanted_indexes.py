@@ -1,13 +1,14 @@
 """The indexes that would serve a source's statements, whether or not they exist."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
 from mcp_typeahead.config.definitions import SourceDefinition
 from mcp_typeahead.matching.tiers import Match
 from mcp_typeahead.sql.changes import ChangeStatements
+from mcp_typeahead.sql.dialects.base import SqlType
 from mcp_typeahead.sql.relation import Relation
 from mcp_typeahead.sql.selection import Selection
 from mcp_typeahead.sql.statements import Statements
@@ -38,7 +39,9 @@ def for_keystrokes(source: SourceDefinition, statements: Statements) -> Iterator
 
 def for_values(statements: Statements) -> WantedIndex:
     value = statements.columns.value or ""
-    return _on_columns(statements.relation, [value], "to look up a chosen value")
+    return _on_columns(
+        statements.relation, [value], "to look up a chosen value", statements.info.types
+    )
 
 
 def for_polls(changes: ChangeStatements) -> WantedIndex:
@@ -48,7 +51,12 @@ def for_polls(changes: ChangeStatements) -> WantedIndex:
 def for_parent_columns(selection: Selection) -> Iterator[WantedIndex]:
     for parent, column in selection.columns.parents.items():
         if parent not in selection.vias:
-            yield _on_columns(selection.relation, [column], f"to find the rows under {column}")
+            yield _on_columns(
+                selection.relation,
+                [column],
+                f"to find the rows under {column}",
+                selection.info.types,
+            )
 
 
 def for_joins(selection: Selection) -> Iterator[WantedIndex]:
@@ -101,8 +109,12 @@ def _matched_texts(statements: Statements) -> list[Sequence[str]]:
     return [parts for parts in texts if parts]
 
 
-def _on_columns(table: Relation, columns: list[str], purpose: str) -> WantedIndex:
-    keys = tuple(map(table.dialect.quote, dict.fromkeys(columns)))
+def _on_columns(
+    table: Relation, columns: list[str], purpose: str, types: Mapping[str, SqlType] | None = None
+) -> WantedIndex:
+    keys = tuple(
+        table.dialect.index_key(c, (types or {}).get(c, SqlType())) for c in dict.fromkeys(columns)
+    )
     return WantedIndex(table, purpose, keys, first_column=columns[0])
 
 

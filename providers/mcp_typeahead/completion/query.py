@@ -24,6 +24,10 @@ class NumberText(str):
 
     __slots__ = ()
 
+    @property
+    def number(self) -> int | float:
+        return int(self) if self.lstrip("-").isdecimal() and len(self) < 19 else float(self)
+
 
 class QueryKind(Enum):
     SUGGEST = auto()  # the page for the typed text

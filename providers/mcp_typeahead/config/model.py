@@ -26,7 +26,7 @@ class DatabaseSpec(Spec):
     short_for = "url"
 
     url: SecretStr
-    """sqlite:///FILE or postgresql://USER@HOST/DATABASE."""
+    """Such as sqlite:///FILE, postgresql://USER@HOST/DATABASE or mysql://USER@HOST/DATABASE."""
     password: SecretStr | None = None
     """The password, which needs no escaping here."""
     pool_size: int = Field(8, ge=1, le=1000)

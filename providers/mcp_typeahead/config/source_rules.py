@@ -50,6 +50,9 @@ def define_source(entry: Entry[SourceSpec], scope: Scope) -> SourceDefinition | 
         in_sql = lexer.placeholders(spec.query or spec.where or "", dialect)
         for key, problem in _sql_problems(spec, dialect):
             scope.report(origin.at(key), problem)
+        if database and not (database.address.can_be_live or spec.index):
+            name = database.address.url.get_backend_name()
+            scope.report(origin.at(kind), f"{name} cannot answer live; add `index: true`")
     parents = tuple(_parents(spec, in_sql, origin, scope, quiet=entry.lost("depends_on", "where")))
     outline = SourceOutline(
         scope.prefix + entry.name,

@@ -4,7 +4,6 @@ import json
 import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 from pydantic_core import to_json
@@ -13,19 +12,15 @@ from mcp_typeahead.completion.caller import Caller, claim_members
 from mcp_typeahead.completion.errors import RequestError, SourceError, SourceFailure
 from mcp_typeahead.completion.graph import claim_in
 from mcp_typeahead.completion.item_lists import with_lists
-from mcp_typeahead.completion.query import Parents
 from mcp_typeahead.completion.tenants import tenant_keys_of_query
 from mcp_typeahead.config.definitions import ContentDefinition, PromptDefinition
 from mcp_typeahead.observability.throttle import ErrorLogThrottle
-from mcp_typeahead.sql.dialects.base import SelectInfo, Session, Statement
-from mcp_typeahead.sql.pool import Database
-from mcp_typeahead.sql.relation import Binder, Relation, convertible
+from mcp_typeahead.sql.databases import OpenDatabase
 
+from .queries import Records, content_query
 from .rendering import render
 
 log = logging.getLogger("mcp_typeahead")
-
-Records = list[dict[str, Any]]
 
 
 async def render_prompt(
@@ -44,9 +39,9 @@ async def render_prompt(
 
 
 class ContentReader:
-    def __init__(self, definition: ContentDefinition, database: Database | None) -> None:
+    def __init__(self, definition: ContentDefinition, database: OpenDatabase | None) -> None:
         self.definition = definition
-        self._database = database
+        self.query = database and content_query(database, definition.spec.query or "")
         self._error_log = ErrorLogThrottle(f'{definition.ref.kind} "{definition.ref.name}"')
 
     async def resource_text(
@@ -59,7 +54,7 @@ class ContentReader:
         if not ref.guarded.issubset({*values, *unused}):
             return None
         with self._reporting_failure("read"):
-            rows = await self._rows(values, caller) if self._database else None
+            rows = await self._rows(values, caller) if self.query else None
             if rows is not None and not rows:
                 return None
             if self.definition.spec.template is None:
@@ -74,7 +69,7 @@ class ContentReader:
         if unset := tenant_keys_of_query(ref, self.definition.placeholders) - values.keys():
             raise RequestError(f'"{ref.name}" needs the argument "{min(unset)}"')
         with self._reporting_failure("run"):
-            rows = await self._rows(values, caller) if self._database else None
+            rows = await self._rows(values, caller) if self.query else None
             text = _as_json({"rows": rows or []})
             if self.definition.spec.template is None:
                 return text, json.loads(text)
@@ -97,41 +92,8 @@ class ContentReader:
         given = {**titles, **with_lists(ref, values), **found}
         return await render(self.definition.spec.template or "", given, ref.name)
 
-    async def describe(self) -> SelectInfo:
-        assert self._database
-        return await self._database.run_within(self._relation().describe)
-
-    async def check_access(self) -> None:
-        """Run the query for no row, which shows whether our role may."""
-
-        async def read(session: Session) -> None:
-            relation = self._relation()
-            rows, parameters = next(Binder(relation, await relation.describe(session)).bind({}))
-            await session.fetch(Statement(f"SELECT * {rows} LIMIT 0", parameters))
-
-        assert self._database
-        await self._database.run_within(read)
-
-    async def fetch(self, parents: Parents, session: Session) -> Records:
-        """One row more than `max_rows` at most."""
-        relation = self._relation()
-        info = await relation.describe(session)
-        binder = Binder(relation, info)
-        fitting = await convertible(parents, binder.types, session)
-        records: Records = []
-        for rows, parameters in binder.bind(fitting) if fitting is not None else ():
-            limit = self.definition.spec.max_rows + 1 - len(records)
-            select = relation.dialect.for_showing(f"SELECT * {rows} LIMIT {limit}", info)
-            found = await session.fetch(Statement(select, parameters))
-            # Members of a list claim can share a row, which the query itself would give once.
-            earlier = list(records)
-            records += [
-                r for row in found if (r := relation.dialect.record(row, info)) not in earlier
-            ]
-        return records
-
     async def _rows(self, values: Mapping[str, str], caller: Caller) -> Records:
-        assert self._database
+        assert self.query
         spec = self.definition.spec
         listed = with_lists(self.definition.ref, values).items()
         parents = {name: (each,) if isinstance(each, str) else tuple(each) for name, each in listed}
@@ -142,15 +104,11 @@ class ContentReader:
         }
         if not all(claims.values()):
             return []
-        fetch = partial(self.fetch, {**parents, **claims})
-        records = await self._database.run_within(fetch, spec.timeout, self.definition.ref.name)
+        given, name = {**parents, **claims}, self.definition.ref.name
+        records = await self.query.records(given, spec.max_rows + 1, spec.timeout, name)
         if len(records) > spec.max_rows:
             raise TooManyRows(spec.max_rows)
         return records
-
-    def _relation(self) -> Relation:
-        assert self._database
-        return Relation(self._database.dialect, query=self.definition.spec.query)
 
 
 def _as_json(content: object) -> str:

@@ -26,9 +26,9 @@ async def refuse_bad_edit(project: Project, earlier: Config) -> None:
         for name, source in config.sources.items()
         if (rows := project.sources[name].rows) and _differs(source, earlier.sources.get(name))
     ] + [
-        _mistake_in(each, project.contents[key].describe)
+        _mistake_in(each, query.validate)
         for key, each in config.contents.items()
-        if each.database and _differs(each, before.get(key))
+        if (query := project.contents[key].query) and _differs(each, before.get(key))
     ]
     if mistakes := list(filter(None, await asyncio.gather(*validations))):
         raise ConfigError(mistakes)

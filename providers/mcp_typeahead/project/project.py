@@ -10,7 +10,7 @@ from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.catalog import Catalog
 from mcp_typeahead.completion.deadline import until
 from mcp_typeahead.completion.errors import RequestError, SourceFailure
-from mcp_typeahead.completion.graph import Ref
+from mcp_typeahead.completion.graph import LOADING_TIMEOUT, Ref
 from mcp_typeahead.completion.item_lists import with_lists
 from mcp_typeahead.config.definitions import (
     Config,
@@ -21,7 +21,7 @@ from mcp_typeahead.config.definitions import (
 )
 from mcp_typeahead.config.mistakes import ConfigError
 from mcp_typeahead.index.folder import remove_unused
-from mcp_typeahead.sql.pool import Database
+from mcp_typeahead.sql.databases import OpenDatabase, open_database
 
 from .content import ContentReader, render_prompt
 from .source_factory import OpenSource, SourceFactory, index_folder, observed
@@ -44,11 +44,11 @@ class Project:
         The databases and sources that are unchanged since the `earlier` load are shared with it.
         """
         self.config = config
-        self.databases: dict[str, Database] = {}
+        self.databases: dict[str, OpenDatabase] = {}
         for name, named in config.databases.items():
             kept = earlier.databases.get(name) if earlier else None
             is_same = kept and kept.address == named.address
-            self.databases[name] = kept if kept and is_same else Database(named.address)
+            self.databases[name] = kept if kept and is_same else open_database(named.address)
         self.sources: dict[str, OpenSource] = {}
         self.mistakes = list(config.mistakes)
         factory = SourceFactory(config, self.databases, builds_indexes)
@@ -101,7 +101,7 @@ class Project:
         if mistakes:
             raise ConfigError(mistakes)
 
-    def database_of(self, reader: SourceDefinition | ContentDefinition) -> Database | None:
+    def database_of(self, reader: SourceDefinition | ContentDefinition) -> OpenDatabase | None:
         return self.databases[reader.database.name] if reader.database else None
 
     def lacks_index(self, name: str) -> bool:
@@ -126,11 +126,11 @@ class Project:
         await asyncio.gather(*(d.close() for d in self.databases.values() if id(d) not in shared))
 
     async def loaded(self, ref: Ref) -> None:
-        """Wait for the ref's large files, which a keystroke would not."""
+        """Wait for first builds that no database can stand in for, which a keystroke would not."""
         for source in (a.source for a in ref.arguments.values() if a.source):
-            if source.loads_first and self.lacks_index(source.name):
+            if self.lacks_index(source.name) and not self.sources[source.name].live:
                 with suppress(SourceFailure):  # the request then meets it too
-                    async with until(time.monotonic() + source.longest_wait):
+                    async with until(time.monotonic() + LOADING_TIMEOUT):
                         await self.sources[source.name].source.ready()
 
     def remove_unused_indexes(self) -> None:

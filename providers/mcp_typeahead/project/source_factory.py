@@ -14,7 +14,7 @@ from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.completion.graph import SourceOutline
 from mcp_typeahead.completion.query import Source
 from mcp_typeahead.config.definitions import Config, SourceDefinition
-from mcp_typeahead.config.model import SourceKind
+from mcp_typeahead.config.model import IndexSpec, SourceKind
 from mcp_typeahead.index.folder import IndexFiles, Owner
 from mcp_typeahead.index.layout import Layout
 from mcp_typeahead.index.refresher import IndexRefresher
@@ -23,6 +23,7 @@ from mcp_typeahead.index.worker import Job
 from mcp_typeahead.observability import telemetry
 from mcp_typeahead.rows.database import DatabaseRows
 from mcp_typeahead.rows.files.reader import FileRows
+from mcp_typeahead.rows.index_only import IndexOnlyRows
 from mcp_typeahead.rows.levels import LEVEL_PARENTS, LevelRows
 from mcp_typeahead.rows.loader import LoaderRows
 from mcp_typeahead.rows.row import RowReader
@@ -31,6 +32,7 @@ from mcp_typeahead.sources.folder import FolderSource
 from mcp_typeahead.sources.handler import HandlerSource
 from mcp_typeahead.sources.indexed import IndexedSource
 from mcp_typeahead.sources.live import LiveSource
+from mcp_typeahead.sources.value_lookup import ValueLookup
 from mcp_typeahead.sources.wrappers.cached import CachedSource
 from mcp_typeahead.sources.wrappers.confirmed import ConfirmedSource
 from mcp_typeahead.sources.wrappers.levelled import LevelledSource
@@ -39,7 +41,8 @@ from mcp_typeahead.sources.wrappers.logged import LoggedSource
 from mcp_typeahead.sources.wrappers.measured import MeasuredSource
 from mcp_typeahead.sources.wrappers.shared import SharedSource
 from mcp_typeahead.sources.wrappers.time_limited import TimeLimitedSource
-from mcp_typeahead.sql.pool import Database
+from mcp_typeahead.sql.databases import OpenDatabase
+from mcp_typeahead.sql.index_only.base import IndexOnlyDatabase
 from mcp_typeahead.user_code.functions import find_function
 
 LARGEST_FILE_IN_MEMORY = 1024 * 1024
@@ -58,7 +61,7 @@ class OpenSource:
 
 
 class SourceFactory:
-    def __init__(self, config: Config, databases: Mapping[str, Database], builds: bool) -> None:
+    def __init__(self, config: Config, databases: Mapping[str, OpenDatabase], builds: bool) -> None:
         self._config = config
         self._databases = databases
         self._builds = builds
@@ -72,8 +75,9 @@ class SourceFactory:
             opened = self._open(definition)
             if separator := definition.spec.levels:
                 opened = replace(opened, source=LevelledSource(opened.source, separator))
-            if opened.live and opened.refresher:
-                confirmed = ConfirmedSource(opened.source, opened.live, opened.refresher)
+            lookup = ValueLookup(opened.rows) if isinstance(opened.rows, IndexOnlyRows) else None
+            if (database := opened.live or lookup) and opened.refresher:
+                confirmed = ConfirmedSource(opened.source, database, opened.refresher)
                 opened = replace(opened, source=confirmed)
             return replace(opened, made_from=made_from)
         except (OSError, ValueError) as error:  # such as a path that is too long, or holds a NUL
@@ -128,20 +132,32 @@ class SourceFactory:
     def _sql_source(self, definition: SourceDefinition) -> OpenSource:
         assert definition.database
         spec, name = definition.spec, definition.name
-        rows = DatabaseRows(definition, self._databases[definition.database.name])
+        database = self._databases[definition.database.name]
+        if isinstance(database, IndexOnlyDatabase):
+            copied = IndexOnlyRows(definition, database)
+            refresher = self._refresher(definition, copied, is_needed=True)
+            return OpenSource(IndexedSource(refresher), copied, refresher)
+        rows = DatabaseRows(definition, database)
         table = LiveSource(rows)
         live: Source = SharedSource(table)
         if spec.cache:
             live = CachedSource(live, name, spec.cache)
         if spec.index is None:
             return OpenSource(live, rows, live=table)
-        job = self._job(definition, rows, _identity(definition.database.address.url))
-        store = FileStore(job, counts=bool(spec.count_timeout))
-        refresher = IndexRefresher(
-            name, store, spec.index.refresh, spec.index.poll, builds=self._builds
-        )
+        refresher = self._refresher(definition, rows, is_needed=False)
         indexed = IndexedSource(refresher, None if spec.levels else live)
         return OpenSource(indexed, rows, refresher, table)
+
+    def _refresher(
+        self, definition: SourceDefinition, rows: RowReader, is_needed: bool
+    ) -> IndexRefresher:
+        """If the index `is_needed` for any answer, even a short command builds the first one."""
+        assert definition.database
+        index = definition.spec.index or IndexSpec()
+        job = self._job(definition, rows, _identity(definition.database.address.url))
+        store = FileStore(job, counts=bool(definition.spec.count_timeout))
+        builds = self._builds or (is_needed and not store.newest_ns())
+        return IndexRefresher(definition.name, store, index.refresh, index.poll, builds=builds)
 
     def _job(
         self, definition: SourceDefinition, rows: RowReader, place: object, version: object = None
@@ -189,7 +205,7 @@ def _layout(definition: SourceDefinition) -> Layout:
 
 def _identity(url: URL) -> object:
     """Which database and role, also where the environment fills in what the URL leaves out."""
-    if url.drivername == "sqlite":
+    if url.drivername in ("sqlite", "duckdb"):
         return str(Path(str(url.database)).resolve())
     defaults = ["PGHOST", "PGPORT", "PGDATABASE", "PGUSER", "PGSERVICE"]
     return url._replace(password=None).render_as_string(), [os.environ.get(n) for n in defaults]

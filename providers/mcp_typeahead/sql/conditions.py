@@ -8,7 +8,6 @@ from .dialects.base import Dialect
 
 # The title before empty text became NULL. That is the expression which an index has.
 MATCHED_TITLE = "matched_title"
-SHOWN_FORM = "(value || ' (' || title || ')')"
 
 
 class Conditions:
@@ -18,9 +17,10 @@ class Conditions:
         self._dialect = dialect
         self._matching = matching
         self._aliases = list(aliases)
+        self._shown_form = dialect.concatenated("value", "' ('", "title", "')'")
         self._names = ["value", MATCHED_TITLE] if has_title else ["value"]
-        self._spellings = [*self._names, *aliases, *[SHOWN_FORM] * has_title]
-        self._names += [SHOWN_FORM] * (has_title and matching.show_title)
+        self._spellings = [*self._names, *aliases, *[self._shown_form] * has_title]
+        self._names += [self._shown_form] * (has_title and matching.show_title)
 
     def parameters(self, typed: str) -> dict[str, object]:
         return {"text": typed, **self._dialect.patterns(typed)}
@@ -66,7 +66,7 @@ class Conditions:
         dialect = self._dialect
         shown = f"{dialect.may_be_shown(dialect.fold('value'))} AND "
         tests = (
-            f"{shown * (text == SHOWN_FORM)}{dialect.may_start(text)} AND {test(dialect.fold(text))}"
+            f"{shown * (text == self._shown_form)}{dialect.may_start(text)} AND {test(dialect.fold(text))}"
             for text in texts
         )
         return "(" + " OR ".join(tests) + ")"

@@ -32,6 +32,8 @@ class KeyColumn:
     ) -> Self:
         sql_type, kind = info.types.get(name, SqlType()), KeyKind.TEXT
         column = cls(relation.dialect, relation.column(name), sql_type, kind)
+        if sql_type.key_kind:
+            return replace(column, kind=sql_type.key_kind)
         if sql_type.name in _NUMBER_TYPES:
             return replace(column, kind=KeyKind.NUMBER)
         if sql_type.name and not sql_type.is_text:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Literal
 
-DialectName = Literal["sqlite", "postgresql"]
+DialectName = Literal["sqlite", "postgresql", "mysql", "duckdb", "other"]
 Replacement = Callable[[re.Match[str]], str]
 
 _COMMON = r"""
@@ -22,7 +22,14 @@ _TOKEN = {
         re.VERBOSE | re.DOTALL,
     ),
 }
-_COMMENT_EDGE = {"sqlite": re.compile(r"\*/"), "postgresql": re.compile(r"/\*|\*/")}
+_TOKEN["duckdb"] = _TOKEN["postgresql"]
+_TOKEN["other"] = _TOKEN["sqlite"]
+_TOKEN["mysql"] = re.compile(
+    r"""`[^`]*` | '(?:[^'\\]|\\.)*+' | "(?:[^"\\]|\\.)*+" | -(?=-\S) |"""
+    + _COMMON.replace("--[^", r"(?:--|\#)[^").replace("'[^']*' |", ""),
+    re.VERBOSE | re.DOTALL,
+)
+_NESTED_COMMENT_EDGE, _COMMENT_END = re.compile(r"/\*|\*/"), re.compile(r"\*/")
 
 
 def _tokens(sql: str, dialect: DialectName) -> Iterator[re.Match[str]]:
@@ -31,7 +38,8 @@ def _tokens(sql: str, dialect: DialectName) -> Iterator[re.Match[str]]:
         at = token.end()
         depth = int(token["comment"] == "/*")  # PostgreSQL's comments nest
         while depth:
-            edge = _COMMENT_EDGE[dialect].search(sql, at)
+            edges = _NESTED_COMMENT_EDGE if dialect in ("postgresql", "duckdb") else _COMMENT_END
+            edge = edges.search(sql, at)
             if edge is None:
                 return
             at, depth = edge.end(), depth + (1 if edge[0] == "/*" else -1)

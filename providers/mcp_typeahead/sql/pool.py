@@ -22,15 +22,22 @@ from .urls import Address
 T = TypeVar("T")
 Work = Callable[[Session], Awaitable[T]]
 
-DIALECTS: dict[DialectName, Dialect] = {"sqlite": Sqlite(), "postgresql": Postgresql()}
 COMMAND_TIMEOUT = 10.0  # for the queries of `check` and its like
 _WARMING_TIMEOUT = 5.0
+
+
+def _dialect(name: DialectName) -> Dialect:
+    if name == "mysql":
+        from .dialects.mysql.dialect import Mysql  # its driver is an extra
+
+        return Mysql()
+    return {"sqlite": Sqlite, "postgresql": Postgresql}[name]()
 
 
 class Database:
     def __init__(self, address: Address) -> None:
         self.address = address
-        self.dialect = DIALECTS[address.dialect]
+        self.dialect = _dialect(address.dialect)
         # One connection is left to the other sources, so that a slow one cannot block them all.
         self._limiter = Limiter(address.pool_size, each=max(1, address.pool_size - 1))
         self._connections = Connections(self._connect, address.pool_size, f"database {address}")

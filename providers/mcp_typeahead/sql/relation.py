@@ -3,7 +3,7 @@
 import itertools
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +15,7 @@ from . import lexer
 from .dialects.base import Dialect, SelectInfo, Session, SqlType
 
 _NAME_PART = re.compile(r'"((?:[^"]|"")+)"|([^.]+)')
-_THEN_IS = re.compile(r"\s*is\b", re.IGNORECASE)
+THEN_IS = re.compile(r"\s*is\b", re.IGNORECASE)
 
 
 def name_parts(table: str) -> list[str]:
@@ -41,12 +41,10 @@ class Relation:
         return ".".join(map(self.dialect.quote, name_parts(self.table or "")))
 
     @property
-    def names(self) -> dict[str, str]:
+    def names(self) -> dict[str, Any]:
         """The parameters by which `SystemSql` takes a table."""
-        return {
-            "table": "".join(name_parts(self.table or "")[-1:]),
-            "qualified": self.qualified_table,
-        }
+        *_, schema, table = None, None, *name_parts(self.table or "")
+        return {"schema": schema, "table": table or "", "qualified": self.qualified_table}
 
     @property
     def sql(self) -> str:
@@ -85,13 +83,7 @@ class Binder:
         may_be_lists = lexer.list_placeholders(self._sql, self._dialect.name)
         lists = frozenset(name for name in may_be_lists if len(parents.get(name, ())) > 1)
         listed = {f"{prefix}{n}_list": self._dialect.list_parameter(parents[n]) for n in lists}
-        choices = [(parents.get(n) or (None,))[: 1 if n in lists else None] for n in self._names]
-        if math.prod(map(len, choices)) > MAX_CLAIM_MEMBERS:
-            raise RequestError(
-                f"the parents have more than {MAX_CLAIM_MEMBERS} combinations; "
-                "only `IN (:name)` takes more"
-            )
-        for number, texts in enumerate(itertools.product(*choices)):
+        for number, texts in enumerate(combinations(parents, self._names, lists)):
             names = (f"{prefix}{name}_{number + 1}" for name in self._names)
             yield (
                 self._variant(prefix, number, lists),
@@ -104,7 +96,7 @@ class Binder:
         def converted(token: re.Match[str]) -> str:
             name, wanted = token["name"], self._info.wanted.get(next(uses), SqlType())
             self.types[name].add(wanted)
-            if name in lists and not _THEN_IS.match(self._sql, token.end()):
+            if name in lists and not THEN_IS.match(self._sql, token.end()):
                 return self._dialect.members(f"{prefix}{name}_list", wanted)
             return self._dialect.parameter(f"{prefix}{name}_{number + 1}", wanted)
 
@@ -113,6 +105,19 @@ class Binder:
                 self._sql, self._dialect.name, converted
             )
         return self._variants[key]
+
+
+def combinations(
+    parents: Parents, names: Sequence[str], lists: Collection[str]
+) -> Iterator[tuple[str | None, ...]]:
+    """A text for each name, in every way. Those that go into `lists` need only one turn."""
+    choices = [(parents.get(name) or (None,))[: 1 if name in lists else None] for name in names]
+    if math.prod(map(len, choices)) > MAX_CLAIM_MEMBERS:
+        raise RequestError(
+            f"the parents have more than {MAX_CLAIM_MEMBERS} combinations; "
+            "only `IN (:name)` takes more"
+        )
+    return itertools.product(*choices)
 
 
 async def convertible(

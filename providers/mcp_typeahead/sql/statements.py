@@ -13,7 +13,6 @@ from .dialects.base import SqlType, Statement
 from .selection import Rows, Selection
 
 LEADING_ROWS = 1000
-_BEST_ROW_FIRST = "title NULLS LAST, description NULLS LAST"
 
 
 class Statements:
@@ -28,8 +27,12 @@ class Statements:
             raise SourceFailure(
                 f'"{columns.rank}" holds text; rank by a number or a date', key=("rank",)
             )
+        for name in columns.texts:
+            if problem := self.type_of(name).problem:
+                raise SourceFailure(f'"{name}" {problem}')
         self._dialect = relation.dialect
         self._unique = unique
+        self._best_text_first = ", ".join(map(self._dialect.nulls_last, ["title", "description"]))
         self._aliases = [f"alias_{number + 1}" for number in range(len(columns.search))]
         self._conditions = Conditions(self._dialect, matching, bool(columns.title), self._aliases)
         self._is_rich = bool(columns.title or columns.description)
@@ -61,10 +64,10 @@ class Statements:
         if query.folded or not self.columns.rank:
             return None
         floor = (
-            "SELECT rank FROM typeahead_rows WHERE rank IS NOT NULL "
-            f"ORDER BY rank DESC LIMIT 1 OFFSET {LEADING_ROWS}"
+            "SELECT row_rank FROM typeahead_rows WHERE row_rank IS NOT NULL "
+            f"ORDER BY row_rank DESC LIMIT 1 OFFSET {LEADING_ROWS}"
         )
-        leading = f"typeahead_leading AS (SELECT * FROM typeahead_rows WHERE rank >= ({floor}))"
+        leading = f"typeahead_leading AS (SELECT * FROM typeahead_rows WHERE row_rank >= ({floor}))"
         page = self._suggestions(query, rows, "typeahead_leading")
         return self._over_rows(query, rows, f", {leading}\n{page}")
 
@@ -107,7 +110,7 @@ class Statements:
     def _suggestions(self, query: Query, selected: Rows, rows: str) -> str:
         typed, matches = query.folded, self._matches(query)
         tier = self._conditions.tier(is_match=True) if typed else None
-        rank = "rank" if self.columns.rank else None
+        rank = "row_rank" if self.columns.rank else None
         if self._is_unique(selected):
             cells = "value, title, description" if self._is_rich else "value"
             return f"SELECT {cells} FROM {rows}\nWHERE {matches}\n{self._first(tier, rank)}"
@@ -117,13 +120,15 @@ class Statements:
             tier = f"min({self._conditions.tier(is_match=False)})"
         if self._by_title:
             return self._suggestions_by_title(rows, matches, tier, rank)
-        rank = rank and "max(rank)"
+        rank = rank and "max(row_rank)"
         # With nothing else to sort by, groups in the order of an index on the fold can stop early.
         groups = "value" if tier or rank else f"{self._folded}, value"
         values = f"FROM {rows}\nWHERE {matches}\nGROUP BY {groups}\n{self._first(tier, rank)}"
         if not self._is_rich:
             return f"SELECT value {values}"
-        best_first = f"{'rank DESC NULLS LAST, ' if rank else ''}{_BEST_ROW_FIRST}"
+        best_first = (
+            f"{self._highest_first('row_rank') + ', ' if rank else ''}{self._best_text_first}"
+        )
         on_page = self._dialect.among("value", "SELECT value FROM typeahead_page")
         return f""", typeahead_page AS {self._hint("MATERIALIZED")}(
 SELECT value, {tier or 0} AS tier, {rank or 0} AS top_rank {values}),
@@ -141,7 +146,7 @@ WHERE place = 1
         """A value's place depends on its first row, so that is found before the page is cut."""
         cells = ["value, title, description", rank]
         cells.append(best_tier and f"{best_tier} OVER (PARTITION BY value) AS tier")
-        order = [rank and "rank DESC NULLS LAST", self._folded_title, _BEST_ROW_FIRST]
+        order = [rank and self._highest_first(rank), self._folded_title, self._best_text_first]
         return f"""SELECT value, title, description FROM (
 SELECT {", ".join(filter(None, cells))},
 row_number() OVER (PARTITION BY value ORDER BY {", ".join(filter(None, order))}) AS place
@@ -151,8 +156,11 @@ WHERE place = 1
 
     def _first(self, tier: str | None, rank: str | None) -> str:
         title = self._folded_title if self._by_title else None
-        keys = [tier, rank and f"{rank} DESC NULLS LAST", title, self._folded, "value"]
+        keys = [tier, rank and self._highest_first(rank), title, self._folded, "value"]
         return f"ORDER BY {', '.join(filter(None, keys))}\nLIMIT {FETCH_SIZE}"
+
+    def _highest_first(self, rank: str) -> str:
+        return self._dialect.nulls_last(rank, descending=True)
 
     def _matches(self, query: Query) -> str:
         return self._conditions.matches() if query.folded else "true"
@@ -198,7 +206,7 @@ WHERE place = 1
         cells += [f"{self._joined(columns.title)} AS {MATCHED_TITLE}"] * bool(columns.title)
         searched = zip(columns.search, self._aliases, strict=True)
         cells += [f"{self._text(column)} AS {alias}" for column, alias in searched]
-        return ", ".join(cells + [f"{self._rank()} AS rank"] * bool(columns.rank))
+        return ", ".join(cells + [f"{self._rank()} AS row_rank"] * bool(columns.rank))
 
     def _rank(self) -> str:
         return self.relation.column(self.columns.rank) if self.columns.rank else "NULL"

@@ -7,9 +7,12 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from sqlalchemy import URL, make_url
-from sqlalchemy.exc import ArgumentError
+from sqlalchemy.exc import ArgumentError, NoSuchModuleError
 
-from .dialects.postgresql.options import read_options
+from mcp_typeahead.extras import MissingExtraError, require_extra
+
+from .dialects.mysql import options as mysql
+from .dialects.postgresql import options as postgresql
 from .lexer import DialectName
 
 _DIALECTS: dict[str, DialectName] = {
@@ -17,6 +20,10 @@ _DIALECTS: dict[str, DialectName] = {
     "sqlite3": "sqlite",
     "postgres": "postgresql",
     "postgresql": "postgresql",
+    "mysql": "mysql",
+    "mysql2": "mysql",
+    "mariadb": "mysql",
+    "duckdb": "duckdb",
 }
 # SQLAlchemy's parser takes one host, but a list as the option `host`.
 _HOST_LIST = re.compile(
@@ -24,12 +31,12 @@ _HOST_LIST = re.compile(
 )
 _DATA_FILES = (".csv", ".tsv", ".tab", ".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".txt")
 _DATA_FILES_OF_BYTES = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
-_FORMS = "write sqlite:///FILE or postgresql://USER@HOST/DATABASE"
+_FORMS = "write sqlite:///FILE, postgresql://USER@HOST/DATABASE or the like"
 
 
 class MissingFileError(ValueError):
-    def __init__(self, file: Path) -> None:
-        super().__init__(f"there is no SQLite file {file}; paths start from the YAML file's folder")
+    def __init__(self, file: Path, kind: str) -> None:
+        super().__init__(f"there is no {kind} file {file}; paths start from the YAML file's folder")
         self.file = file
 
 
@@ -43,7 +50,11 @@ class Address:
 
     @property
     def dialect(self) -> DialectName:
-        return _DIALECTS[self.url.drivername]
+        return _DIALECTS.get(self.url.drivername, "other")
+
+    @property
+    def can_be_live(self) -> bool:
+        return self.dialect not in ("duckdb", "other")
 
     def __str__(self) -> str:
         place = {n: v for n, v in self.url.query.items() if n in ("host", "hostaddr", "port")}
@@ -56,7 +67,8 @@ class Address:
 def parse_url(text: str, folder: Path, password: str | None = None) -> URL:
     """Raises `ValueError`, with a message that quotes nothing which could be a password."""
     escape = "give a password that holds @ : / or # as `password:`"
-    text = text.strip()
+    text = re.sub(r"^jdbc:(?=mysql|mariadb)", "", text.strip())
+    text = re.sub(r"^(?:mysql://)?(.*@)tcp\((.*?)\)", r"mysql://\1\2", text)  # as Go writes it
     if several := _HOST_LIST.fullmatch(text):
         start, hosts, database, query = several.groups("")
         text = f"{start}{database or '/'}?host={hosts}&{query}"
@@ -64,33 +76,61 @@ def parse_url(text: str, folder: Path, password: str | None = None) -> URL:
         url = make_url(text)
     except (ArgumentError, ValueError):
         raise ValueError(f"this is not a database URL; {_FORMS}, and {escape}") from None
-    dialect = _DIALECTS.get(url.get_backend_name().lower())
-    if dialect is None:
-        raise ValueError(f"{url.get_backend_name()} is not supported; {_FORMS}")
+    dialect = _DIALECTS.get(url.get_backend_name().lower(), "other")
+    _require_driver(dialect, url)
+    if dialect == "other":
+        return url.set(password=password) if password else url
+    if dialect == "duckdb":
+        return URL.create(dialect, database=str(_database_file(url, folder, "DuckDB")))
     if dialect == "sqlite":
         is_immutable = str(url.query.get("immutable")).lower() in ("1", "true", "yes", "on")
         options = {"immutable": "1"} if is_immutable else {}
-        return URL.create(dialect, database=str(_sqlite_file(url, folder)), query=options)
+        return URL.create(
+            dialect, database=str(_database_file(url, folder, "SQLite")), query=options
+        )
     if "@" in f"{url.host}{url.database}":
         raise ValueError(f"the URL has a second @; {escape}")
     password = (
         password or url.password or next(iter(url.normalized_query.get("password", ())), None)
     )
     url = url.difference_update_query(["password"]).set(drivername=dialect, password=password)
-    read_options(url)
+    (mysql if dialect == "mysql" else postgresql).read_options(url)
     return url
 
 
-def _sqlite_file(url: URL, folder: Path) -> Path:
-    if url.host or not url.database or url.database == ":memory:":
+def _require_driver(dialect: DialectName, url: URL) -> None:
+    name = url.get_backend_name()
+    try:
+        if module := {"mysql": "asyncmy", "duckdb": "duckdb"}.get(dialect):
+            require_extra(dialect, module, f"a {name} database")
+        elif dialect == "other":
+            if (found := url.get_dialect()).is_async:
+                raise ValueError(f"{url.drivername} is an async driver; name a plain one")
+            found.import_dbapi()
+    except MissingExtraError as error:
+        raise ValueError(str(error)) from None
+    except NoSuchModuleError:
+        install = f'install its SQLAlchemy dialect, which may be called "sqlalchemy-{name}"'
         raise ValueError(
-            "this names no file; write sqlite:///relative.db or sqlite:////absolute.db"
+            f"{url.drivername} is no database that we know; {install}, or {_FORMS}"
+        ) from None
+    except ImportError as error:
+        raise ValueError(
+            f'{url.drivername} needs a driver; install "{error.name or error}"'
+        ) from None
+
+
+def _database_file(url: URL, folder: Path, kind: str) -> Path:
+    if url.host or not url.database or url.database == ":memory:":
+        scheme = kind.lower()
+        raise ValueError(
+            f"this names no file; write {scheme}:///relative.db or {scheme}:////absolute.db"
         )
     file = folder / os.path.expanduser(url.database.removeprefix("file:"))  # noqa: PTH111 (never raises)
     if file.is_dir():
-        raise ValueError(f"{file} is a folder; name the SQLite file in it")
+        raise ValueError(f"{file} is a folder; name the {kind} file in it")
     if not file.is_file():
-        raise MissingFileError(file)
+        raise MissingFileError(file, kind)
     _refuse_other_kinds(file)
     return file
 

@@ -56,10 +56,15 @@ class Via:
 
 
 async def _only_join(near: Relation, far: Relation, session: Session) -> Join:
-    backward = [[(b, a) for a, b in key] for key in await _keys(far, near, session)]
-    joins = await _keys(near, far, session) + backward
+    forward, backward = await _keys(near, far, session), await _keys(far, near, session)
+    return only_join(near.table or "", far.table or "", forward, backward)
+
+
+def only_join(near: str, far: str, forward: list[Join], backward: list[Join]) -> Join:
+    """From the foreign keys of each table to the other."""
+    joins = forward + [[(b, a) for a, b in key] for key in backward]
     if len(joins) != 1:
-        between = f"between {near.table} and {far.table}"
+        between = f"between {near} and {far}"
         if not joins:
             raise SourceFailure(
                 f"no foreign key leads {between}; list each table on the way in `via`, "
@@ -74,7 +79,7 @@ async def _only_join(near: Relation, far: Relation, session: Session) -> Join:
 
 
 async def _keys(table: Relation, referred: Relation, session: Session) -> list[Join]:
-    other = {"other": referred.names["table"], "other_qualified": referred.qualified_table}
+    other = {f"other_{name}": part for name, part in referred.names.items()}
     keys: dict[object, Join] = {}
     statement = Statement(table.dialect.system.foreign_keys, table.names | other)
     for key, ours, theirs in await session.fetch(statement):

@@ -7,7 +7,7 @@ from pathlib import Path
 from sqlalchemy import URL
 
 from mcp_typeahead.completion.errors import SourceFailure
-from mcp_typeahead.sql.pool import Database
+from mcp_typeahead.sql.databases import open_database
 from mcp_typeahead.sql.urls import Address
 
 from ..reflection import reflect
@@ -34,7 +34,7 @@ async def draft(
     url: URL, folder: Path, wanted: Sequence[str], unwanted: Sequence[str], is_smart: bool
 ) -> Draft:
     """`folder` is where the file will lie. `wanted` and `unwanted` are patterns for tables."""
-    database = Database(Address(url))
+    database = open_database(Address(url))
     try:
         tables = await reflect(database)
         choice = choose(tables, wanted, unwanted)
@@ -52,6 +52,8 @@ async def draft(
     drafted = drafted or draft_sources(readable, choice.named)  # a schema that is not filled yet
     add_links(drafted, [t for t in tables if not (t.problem or t in choice.excluded)])
     sources = parents_first(drafted.values())
+    for source in sources:
+        source.needs_index = not database.address.can_be_live
     notes = _notes(choice, sources)
     if not sources:
         raise SourceFailure(". ".join(["no table has anything to suggest", *notes]))

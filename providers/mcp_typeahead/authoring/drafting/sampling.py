@@ -3,8 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from sqlalchemy import column, select
+
 from mcp_typeahead.completion.errors import SourceFailure, Timeout
+from mcp_typeahead.rows.cell_texts import text_of
+from mcp_typeahead.sql.databases import OpenDatabase
 from mcp_typeahead.sql.dialects.base import Disconnected, Statement, Unreachable
+from mcp_typeahead.sql.index_only.base import IndexOnlyDatabase
+from mcp_typeahead.sql.index_only.statements import table_called
 from mcp_typeahead.sql.pool import Database
 from mcp_typeahead.sql.relation import Relation
 
@@ -16,10 +22,12 @@ _SAMPLE_ROWS = 200
 _SAMPLE_CHARACTERS = 200
 
 
-async def read_sample(database: Database, table: Table) -> None:
+async def read_sample(database: OpenDatabase, table: Table) -> None:
     """Fills in the table's `rows` and `sample`, or its `problem`."""
-    relation = Relation(database.dialect, table.name)
     names = [name for name, kind in table.columns.items() if kind is not ColumnKind.BYTES]
+    if not isinstance(database, Database):
+        return await _read_plainly(database, table, names)
+    relation = Relation(database.dialect, table.name)
     texts = (database.dialect.text(relation.column(name)) for name in names)
     cells = ", ".join(f"substr({text}, 1, {_SAMPLE_CHARACTERS})" for text in texts)
     statement = Statement(f"SELECT {cells or 1} {relation.sql} LIMIT {_SAMPLE_ROWS}")
@@ -30,9 +38,26 @@ async def read_sample(database: Database, table: Table) -> None:
         is_all = len(rows) < _SAMPLE_ROWS
         table.rows = len(rows) if is_all else await count_rows(database, table.name, COUNTED_ROWS)
 
+    return None
 
-async def try_reading(database: Database, table: Table) -> None:
+
+async def _read_plainly(database: IndexOnlyDatabase, table: Table, names: list[str]) -> None:
+    """Its rows are not counted, since every source on it gets an index."""
+    first = select(*map(column, names)).select_from(table_called(table.name)).limit(_SAMPLE_ROWS)
+    table.rows = COUNTED_ROWS
+    with _noting_a_problem(table):
+        _, rows = await database.run(lambda by: database.read(first, _SAMPLE_ROWS, by))
+        texts = (
+            [(text_of(cell) or "")[:_SAMPLE_CHARACTERS] or None for cell in row] for row in rows
+        )
+        table.sample = [dict(zip(names, row, strict=True)) for row in texts]
+        table.rows = len(rows) if len(rows) < _SAMPLE_ROWS else COUNTED_ROWS
+
+
+async def try_reading(database: OpenDatabase, table: Table) -> None:
     """Fills in its `problem`, and reads no row."""
+    if not isinstance(database, Database):
+        return
     with _noting_a_problem(table):
         rows = Relation(database.dialect, table.name).sql
         await database.fetch(Statement(f"SELECT 1 {rows} LIMIT 0"), seconds=2)

@@ -30,6 +30,7 @@ class DraftSource:
     title: list[str]
     links: dict[str, Link] = field(default_factory=dict, repr=False)  # by the parent's name
     remarks: list[str] = field(default_factory=list)
+    needs_index: bool = False  # its database cannot answer live
     file_keys: dict[str, str] = field(default_factory=dict)  # in place of `table`
     search: list[str] = field(default_factory=list)
 

@@ -21,17 +21,22 @@ from .sources import DraftSource, Link
 INDEX_ABOVE_ROWS = 5000
 INDEX_ABOVE_NON_ASCII_ROWS = 1000
 PASSWORD_VARIABLE = "TYPEAHEAD_DB_PASSWORD"
+_MAY_BE_SECRET = re.compile("password|pwd|secret|token|credential|odbc_connect", re.IGNORECASE)
 _NOT_TEXT_IN_YAML = re.compile(r"null|true|false|yes|no|on|off|\d.*", re.IGNORECASE)
 
 
 def database_lines(url: URL, folder: Path) -> list[str]:
     """`folder` is where the file will lie."""
-    if url.drivername == "sqlite":
+    if url.drivername in ("sqlite", "duckdb"):
         file = Path(str(url.database))
         is_near = file.is_relative_to(folder)
         path = Path(os.path.relpath(file, folder)) if is_near else file
         return [f"  main: {_scalar(url.set(database=path.as_posix()).render_as_string())}"]
     bare = url.difference_update_query(["sslpassword"])._replace(password=None).render_as_string()
+    if any(map(_MAY_BE_SECRET.search, url.difference_update_query(["sslpassword"]).query)):
+        return [
+            "  main: ${TYPEAHEAD_DB_URL}  # the URL may hold a secret, so it is not written here"
+        ]
     if url.password is None:
         return [f"  main: {_scalar(bare)}"]
     return ["  main:", f"    url: {_scalar(bare)}", f"    password: ${{{PASSWORD_VARIABLE}}}"]
@@ -59,7 +64,9 @@ def source_lines(source: DraftSource, inherited: set[str], is_smart: bool) -> li
         lines += ["match: smart", f"index: {index}"]
     elif rows <= COUNTED_ROWS:
         lines.append("match: words")
-    if rows > (most := _most_live_rows(source)) and not is_smart:
+    if source.needs_index and not is_smart:
+        lines.append("index: true")
+    elif rows > (most := _most_live_rows(source)) and not is_smart:
         lines.append(f"index: true  # over {most:,} rows, or slow to read")
     lines += ["unique: true"] * source.is_unique
     lines += ["depends_on:"] * bool(source.links)

@@ -14,6 +14,7 @@ from mcp_typeahead.observability.throttle import ErrorLogThrottle
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.project.reloading import ReloadingProject
 from mcp_typeahead.rows.database import DatabaseRows
+from mcp_typeahead.rows.index_only import IndexOnlyRows
 from mcp_typeahead.sql.dialects.base import Session, Statement
 
 # Anyone may ask, so the databases are asked no more often than this.
@@ -67,11 +68,15 @@ def _checks(project: Project) -> list[list[Check]]:
     for name, opened in project.sources.items():
         if isinstance(rows := opened.rows, DatabaseRows):
             checks[rows.database].append((f'source "{name}"', partial(_read_no_row, rows)))
+        elif isinstance(rows, IndexOnlyRows):
+            checks[rows.database].append((f'source "{name}"', rows.describe))
         else:
             checks[None].append((f'source "{name}"', opened.source.ready))
     for (kind, name), reader in project.contents.items():
-        if database := project.database_of(reader.definition):
-            checks[database].append((f'{kind} "{name}"', reader.check_access))
+        if reader.query:
+            checks[project.database_of(reader.definition)].append(
+                (f'{kind} "{name}"', reader.query.validate)
+            )
     return list(checks.values())
 
 

@@ -10,6 +10,7 @@ from sqlalchemy.ext.asyncio import AsyncEngine
 from sqlalchemy.sql.compiler import IdentifierPreparer
 
 from mcp_typeahead.completion.errors import SourceFailure
+from mcp_typeahead.matching.keys import KeyKind
 from mcp_typeahead.matching.tiers import Match
 
 from ..lexer import DialectName
@@ -29,6 +30,9 @@ class SqlType(NamedTuple):
     is_text: bool = False
     # Text must be converted to it before the database can compare, and use an index.
     converts: bool = False
+    key_kind: KeyKind | None = None  # if the type itself says how it is compared
+    is_long: bool = False  # an index can hold only its start
+    problem: str = ""  # why it has no text form, and what to write
 
 
 @dataclass(frozen=True)
@@ -41,20 +45,19 @@ class SelectInfo:
 
 
 class SystemSql(NamedTuple):
-    """What `init`, `check` and `advise` need. A table is given as :table and as :qualified."""
+    """What `init`, `check` and `advise` need. A table is :schema and :table, or :qualified."""
 
     writable_table: str  # gives a row if the role can write
     readable_columns: str | None  # schema, table and column; None if all can be read
     table: str  # its schema, if index names need one, and whether it can be indexed
     indexes: str  # each one's name, whether it is valid, and its first column
     primary_key: str  # the columns of :table
-    # The keys from :table to :other: an id for each key, a column, and the column it refers to.
+    # The keys from :table to :other_table: an id for each key, a column, and the column it refers to.
     foreign_keys: str
     create_index: str
-    drop_index: str
+    drop_index: str  # with {} for the index in its schema, or {bare} and {table}
     analyze: str | None
     can_index_the_fold: bool
-    has_untyped_columns: bool
 
 
 class Disconnected(SourceFailure):
@@ -184,6 +187,15 @@ class Dialect(ABC):
         # Not concat_ws: PostgreSQL cannot index it, and SQLite has it only since 3.44.
         spaced = (f"coalesce(' ' || nullif({self.text(column)}, ''), '')" for column in columns)
         return self.text(f"substr({' || '.join(spaced)}, 2)")
+
+    def concatenated(self, *texts: str) -> str:
+        return f"({' || '.join(texts)})"
+
+    def nulls_last(self, key: str, descending: bool = False) -> str:
+        return f"{key}{' DESC' * descending} NULLS LAST"
+
+    def index_key(self, column: str, sql_type: SqlType) -> str:
+        return self.quote(column)
 
     def quote(self, name: str) -> str:
         return self.quoting.quote_identifier(name)

@@ -165,13 +165,12 @@ class Sqlite(Dialect):
             UNION ALL SELECT '', true, name FROM pragma_table_info(:table) WHERE pk = 1""",
         primary_key="SELECT name FROM pragma_table_info(:table) WHERE pk > 0 ORDER BY pk",
         foreign_keys="""SELECT id, "from", coalesce("to",
-            (SELECT name FROM pragma_table_info(:other) WHERE pk = seq + 1))
-            FROM pragma_foreign_key_list(:table) WHERE "table" = :other COLLATE NOCASE""",
+            (SELECT name FROM pragma_table_info(:other_table) WHERE pk = seq + 1))
+            FROM pragma_foreign_key_list(:table) WHERE "table" = :other_table COLLATE NOCASE""",
         create_index="CREATE INDEX IF NOT EXISTS {}",
         drop_index="DROP INDEX IF EXISTS {}",
         analyze=None,
         can_index_the_fold=False,  # no other program could write to the table then
-        has_untyped_columns=True,
     )
 
     async def connect(self, address: Address) -> Session:
@@ -230,9 +229,7 @@ class Sqlite(Dialect):
         return f"{texts} UNION ALL {numbers}"
 
     def bindable(self, text: str | None) -> Any:
-        if not isinstance(text, NumberText):
-            return text
-        return int(text) if re.fullmatch(r"-?\d{1,18}", text) else float(text)
+        return text.number if isinstance(text, NumberText) else text
 
     def case_blind(self, text: str) -> str:
         return f"({text}) COLLATE NOCASE"

@@ -63,7 +63,6 @@ class Postgresql(Dialect):
         drop_index="DROP INDEX CONCURRENTLY IF EXISTS {}",
         analyze="ANALYZE {}",
         can_index_the_fold=True,
-        has_untyped_columns=False,
     )
 
     async def connect(self, address: Address) -> Session:
