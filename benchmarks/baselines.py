@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+from urllib.parse import urlsplit
 
 import aiosqlite
 import asyncpg
@@ -75,6 +76,18 @@ async def serve(kind):
         connection = await asyncpg.connect(kind)
         handler = hand_written(connection.fetch, "ILIKE", "$1", "$2")
         await run_stock(Server("baseline", on_completion=handler))
+    elif kind.startswith("mariadb"):
+        import asyncmy
+
+        url = urlsplit(kind)
+        place = {"host": url.hostname, "port": url.port, "database": url.path[1:]}
+        cursor = (await asyncmy.connect(user=url.username, autocommit=True, **place)).cursor()
+
+        async def fetch(sql, *bound):
+            await cursor.execute(sql, bound)
+            return await cursor.fetchall()
+
+        await run_stock(Server("baseline", on_completion=hand_written(fetch, "LIKE", "%s", "%s")))
     else:
         await run_stock(doing_nothing())
 

@@ -3,9 +3,11 @@
 import shutil
 import subprocess
 import time
+from functools import partial
 from statistics import median
 
 import duckdb
+from tests.support.mysql import Server
 
 from . import data
 from .clients import TYPEAHEAD
@@ -35,15 +37,33 @@ def from_parquet(options, size, name):
     return data.project(options.data, name, url, SERVER, table=None, file=file.name)
 
 
+def from_duckdb(options, size, name):
+    file = options.data / f"cities-{size}.duckdb"
+    if not file.exists():
+        with duckdb.connect(file) as connection:
+            connection.read_parquet(str(file.with_suffix(".parquet"))).create("cities")
+    return data.project(options.data, name, f"duckdb:///{file}", SERVER, **INDEXED)
+
+
+def from_mariadb(server, options, size, name):
+    url = server.url(data.mariadb_database(server, size))
+    return data.project(options.data, name, url, SERVER, **INDEXED)
+
+
 # Each writes a YAML file with that name. The others are measured against the first.
-ORIGINS = {"SQLite": from_sqlite, "Parquet": from_parquet}
+ORIGINS = {"SQLite": from_sqlite, "Parquet": from_parquet, "DuckDB": from_duckdb}
 
 
 def formats(options):
+    with Server("mariadb") as server:
+        _measure(options, ORIGINS | {"MariaDB": partial(from_mariadb, server)})
+
+
+def _measure(options, origins):
     size = min(options.sizes, key=data.SIZES.get)
     files = {
         label: write(options, size, f"formats-{label.lower()}-{size}")
-        for label, write in ORIGINS.items()
+        for label, write in origins.items()
     }
     seconds = {label: [] for label in files}
     for _ in range(ROUNDS):  # in turns, so that a busy moment slows all alike

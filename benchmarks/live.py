@@ -1,4 +1,4 @@
-"""Live SQL against the hand-written handler: on SQLite, on PostgreSQL, and after `advise`."""
+"""Live SQL against the hand-written handler: on each database, and after `advise`."""
 
 import json
 import statistics
@@ -7,6 +7,7 @@ import time
 from contextlib import nullcontext
 
 from tests.support.distance import Distance
+from tests.support.mysql import Server
 from tests.support.postgres import Cluster
 
 from . import data
@@ -19,13 +20,15 @@ def live(options):
     size, rows = options.sizes[0], []
     names = data.typed_names(max(2, options.names // 5))
     checker = Checker(data.reference(options.data, size))
-    with Cluster("max_parallel_workers_per_gather=0") as cluster:
+    with Cluster("max_parallel_workers_per_gather=0") as cluster, Server("mariadb") as mariadb:
+        maria = mariadb.url(data.mariadb_database(mariadb, size))
         plain, advised = (data.postgres_database(cluster, size) for _ in range(2))
         sqlite = f"sqlite:///{data.database(options.data, size)}"
         for label, ours, theirs in [
             ("SQLite", sqlite, sqlite),
             ("PostgreSQL", cluster.url(plain), cluster.url(plain)),
             ("PostgreSQL, advised", cluster.url(advised), cluster.url(plain)),
+            ("MariaDB", maria, maria),
         ]:
             file = data.project(options.data, "live", ours, timeout="10s")
             if ours != theirs:

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from tests.support.postgres import Cluster
+from tests.support.sql_text import literal
 
 from . import data
 from .building import build
@@ -110,10 +111,7 @@ def _live_sources(city):
 
 
 def _joined_tables(cities):
-    def quoted(text):
-        return "'" + text.replace("'", "''") + "'"
-
-    rows = (f"({n}, {quoted(name)}, '{c}', {p})" for n, (name, c, p) in enumerate(cities))
+    rows = (f"({n}, {literal(name)}, '{c}', {p})" for n, (name, c, p) in enumerate(cities))
     countries = (f"('{code}', '{on}')" for code, on in data.continents().items())
     return f"""
         CREATE TABLE countries (code text PRIMARY KEY, continent text);

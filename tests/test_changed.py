@@ -13,9 +13,10 @@ from mcp_typeahead import Caller, Completer, RequestError
 from mcp_typeahead.index.changes import follower, pending, stamps
 from mcp_typeahead.sql.dialects.sqlite import SqliteSession
 from support import oracle, smart_oracle
-from support.backends import LIVE, MYSQL, literal, run_as_owner
+from support.backends import LIVE, MYSQL, run_as_owner
 from support.internals import build_indexes
 from support.product import eventually, numbers, over_stdio, sqlite, typeahead, values
+from support.sql_text import literal
 
 TABLE = """CREATE TABLE t (id integer PRIMARY KEY, name varchar(200), label varchar(200), alias varchar(200),
     score integer, land varchar(9), kind varchar(9), gone integer, stamp {stamp});"""

@@ -61,7 +61,7 @@ async def test_a_resource_shows_the_databases_text(postgres, project):
     }
     file = project(postgres.url("postgres"), "values: [a]", f"resources: {json.dumps(resources)}")
     async with Project(load_config(file)) as opened:
-        shown, year = [await r.read({}, {}, ANONYMOUS) for r in opened.resources.values()]
+        shown, year = [await r.resource_text({}, {}, ANONYMOUS) for r in opened.contents.values()]
     texts = {"d": "0044-03-15 BC", "i": "1 mon", "r": "[1,5)", "plain": "2026-08-04"}
     assert json.loads(shown) == [{**texts, "a": ["infinity"], "j": [1], "n": 2}]
     assert year == "2026"

@@ -15,6 +15,7 @@ from mcp_typeahead import Completer
 from . import index_only, mysql
 from .internals import build_indexes
 from .product import sqlite
+from .sql_text import literal
 
 LIVE = ["sqlite", "postgresql"]
 INDEXED = ["values", "file", "sqlite-index", "postgresql-index"]
@@ -99,12 +100,6 @@ class Backend:
             self._url, f"{create}; INSERT INTO {folder.name} VALUES {tuples}" if table else create
         )
         return source, {"main": self._url}
-
-
-def literal(cell):
-    if isinstance(cell, str):
-        return "'" + cell.replace("'", "''") + "'"
-    return "NULL" if cell is None else str(cell)
 
 
 async def run_as_owner(url, script):

@@ -64,13 +64,9 @@ def init(
     else:
         if sheet or rows:
             raise RequestError("--sheet and --rows are for a data file; use --tables")
+        scheme = "duckdb" if url.endswith((".duckdb", ".ddb")) else "sqlite"
         try:
-            address = parse_url(
-                f"{'duckdb' if url.endswith(('.duckdb', '.ddb')) else 'sqlite'}:///{url}"
-                if is_path
-                else url,
-                Path.cwd(),
-            )
+            address = parse_url(f"{scheme}:///{url}" if is_path else url, Path.cwd())
         except ValueError as error:
             raise RequestError(str(error).partition("; paths start")[0]) from None
         has_password = address.password is not None

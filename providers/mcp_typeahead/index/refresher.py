@@ -41,7 +41,7 @@ class IndexRefresher:
         self._has_reread = self._met_damage = False
         self.store = store
         changes = store.changes()
-        self.polling = changes and Polling(f'source "{name}"', changes, poll)
+        self.polling = Polling(f'source "{name}"', changes, poll) if changes else None
         self.index: Index | None = None
         self.failure: SourceFailure | None = None
         self.has_tried = asyncio.Event()  # there is an index, or a failure that says why not

@@ -20,7 +20,7 @@ from .cell_texts import text_of
 from .database import LONGEST_POLL, rows_in
 from .row import ChangeReader, Row, RowReader, Stamp
 
-_ONE = literal_column("1")
+_ONE: Any = literal_column("1")
 
 
 class IndexOnlyRows(RowReader):

@@ -9,7 +9,7 @@ from mcp_typeahead.completion.errors import SourceFailure, Timeout
 from mcp_typeahead.rows.cell_texts import text_of
 from mcp_typeahead.sql.databases import OpenDatabase
 from mcp_typeahead.sql.dialects.base import Disconnected, Statement, Unreachable
-from mcp_typeahead.sql.index_only.base import IndexOnlyDatabase
+from mcp_typeahead.sql.index_only.base import AnySelect, IndexOnlyDatabase
 from mcp_typeahead.sql.index_only.statements import table_called
 from mcp_typeahead.sql.pool import Database
 from mcp_typeahead.sql.relation import Relation
@@ -43,7 +43,9 @@ async def read_sample(database: OpenDatabase, table: Table) -> None:
 
 async def _read_plainly(database: IndexOnlyDatabase, table: Table, names: list[str]) -> None:
     """Its rows are not counted, since every source on it gets an index."""
-    first = select(*map(column, names)).select_from(table_called(table.name)).limit(_SAMPLE_ROWS)
+    first: AnySelect = (
+        select(*map(column, names)).select_from(table_called(table.name)).limit(_SAMPLE_ROWS)
+    )
     table.rows = COUNTED_ROWS
     with _noting_a_problem(table):
         _, rows = await database.run(lambda by: database.read(first, _SAMPLE_ROWS, by))

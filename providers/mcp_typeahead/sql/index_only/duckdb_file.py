@@ -18,7 +18,7 @@ from ..relation import name_parts
 from ..via import Join
 from .base import AnySelect, IndexOnlyDatabase, Reading
 
-_WRITES_SQL = PGDialect(paramstyle="qmark")
+_WRITES_SQL = PGDialect(paramstyle="qmark")  # type: ignore[no-untyped-call]
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,

@@ -75,7 +75,9 @@ class SourceSelect:
         return select(*labelled).select_from(self.joined)
 
     def _names_in(self, name: str, deadline: float) -> Sequence[str]:
-        nothing = select(literal_column("*")).select_from(table_called(name)).where(text("1 = 0"))
+        nothing: Select[Any] = (
+            select(literal_column("*")).select_from(table_called(name)).where(text("1 = 0"))
+        )
         return self._database.read(nothing, 0, deadline)[0]
 
     def _names_of_query(self, deadline: float) -> Sequence[str]:
@@ -83,7 +85,7 @@ class SourceSelect:
         return self._database.read(self.query, 0, deadline)[0]
 
     def _rows(self, name: str | None, names: Sequence[str]) -> FromClause:
-        columns = map(column, dict.fromkeys(names))
+        columns: list[ColumnClause[Any]] = list(map(column, dict.fromkeys(names)))
         if name is None and self.query is not None:
             return self.query.columns(*columns).subquery("typeahead_query")
         bare = table_called(name or "")

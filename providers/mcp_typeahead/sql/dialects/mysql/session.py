@@ -44,7 +44,7 @@ async def connect(address: Address) -> Any:
     try:
         async with asyncio.timeout(options.connect_timeout):
             try:
-                connection = await asyncmy.connect(**arguments, ssl=options.tls_context())
+                connection: Any = await asyncmy.connect(**arguments, ssl=options.tls_context())
             except OperationalError as error:
                 if options.tls != "preferred" or "SSL" not in str(error).replace("TLS", "SSL"):
                     raise
