@@ -64,7 +64,8 @@ def keystrokes(chance, rows):
         )
 
 
-CASES = [(backend, setting) for backend in LIVE + INDEXED + MYSQL for setting in SETTINGS]
+CASES = [(backend, setting) for backend in LIVE + INDEXED for setting in SETTINGS]
+CASES += [(b, s) for b in MYSQL for s in SETTINGS if "typos" not in s]  # which are never live
 CASES += [(b, s) for b in ["mariadb-index", "mysql-index", *INDEX_ONLY] for s in ("rich", "joined")]
 
 

@@ -41,7 +41,7 @@ async def render_prompt(
 class ContentReader:
     def __init__(self, definition: ContentDefinition, database: OpenDatabase | None) -> None:
         self.definition = definition
-        self.query = database and content_query(database, definition.spec.query or "")
+        self.query = content_query(database, definition.spec.query or "") if database else None
         self._error_log = ErrorLogThrottle(f'{definition.ref.kind} "{definition.ref.name}"')
 
     async def resource_text(

@@ -30,7 +30,7 @@ _CONNECTION_LOST = {1053, 1615, 1927, 2003, 2006, 2013, 2014, 4031}
 # The messages of other errors can quote a row or a parameter.
 _QUOTES_NO_DATA = {1040, 1044, 1045, 1046, 1049, 1052, 1060, 1064, 1130, 1142, 1143, 1203, 1226}
 _QUOTES_NO_DATA |= {1235, 1273, 1305, 1356, 1698, 1792, 2026, 2061, 3159}
-_UNKNOWN_NAME = {1146: ("table", r"'[^.]*\.(.*)'"), 1054: ("column", r"'(.*?)' in")}
+_UNKNOWN_NAME = {1146: ("table", r"'[^.]*\.(.*?)'"), 1054: ("column", r"'(.*?)' in")}
 
 
 class Mysql(Dialect):

@@ -123,7 +123,7 @@ class MysqlSession(Session):
         self._connection.close()
 
     async def _execute(self, statement: Statement) -> Any:
-        sql, names = _positional(statement.sql)
+        sql, names = _positional(statement.sql, self._is_mariadb)
         with self._running():
             await self._set_limit()
             if sql not in self._prepared:
@@ -159,7 +159,9 @@ class MysqlSession(Session):
 
 
 @lru_cache(maxsize=512)
-def _positional(sql: str) -> tuple[str, list[str]]:
+def _positional(sql: str, is_mariadb: bool) -> tuple[str, list[str]]:
+    if not is_mariadb:  # after a version comment, MySQL loses the parameters of a WITH used twice
+        sql = sql.replace(types.EXACTLY, types.EXACTLY_ON_MYSQL)
     names: list[str] = []
 
     def mark(token: re.Match[str]) -> str:

@@ -11,6 +11,7 @@ from ..base import SqlType
 
 # Compares by code point, with no padding. Each server runs only the comment that is meant for it.
 EXACTLY = "COLLATE /*!80000 utf8mb4_0900_bin */ /*M! utf8mb4_nopad_bin */"
+EXACTLY_ON_MYSQL = "COLLATE utf8mb4_0900_bin"
 
 _BY_CODE = {
     **dict.fromkeys([1, 2, 3, 8, 9, 13], SqlType("bigint", converts=True)),
@@ -49,7 +50,8 @@ def exact_text(value: str) -> str:
 def converted(text: str, wanted: SqlType) -> str:
     """In the column's own type or collation, which lets its index help."""
     if wanted.is_text and wanted.name != "binary":
-        return f"CONVERT({text} USING {wanted.name.partition('_')[0]}) COLLATE {wanted.name}"
+        character_set = wanted.name.partition("_")[0]
+        return f"CONVERT({exact_text(text)} USING {character_set}) COLLATE {wanted.name}"
     return f"CAST({text} AS {_CASTS[wanted.name]})" if wanted.converts else exact_text(text)
 
 
