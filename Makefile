@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-install interop lint bench schema picture
+.PHONY: demo test test-install interop lint bench schema picture vendor
 
 demo: $(VENV)/has-demo
 	$(BIN)/typeahead demo
@@ -31,8 +31,13 @@ bench: $(VENV)/has-dev
 schema: $(VENV)/has-dev
 	$(BIN)/typeahead schema > config/typeahead.schema.json
 
+# Needs Chromium.
 picture: demo $(VENV)/has-dev
-	$(BIN)/python -m docs.picture typeahead-demo/geo.yaml > docs/try.svg
+	$(BIN)/python -m docs.picture typeahead-demo/geo.yaml docs/form.png
+
+# Needs Node. Its output is committed, so that installing needs none.
+vendor: .tools/has-interop
+	node tests/interop/vendor.mjs providers/mcp_typeahead/form/static/vendor
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

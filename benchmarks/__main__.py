@@ -10,6 +10,7 @@ from . import (
     live,
     load,
     long_values,
+    painting,
     parents,
     schemas,
     smart,
@@ -36,6 +37,7 @@ CASES = {
         live.live,
         live.distant,
         wrapping.wrap,
+        painting.form,
         load.load,
     )
 }

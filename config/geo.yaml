@@ -3,6 +3,7 @@
 server:
   name: travel
   lookup_tool: true
+  form_tool: true
   index_dir: .index
 
 databases:

@@ -70,6 +70,7 @@ def test_warnings(postgres, write):
         [
             (1, "the role can write"),
             (3, '"a" repeats'),
+            (3, "reaches 2 of its rows"),
             (4, "no rows"),
             (5, "`typeahead advise`"),
             (6, "unused"),

@@ -4,8 +4,12 @@ import shutil
 import subprocess
 import sys
 
+import duckdb
+import openpyxl
 import pytest
 
+from support import index_only
+from support.browser import form_site
 from support.manual import PAGES, blocks, follow, installs
 from support.product import over_stdio, values
 from support.programs import ROOT, program
@@ -70,9 +74,13 @@ def test_the_readmes_commands_in_a_fresh_clone(clone):
 
 def test_the_demo_from_the_wheel(installed, tmp_path):
     assert "→ São Paulo" in run(installed / "typeahead", "demo", "here", cwd=tmp_path)
+    with form_site(tmp_path / "here/geo.yaml", command=[installed / "typeahead"]) as site:
+        assert "ComboboxNav" in site.get("/").text
 
 
-async def test_a_git_install_serves_and_names_the_extras_it_lacks(clone, tmp_path, write):
+async def test_a_git_install_serves_and_takes_each_extra_when_it_is_needed(
+    clone, tmp_path, write, mariadb
+):
     typeahead = environment_with(tmp_path / "venv", f"git+{clone.as_uri()}") / "typeahead"
     async with over_stdio("serve", STATIC, command=[typeahead]) as client:
         assert await values(client, "review", "framework", "", {"language": "go"}) == ["gin"]
@@ -83,6 +91,27 @@ async def test_a_git_install_serves_and_names_the_extras_it_lacks(clone, tmp_pat
         ("redis", ["serve", with_redis]),
     ]:
         assert f'needs the extra "{extra}"' in run(typeahead, *arguments, status=1, cwd=tmp_path)
+    one_row = "CREATE TABLE t AS SELECT 'Rome' AS value"
+    duckdb.sql(f"COPY (SELECT 'Rome' AS value) TO '{tmp_path}/t.parquet'")
+    book = openpyxl.Workbook()
+    book.active.append(["value"]), book.active.append(["Rome"]), book.save(tmp_path / "t.xlsx")
+    indexed = "{table: t, index: true}"
+    for extra, source, url in [
+        ("mysql", indexed, mariadb.url(mariadb.create(one_row))),
+        ("excel", "{file: t.xlsx}", None),
+        ("duckdb", indexed, index_only.create("duckdb", tmp_path, one_row)),
+        ("parquet", "{file: t.parquet}", None),
+    ]:
+        databases = f"databases: {{d: '{url}'}}\n" if url else ""
+        file = write(
+            f"{databases}sources: {{s: {source}}}\nprompts: {{p: {{arguments: {{a: s}}}}}}"
+        )
+        assert f'"{extra}"' in run(typeahead, "complete", file, "p", "a", status=1)
+        run(typeahead.with_name("pip"), "install", f"mcp-typeahead[{extra}]")
+        run(typeahead, "index", "build", file)
+        assert "Rome" in run(typeahead, "complete", file, "p", "a")
+        if extra == "duckdb":  # Parquet is read with it too
+            run(typeahead.with_name("pip"), "uninstall", "--yes", "duckdb")
 
 
 async def test_a_new_package_and_iso_install_and_complete(installed, clone, tmp_path, write):

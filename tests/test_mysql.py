@@ -12,8 +12,8 @@ from support.mysql import PASSWORD
 from support.product import eventually, over_stdio, typeahead
 
 pytestmark = pytest.mark.parametrize("database", MYSQL, indirect=True)
-SLOW = """SELECT count(*) AS value FROM n AS a, n AS b, n AS c, n AS d
-    WHERE EXISTS (SELECT sum(e.n) FROM n AS e HAVING sum(e.n) > a.n + b.n + c.n + d.n)"""
+SLOW = """SELECT a.n AS value FROM n AS a, n AS b, n AS c, n AS d, n AS e
+    GROUP BY a.n HAVING sum(b.n + c.n + d.n + e.n) > 0"""
 NUMBERS = f"CREATE TABLE n (n int); INSERT INTO n VALUES {', '.join(f'({n})' for n in range(200))}"
 
 

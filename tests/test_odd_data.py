@@ -10,9 +10,9 @@ import pytest
 
 from mcp_typeahead import Completer, ConfigError
 from mcp_typeahead.authoring.advice import advise
-from mcp_typeahead.authoring.explain import explain
 from mcp_typeahead.completion.caller import ANONYMOUS
 from mcp_typeahead.config.loading import load_config
+from mcp_typeahead.project.explain import explain
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.sql.dialects.sqlite import Sqlite, read_only_uri
 from support.internals import build_indexes

@@ -49,7 +49,7 @@ async def test_an_edit_that_loads_but_cannot_work_keeps_the_old_answers(write, d
         file = edit("c")
         await eventually(lambda: f'{file}:5: source "s": no column "c"' in log.read_text())
         write("")
-        await eventually(lambda: "no prompt or resource is left" in log.read_text())
+        await eventually(lambda: "no prompt, resource or tool is left" in log.read_text())
         assert await values(client, "p", "a") == ["old"]
         edit("b")
         await eventually(lambda: values(client, "p", "a"), ["new"])

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from support.product import TYPEAHEAD, over_http, over_stdio, values
-from support.programs import ROOT, lacking, program
+from support.programs import ROOT
 
 pytestmark = pytest.mark.interop
 HERE = Path(__file__).parent
@@ -19,16 +19,6 @@ FILE = HERE / "conformance.yaml"
 SCENARIOS = re.findall(
     r"`([a-z-]+)`", re.search(r"\| Pass \|(.*)", (ROOT / "docs/clients.md").read_text())[1]
 )
-
-
-@pytest.fixture(scope="module")
-def node():
-    command = program("node", "install Node 22, which conda-forge has")
-    if int(subprocess.check_output([command, "-p", "parseInt(process.versions.node)"])) < 22:
-        lacking("Node 22", "conda-forge has it")
-    if not (ROOT / ".tools/has-interop").exists():
-        lacking("other people's clients", "run `make interop`")
-    return command
 
 
 @pytest.fixture(scope="module")

@@ -37,11 +37,12 @@ class Server:
         ]
         if self.kind == "mariadb":
             how = "install Debian's mariadb-server"
-            server, own = program("mariadbd", how), []
+            server, own = program("mariadbd", how), ["--max-recursive-iterations=1000000"]
             setup = [program("mariadb-install-db", how), *common, "--skip-test-db"]
             setup.append("--auth-root-authentication-method=normal")
         else:
             server, own = _mysqld(), ["--mysqlx=OFF", "--skip-log-bin", "--performance-schema=OFF"]
+            own.append("--cte-max-recursion-depth=1000000")
             setup = [server, *common, *quick, "--initialize-insecure"]
         subprocess.run(setup, check=True, capture_output=True)
         place = [

@@ -13,7 +13,7 @@ from mcp_typeahead.config.mistakes import ConfigError
 from mcp_typeahead.extras import MissingExtraError
 from mcp_typeahead.printing import complain
 
-from . import asking, databases, indexes, packages, serving, viewing
+from . import asking, databases, indexes, packages, serving, trying, viewing
 
 app = typer.Typer(
     help="Type-ahead for MCP prompt arguments and URI templates, from a YAML file.",
@@ -23,12 +23,12 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
-    *(serving.serve, serving.wrap, serving.demo, asking.complete, asking.explain),
+    *(serving.serve, serving.wrap, trying.demo, asking.complete, asking.explain),
     *(databases.init, databases.check, databases.advise, viewing.graph, viewing.schema),
     *(packages.packages, packages.new_package),
 ):
     app.command()(command)
-app.command("try")(asking.try_form)
+app.command("try")(trying.try_form)
 app.add_typer(indexes.app, name="index")
 
 

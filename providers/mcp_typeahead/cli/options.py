@@ -17,6 +17,9 @@ Claims = Annotated[
 Scopes = Annotated[
     list[str] | None, typer.Option("--scope", metavar="SCOPE", help="A scope of the caller.")
 ]
+AllowAnonymous = Annotated[
+    bool, typer.Option("--allow-anonymous", help="Listen beyond loopback without server.auth.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
@@ -25,6 +28,13 @@ def pairs(texts: list[str] | None, flag: str) -> list[tuple[str, str]]:
     if not all(name and sign for name, sign, _ in split):
         raise typer.BadParameter("write NAME=VALUE", param_hint=flag)
     return [(name, value) for name, _, value in split]
+
+
+def host_and_port(text: str, flag: str) -> tuple[str, int]:
+    host, _, port = text.rpartition(":")
+    if not port.isdecimal() or not 0 < int(port) < 65536:
+        raise typer.BadParameter("write PORT or HOST:PORT, such as 8000", param_hint=flag)
+    return host.strip("[]") or "127.0.0.1", int(port)
 
 
 def local_caller(claims: list[str] | None, scopes: list[str] | None) -> Caller:

@@ -1,13 +1,12 @@
-"""`serve`, `wrap` and `demo`."""
+"""`serve` and `wrap`."""
 
 import os
 import re
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from .options import Claims, File, Scopes, local_caller
+from .options import AllowAnonymous, Claims, File, Scopes, host_and_port, local_caller
 
 LogJson = Annotated[bool, typer.Option("--log-json", help="Log one JSON object a line.")]
 Debug = Annotated[bool, typer.Option("--debug", help="Log details, which may quote text and rows.")]
@@ -22,9 +21,7 @@ def serve(
         typer.Option(metavar="[HOST:]PORT", help="Serve HTTP, at /mcp, in place of stdio."),
     ] = None,
     workers: Annotated[int, typer.Option(min=1, help="Processes, on HTTP.")] = 1,
-    allow_anonymous: Annotated[
-        bool, typer.Option("--allow-anonymous", help="Listen beyond loopback without server.auth.")
-    ] = False,
+    allow_anonymous: AllowAnonymous = False,
     claims: Claims = None,
     scopes: Scopes = None,
     log_json: LogJson = False,
@@ -45,12 +42,10 @@ def serve(
         from mcp_typeahead.server.stdio.serve import serve_stdio
 
         return serve_stdio(file, local_caller(claims, scopes))
-    host, _, port = http.rpartition(":")
-    if not port.isdecimal() or not 0 < int(port) < 65536:
-        raise typer.BadParameter("write PORT or HOST:PORT, such as 8000", param_hint="--http")
+    host, port = host_and_port(http, "--http")
     from mcp_typeahead.server.http.serve import HttpOptions, serve_http
 
-    options = HttpOptions(host.strip("[]") or "127.0.0.1", int(port), workers, allow_anonymous)
+    options = HttpOptions(host, port, workers, allow_anonymous)
     return serve_http(file, options, log_settings)
 
 
@@ -102,17 +97,3 @@ def _header(text: str) -> tuple[str, str]:
     if not (found := re.fullmatch(r"([A-Za-z0-9_.-]+) *[:=] *([ -~]*)", text.strip())):
         raise typer.BadParameter("write 'NAME: VALUE', in ASCII on one line", param_hint="--header")
     return found[1], found[2]
-
-
-def demo(
-    folder: Annotated[Path, typer.Argument(metavar="DIR")] = Path("typeahead-demo"),
-) -> None:
-    """Write an example project, then type into its server with a real MCP client."""
-    from mcp_typeahead.demo.example import write_example
-
-    from .indexes import build
-    from .tour import show_tour
-
-    file = write_example(folder.absolute(), print)
-    build(file, only_missing=True)
-    show_tour(file)

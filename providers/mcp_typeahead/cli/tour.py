@@ -36,7 +36,13 @@ _CALLS: list[tuple[str, dict[str, object]]] = [
 def show_tour(file: Path) -> None:
     arguments = ["-m", "mcp_typeahead", "serve", str(file)]
     asyncio.run(_type(StdioServerParameters(command=sys.executable, args=arguments)))
-    say("", f"Type for yourself:  {Path(sys.argv[0])} try {file}", "", "Or connect an MCP client:")
+    say(
+        "",
+        f"Type for yourself:  {Path(sys.argv[0])} try {file}",
+        "Add --web 8000 for a browser.",
+        "",
+        "Or connect an MCP client:",
+    )
     servers = {"travel": {"command": sys.executable, "args": arguments}}
     print(json.dumps({"mcpServers": servers}, indent=2))
 

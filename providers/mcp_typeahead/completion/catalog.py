@@ -67,7 +67,7 @@ class Catalog:
 
     async def complete_with(self, resolver: ArgumentResolver, argument: str, text: str) -> Answer:
         asked = resolver.ref.arguments.get(argument)
-        _check_text("the text", text, _longest(asked))
+        check_typed(asked, text)
         return await resolver.suggest(asked, text) if asked else NOTHING
 
     async def resolve(self, ref: Ref, typed: Typed, caller: Caller) -> dict[str, str]:
@@ -77,6 +77,10 @@ class Catalog:
     def resolver(self, ref: Ref, typed: Typed, caller: Caller) -> ArgumentResolver:
         _check_values(ref, typed)
         return ArgumentResolver(ref, self.sources, self._tables, typed, caller)
+
+
+def check_typed(argument: Argument | None, text: str) -> None:
+    _check_text("the text", text, _longest(argument))
 
 
 def _longest(argument: Argument | None) -> int:

@@ -45,7 +45,7 @@ class ArgumentResolver:
         self._key_kinds: dict[str, KeyKind] = {}
         self.unknown: dict[str, list[str]] = {}  # for each that was resolved, what its source lacks
         self.values: dict[tuple[str, str], str] = {}  # by argument and typed item
-        self._ambiguous: set[tuple[str, str]] = set()
+        self.ambiguous: set[tuple[str, str]] = set()  # items that name several values
 
     def items_of(self, name: str | None) -> tuple[str, ...]:
         """Empty for an argument that is unset."""
@@ -60,20 +60,17 @@ class ArgumentResolver:
         return self._items[name]
 
     async def suggest(self, argument: Argument, text: str) -> Answer:
+        return as_offered(argument, *await self.matches(argument, text))
+
+    async def matches(self, argument: Argument, text: str) -> tuple[Answer, str]:
+        """The source's own answer, and the text before a list's last item."""
         if argument.source is None:
-            return NOTHING
+            return NOTHING, ""
         try:
             query, head = await self.query_for(argument, text)
-            answer = await self._ask(argument, query)
+            return await self._ask(argument, query), head
         except SourceFailure as failure:
             raise self._failure("complete", argument, failure) from failure
-        if argument.source.show_title:
-            answer = TitledAnswer(answer.items, answer.total, answer.has_more)
-        if separator := argument.separator:  # clients replace the whole field
-            texts = (head + quoted_if_needed(value, separator) for value in answer.values)
-            whole = [item._replace(value=t) for item, t in zip(answer.items, texts, strict=True)]
-            answer = Answer(whole, answer.total, answer.has_more)
-        return answer
 
     async def query_for(self, argument: Argument, text: str) -> tuple[Query | None, str]:
         """What a keystroke asks, or None for nothing. And the text before a list's last item."""
@@ -96,7 +93,7 @@ class ArgumentResolver:
     async def has_value(self, argument: Argument) -> bool:
         """Whether the source has the argument's text, perhaps for several values."""
         await self._resolve(argument, verify=True, confirms=True)
-        return all((argument.name, text) in self._ambiguous for text in self.unknown[argument.name])
+        return all((argument.name, text) in self.ambiguous for text in self.unknown[argument.name])
 
     async def submit(self) -> dict[str, str]:
         """Resolve every argument that is set, and refuse what a strict one does not offer."""
@@ -124,7 +121,7 @@ class ArgumentResolver:
             # An index may still suggest the very row that its database has just denied.
             near = [item for item in await self._near_matches(argument, text) if item.value != text]
             hint = f"; did you mean {quoted(near[:NEAR_MATCHES])}?" if near else ""
-            is_ambiguous = (argument.name, text) in self._ambiguous
+            is_ambiguous = (argument.name, text) in self.ambiguous
             above = [a.name for a in self.ref.ancestors[argument.name] if self.items_of(a.name)]
             cause = f" under this {' and '.join(above)}" if above else ""
             cause = ", but a name of several" if is_ambiguous else cause
@@ -161,7 +158,7 @@ class ArgumentResolver:
             each = replace(query, kind=QueryKind.RESOLVE_EACH, texts=texts)
             answers = list(cast(Resolutions, await self._ask(argument, each)).each)
         found = [self._noting_its_kind(argument, answer).values for answer in answers]
-        self._ambiguous |= {(argument.name, t) for t, v in zip(texts, found, strict=True) if v[1:]}
+        self.ambiguous |= {(argument.name, t) for t, v in zip(texts, found, strict=True) if v[1:]}
         return [values[0] if len(values) == 1 else None for values in found]
 
     def _require_parents(self, argument: Argument) -> None:
@@ -274,3 +271,14 @@ class ArgumentResolver:
         return SourceError(
             f'cannot {verb} "{argument.name}" of "{self.ref.name}": {failure.public}'
         )
+
+
+def as_offered(argument: Argument, answer: Answer, head: str) -> Answer:
+    """With the texts that a client puts into the field."""
+    if argument.source and argument.source.show_title:
+        answer = TitledAnswer(answer.items, answer.total, answer.has_more)
+    if separator := argument.separator:  # clients replace the whole field
+        texts = (head + quoted_if_needed(value, separator) for value in answer.values)
+        whole = [item._replace(value=t) for item, t in zip(answer.items, texts, strict=True)]
+        answer = Answer(whole, answer.total, answer.has_more)
+    return answer

@@ -68,6 +68,8 @@ class ServerSpec(Spec):
     """The completion of a prompt or template that does not exist."""
     lookup_tool: bool = False
     """Also offer the completions to models, as a tool called lookup."""
+    form_tool: bool = False
+    """Also offer a tool called form, which chat clients show as a form with drop-downs."""
     index_dir: str | None = None
     """The folder of the index files. Default: the user's cache folder."""
     auth: AuthSpec | None = None

@@ -1,1 +1,1 @@
-"""Forms with live drop-downs."""
+"""A prompt, template or tool as a form: one service, behind a page and a terminal form."""

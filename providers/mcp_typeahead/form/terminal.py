@@ -3,7 +3,6 @@
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable
 from functools import partial
-from typing import assert_never
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.application import get_app
@@ -11,14 +10,14 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 
 from mcp_typeahead.completion.answer import Answer, Item, page_of
-from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.errors import RequestError, SourceError, SourceFailure
-from mcp_typeahead.completion.graph import Ref, RefKind
 from mcp_typeahead.observability.printable import printable
 from mcp_typeahead.printing import complain, duration, how_many, say
-from mcp_typeahead.project.project import Project
 
-Suggest = Callable[[str], Awaitable[Answer]]
+from .service import FormService
+
+# The matches, and for each the text that goes into the field.
+Suggest = Callable[[str], Awaitable[tuple[Answer, list[str]]]]
 
 
 class DropDown(Completer):
@@ -36,80 +35,51 @@ class DropDown(Completer):
     ) -> AsyncGenerator[Completion, None]:
         started = time.perf_counter()
         try:
-            answer = await self._suggest(document.text)
+            answer, texts = await self._suggest(document.text)
             self.status = f"{how_many(answer)} · {duration(time.perf_counter() - started)}"
         except (RequestError, SourceError) as error:
             cause = error.__cause__
-            answer, self.status = (
-                Answer(),
-                printable(str(cause if isinstance(cause, SourceFailure) else error)),
-            )
+            answer, texts = Answer(), []
+            self.status = printable(str(cause if isinstance(cause, SourceFailure) else error))
         get_app().invalidate()
-        for text, item in zip(answer.values, answer.items, strict=True):
+        for text, item in zip(texts, answer.items, strict=True):
             about = " · ".join(filter(None, [item.title, item.description]))
             yield Completion(
                 text, -document.cursor_position, printable(item.value), printable(about)
             )
 
 
-async def fill_in(project: Project, name: str | None, caller: Caller) -> None:
+async def fill_in(service: FormService, label: str | None) -> None:
     say("Type to narrow a list, ↓ to pick, Enter to go on, Ctrl-C to leave.")
+    typed: dict[str, str] = {}
     try:
-        ref = await _choose(project, name, caller)
-        typed: dict[str, str] = {}
-        for argument in _in_order(ref):
-            suggest = partial(_suggest, project, ref, argument, typed, caller)
-            has_source, is_required = (
-                ref.arguments[argument].source,
-                ref.arguments[argument].required,
-            )
-            typed[argument] = await _ask(argument, suggest if has_source else None)
-            while is_required and not typed[argument].strip():
-                complain(f"{argument} is required")
-                typed[argument] = await _ask(argument, suggest if has_source else None)
+        [form] = service.describe(label or await _choose(service))
+        for field in form.fields:
+            name = field.name
+            complete = partial(service.complete, form.ref, name, values=typed)
+            suggest = complete if field.has_source else None
+            typed[name] = await _ask(name, suggest)
+            while field.required and not typed[name].strip():
+                complain(f"{name} is required")
+                typed[name] = await _ask(name, suggest)
     except (KeyboardInterrupt, EOFError):
         return
-    say(
-        "",
-        *(
-            line
-            for text in await _outcome(project, ref, typed, caller)
-            for line in text.split("\n")
-        ),
-    )
+    parts = await service.preview(form.ref, typed)
+    texts = (f"{role}: {text}" if role else text for role, text in parts)
+    say("", *(line for text in texts for line in text.split("\n")))
 
 
-def _in_order(ref: Ref) -> list[str]:
-    """As declared, but never before a parent."""
-    names = (a.name for name in ref.arguments for a in (*ref.ancestors[name], ref.arguments[name]))
-    return list(dict.fromkeys(names))
-
-
-async def _suggest(
-    project: Project, ref: Ref, argument: str, typed: dict[str, str], caller: Caller, text: str
-) -> Answer:
-    return await project.catalog.complete(ref, argument, text, typed, caller)
-
-
-async def _choose(project: Project, name: str | None, caller: Caller) -> Ref:
-    refs = project.catalog.visible(caller)
-    if not refs:
+async def _choose(service: FormService) -> str:
+    if not (forms := service.describe()):
         raise RequestError("the file has no prompt, resource or tool to try")
 
-    async def suggest(text: str) -> Answer:
-        return page_of(
-            [Item(ref.label, ref.kind) for ref in refs if text.lower() in ref.label.lower()]
-        )
+    async def suggest(text: str) -> tuple[Answer, list[str]]:
+        answer = page_of([Item(f.ref, f.kind) for f in forms if text.lower() in f.ref.lower()])
+        return answer, answer.values
 
-    if name is None:
-        name = refs[0].label if len(refs) == 1 else (await _ask("prompt", suggest)).strip()
-        fitting = (await suggest(name)).values
-        name = (
-            fitting[0]
-            if fitting and name not in fitting and (len(fitting) == 1 or not name)
-            else name
-        )
-    return project.catalog.find(name, caller)
+    label = forms[0].ref if len(forms) == 1 else (await _ask("prompt", suggest)).strip()
+    _, fitting = await suggest(label)
+    return fitting[0] if label not in fitting and (len(fitting) == 1 or not label) else label
 
 
 async def _ask(label: str, suggest: Suggest | None) -> str:
@@ -124,26 +94,3 @@ async def _ask(label: str, suggest: Suggest | None) -> str:
     buffer = session.default_buffer
     buffer.on_text_changed += lambda _: buffer.start_completion()
     return await session.prompt_async(pre_run=buffer.start_completion)
-
-
-async def _outcome(project: Project, ref: Ref, typed: dict[str, str], caller: Caller) -> list[str]:
-    values = await project.catalog.resolve(ref, typed, caller)
-    match ref.kind:
-        case RefKind.PROMPT:
-            said = await project.prompt_messages(project.config.prompts[ref.name], values, caller)
-            texts = [f"{role}: {text}" for role, text in said]
-        case RefKind.RESOURCE:
-            resource = project.config.resources[ref.name]
-            texts = [resource.uri.expand(values)]
-            if resource.has_content:
-                texts.append(await project.resource_text(ref, values, caller) or "not found")
-        case RefKind.TOOL:
-            tool = project.config.tools.get(ref.name)
-            texts = (
-                [(await project.tool_result(ref, values, caller))[0]]
-                if tool and tool.has_content
-                else []
-            )
-        case _:
-            assert_never(ref.kind)
-    return texts or [f"{name} = {value}" for name, value in values.items()]

@@ -11,7 +11,7 @@ import anyio
 
 from mcp_typeahead.config.definitions import Config
 from mcp_typeahead.config.loading import load_config
-from mcp_typeahead.config.mistakes import ConfigError, Origin
+from mcp_typeahead.config.mistakes import ConfigError, Mistake, Origin
 from mcp_typeahead.config.ref_rules import missing_content
 from mcp_typeahead.config.server_model import ServerSpec
 from mcp_typeahead.observability.unexpected import log_unexpected
@@ -45,6 +45,8 @@ class ReloadingProject:
         self._is_reload_due = False
         self.settings = self._config.server  # as they were at the start
         self.is_ready = False
+        self.reloads = 0
+        self.mistakes: list[Mistake] = []  # of the last load, such as an edit that was refused
         self.on_change: list[Callable[[], Awaitable[None]]] = []
 
     @property
@@ -93,7 +95,7 @@ class ReloadingProject:
             try:
                 await self.project.ready()
             except ConfigError as error:
-                _log_mistakes(error)
+                self._report(error)
         self.is_ready = True
         await self._remove_unused_indexes()
 
@@ -130,7 +132,7 @@ class ReloadingProject:
             await project.ready(but_for=self._project)
             self._add_handlers(project)
         except ConfigError as error:
-            _log_mistakes(error)
+            self._report(error)
             log.error("%s was not reloaded; the earlier answers stay", self._file)
             return
         if project not in self._retired:  # `close` was called meanwhile, and has closed it
@@ -140,6 +142,7 @@ class ReloadingProject:
         if self._project:
             self._retired.add(self._project)
         self._project, self._config = project, project.config
+        self.reloads, self.mistakes = self.reloads + 1, []
         log.info("reloaded %s", self._file)
         for key in ServerSpec.model_fields.keys() - _RELOADED_SETTINGS:
             if getattr(self._config.server, key) != getattr(self.settings, key):
@@ -179,10 +182,10 @@ class ReloadingProject:
             problem = f"a handler registered in Python no longer fits: {error}"
             raise ConfigError([project.config.origin.mistake(problem)]) from None
 
-
-def _log_mistakes(error: ConfigError) -> None:
-    for mistake in error.mistakes:
-        log.error("%s", mistake if log.isEnabledFor(logging.DEBUG) else mistake.for_log)
+    def _report(self, error: ConfigError) -> None:
+        self.mistakes = error.mistakes
+        for mistake in error.mistakes:
+            log.error("%s", mistake if log.isEnabledFor(logging.DEBUG) else mistake.for_log)
 
 
 def _stamps_of(patterns: Iterable[Path]) -> Stamps:

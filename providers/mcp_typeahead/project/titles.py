@@ -10,6 +10,7 @@ from mcp_typeahead.completion.catalog import Catalog
 from mcp_typeahead.completion.errors import RequestError
 from mcp_typeahead.completion.graph import Ref
 from mcp_typeahead.completion.item_lists import with_lists
+from mcp_typeahead.completion.resolver import ArgumentResolver
 from mcp_typeahead.config.templates import TITLES, fields_in
 
 
@@ -21,17 +22,21 @@ async def titles_for(
         return {}
     named = {field for text in templates for holder, field in fields_in(text) if holder == TITLES}
 
-    async def title_of(name: str, value: str) -> str:
-        one = replace(ref.arguments[name], separator=None)
-        with suppress(RequestError):  # a parent that it needs is unset
-            found = (await catalog.resolver(ref, values, caller).suggest(one, value)).items
-            return next((item.title for item in found if item.value == value), "") or value
-        return value
+    async def title(name: str, value: str) -> str:
+        return await title_of(catalog.resolver(ref, values, caller), name, value) or value
 
     titles: dict[str, str | list[str]] = {}
     for name, each in with_lists(ref, {n: values[n] for n in named if n in values}).items():
         is_one = isinstance(each, str)
         titles[name] = (
-            await title_of(name, str(each)) if is_one else [await title_of(name, v) for v in each]
+            await title(name, str(each)) if is_one else [await title(name, v) for v in each]
         )
     return {TITLES: SimpleNamespace(**titles)}
+
+
+async def title_of(resolver: ArgumentResolver, name: str, value: str) -> str | None:
+    one = replace(resolver.ref.arguments[name], separator=None)
+    with suppress(RequestError):  # a parent that it needs is unset
+        found = (await resolver.suggest(one, value)).items
+        return next((item.title for item in found if item.value == value), None)
+    return None

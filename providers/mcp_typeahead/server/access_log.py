@@ -58,7 +58,7 @@ def _known_names(project: Project, params: Any) -> tuple[str | None, str | None]
                     return resource.ref.name, None
         case _ if params and (tool := project.catalog.refs.get((RefKind.TOOL, params.name))):
             return tool.label, None
-        case _ if isinstance(asked := getattr(params, "arguments", None), dict):  # of `lookup`
+        case _ if isinstance(asked := getattr(params, "arguments", None), dict):  # of an added tool
             name, argument = asked.get("ref"), asked.get("argument")
     for ref in project.catalog.refs.values():
         if ref.kind in kinds and ref.label == name:

@@ -7,7 +7,7 @@ from mcp_typeahead.completion.errors import UnknownRefError
 from mcp_typeahead.completion.graph import Ref, RefKind
 from mcp_typeahead.project.project import Project
 
-from .dispatch import UriMatch, Values
+from .host import UriMatch, Values
 from .tools.checking import CheckedCall
 from .tools.listing import own_schema
 from .wire import Json
@@ -21,6 +21,9 @@ class BuiltinHost:
 
     async def listed(self, refs: list[Ref]) -> list[Ref]:
         return refs
+
+    async def entry(self, ref: Ref) -> Json:
+        return {}
 
     async def has_tool(self, name: str) -> bool:
         return name in self.project.config.tools

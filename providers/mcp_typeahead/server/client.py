@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from .wire import Json, is_modern
+from .wire import Json, is_modern, offers_apps
 
 
 class Client:
@@ -29,6 +29,10 @@ class Client:
         """`elicitation: {}` means forms too, but `{url: {}}` alone does not."""
         modes = self.capabilities.get("elicitation")
         return isinstance(modes, dict) and ("form" in modes or "url" not in modes)
+
+    @property
+    def shows_apps(self) -> bool:
+        return offers_apps(self.capabilities)
 
     async def elicit(self, params: Json) -> Json | None:
         """Ask during the request, as clients before 2026 allow. None if that cannot be done."""

@@ -15,6 +15,8 @@ from .client import Client
 from .wire import Json, is_modern, list_changed, names_rich_values
 
 Context = ServerRequestContext[Any, Any]
+# Set in an HTTP request's scope, where the SDK has forgotten the client's handshake.
+SHOWS_APPS = "typeahead.shows_apps"
 
 
 def caller_of(ctx: Context | None, local_caller: Caller, settings: ServerSpec) -> Caller:
@@ -54,6 +56,10 @@ class SdkClient(Client):
         declared = self._ctx.session.client_capabilities
         extensions = declared and declared.extensions
         return names_rich_values(self._ctx.meta) or names_rich_values(extensions)
+
+    @property
+    def shows_apps(self) -> bool:
+        return SHOWS_APPS in getattr(self._ctx.request, "scope", {}) or super().shows_apps
 
     async def elicit(self, params: Json) -> Json | None:
         session, schema = self._ctx.session, params["requestedSchema"]

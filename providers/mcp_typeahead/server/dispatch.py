@@ -1,8 +1,8 @@
 """Answers complete, get, read and call, in the same way for `serve`, `attach` and `wrap`."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, assert_never
+from typing import Any, NamedTuple, assert_never
 
 import mcp_types as types
 from mcp import MCPError
@@ -12,13 +12,15 @@ from mcp_typeahead.completion.answer import NOTHING
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.errors import RequestError, SourceError, UnknownRefError
 from mcp_typeahead.completion.graph import Ref, RefKind
-from mcp_typeahead.config.definitions import ResourceDefinition
 from mcp_typeahead.project.project import Project
 
 from .access_log import access_logged
 from .client import Client
+from .form_messages import conversation_forms
+from .form_tool import FORM, FORM_PAGE, FORM_URI, call_form, call_from_page, page_resource
+from .host import Host, UriMatch, Values
 from .lookup import LOOKUP, call_lookup
-from .tools.checking import CallChecker, CheckedCall
+from .tools.checking import CallChecker
 from .tools.picks import InputRequired, Picks
 from .tools.schemas import ToolSchema
 from .wire import (
@@ -31,43 +33,6 @@ from .wire import (
 )
 
 _LEGACY_RESOURCE_NOT_FOUND = -32002
-Values = dict[str, str]
-
-
-class UriMatch(NamedTuple):
-    resource: ResourceDefinition
-    typed: Values
-    resolved: Values
-
-
-class Host(Protocol):
-    """The server that owns the prompts, resources and tools, as one request sees it."""
-
-    is_ours: bool
-
-    async def listed(self, refs: list[Ref]) -> list[Ref]:
-        """Those of our refs that the host offers to this caller."""
-
-    async def has_tool(self, name: str) -> bool: ...
-
-    def check_guards(self, ref: Ref, resolved: Values | None) -> None:
-        """Raise if the request must not reach the host. None means the ref is not offered."""
-
-    async def complete(self, ref: Ref | None, argument: str) -> Json | None:
-        """None leaves the answer to our sources."""
-
-    async def render_prompt(self, name: str, resolved: Values) -> Json: ...
-
-    async def read_resource(self, uri: str, match: UriMatch | None) -> Json: ...
-
-    async def input_schema(self, ref: Ref) -> Json | None:
-        """None if the tool is not offered to this caller."""
-
-    async def run_tool(self, ref: Ref, call: CheckedCall, resuming: Json) -> Json:
-        """`resuming` has the host's own `requestState` and `inputResponses`, or None for each."""
-
-    async def call_other_tool(self, name: str) -> Json:
-        """One that the file does not name."""
 
 
 class ToolCall(BaseModel):
@@ -85,7 +50,7 @@ class Dispatcher:
     host: Host
     caller: Caller
     client: Client
-    has_lookup: bool = False
+    added_tools: Collection[str] = ()  # the names of those that the `server` keys ask for
     _outcome_of_error: str = "error"  # for the access log
 
     async def answer(self, method: str, params: BaseModel) -> Json:
@@ -128,6 +93,8 @@ class Dispatcher:
 
     async def read_resource(self, params: types.ReadResourceRequestParams) -> Json:
         uri = params.uri
+        if uri == FORM_URI and FORM in self.added_tools:
+            return page_resource(self.client)
         try:
             for resource, typed in self.project.resources_matching(uri):
                 if (resolved := await self._resolve(resource.ref, typed)) is not None:
@@ -141,12 +108,20 @@ class Dispatcher:
         catalog, name = self.project.catalog, params.name
         if ref := catalog.refs.get((RefKind.TOOL, name)):
             result = await self._call_checked(ref, params)
-        elif self.has_lookup and name == LOOKUP and not await self.host.has_tool(LOOKUP):
-            refs = await self.host.listed(catalog.visible(self.caller))
-            result = await call_lookup(catalog, refs, params.arguments, self.caller)
+        elif name in self.added_tools and not await self.host.has_tool(name):
+            result = await self._call_added(name, params.arguments)
         else:
             return await self.host.call_other_tool(name)
         return with_result_type(result, self.client.is_modern)
+
+    async def _call_added(self, name: str, sent: Any) -> Json:
+        if name == LOOKUP:
+            refs = await self.host.listed(self.project.catalog.visible(self.caller))
+            return await call_lookup(self.project.catalog, refs, sent, self.caller)
+        service = await conversation_forms(self.project, self.host, self.caller)
+        if name == FORM_PAGE:
+            return await call_from_page(service, sent)
+        return await call_form(service, sent, self.client)
 
     async def _call_checked(self, ref: Ref, params: ToolCall) -> Json:
         schema = await self.host.input_schema(ref) if ref.exists_for(self.caller) else None
@@ -161,7 +136,7 @@ class Dispatcher:
             ToolSchema(schema),
             self.caller,
             picks,
-            self.has_lookup,
+            LOOKUP in self.added_tools,
             self.host.is_ours,
         )
         try:

@@ -16,6 +16,8 @@ from mcp_typeahead.completion.graph import RefKind
 from mcp_typeahead.observability.unexpected import log_unexpected
 from mcp_typeahead.project.reloading import ReloadingProject
 
+from .added_tools import added_names
+
 Notify = Callable[[str], Awaitable[None]]  # tells one client that the named list has changed
 _EVENTS: dict[str, ServerEvent] = {
     "prompts": PromptsListChanged(),
@@ -36,7 +38,8 @@ class ListChanges:
     @property
     def offers_tools(self) -> bool:
         refs = self._reloading.project.catalog.refs
-        return self._reloading.settings.lookup_tool or any(k is RefKind.TOOL for k, _ in refs)
+        adds_tools = bool(added_names(self._reloading.settings))
+        return adds_tools or any(kind is RefKind.TOOL for kind, _ in refs)
 
     @property
     def lists(self) -> list[str]:

@@ -11,7 +11,7 @@ from mcp_typeahead.completion.catalog import Catalog
 from mcp_typeahead.completion.errors import RequestError, SourceError, UnknownRefError, remedy
 from mcp_typeahead.completion.graph import Argument, Ref
 
-from .wire import READ_ONLY, Json, completion_object, tool_error
+from .wire import READ_ONLY, Json, completion_object, invalid_arguments, tool_error
 
 LOOKUP = "lookup"
 _TEXT = {"type": "string"}
@@ -91,8 +91,7 @@ async def call_lookup(catalog: Catalog, visible: Sequence[Ref], sent: Any, calle
         resolver = catalog.resolver(ref, context, caller)
         answer = await catalog.complete_with(resolver, asked.argument, asked.text or "")
     except ValidationError as error:
-        problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-        return tool_error("; ".join(problems))
+        return invalid_arguments(error)
     except (RequestError, SourceError) as error:
         return tool_error(str(error))
     values = [{key: text for key, text in item._asdict().items() if text} for item in answer.items]

@@ -15,7 +15,7 @@ from mcp_typeahead.config.server_model import ServerSpec
 from .context import Context
 from .dispatch import METHODS
 from .redis_counts import Count, RedisCounts
-from .wire import RATE_LIMITED
+from .wire import FORM_METHOD, RATE_LIMITED
 
 _SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400}
 
@@ -36,7 +36,7 @@ class RateLimit:
         self._shared = RedisCounts(url.get_secret_value(), self._seconds) if url else None
 
     async def __call__(self, ctx: Context, call_next: CallNext) -> HandlerResult:
-        if ctx.method in METHODS:
+        if ctx.method in METHODS or ctx.method == FORM_METHOD:
             who, count = self._who(ctx), None
             if self._shared:
                 key = hashlib.sha256(repr((self._name, who)).encode()).hexdigest()[:32]

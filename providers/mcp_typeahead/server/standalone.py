@@ -20,17 +20,17 @@ from mcp_typeahead.observability.logs import ACCESS_LOG
 from mcp_typeahead.project.reloading import ReloadingProject
 
 from .access_log import access_logged
+from .added_tools import added_entries, added_names, extensions
 from .builtin_host import BuiltinHost
 from .context import Context, SdkClient, caller_of
 from .dispatch import METHODS, Dispatcher
 from .list_changes import ListChanges
-from .lookup import LOOKUP, lookup_tool
 from .rate_limit import RateLimit
 from .replies import ensure_reply
 from .sdk_internals import is_initialized
 from .tools.listing import own_entry
 from .tracing import trace_request
-from .wire import RATE_LIMITED, RICH_VALUES, Json, is_modern
+from .wire import RATE_LIMITED, Json, is_modern
 
 _LABELS = {"title", "description"}
 # These models fill in the protocol's defaults. A completion needs none, and is faster as a dict.
@@ -65,7 +65,8 @@ class TypeaheadServer(Server[Any]):
         )
         for name, method in METHODS.items():
             self.add_request_handler(name, method.params, self._dispatch)
-        self.extensions[RICH_VALUES] = {}
+        self.extensions.update(extensions(settings))
+        self._added_tools = added_names(settings)
         self._server_meta = {types.SERVER_INFO_META_KEY: self.server_info_stamp}
         rate = settings.rate_limit or default_rate
         # This replaces the SDK's tracing: its spans quote errors, which can hold typed text.
@@ -142,8 +143,8 @@ class TypeaheadServer(Server[Any]):
 
     async def _answer(self, ctx: Context, params: BaseModel) -> Json:
         project, caller = self._reloading.project, self.caller_of(ctx)
-        host, has_lookup = BuiltinHost(project, caller), self._reloading.settings.lookup_tool
-        dispatcher = Dispatcher(project, host, caller, SdkClient(ctx), has_lookup)
+        host = BuiltinHost(project, caller)
+        dispatcher = Dispatcher(project, host, caller, SdkClient(ctx), self._added_tools)
         return await dispatcher.answer(ctx.method, params)
 
     def _require_tools(self) -> None:
@@ -189,8 +190,8 @@ class TypeaheadServer(Server[Any]):
         project, caller = self._reloading.project, self.caller_of(ctx)
         ours = project.config.tools
         tools = [await own_entry(project, t) for t in ours.values() if t.ref.exists_for(caller)]
-        if self._reloading.settings.lookup_tool and LOOKUP not in ours:
-            tools.append(lookup_tool(project.catalog.visible(caller)))
+        settings, host = self._reloading.settings, BuiltinHost(project, caller)
+        tools += await added_entries(settings, project.catalog, host, caller, SdkClient(ctx))
         return types.ListToolsResult(tools=list(map(types.Tool.model_validate, tools)))
 
 

@@ -3,9 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
+from pydantic import ValidationError
+
 from mcp_typeahead.completion.answer import Answer, Item, is_rich
 
 RICH_VALUES = "typeahead/rich-values"
+APPS = "io.modelcontextprotocol/ui"
+APP_MIME_TYPE = "text/html;profile=mcp-app"
+FORM_METHOD = "typeahead/form"  # the requests of the page of `try --web`
 RATE_LIMITED = -31029
 _FIRST_MODERN_REVISION = "2026-07-28"
 Json = dict[str, Any]
@@ -21,9 +26,21 @@ def with_result_type(result: Json, modern: bool) -> Json:
     return {"resultType": "complete", **result} if modern else result
 
 
+def uncached(result: Json, modern: bool) -> Json:
+    """A list or resource that we give in a host's place."""
+    return (
+        with_result_type({"ttlMs": 0, "cacheScope": "private"} | result, True) if modern else result
+    )
+
+
 def tool_error(message: str) -> Json:
     """A failure as a result, which the model can read and act on."""
     return {"content": [{"type": "text", "text": message}], "isError": True}
+
+
+def invalid_arguments(error: ValidationError) -> Json:
+    problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:10])
+    return tool_error("; ".join(problems))
 
 
 def list_changed(name: str, subscription: str | int | None = None) -> Json:
@@ -76,3 +93,10 @@ def names_rich_values(holder: object) -> bool:
 
 def offers_rich_values(capabilities: object) -> bool:
     return isinstance(capabilities, Mapping) and names_rich_values(capabilities.get("extensions"))
+
+
+def offers_apps(capabilities: object) -> bool:
+    extensions = capabilities.get("extensions") if isinstance(capabilities, Mapping) else None
+    settings = extensions.get(APPS) if isinstance(extensions, Mapping) else None
+    types = settings.get("mimeTypes", [APP_MIME_TYPE]) if isinstance(settings, Mapping) else None
+    return isinstance(types, list) and APP_MIME_TYPE in types

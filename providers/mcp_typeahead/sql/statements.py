@@ -116,7 +116,7 @@ class Statements:
             return f"SELECT {cells} FROM {rows}\nWHERE {matches}\n{self._first(tier, rank)}"
         if typed and (self.columns.title or self._aliases):
             # A value's rank may come from a row whose own title or alias does not match.
-            matches = self._dialect.among("value", f"SELECT value FROM {rows} WHERE {matches}")
+            matches = self._dialect.value_among(f"{rows} WHERE {matches}")
             tier = f"min({self._conditions.tier(is_match=False)})"
         if self._by_title:
             return self._suggestions_by_title(rows, matches, tier, rank)
@@ -129,7 +129,7 @@ class Statements:
         best_first = (
             f"{self._highest_first('row_rank') + ', ' if rank else ''}{self._best_text_first}"
         )
-        on_page = self._dialect.among("value", "SELECT value FROM typeahead_page")
+        on_page = self._dialect.value_among("typeahead_page")
         return f""", typeahead_page AS {self._hint("MATERIALIZED")}(
 SELECT value, {tier or 0} AS tier, {rank or 0} AS top_rank {values}),
 typeahead_best AS {self._hint("MATERIALIZED")}(

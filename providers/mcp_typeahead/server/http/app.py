@@ -24,6 +24,7 @@ from mcp_typeahead.server.signals import before_stopping, force_exit_soon
 from mcp_typeahead.server.standalone import TypeaheadServer
 
 from .cancellation import CancelAbandoned
+from .form_site import FormSite
 from .legacy_sessions import LegacySessions, remember_capability
 from .source_probe import SourceProbe
 from .tokens import JwtVerifier
@@ -34,17 +35,21 @@ _METADATA_PATH = "/.well-known/oauth-protected-resource"
 _ANY_ORIGIN = {"Access-Control-Allow-Origin": "*"}
 
 
-def create_app(reloading: ReloadingProject, own_address: str) -> Starlette:
+def create_app(
+    reloading: ReloadingProject, own_address: str, site: FormSite | None = None
+) -> Starlette:
     """`own_address` is the `HOST:PORT` that we listen on."""
-    settings = reloading.settings
+    settings, local_caller = reloading.settings, site.caller if site else None
+    if local_caller:  # its rows must not be reached through a proxy, or from another site
+        settings = settings.model_copy(
+            update={"auth": None, "allowed_hosts": [], "allowed_origins": []}
+        )
+    names = _allowed_names(settings, own_address)
     server = TypeaheadServer(
-        reloading, ANONYMOUS, DEFAULT_RATE, [CancelAbandoned(), remember_capability]
+        reloading, local_caller or ANONYMOUS, DEFAULT_RATE, [CancelAbandoned(), remember_capability]
     )
     manager = StreamableHTTPSessionManager(
-        server,
-        json_response=True,
-        stateless=True,
-        security_settings=_allowed_names(settings, own_address),
+        server, json_response=True, stateless=True, security_settings=names
     )
     endpoint: ASGIApp = LegacySessions(StreamableHTTPASGIApp(manager), server.list_changes)
     probe = SourceProbe(reloading)
@@ -60,6 +65,8 @@ def create_app(reloading: ReloadingProject, own_address: str) -> Starlette:
         return PlainTextResponse("ok")
 
     routes = [Route("/healthz", healthz), Route("/readyz", readyz)]
+    if site:
+        routes.append(site.add_to(server, reloading, names))
     if settings.auth:
         is_url = settings.auth.audience.startswith(("http://", "https://"))
         resource = settings.auth.audience if is_url else _own_url(settings, own_address)

@@ -1,7 +1,7 @@
 """Sessions for clients from before 2026, with no state, so that any replica can answer.
 
 The SDK's stateless mode forgets their capabilities and cannot notify them. So we hand out a session
-id that is stored nowhere. Its prefix says whether the client takes rich values.
+id that is stored nowhere. Its prefix says whether the client takes rich values and shows Apps.
 """
 
 import asyncio
@@ -16,18 +16,19 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from mcp_typeahead.server.context import Context
+from mcp_typeahead.server.context import SHOWS_APPS, Context
 from mcp_typeahead.server.list_changes import ListChanges
 from mcp_typeahead.server.wire import (
     is_modern,
     list_changed,
+    offers_apps,
     offers_rich_values,
     with_inline_values,
 )
 
 SESSION_HEADER = "mcp-session-id"
 _NEW_SESSION = "typeahead.session"
-_RICH = "rich-"
+_RICH, _APPS = "rich-", "apps."
 MAX_LISTENERS = 1024
 
 
@@ -37,10 +38,14 @@ async def remember_capability(ctx: Context, call_next: CallNext) -> HandlerResul
     if is_modern(ctx.protocol_version) or not isinstance(request, Request):
         return await call_next(ctx)
     if ctx.method == "initialize":
-        prefix = _RICH if offers_rich_values((ctx.params or {}).get("capabilities")) else ""
+        declared = (ctx.params or {}).get("capabilities")
+        prefix = _RICH * offers_rich_values(declared) + _APPS * offers_apps(declared)
         request.scope[_NEW_SESSION] = prefix + secrets.token_urlsafe(16)
+    session = request.headers.get(SESSION_HEADER, "")
+    if session.removeprefix(_RICH).startswith(_APPS):
+        request.scope[SHOWS_APPS] = True
     result = await call_next(ctx)
-    if request.headers.get(SESSION_HEADER, "").startswith(_RICH) and isinstance(result, dict):
+    if session.startswith(_RICH) and isinstance(result, dict):
         return with_inline_values(result)
     return result
 

@@ -1,23 +1,25 @@
 """Serves Streamable HTTP with uvicorn, in one process or several."""
 
 import gc
-import ipaddress
 import json
 import logging
 import os
 import signal
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import uvicorn
 from starlette.applications import Starlette
 
+from mcp_typeahead.completion.caller import ANONYMOUS
 from mcp_typeahead.config.mistakes import ConfigError
 from mcp_typeahead.observability.logs import LogSettings
 from mcp_typeahead.project.reloading import ReloadingProject
 from mcp_typeahead.server.signals import stop_with_parent
 
 from .app import PATH, create_app
+from .form_site import FormSite, is_loopback
 
 log = logging.getLogger("mcp_typeahead")
 
@@ -38,10 +40,7 @@ class HttpOptions:
 
     @property
     def is_loopback(self) -> bool:
-        try:
-            return ipaddress.ip_address(self.host).is_loopback
-        except ValueError:
-            return self.host == "localhost"
+        return is_loopback(self.host)
 
 
 def serve_http(file: Path, options: HttpOptions, log_settings: LogSettings) -> None:
@@ -49,6 +48,19 @@ def serve_http(file: Path, options: HttpOptions, log_settings: LogSettings) -> N
     log.info("starting %s for http://%s%s", file, options.address, PATH)
     launch = [str(file), asdict(options), asdict(log_settings)]
     os.environ[_LAUNCH_VARIABLE] = json.dumps(launch)
+    _run(app, options)
+
+
+def serve_form(
+    file: Path, options: HttpOptions, site: FormSite, on_start: Callable[[str], None]
+) -> None:
+    """`on_start` gets the page's URL when the file has loaded, just before we listen."""
+    app = _app(file, options, site)
+    on_start(f"http://{options.address}/")
+    _run(app, options)
+
+
+def _run(app: Starlette, options: HttpOptions) -> None:
     signal.signal(signal.SIGTERM, lambda *_: None)  # uvicorn raises it again once it has drained
     uvicorn.run(
         app if options.workers == 1 else f"{__name__}:{worker_app.__name__}",
@@ -72,13 +84,15 @@ def worker_app() -> Starlette:
     return _app(Path(file), HttpOptions(**options))
 
 
-def _app(file: Path, options: HttpOptions) -> Starlette:
+def _app(file: Path, options: HttpOptions, site: FormSite | None = None) -> Starlette:
     gc.freeze()  # full collections would spend a tenth of our time on imported objects
-    reloading = ReloadingProject(file)
+    reloading = ReloadingProject(file, needs_content=site is None)
+    if site and site.first_ref and not reloading.settings.auth:
+        reloading.project.catalog.find(site.first_ref, site.caller or ANONYMOUS)  # or it raises
     if not (options.is_loopback or reloading.settings.auth or options.allow_anonymous):
         problem = f"{options.address} would show these rows to anyone who can reach it"
         remedy = "add `server.auth`, or pass --allow-anonymous"
         raise ConfigError(
             [reloading.project.config.origin.at("server").mistake(f"{problem}; {remedy}")]
         )
-    return create_app(reloading, options.address)
+    return create_app(reloading, options.address, site)

@@ -4,7 +4,7 @@ import time
 from collections.abc import Awaitable, Callable, Hashable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, assert_never
 
 from mcp import MCPError
@@ -16,7 +16,7 @@ from mcp_typeahead.completion.deadline import until
 from mcp_typeahead.completion.errors import RequestError, Timeout, UnknownRefError
 from mcp_typeahead.completion.graph import DEFAULT_TIMEOUT, Ref, RefKind
 from mcp_typeahead.server.client import Client
-from mcp_typeahead.server.dispatch import UriMatch, Values
+from mcp_typeahead.server.host import UriMatch, Values
 from mcp_typeahead.server.list_changes import Notify
 from mcp_typeahead.server.tools.checking import CheckedCall
 from mcp_typeahead.server.wire import Json, completion_result, with_result_type
@@ -49,13 +49,14 @@ class ProxiedHost:
         return self.identity, repr((self.caller, self._meta))
 
     async def entries(self, method: str, timeout: float = DEFAULT_TIMEOUT) -> Entries:
-        meta = {"_meta": self._meta} if self._meta else {}
-        return await self.lists.entries(
-            method, self.whose_lists, lambda params: self.ask(method, meta | params), timeout
-        )
+        ask = partial(self._ask_with_meta, method)
+        return await self.lists.entries(method, self.whose_lists, ask, timeout)
 
     async def listed(self, refs: list[Ref]) -> list[Ref]:
         return [r for r in refs if r.name in await self.entries(list_method(r), r.timeout)]
+
+    async def entry(self, ref: Ref) -> Json:
+        return (await self.entries(list_method(ref), ref.timeout)).get(ref.name, {})
 
     async def has_tool(self, name: str) -> bool:
         return name in await self.entries("tools/list", LONGEST_LISTING)
@@ -74,13 +75,12 @@ class ProxiedHost:
         declared = ref and ref.arguments.get(argument)
         if ref and declared and declared.source and await self.listed([ref]):
             return None
-        try:
-            async with until(time.monotonic() + HOSTS_COMPLETION_TIMEOUT):
-                return await self.forward_or(completion_result(NOTHING))
-        except Timeout:
-            raise MCPError(INTERNAL_ERROR, "the host did not answer in time") from None
+        return await _in_time(self.forward_or(completion_result(NOTHING)))
 
     async def render_prompt(self, name: str, resolved: Values) -> Json:
+        if self.method != "prompts/get":  # it is for the form, whose requests are tool calls
+            asked = {"name": name, "arguments": resolved}
+            return await _in_time(self._ask_with_meta("prompts/get", asked))
         if not resolved:
             return await self.forward(self.params)
         return await self.forward({**self.params, "arguments": self.params["arguments"] | resolved})
@@ -118,11 +118,22 @@ class ProxiedHost:
                 raise
             return with_result_type(default, self.client.is_modern)
 
+    async def _ask_with_meta(self, method: str, params: Json) -> Json:
+        return await self.ask(method, ({"_meta": self._meta} if self._meta else {}) | params)
+
     @cached_property
     def _meta(self) -> Json:
         meta = self.params.get("_meta")
         sent = meta.items() if isinstance(meta, dict) else ()
         return {key: value for key, value in sent if key not in _PER_REQUEST}
+
+
+async def _in_time(request: Awaitable[Json]) -> Json:
+    try:
+        async with until(time.monotonic() + HOSTS_COMPLETION_TIMEOUT):
+            return await request
+    except Timeout:
+        raise MCPError(INTERNAL_ERROR, "the host did not answer in time") from None
 
 
 def private(result: Json) -> Json:

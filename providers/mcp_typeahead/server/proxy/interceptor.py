@@ -15,12 +15,12 @@ from mcp_typeahead.completion.errors import nearest, remedy
 from mcp_typeahead.completion.graph import Ref, RefKind
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.project.reloading import ReloadingProject
+from mcp_typeahead.server.added_tools import added_entries, added_names, extensions
 from mcp_typeahead.server.dispatch import METHODS, Dispatcher
 from mcp_typeahead.server.list_changes import ListChanges
-from mcp_typeahead.server.lookup import LOOKUP, lookup_tool
 from mcp_typeahead.server.tools.listing import amended
 from mcp_typeahead.server.tools.schemas import ToolSchema
-from mcp_typeahead.server.wire import RICH_VALUES, Json
+from mcp_typeahead.server.wire import Json, uncached
 
 from .host import ProxiedHost, list_method, private
 from .lists import LISTINGS, LONGEST_LISTING, Entries, HostLists
@@ -39,7 +39,11 @@ class Interceptor:
         self._verified: Project | None = None  # whose tools were compared with the host's
         self._reloading = reloading
         self._changes = ListChanges(reloading)
-        self._has_lookup = reloading.settings.lookup_tool
+        self._added_tools = added_names(reloading.settings)
+        # What we offer even if the host does not. The form's page is a resource.
+        self._offered = ["tools"] * bool(self._added_tools) + [
+            "resources"
+        ] * reloading.settings.form_tool
         self._handlers = {
             **dict.fromkeys(METHODS, self._dispatch),
             **dict.fromkeys(LISTINGS, self._list),
@@ -52,12 +56,11 @@ class Interceptor:
         self.has_seen_requests = True
         if method == "tools/call":
             name = params.get("name")
-            is_lookup = self._has_lookup and name == LOOKUP
-            return is_lookup or self.checks_tool(name) or self._has_unverified_tools()
-        if method == "tools/list" and self._has_lookup:
-            return True
+            return (
+                name in self._added_tools or self.checks_tool(name) or self._has_unverified_tools()
+            )
         if method in LISTINGS:
-            return bool(self._refs_in(method))
+            return self._offers(method) or bool(self._refs_in(method))
         return method in self._handlers
 
     def checks_tool(self, name: object) -> bool:
@@ -91,8 +94,11 @@ class Interceptor:
             with suppress(MCPError):
                 self.warn_of_unlisted("tools/list", await host.entries("tools/list"))
         project = self._reloading.project
-        dispatcher = Dispatcher(project, host, host.caller, host.client, self._has_lookup)
+        dispatcher = Dispatcher(project, host, host.caller, host.client, self._added_tools)
         return await dispatcher.answer(host.method, params)
+
+    def _offers(self, method: str) -> bool:
+        return method.partition("/")[0] in self._offered
 
     def _has_unverified_tools(self) -> bool:
         return self._verified is not self._reloading.project and bool(self._refs_in("tools/list"))
@@ -100,10 +106,10 @@ class Interceptor:
     async def _advertise(self, host: ProxiedHost) -> Json:
         result = await host.forward(host.params)
         theirs = result.get("capabilities") or {}
-        ours: Json = {"completions": {}} | ({"tools": {}} if self._has_lookup else {})
+        ours: Json = {name: {} for name in ["completions", *self._offered]}
         theirs = {name: offer for name, offer in theirs.items() if offer is not None}
-        extensions = {**(theirs.get("extensions") or {}), RICH_VALUES: {}}
-        return {**result, "capabilities": {**ours, **theirs, "extensions": extensions}}
+        both = extensions(self._reloading.settings) | (theirs.get("extensions") or {})
+        return {**result, "capabilities": {**ours, **theirs, "extensions": both}}
 
     async def _initialize(self, host: ProxiedHost) -> Json:
         """A legacy client hears of changes for as long as it is connected."""
@@ -125,10 +131,10 @@ class Interceptor:
 
     async def _list(self, host: ProxiedHost) -> Json:
         listing = LISTINGS[host.method]
-        adds_lookup = self._has_lookup and host.method == "tools/list"
-        uncached = {"ttlMs": 0, "cacheScope": "private"} if host.client.is_modern else {}
+        adds_tools = bool(self._added_tools) and listing.kind is RefKind.TOOL
+        empty = uncached({listing.entries: []}, host.client.is_modern)
         result = await (
-            host.forward_or({"tools": [], **uncached}) if adds_lookup else host.forward(host.params)
+            host.forward_or(empty) if self._offers(host.method) else host.forward(host.params)
         )
         page, is_last = listing.entries_in(result), result.get("nextCursor") is None
         if is_last and host.params.get("cursor") is None:
@@ -137,16 +143,16 @@ class Interceptor:
             self.lists.forget()
             await host.entries(host.method, LONGEST_LISTING)
         refs = self._refs_in(host.method)
-        is_private = adds_lookup or any(ref.scopes for ref in refs)
+        is_private = adds_tools or any(ref.scopes for ref in refs)
         if not (is_private or listing.kind is RefKind.TOOL):
             return result
         hidden = self.hidden_in(host.method, host.caller)
         kept = [e for name, e in page.items() if name not in hidden]
         if listing.kind is RefKind.TOOL:
             kept = [await self.amended_tool(entry) for entry in kept]
-        if adds_lookup and is_last and not await host.has_tool(LOOKUP):
-            visible = self._reloading.project.catalog.visible(host.caller)
-            kept.append(lookup_tool(await host.listed(visible)))
+        if adds_tools and is_last:
+            settings, catalog = self._reloading.settings, self._reloading.project.catalog
+            kept += await added_entries(settings, catalog, host, host.caller, host.client)
         result = {**result, listing.entries: kept}
         return private(result) if is_private else result
 

@@ -200,6 +200,10 @@ class Dialect(ABC):
     def quote(self, name: str) -> str:
         return self.quoting.quote_identifier(name)
 
+    def value_among(self, rows: str) -> str:
+        """Whether the column `value` is one of those in `FROM rows`."""
+        return self.among("value", f"SELECT value FROM {rows}")
+
     def among(self, text: str, select: str) -> str:
         return f"{text} IN ({select})"
 

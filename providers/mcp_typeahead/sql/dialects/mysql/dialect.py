@@ -129,6 +129,10 @@ class Mysql(Dialect):
         items = f"JSON_TABLE(:{name}, '$[*]' {columns}) AS typeahead_items"
         return f"SELECT {types.converted('item', wanted or SqlType())} AS member FROM {items}"
 
+    def value_among(self, rows: str) -> str:
+        # A set of TEXT values gets no key, and is scanned for each row. A set of hashes gets one.
+        return f"SHA2(value, 256) IN (SELECT SHA2(value, 256) FROM {rows})"
+
     def case_blind(self, text: str) -> str:
         return f"LOWER({self.text(text)})"
 

@@ -1,16 +1,18 @@
 """`explain`: one keystroke, step by step."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, cast
 
 from mcp_typeahead.completion.answer import NOTHING, Answer
 from mcp_typeahead.completion.caller import Caller
+from mcp_typeahead.completion.catalog import check_typed
 from mcp_typeahead.completion.errors import RequestError, SourceFailure, remedy
 from mcp_typeahead.completion.graph import Argument, Ref
 from mcp_typeahead.completion.query import Query
+from mcp_typeahead.completion.resolver import Typed
 from mcp_typeahead.config.definitions import SourceDefinition
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.rows.database import DatabaseRows
@@ -48,11 +50,12 @@ def argument_of(ref: Ref, name: str) -> Argument:
 
 
 async def explain(
-    project: Project, ref: Ref, name: str, text: str, context: Mapping[str, str], caller: Caller
+    project: Project, ref: Ref, name: str, text: str, context: Typed, caller: Caller
 ) -> Explanation:
     argument = argument_of(ref, name)
     if argument.source is None:
         raise RequestError(f'"{name}" has no source, so there is nothing to explain')
+    check_typed(argument, text)
     definition = project.config.sources[argument.source.name]
     query, _ = await project.catalog.resolver(ref, context, caller).query_for(argument, text)
     explanation = Explanation(definition, query)

@@ -1,0 +1,98 @@
+"""`try` and `demo`."""
+
+import socket
+import sys
+import threading
+import webbrowser
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mcp_typeahead.completion.caller import Caller
+
+from .opening import with_project
+from .options import AllowAnonymous, Claims, File, Scopes, host_and_port, local_caller
+
+
+def try_form(
+    file: File,
+    ref: Annotated[
+        str | None, typer.Argument(metavar="REF", help="Asked for, if left out.")
+    ] = None,
+    web: Annotated[
+        str | None, typer.Option(metavar="[HOST:]PORT", help="Serve the form to a browser.")
+    ] = None,
+    allow_anonymous: AllowAnonymous = False,
+    claims: Claims = None,
+    scopes: Scopes = None,
+) -> None:
+    """Fill in a form with live drop-downs, in the terminal or in a browser."""
+    caller = local_caller(claims, scopes)
+    if web is not None:
+        address, named = host_and_port(web, "--web"), caller if claims or scopes else None
+        return _serve_form(file, address, _announce, allow_anonymous, named, ref)
+    if allow_anonymous:
+        raise typer.BadParameter("--allow-anonymous needs --web")
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise typer.BadParameter("`try` needs a terminal; in a script, use `typeahead complete`")
+    from mcp_typeahead.form.service import FormService
+    from mcp_typeahead.form.terminal import fill_in
+
+    return with_project(
+        file,
+        lambda project: fill_in(FormService.of_file(project, caller), ref),
+        builds_indexes=True,
+    )
+
+
+def demo(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")] = Path("typeahead-demo"),
+    web: Annotated[bool, typer.Option("--web", help="Open its form in a browser instead.")] = False,
+) -> None:
+    """Write an example project, then type into its server with a real MCP client."""
+    from mcp_typeahead.demo.example import write_example
+
+    from .indexes import build
+    from .tour import show_tour
+
+    file = write_example(folder.absolute(), print)
+    build(file, only_missing=True)
+    if not web:
+        return show_tour(file)
+    with socket.create_server(("127.0.0.1", 0)) as probe:  # the system picks a free port
+        address = probe.getsockname()
+    return _serve_form(file, address, _open_browser)
+
+
+def _serve_form(
+    file: Path,
+    address: tuple[str, int],
+    on_start: Callable[[str], None],
+    allow_anonymous: bool = False,
+    caller: Caller | None = None,
+    ref: str | None = None,
+) -> None:
+    from mcp_typeahead.observability.logs import LogSettings
+    from mcp_typeahead.server.http.form_site import FormSite
+    from mcp_typeahead.server.http.serve import HttpOptions, serve_form
+
+    options = HttpOptions(*address, allow_anonymous=allow_anonymous)
+    if caller and not options.is_loopback:
+        raise typer.BadParameter(
+            "--claim and --scope are for loopback; beyond it, a token has them"
+        )
+    LogSettings().start()
+    serve_form(file, options, FormSite(options.is_loopback, caller, ref), on_start)
+
+
+def _announce(url: str) -> None:
+    print(f"The form is at {url}  (Ctrl-C ends it)", flush=True)
+
+
+def _open_browser(url: str) -> None:
+    _announce(url)
+    opening = threading.Timer(0.5, webbrowser.open, [url])  # by then we listen
+    opening.daemon = True  # some browsers return only when they are closed
+    opening.start()

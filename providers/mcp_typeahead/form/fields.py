@@ -1,0 +1,80 @@
+"""What a form consists of."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from mcp_typeahead.completion.graph import Argument, Ref, RefKind
+from mcp_typeahead.config.definitions import Config, ResourceDefinition
+
+
+@dataclass
+class Field:
+    name: str
+    description: str | None = None
+    required: bool = False
+    has_source: bool = False
+    strict: bool = False
+    multiple: bool = False
+    level_separator: str | None = None  # if its values are paths
+    parents: list[str] = field(default_factory=list)
+    needs: list[str] = field(default_factory=list)  # the parents without which it has no values
+
+
+@dataclass
+class Form:
+    ref: str
+    kind: RefKind
+    title: str
+    description: str | None
+    fields: list[Field]
+
+
+def form_of(config: Config, ref: Ref, entry: Mapping[str, Any]) -> Form:
+    """`entry` is how a host lists the ref. A host's prompt may have arguments that we lack."""
+    definition = next((d for d in config.refs if d.ref.label == ref.label), None)
+    specs: Mapping[str, Any] = {}
+    if isinstance(definition, ResourceDefinition):
+        specs = definition.spec.variables
+    elif definition:
+        specs = definition.spec.arguments
+    listed = _listed_arguments(entry)
+    # As declared, but never before a parent.
+    ordered = {a.name: a for n, each in ref.arguments.items() for a in (*ref.ancestors[n], each)}
+    fields = {name: _field(config, ref, argument) for name, argument in ordered.items()}
+    for name, theirs in listed.items():
+        each = fields.setdefault(name, Field(name))
+        each.description = _text(theirs.get("description"))
+        each.required |= theirs.get("required") is True
+    for name in specs.keys() & fields.keys():
+        fields[name].description = specs[name].description or fields[name].description
+    title = (definition and definition.spec.title) or _text(entry.get("title")) or ref.name
+    about = (definition and definition.spec.description) or _text(entry.get("description"))
+    return Form(ref.label, ref.kind, title, about, list(fields.values()))
+
+
+def _field(config: Config, ref: Ref, argument: Argument) -> Field:
+    if argument.source is None:
+        return Field(argument.name, required=argument.required, multiple=bool(argument.separator))
+    source, parents = config.sources.get(argument.source.name), argument.parent_arguments
+    needed = (p.name for p in argument.source.parents if not p.optional and p.name in parents)
+    return Field(
+        argument.name,
+        required=argument.required,
+        has_source=True,
+        strict=argument.strict or argument.name in ref.guarded,
+        multiple=bool(argument.separator),
+        level_separator=("/" if source.spec.folder else source.spec.levels) if source else None,
+        parents=list(parents.values()),
+        needs=[parents[name] for name in needed],
+    )
+
+
+def _listed_arguments(entry: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
+    arguments = entry.get("arguments")
+    objects = (a for a in arguments if isinstance(a, dict)) if isinstance(arguments, list) else ()
+    return {argument["name"]: argument for argument in objects if _text(argument.get("name"))}
+
+
+def _text(sent: object) -> str | None:
+    return sent if isinstance(sent, str) else None

@@ -1,0 +1,90 @@
+"use strict";
+
+const SLOW_MILLISECONDS = 200; // a quicker answer needs no "Searching…"
+
+/** The list below a field. ComboboxNav moves through it and sets its ARIA attributes. */
+class DropDown {
+  #options = [];
+  #slow;
+
+  constructor(input, field, onPick) {
+    this.field = field;
+    const name = `Suggestions for ${field.name}`;
+    this.list = element("div", { role: "listbox", id: `${input.id}-list`, "aria-label": name, tabindex: -1 });
+    this.status = element("p", { class: "status", "aria-hidden": true });
+    this.element = element("div", { class: "drop-down", hidden: "" }, this.list, this.status);
+    // A live region is only read out if it was there before it changed.
+    this.spoken = element("p", { class: "spoken", role: "status" });
+    this.keys = new ComboboxNav(input, this.list);
+    this.element.addEventListener("mousedown", (event) => event.preventDefault()); // keep the focus
+    this.list.addEventListener("combobox-commit", ({ target }) => {
+      onPick(this.#options[[...this.list.children].indexOf(target)]);
+    });
+  }
+
+  get isOpen() {
+    return !this.element.hidden;
+  }
+
+  wait() {
+    this.#slow ??= setTimeout(() => {
+      this.list.setAttribute("aria-busy", true);
+      this.#open("Searching…");
+    }, SLOW_MILLISECONDS);
+  }
+
+  /** `nothing` is what to say of an empty list. */
+  show({ options = [], total, problem }, nothing) {
+    this.#stopWaiting();
+    this.#options = options;
+    this.list.replaceChildren(...options.map((option, at) => this.#row(option, at)));
+    this.list.hidden = !options.length;
+    this.keys.clearSelection();
+    const count = `${options.length} of ${total?.toLocaleString("en") ?? "more"}`;
+    this.#open(problem ? sentenceOf(problem) : options.length ? count : nothing, problem?.kind);
+    this.list.scrollTop = 0;
+  }
+
+  close() {
+    this.#stopWaiting();
+    this.keys.stop();
+    this.keys.isComposing = false; // once stopped, it would miss the end of a composition
+    this.element.hidden = true;
+    this.list.replaceChildren();
+    this.spoken.textContent = "";
+    this.element.dispatchEvent(new Event("drop-down-toggled", { bubbles: true }));
+  }
+
+  isFolder(option) {
+    return Boolean(this.field.level_separator) && option.value.endsWith(this.field.level_separator);
+  }
+
+  #open(status, kind = "") {
+    this.status.textContent = this.spoken.textContent = status;
+    this.status.className = `status ${kind}`;
+    if (!this.isOpen) {
+      this.element.hidden = false;
+      this.keys.start();
+    }
+    this.element.dispatchEvent(new Event("drop-down-toggled", { bubbles: true }));
+  }
+
+  #stopWaiting() {
+    clearTimeout(this.#slow);
+    this.#slow = undefined;
+    this.list.removeAttribute("aria-busy");
+  }
+
+  #row(option, at) {
+    const marked = (parts) => parts.map((part, n) => (n % 2 ? element("mark", {}, part) : part));
+    return element(
+      "div",
+      { role: "option", id: `${this.list.id}-${at}` },
+      element("bdi", {}, ...marked(option.label)),
+      this.isFolder(option)
+        ? element("span", { class: "code", "aria-hidden": true }, "›")
+        : option.code && element("bdi", { class: "code" }, ...marked(option.code)),
+      option.description && element("bdi", { class: "about" }, option.description),
+    );
+  }
+}

@@ -1,0 +1,133 @@
+"use strict";
+// The page under `try --web`: a choice of forms, and beside each its outcome, graph and explain.
+
+const POLL_MILLISECONDS = 1000;
+const EXPLAIN_AFTER_MILLISECONDS = 150; // so that it never competes with a quick typist
+
+let token = "";
+let described = null;
+let view = null;
+
+async function ask(params, signal) {
+  const headers = { "Content-Type": "application/json", Accept: "application/json, text/event-stream" };
+  if (token) headers.Authorization = `Bearer ${token}`;
+  const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "typeahead/form", params });
+  const response = await fetch("mcp", { method: "POST", headers, body, signal }).catch(() => {
+    throw new Problem("down", "the server does not answer");
+  });
+  if (response.status === 401) throw new Problem("unauthorized", "this server needs a valid token");
+  if (!response.ok) throw new Problem("refused", `the server answered ${response.status}`);
+  const { result, error } = await response.json();
+  if (error) throw new Problem(error.code === -32603 ? "down" : "refused", error.message);
+  return result;
+}
+
+const card = (title, content) => element("section", { class: "card" }, element("h2", {}, title), content);
+const serverName = element("strong");
+const picker = element("select");
+const outcome = element("div");
+const graph = element("ul", { class: "graph" });
+const explanation = element("pre");
+const explainCard = element("details", { class: "card", open: "" }, element("summary", {}, "Explain"), explanation);
+const pickerLabel = element("label", { hidden: "" }, "Form", picker);
+const side = element("div", { hidden: "" }, card("Result", outcome), card("What narrows what", graph), explainCard);
+document.querySelector("main").prepend(element("div", { class: "bar" }, serverName, pickerLabel));
+document.querySelector("main").append(side);
+picker.addEventListener("change", () => openForm());
+
+function openForm(values) {
+  const form = described.forms[picker.selectedIndex];
+  side.hidden = pickerLabel.hidden = !form;
+  if (!form) {
+    view = null;
+    return document.getElementById("form").replaceChildren(
+      element("h1", {}, "No forms"),
+      element("p", { class: "quiet" }, "The file has no prompt, resource or tool that you may see."),
+    );
+  }
+  view = new FormView(form, ask, values);
+  view.onKeystroke = explainSoon;
+  outcome.replaceChildren(view.outcome);
+  graph.replaceChildren(...branches(form.fields, undefined));
+  explanation.textContent = "Type in a field to see how its answer is found.";
+}
+
+/** A field with several parents hangs under the last of them, and names them all. */
+function branches(fields, parent) {
+  const lastParent = (field) => fields.findLast(({ name }) => field.parents.includes(name))?.name;
+  return fields.filter((field) => lastParent(field) === parent).map((field) => {
+    const note = field.parents.length > 1 ? ` under ${field.parents.join(" and ")}` : !field.has_source && " free text";
+    const below = branches(fields, field.name);
+    return element(
+      "li", {}, element("b", {}, field.name),
+      note && element("span", { class: "quiet" }, note), below.length && element("ul", {}, ...below),
+    );
+  });
+}
+
+const explaining = new Newest(ask);
+let explainTimer;
+
+function explainSoon(request) {
+  clearTimeout(explainTimer);
+  if (explainCard.hidden || !explainCard.open) return;
+  explainTimer = setTimeout(async () => {
+    const answer = await explaining.send({ action: "explain", ...request });
+    if (answer) explanation.textContent = answer.problem ? sentenceOf(answer.problem) : answer.lines.join("\n");
+  }, EXPLAIN_AFTER_MILLISECONDS);
+}
+
+const describing = new Newest(ask);
+
+/** Follows edits of the file. What has been chosen stays. */
+async function describe() {
+  const answer = await describing.send({ action: "describe" });
+  if (answer.problem?.kind === "unauthorized") return askForToken();
+  setTimeout(describe, POLL_MILLISECONDS);
+  if (answer.problem) return showAlert(sentenceOf(answer.problem));
+  const mistakes = answer.mistakes.map((mistake) => element("pre", {}, mistake));
+  showAlert(mistakes.length && element("p", {}, "The file has a mistake. Its last good version is in use."), ...mistakes);
+  const before = described;
+  described = answer;
+  explainCard.hidden = !answer.may_explain;
+  document.title = serverName.textContent = answer.name;
+  if (JSON.stringify(answer.forms) === JSON.stringify(before?.forms)) {
+    return answer.reloads === before.reloads || view?.changed();
+  }
+  const kept = answer.forms.findIndex((form) => form.ref === view?.form.ref);
+  picker.replaceChildren(...answer.forms.map((form) => element("option", {}, form.ref)));
+  picker.selectedIndex = kept < 0 ? answer.first : kept;
+  openForm(kept < 0 ? {} : keptValues(answer.forms[kept]));
+}
+
+/** An edit may have turned a list into one value. */
+function keptValues(form) {
+  const values = new Map(Object.entries(view.values));
+  return Object.fromEntries(form.fields.map(({ name, multiple }) => {
+    const items = [values.get(name) ?? []].flat().filter(Boolean);
+    return [name, multiple ? items : (items[0] ?? "")];
+  }));
+}
+
+function askForToken() {
+  const input = element("input", { id: "token", class: "token", type: "password", autocomplete: "off" });
+  const button = element("button", { type: "button", class: "primary" }, "Go on");
+  const submit = () => {
+    token = input.value.replace(/^\s*Bearer\s+|[^!-~]/gi, "");
+    button.disabled = input.disabled = true;
+    describe();
+  };
+  button.addEventListener("click", submit);
+  input.addEventListener("keydown", ({ key }) => key === "Enter" && submit());
+  showAlert(token && "That token was refused, or has expired.");
+  described = null;
+  side.hidden = pickerLabel.hidden = true;
+  document.getElementById("form").replaceChildren(
+    element("h1", {}, "This server needs a token"),
+    element("p", { class: "quiet" }, "On your own machine, you can instead start it with --claim or --scope."),
+    element("label", { for: "token" }, "Bearer token"), input, element("div", { class: "actions" }, button),
+  );
+  input.focus();
+}
+
+describe();

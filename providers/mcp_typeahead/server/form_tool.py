@@ -1,0 +1,146 @@
+"""The `form` tool: the page as an MCP App, or the same in text for a client without Apps."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from mcp_typeahead.completion.answer import Answer, Item
+from mcp_typeahead.completion.errors import RequestError, SourceError, remedy
+from mcp_typeahead.completion.graph import Ref, RefKind
+from mcp_typeahead.completion.near_matches import quoted
+from mcp_typeahead.completion.resolver import Typed
+from mcp_typeahead.form.fields import Field, Form
+from mcp_typeahead.form.page import page
+from mcp_typeahead.form.requests import PageRequest, answer
+from mcp_typeahead.form.service import Choice, FormService
+from mcp_typeahead.printing import how_many
+
+from .client import Client
+from .wire import APP_MIME_TYPE, READ_ONLY, Json, invalid_arguments, tool_error, uncached
+
+FORM = "form"
+FORM_PAGE = "form_page"  # which the page calls, and a host keeps from the model
+FORM_URI = "ui://typeahead/form.html"
+_SUGGESTIONS_IN_TEXT = 10
+
+
+class _Arguments(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    ref: str
+    arguments: dict[str, str | tuple[str, ...] | None] | None = None
+
+
+def form_tools(refs: Sequence[Ref], client: Client) -> list[Json]:
+    purpose = (
+        "Show the user a form with drop-downs, to choose the arguments of a prompt, resource or tool. "
+        "Use it when the user should pick the values. The refs, and their arguments:"
+    )
+    labels = list(dict.fromkeys(ref.label for ref in refs))
+    properties = {
+        "ref": {"type": "string", **({"enum": labels} if labels else {})},
+        "arguments": {"type": "object", "description": "Values or names that are known already."},
+    }
+    form = {
+        "name": FORM,
+        "description": "\n".join(
+            [purpose, *(f"- {r.label}: {', '.join(r.arguments)}" for r in refs)]
+        ),
+        "inputSchema": {"type": "object", "properties": properties, "required": ["ref"]},
+        "annotations": READ_ONLY,
+        "_meta": {"ui": {"resourceUri": FORM_URI}},
+    }
+    for_the_page = {
+        "name": FORM_PAGE,
+        "description": "Answers the keystrokes of the form. Not for models.",
+        "inputSchema": PageRequest.model_json_schema(),
+        "annotations": READ_ONLY,
+        "_meta": {"ui": {"visibility": ["app"]}},
+    }
+    return [form, for_the_page] if client.shows_apps else [form]
+
+
+def page_resource(client: Client) -> Json:
+    ui = {"csp": {"connectDomains": [], "resourceDomains": []}, "prefersBorder": True}
+    content = {"uri": FORM_URI, "mimeType": APP_MIME_TYPE, "text": page("app").html}
+    return uncached({"contents": [{**content, "_meta": {"ui": ui}}]}, client.is_modern)
+
+
+async def call_from_page(service: FormService, sent: Any) -> Json:
+    try:
+        found = await answer(service, PageRequest.model_validate(sent))
+    except ValidationError as error:
+        return invalid_arguments(error)
+    return {"content": [], "structuredContent": found}
+
+
+async def call_form(service: FormService, sent: Any, client: Client) -> Json:
+    try:
+        asked = _Arguments.model_validate(sent or {})
+        [form] = service.describe(asked.ref)
+        values = _known_values(form, asked)
+        choices = await service.check(form.ref, values)
+    except ValidationError as error:
+        return invalid_arguments(error)
+    except RequestError as error:
+        return tool_error(str(error))
+    if not client.shows_apps:
+        return {
+            "content": [{"type": "text", "text": await _in_text(service, form, values, choices)}]
+        }
+    text = "The user now sees the form. Wait for the message that they send from it."
+    opened = {"ref": form.ref, "arguments": values, "status": text}
+    return {"content": [{"type": "text", "text": text}], "structuredContent": opened}
+
+
+def _known_values(form: Form, asked: _Arguments) -> Typed:
+    given, names = asked.arguments or {}, [field.name for field in form.fields]
+    # A host's tool may have more arguments than the file names. The model keeps those.
+    for name in given.keys() - names if form.kind is not RefKind.TOOL else ():
+        raise RequestError(
+            f'"{form.ref}" has no argument "{name[:80]}"; {remedy(name[:80], names)}'
+        )
+    return {name: text for name, text in given.items() if text and name in names}
+
+
+async def _in_text(
+    service: FormService, form: Form, values: Typed, choices: dict[str, list[Choice]]
+) -> str:
+    lines = [
+        "This client cannot show a form. Ask the user for these, and call form again with them."
+    ]
+    for field in form.fields:
+        notes = [field.description, "required" * field.required, "a list" * field.multiple]
+        about = f" ({'; '.join(filter(None, notes))})" if any(notes) else ""
+        state = await _state_of(service, form, field, values, choices.get(field.name, []))
+        lines.append(f"- {field.name}{about}: {state}")
+    try:
+        parts = await service.preview(form.ref, values)
+        lines += ["With the values so far, the form gives:", *(part.text for part in parts)]
+    except (RequestError, SourceError) as error:
+        lines.append(f"It is not ready: {error}")
+    return "\n".join(lines)
+
+
+async def _state_of(
+    service: FormService, form: Form, field: Field, values: Typed, choices: list[Choice]
+) -> str:
+    if not field.has_source:
+        return (
+            json.dumps(values[field.name], ensure_ascii=False)
+            if field.name in values
+            else "any text"
+        )
+    open_texts = [choice.value for choice in choices if choice.state != "known"]
+    if choices and not open_texts:
+        return f"set to {quoted([Item(choice.value, choice.title) for choice in choices])}"
+    text = open_texts[0] if open_texts else ""
+    try:
+        found, _ = await service.complete(form.ref, field.name, text, values)
+    except (RequestError, SourceError) as error:
+        return str(error)
+    first = Answer(found.items[:_SUGGESTIONS_IN_TEXT], found.total)
+    offer = f"choose from {quoted(first.items)} ({how_many(first)})" if found.items else "no match"
+    return f"{json.dumps(text, ensure_ascii=False)} is not one value; {offer}" if text else offer

@@ -1,0 +1,86 @@
+"""`try --web`: the page at `/`. It asks through `/mcp`, and so passes all of that route's guards."""
+
+import ipaddress
+from dataclasses import dataclass
+from functools import partial
+
+from mcp.server.transport_security import TransportSecurityMiddleware, TransportSecuritySettings
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+from starlette.routing import Route
+
+from mcp_typeahead.completion.caller import Caller
+from mcp_typeahead.form.page import page
+from mcp_typeahead.form.requests import PageRequest, answer
+from mcp_typeahead.form.service import FormService
+from mcp_typeahead.project.reloading import ReloadingProject
+from mcp_typeahead.server.context import Context
+from mcp_typeahead.server.standalone import TypeaheadServer
+from mcp_typeahead.server.wire import FORM_METHOD, Json
+
+_SET_BY_PROXIES = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip", "via")
+
+
+@dataclass(frozen=True)
+class FormSite:
+    listens_on_loopback: bool
+    caller: Caller | None = None  # from --claim and --scope, in place of a token
+    first_ref: str | None = None
+
+    def add_to(
+        self, server: TypeaheadServer, reloading: ReloadingProject, names: TransportSecuritySettings
+    ) -> Route:
+        server.add_request_handler(
+            FORM_METHOD, PageRequest, partial(self._answer, server, reloading)
+        )
+        return Route("/", partial(_send_page, TransportSecurityMiddleware(names)))
+
+    async def _answer(
+        self, server: TypeaheadServer, reloading: ReloadingProject, ctx: Context, asked: PageRequest
+    ) -> Json:
+        is_local = self.listens_on_loopback and _comes_from_this_machine(ctx.request)
+        with reloading.project.in_use() as project:
+            service = FormService.of_file(project, server.caller_of(ctx))
+            found = await answer(service, asked, may_explain=is_local)
+        if asked.action != "describe":
+            return found
+        # A mistake can quote SQL or a row.
+        mistakes = [
+            str(each) if is_local else f"line {each.line}: the cause is in the server's log"
+            for each in reloading.mistakes
+        ]
+        is_first = [form["ref"] == self.first_ref for form in found.get("forms", [])]
+        return found | {
+            "name": reloading.settings.name,
+            "first": is_first.index(True) if any(is_first) else 0,
+            "reloads": reloading.reloads,
+            "mistakes": mistakes,
+            "may_explain": is_local,
+        }
+
+
+def is_loopback(host: str | None) -> bool:
+    try:
+        return ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _comes_from_this_machine(request: object) -> bool:
+    """A proxy on this machine connects from loopback too, but names the site or its client."""
+    return (
+        isinstance(request, Request)
+        and is_loopback(request.client.host if request.client else None)
+        and is_loopback(request.url.hostname)
+        and not any(header in request.headers for header in _SET_BY_PROXIES)
+    )
+
+
+async def _send_page(security: TransportSecurityMiddleware, request: Request) -> Response:
+    html, policy = page("web")
+    headers = {
+        "Content-Security-Policy": f"{policy}; frame-ancestors 'none'",
+        "X-Content-Type-Options": "nosniff",
+        "Cache-Control": "no-cache",
+    }
+    return await security.validate_request(request) or HTMLResponse(html, headers=headers)

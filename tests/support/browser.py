@@ -1,0 +1,53 @@
+"""The form's page in a real browser."""
+
+from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
+
+from playwright.async_api import async_playwright, expect
+
+from .fork_server import forked_typeahead
+from .product import HttpServer
+from .programs import free_port, listening, program
+
+expect.set_options(timeout=20_000)
+
+
+@asynccontextmanager
+async def chromium():
+    command = program("chromium", "install Debian's chromium")
+    async with async_playwright() as playwright:
+        yield await playwright.chromium.launch(executable_path=command, args=["--no-proxy-server"])
+
+
+@contextmanager
+def form_site(file, *flags, host="127.0.0.1", command=None):
+    port = free_port()
+    log = Path(file).with_name(f"form-{port}.log")
+    command = [*(command or forked_typeahead()), "try", file, "--web", f"{host}:{port}", *flags]
+    with log.open("w") as errors, listening(command, port, stderr=errors) as process:
+        yield HttpServer(port, process, log)
+
+
+class Form:
+    """What a user does and sees, in a page or a frame."""
+
+    def __init__(self, frame):
+        self.frame = frame
+        self.options = frame.get_by_role("listbox").get_by_role("option")
+        self.status = frame.locator(".drop-down:visible .status")
+        self.parts = frame.locator(".part")
+
+    def field(self, name):
+        return self.frame.get_by_role("combobox", name=name, exact=True)
+
+    async def type(self, name, text, shows):
+        await self.field(name).fill(text)
+        await expect(self.status).to_have_text(shows)
+
+    async def pick(self, name, text, label):
+        """By keyboard alone."""
+        await self.field(name).fill(text)
+        await expect(self.options.first).to_contain_text(label)
+        await expect(self.options.first.locator("mark").first).to_be_visible()
+        await self.field(name).press("ArrowDown")
+        await self.field(name).press("Enter")

@@ -1,0 +1,181 @@
+"""`try --web`, in Chromium."""
+
+import re
+
+import pytest
+import pytest_asyncio
+from playwright.async_api import expect
+
+from support.browser import Form, chromium, form_site
+from support.form_project import FILE, MARKUP, write_project
+from support.tokens import auth, token
+
+pytestmark = [pytest.mark.asyncio(loop_scope="module"), pytest.mark.xdist_group("browser")]
+
+
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
+async def browser():
+    async with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    with form_site(write_project(tmp_path_factory.mktemp("form"))) as site:
+        yield site
+
+
+@pytest_asyncio.fixture(loop_scope="module")
+async def page(browser):
+    """A script's error, or one that the security policy refuses, fails the test."""
+    async with await browser.new_page() as page:
+        faults = []
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
+        yield page
+        assert faults == []
+
+
+@pytest_asyncio.fixture(loop_scope="module")
+async def form(page, site):
+    await page.goto(site.url("/"))
+    return Form(page)
+
+
+async def test_a_form_is_filled_in_by_keyboard_alone(form, page):
+    await expect(page.get_by_role("heading", name="Plan a trip")).to_be_visible()
+    await page.keyboard.press("Tab")
+    await page.keyboard.press("Tab")
+    await expect(form.status).to_have_text("4 of 4")
+    await page.keyboard.type("bra")
+    await expect(form.options).to_have_text(["BrazilBRSouth America"])
+    await page.keyboard.press("ArrowDown")
+    await page.keyboard.press("Tab")
+    await expect(form.field("country")).to_have_value("Brazil")
+    await page.keyboard.press("Tab")
+    await expect(form.status).to_have_text("100 of 4,312")
+    await page.keyboard.type("sao p")
+    await expect(form.options.locator("mark")).to_have_text(["São P"])
+    await page.keyboard.press("Escape")
+    await expect(form.field("city")).to_have_attribute("aria-expanded", "false")
+    await page.keyboard.type("aulo")
+    await page.keyboard.press("Enter")  # with nothing selected, the text is resolved
+    await expect(form.field("city")).to_have_value("São Paulo")
+    await expect(form.parts).to_have_text("To 1 in BR; ; ;")
+    await expect(page.locator(".graph > li").first).to_have_text("countrycity")
+    await form.type("city", "vi", shows="100 of 4,311")
+    await expect(page.locator("details pre")).to_contain_text("SELECT")
+
+
+async def test_a_child_that_no_longer_fits_is_flagged(form, page):
+    await form.type("city", "", shows="Choose country first.")
+    await form.pick("country", "braz", "Brazil")
+    await form.pick("city", "sao", "São Paulo")
+    await form.pick("country", "jap", "Japan")
+    await expect(form.field("city")).to_have_attribute("aria-invalid", "true")
+    await expect(form.field("city")).to_have_accessible_description(
+        "“São Paulo” is not in the list under this country. Pick one from the list."
+    )
+    await expect(form.parts).to_have_count(0)
+    await form.pick("country", "braz", "Brazil")
+    await expect(form.field("city")).to_have_attribute("aria-invalid", "false")
+    await expect(form.parts).to_contain_text("To 1 in BR")
+
+
+async def test_several_values_are_chips_and_paths_drill_down(form, page):
+    await form.pick("country", "braz", "Brazil")
+    for text, label in [("jap", "Japan"), ("braz", "Brazil"), ("مص", "مصر")]:
+        await form.pick("also", text, label)
+    await form.field("also").press("ArrowDown")
+    await expect(form.status).to_have_text("1 of 1")
+    await form.field("also").press("Escape")
+    await page.get_by_role("button", name="Remove Brazil").click()
+    await expect(page.locator(".chip bdi")).to_have_text(["Japan", "مصر"])
+    await form.field("also").press("Escape")
+    await form.field("path").click()
+    for name in ("src/", "src/web/", "src/web/page.js"):
+        await page.get_by_role("option", name=name, exact=True).click()
+    await expect(form.parts).to_have_text("To in BR; JP+EG; src/web/page.js;")
+    await form.field("also").press("Backspace")
+    await expect(form.parts).to_contain_text("; JP;")
+
+
+async def test_each_state_says_what_it_is_and_a_slow_answer_is_dropped(form, page, site):
+    await form.type("country", "zzz", shows="No match.")
+    await form.type("mood", "x" * 2000, shows=re.compile("^Refused: .*1,024 characters"))
+    await form.type("mood", "down", shows=re.compile("^Not available: .*its source failed"))
+    # Without this, the browser would abort the slow request, and its answer would never come.
+    await page.evaluate("""() => {
+        const plain = fetch;
+        window.fetch = (url, options) => plain(url, {...options, signal: null});
+    }""")
+    async with page.expect_response(lambda r: '"text":"slow"' in r.request.post_data):
+        await form.type("mood", "slow", shows="Searching…")
+        await form.type("mood", "quick", shows="1 of 1")
+        site.log.with_name("go").touch()
+    await expect(page.locator("details pre")).to_contain_text("quick mood")
+    await expect(form.options).to_have_text(["quick mood"])
+
+
+async def test_an_input_method_keeps_its_keys(form, page):
+    await form.pick("country", "jap", "Japan")
+    await form.field("city").focus()
+    session = await page.context.new_cdp_session(page)
+    await session.send(
+        "Input.imeSetComposition", {"text": "東", "selectionStart": 1, "selectionEnd": 1}
+    )
+    await expect(form.options).to_have_text(["東京2"])
+    for key in ("ArrowDown", "Enter"):
+        await session.send(
+            "Input.dispatchKeyEvent",
+            {"type": "rawKeyDown", "key": key, "windowsVirtualKeyCode": 229},
+        )
+    await session.send("Input.insertText", {"text": "東"})
+    await expect(form.field("city")).to_have_value("東")
+    await form.pick("city", "東京", "東京")
+    await expect(form.parts).to_contain_text("To 2 in JP")
+
+
+async def test_text_stays_text_and_fits_a_phone(form, page):
+    await page.set_viewport_size({"width": 320, "height": 640})
+    await form.pick("country", "<img", MARKUP)
+    await form.pick("also", "<img", MARKUP)
+    await page.get_by_role("textbox", name="note").fill(MARKUP)
+    await page.keyboard.press("Enter")
+    await expect(form.parts).to_contain_text(MARKUP)
+    assert await page.locator("img").count() == 0
+    await form.type("country", "مص", shows="1 of 1")
+    await expect(form.field("country")).to_have_css("direction", "rtl")
+    assert await page.evaluate("document.documentElement.scrollWidth") == 320
+    loaded = await page.evaluate("performance.getEntriesByType('resource').map((r) => r.name)")
+    assert {url.rpartition("/")[2] for url in loaded} == {"mcp"}
+    await page.emulate_media(color_scheme="dark")
+    await expect(page.locator("body")).to_have_css("background-color", "rgb(19, 20, 25)")
+
+
+async def test_edits_a_bad_edit_and_a_stopped_server_show(page, tmp_path):
+    file, form = write_project(tmp_path), Form(page)
+    with form_site(file) as site:
+        await page.goto(site.url("/"))
+        await form.pick("country", "braz", "Brazil")
+        file.write_text(FILE.replace("path: path", "path: pathh"))
+        await expect(page.get_by_role("alert")).to_contain_text(f"{file}:23: ")
+        file.write_text(FILE.replace("Plan a trip", "Go away").replace("To {{", "Off to {{"))
+        await expect(page.get_by_role("heading", name="Go away")).to_be_visible()
+        await expect(form.parts).to_contain_text("Off to in BR")
+        await expect(page.get_by_role("alert")).to_be_hidden()
+    await expect(page.get_by_role("alert")).to_contain_text("the server does not answer")
+
+
+async def test_with_auth_the_page_asks_for_a_token(page, tmp_path):
+    file, form = write_project(tmp_path, FILE.replace("name: trips", auth())), Form(page)
+    with form_site(file, "tool:bill") as site:
+        await page.goto(site.url("/"))
+        await page.get_by_label("Bearer token").fill(token(tenant="acme"))
+        await page.keyboard.press("Enter")
+        await expect(page.get_by_label("Form").locator("option")).to_have_text(
+            ["trip", "tool:bill"]
+        )
+        await form.type("account", "", shows="1 of 1")
+        await form.pick("account", "ou", "ours")
+        await expect(form.parts).to_have_text("Billed ours")
