@@ -54,6 +54,7 @@ async def test_a_form_is_filled_in_by_keyboard_alone(form, page):
     await expect(form.field("country")).to_have_value("Brazil")
     await page.keyboard.press("Tab")
     await expect(form.status).to_have_text("100 of 4,312")
+    await expect(form.options).to_have_count(100)
     await page.keyboard.type("sao p")
     await expect(form.options.locator("mark")).to_have_text(["São P"])
     await page.keyboard.press("Escape")

@@ -1,12 +1,15 @@
 """Databases without a dialect: DuckDB, and Firebird for any other URL of SQLAlchemy."""
 
+import asyncio
 from contextlib import suppress
 
 import duckdb
 import pytest
 from sqlalchemy import NullPool, create_engine, make_url
 
-from mcp_typeahead import Completer, ConfigError, RequestError
+from mcp_typeahead import Caller, Completer, ConfigError, RequestError, SourceError
+from mcp_typeahead.index.changes import pending
+from mcp_typeahead.index.refresher import IndexRefresher
 from support.backends import INDEX_ONLY, run_as_owner
 from support.internals import build_indexes
 from support.product import eventually, over_stdio, typeahead
@@ -79,6 +82,22 @@ async def test_changed_rows_are_followed(database, write):
             return (await completer.complete("p", "town")).values
 
         await eventually(towns, ["1", "3", "4"])
+
+
+@pytest.mark.parametrize("database", ["duckdb"], indirect=True)
+async def test_no_tenant_is_served_from_an_index_that_fell_behind(database, write, monkeypatch):
+    url = database("CREATE TABLE t AS SELECT range AS value, 'a' AS tenant, 1 AS n FROM range(300)")
+    file = write(f"""
+        databases: {{d: "{url}"}}
+        sources: {{s: {{table: t, value: value, depends_on: {{claim_t: tenant}}, index: {{changed: n, key: value}}}}}}
+        prompts: {{p: {{arguments: {{a: s}}}}}}""")
+    await build_indexes(file)
+    await run_as_owner(url, "UPDATE t SET tenant = 'b', n = 2")
+    monkeypatch.setattr(pending, "MAX_PENDING_ROWS", 50)
+    monkeypatch.setattr(IndexRefresher, "rebuild", lambda *_, **__: asyncio.Event().wait())
+    async with Completer.from_file(file) as completer:
+        with pytest.raises(SourceError, match="being built"):
+            await completer.complete("p", "a", caller=Caller(claims={"t": "a"}))
 
 
 @on_both

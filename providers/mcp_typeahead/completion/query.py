@@ -63,6 +63,11 @@ class Query:
     confirms: bool = False  # a strict value is about to be used, so a stale answer will not do
     texts: Sequence[str] = ()
 
+    @property
+    def separates_tenants(self) -> bool:
+        """Whether a parent is a claim, or a guarded argument that stands in for one."""
+        return any(map(claim_in, self.parents)) or KeyKind.TEXT in self.compared.values()
+
     def resolving(self, text: str) -> "Query":
         shared = (
             self.caller,

@@ -63,6 +63,8 @@ class IndexedSource(Source):
             # A row may have moved to another tenant, and the database is quick under a parent.
             if self._refresher.is_behind and self._live and query.parents:
                 return await self._live.answer(query)
+            if self._refresher.is_behind and query.separates_tenants:
+                raise IndexBuilding("too many rows changed; waiting for its index to be rebuilt")
         if index := self._refresher.index:
             self._live_is_too_slow = False
             try:

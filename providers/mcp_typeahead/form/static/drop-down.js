@@ -1,6 +1,7 @@
 "use strict";
 
 const SLOW_MILLISECONDS = 200; // a quicker answer needs no "Searching…"
+const ROWS_IN_SIGHT = 10; // these are painted first, and the others after that frame
 
 /** The list below a field. ComboboxNav moves through it and sets its ARIA attributes. */
 class DropDown {
@@ -37,7 +38,11 @@ class DropDown {
   show({ options = [], total, problem }, nothing) {
     this.#stopWaiting();
     this.#options = options;
-    this.list.replaceChildren(...options.map((option, at) => this.#row(option, at)));
+    const rows = (from, to) => options.slice(from, to).map((option, n) => this.#row(option, from + n));
+    this.list.replaceChildren(...rows(0, ROWS_IN_SIGHT));
+    requestAnimationFrame(() => setTimeout(() => {
+      if (this.#options === options) this.list.append(...rows(ROWS_IN_SIGHT));
+    }));
     this.list.hidden = !options.length;
     this.keys.clearSelection();
     const count = `${options.length} of ${total?.toLocaleString("en") ?? "more"}`;
@@ -50,6 +55,7 @@ class DropDown {
     this.keys.stop();
     this.keys.isComposing = false; // once stopped, it would miss the end of a composition
     this.element.hidden = true;
+    this.#options = [];
     this.list.replaceChildren();
     this.spoken.textContent = "";
     this.element.dispatchEvent(new Event("drop-down-toggled", { bubbles: true }));
