@@ -146,6 +146,8 @@ async def test_a_client_with_apps_gets_the_page_and_one_without_gets_text(
         text = (await client.call_tool("form", sent)).content[0].text
         assert '- country (Where to; required): set to "JP (Japan)"' in text
         assert '- city: "kyo" is not one value; choose from "3 (Kyoto)" (1 of 1)' in text
+        blank = (await client.call_tool("form", {"ref": "trip"})).content[0].text
+        assert "- city: choose country first" in blank
         sent["arguments"]["city"] = 3
         assert "To 3 in JP; BR" in (await client.call_tool("form", sent)).content[0].text
 

@@ -133,6 +133,8 @@ async def _state_of(
             if field.name in values
             else "any text"
         )
+    if unset := [name for name in field.needs if name not in values]:
+        return f"choose {' and '.join(unset)} first"
     open_texts = [choice.value for choice in choices if choice.state != "known"]
     if choices and not open_texts:
         return f"set to {quoted([Item(choice.value, choice.title) for choice in choices])}"

@@ -83,7 +83,7 @@ def _notes(choice: Choice, sources: list[DraftSource]) -> list[str]:
     unused = [table for table in choice.chosen if table not in used and not table.problem]
     broken = [table for table in choice.chosen + choice.passed_over if table.problem]
     lists = {
-        "Suggested, though it is personal data": _columns(
+        "Users will see this personal data": _columns(
             (s.table, s.title or [s.value]) for s in sources if s.is_personal
         ),
         "Left out, as they look secret or private": _columns((t, t.private) for t in choice.chosen),

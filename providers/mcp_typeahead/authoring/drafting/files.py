@@ -54,7 +54,7 @@ def draft_from_file(rows: FileRows, folder: Path, is_smart: bool) -> Draft:
     sources = [*_add_parents(source), source]
     _read_all(rows, source)
     notes = {
-        "Suggested, though it is personal data": (source.title or [source.value])
+        "Users will see this personal data": (source.title or [source.value])
         * source.is_personal,
         "Left out, as they look secret or private": table.private,
     }
