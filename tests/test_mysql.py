@@ -59,6 +59,29 @@ async def test_a_claim_is_exact_and_a_parent_follows_the_collation(database, pro
     assert [await offered(by_number, up=text) for text in ("7", "7up", "x")] == [["Zürich"], [], []]
 
 
+@pytest.mark.parametrize("kind", ["bigint", "decimal(20)", "varchar(20)"])
+async def test_ids_that_differ_in_their_last_digit_are_kept_apart(database, project, kind):
+    ours = "1234567890123456789"
+    url = database(f"""CREATE TABLE t (value varchar(9), tenant {kind});
+        INSERT INTO t VALUES ('ours', {ours}), ('theirs', {int(ours) + 1})""")
+    cases = [({"where": "(:claim_t IS NULL OR tenant = :claim_t)"}, ours)]
+    cases += [({"depends_on": {"claim_t": "tenant"}}, claim) for claim in (ours, [ours, "5"])]
+    is_documented_gap = (database.kind, kind) == ("mariadb", "decimal(20)")
+    column = "CAST(tenant AS CHAR)" if is_documented_gap else "tenant"
+    cases.append(({"where": f"{column} IN (:claim_t)"}, [ours, "5"]))
+    for source, claim in cases:
+        file = project(url, table="t", value="value", **source)
+        assert await offered(file, t=claim) == ["ours"], source
+
+
+async def test_the_documented_search_ignores_case(database, project):
+    url = database("CREATE TABLE t (value varchar(9)); INSERT INTO t VALUES ('Teapot'), ('Mug')")
+    like = "value LIKE CONCAT('%', :up, '%')"
+    assert await offered(project(url, table="t", value="value", where=like), up="POT") == []
+    file = project(url, table="t", value="value", where=f"{like} COLLATE utf8mb4_general_ci")
+    assert await offered(file, up="POT") == ["Teapot"]
+
+
 async def test_placeholders_are_found_past_its_strings_and_comments(database, project):
     query = """SELECT CONCAT('it\\'s :a 5%', ":b", :up, 1--1) AS `value` # :c
         -- :d

@@ -84,27 +84,39 @@ class Binder:
         lists = frozenset(name for name in may_be_lists if len(parents.get(name, ())) > 1)
         listed = {f"{prefix}{n}_list": self._dialect.list_parameter(parents[n]) for n in lists}
         for number, texts in enumerate(combinations(parents, self._names, lists)):
-            names = (f"{prefix}{name}_{number + 1}" for name in self._names)
-            yield (
-                self._variant(prefix, number, lists),
-                listed | dict(zip(names, map(self._dialect.bindable, texts), strict=True)),
-            )
+            parameters, own_sql = dict(listed), {}
+            for name, text in zip(self._names, texts, strict=True):
+                parameters[key := f"{prefix}{name}_{number + 1}"] = self._dialect.bindable(text)
+                members = parents[name] if name in lists else [text or ""]
+                if written := self._dialect.written_out(key, members):
+                    parameters |= zip(written, members, strict=True)
+                    own_sql[name] = ", ".join(written.values())
+            if own_sql:
+                yield self._written(prefix, number, lists, own_sql), parameters
+            else:
+                yield self._variant(prefix, number, lists), parameters
 
     def _variant(self, prefix: str, number: int, lists: frozenset[str]) -> str:
+        if (key := (prefix, number, lists)) not in self._variants:
+            self._variants[key] = self._written(prefix, number, lists, {})
+        return self._variants[key]
+
+    def _written(
+        self, prefix: str, number: int, lists: frozenset[str], own_sql: Mapping[str, str]
+    ) -> str:
         uses = itertools.count()
 
         def converted(token: re.Match[str]) -> str:
             name, wanted = token["name"], self._info.wanted.get(next(uses), SqlType())
             self.types[name].add(wanted)
-            if name in lists and not THEN_IS.match(self._sql, token.end()):
+            is_tested_for_null = THEN_IS.match(self._sql, token.end())
+            if name in own_sql and not is_tested_for_null:
+                return own_sql[name]
+            if name in lists and not is_tested_for_null:
                 return self._dialect.members(f"{prefix}{name}_list", wanted)
             return self._dialect.parameter(f"{prefix}{name}_{number + 1}", wanted)
 
-        if (key := (prefix, number, lists)) not in self._variants:
-            self._variants[key] = lexer.replace_placeholders(
-                self._sql, self._dialect.name, converted
-            )
-        return self._variants[key]
+        return lexer.replace_placeholders(self._sql, self._dialect.name, converted)
 
 
 def combinations(

@@ -173,6 +173,10 @@ class Dialect(ABC):
         """What a placeholder in the author's SQL is given for this text."""
         return text
 
+    def written_out(self, name: str, texts: Sequence[str]) -> dict[str, str] | None:
+        """For texts that `parameter` and `members` would compare wrongly: by name, SQL for each."""
+        return None
+
     def list_parameter(self, texts: Sequence[str]) -> Any:
         return json.dumps(texts, ensure_ascii=False)
 

@@ -25,6 +25,8 @@ _COLUMNS = "information_schema.COLUMNS WHERE TABLE_SCHEMA = DATABASE()"
 _BEFORE_WEIGHING = {"ß": "ss", "ẞ": "ss", "ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl"}
 _AFTER_WEIGHING = REPLACEMENTS | {"й": "и", "\xa0": " "}
 
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+
 _STOPPED = {1317, 1969, 3024}
 _CONNECTION_LOST = {1053, 1615, 1927, 2003, 2006, 2013, 2014, 4031}
 # The messages of other errors can quote a row or a parameter.
@@ -119,10 +121,26 @@ class Mysql(Dialect):
         """With no type, as in the author's SQL, it is compared exactly. A claim relies on that."""
         return types.converted(f":{name}", wanted)
 
+    def written_out(self, name: str, texts: Sequence[str]) -> dict[str, str] | None:
+        """Converted text meets a number column as a float, which holds only 15 digits.
+
+        A bare parameter takes the column's type, and digits need no exact collation.
+        """
+        if not any(len(text) > 15 and _NUMBER.fullmatch(text) for text in texts):
+            return None
+        names = [f"{name}_item{at}" for at in range(len(texts))]
+        return {
+            each: f":{each}" if _NUMBER.fullmatch(text) else self.parameter(each, SqlType())
+            for each, text in zip(names, texts, strict=True)
+        }
+
     def equals(self, column: str, sql_type: SqlType, name: str, text: str) -> str:
         exact = f"{self.text(column)} = :{name}"
+        wanted = self.parameter(name, sql_type)
+        if sql_type.name == "numeric":  # after `=`, MySQL would read the constant for the column
+            return f"{column} BETWEEN {wanted} AND {wanted} AND {exact}"
         can_convert = sql_type.converts or sql_type.is_text
-        return f"{column} = {self.parameter(name, sql_type)} AND {exact}" if can_convert else exact
+        return f"{column} = {wanted} AND {exact}" if can_convert else exact
 
     def members(self, name: str, wanted: SqlType | None) -> str:
         columns = "COLUMNS (item VARCHAR(2000) CHARACTER SET utf8mb4 PATH '$')"

@@ -20,7 +20,7 @@ _BY_CODE = {
     **dict.fromkeys([4, 5], SqlType("float")),
     6: SqlType("null"),
     11: SqlType("time"),
-    16: SqlType("bit", problem="holds bits; in a `query`, select it + 0"),
+    16: SqlType("bit", problem="holds bits; use a `query`, as in SELECT flag + 0 AS flag"),
     245: SqlType("json"),
 }
 _BINARY = SqlType("binary", problem="holds bytes; in a `query`, select LOWER(HEX(…)) of it")
