@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 import asyncpg
 import pytest
 
-from mcp_typeahead import Caller, Completer, RequestError
+from mcp_typeahead import Caller, Completer, RequestError, SourceError
 from mcp_typeahead.index.changes import follower, pending, stamps
 from mcp_typeahead.sql.dialects.sqlite import SqliteSession
 from support import oracle, smart_oracle
@@ -266,6 +266,19 @@ async def test_changes_outlive_a_restart_and_an_outage_and_reach_all_processes(
         status = typeahead("index", "status", file).stdout.splitlines()
         assert status[0].split()[2] == "lag" and status[1].split()[4] == "ms"
     assert list(tmp_path.glob("index/*.index")) == built
+
+
+async def test_a_start_during_an_outage_gives_no_moved_row_back(postgres, project):
+    url = postgres.url(postgres.create(TABLE.format(stamp="integer") + insert(named(1, "Bern", 1))))
+    await build_indexes(file := project(url, depends_on={"claim_land": "land"}))
+    await run_as_owner(url, "UPDATE t SET land = 'q', stamp = 2")
+    postgres.stop()
+    try:
+        async with Completer.from_file(file) as completer:
+            with pytest.raises(SourceError):
+                await asking(completer)()
+    finally:
+        postgres.start()
 
 
 async def test_a_refresh_drops_deleted_rows_and_keeps_a_file_with_the_same_rows(

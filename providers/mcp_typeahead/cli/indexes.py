@@ -43,7 +43,10 @@ def status(file: File) -> None:
                 (name, duration(age), duration(lag), *_sizes(refresher), str(refresher.index.file))
             )
         else:
-            rows.append((name, "not built", "", "", "", ""))
+            folder = (
+                store.job.files.folder if isinstance(store := refresher.store, FileStore) else ""
+            )
+            rows.append((name, "not built", "", "", "", f"none in {folder}"))
 
     _for_each_index(file, describe)
     say(*table(rows) if rows[1:] else ())

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import cast
 
+from mcp_typeahead.matching.fold import fold
 from mcp_typeahead.matching.keys import KeyKind, without_case_width_or_padding
 
 from .answer import NOTHING, Answer, Item, KeyAnswer, Resolutions, TitledAnswer
@@ -118,10 +119,11 @@ class ArgumentResolver:
         if strict and self.unknown[argument.name]:
             self._require_parents(argument)
             text = self.unknown[argument.name][0]
-            # An index may still suggest the very row that its database has just denied.
-            near = [item for item in await self._near_matches(argument, text) if item.value != text]
-            hint = f"; did you mean {quoted(near[:NEAR_MATCHES])}?" if near else ""
             is_ambiguous = (argument.name, text) in self.ambiguous
+            near = await self._near_matches(argument, text)
+            if not is_ambiguous:  # an index may still suggest the row that its database just denied
+                near = [i for i in near if text != i.value and fold(text) != fold(i.title or "")]
+            hint = f"; did you mean {quoted(near[:NEAR_MATCHES])}?" if near else ""
             above = [a.name for a in self.ref.ancestors[argument.name] if self.items_of(a.name)]
             cause = f" under this {' and '.join(above)}" if above else ""
             cause = ", but a name of several" if is_ambiguous else cause

@@ -60,6 +60,11 @@ class IndexRefresher:
         """Whether the database has changes that the index will not show within a poll."""
         return bool(self.polling and self.polling.follower and self.polling.follower.is_behind)
 
+    @property
+    def has_read_changes(self) -> bool:
+        """False after a start during an outage, when the rows are still those of the last build."""
+        return not (self.polling and self.polling.follower) or self.polling.lag is not None
+
     async def run(self) -> None:
         """Until it is cancelled."""
         with telemetry.reporting("typeahead.index.age", self._name, lambda: self.age):

@@ -60,11 +60,14 @@ class IndexedSource(Source):
             with suppress(Timeout):
                 async with until(halfway_to(query.deadline)):
                     await self.ready()
-            # A row may have moved to another tenant, and the database is quick under a parent.
-            if self._refresher.is_behind and self._live and query.parents:
-                return await self._live.answer(query)
-            if self._refresher.is_behind and query.separates_tenants:
-                raise IndexBuilding("too many rows changed; waiting for its index to be rebuilt")
+        # A row may have moved to another tenant, and the database is quick under a parent.
+        is_behind = self._refresher.is_behind
+        if (is_behind or not self._refresher.has_read_changes) and query.separates_tenants:
+            if self._live is None:
+                raise IndexBuilding("its index lacks changes; waiting for a poll or a rebuild")
+            return await self._live.answer(query)
+        if is_behind and self._live and query.parents:
+            return await self._live.answer(query)
         if index := self._refresher.index:
             self._live_is_too_slow = False
             try:
