@@ -66,9 +66,10 @@ async def test_rows_reach_the_index_and_the_database_confirms_them(database, wri
             url, f"{adding(3, 'New')}; DELETE FROM town WHERE id = 2"
         )  # we hold no lock
         assert await completer.resolve("p", {"town": "3"}) == {"town": "3"}
-        for typed in ({"town": "2"}, {"town": "x"}, {"town": "3", "land": "PL"}):
-            with pytest.raises(RequestError):
+        for typed in ({"town": "2"}, {"town": "A :b 5%"}, {"town": "3", "land": "PL"}):
+            with pytest.raises(RequestError) as refusal:
                 await completer.resolve("p", typed)
+            assert "2 (a :b" not in str(refusal.value)
 
 
 @on_both
@@ -113,7 +114,7 @@ async def test_a_tools_query_and_the_commands(database, write, tmp_path):
     assert ("read-only account" in checked) == (database.kind == "firebird")
     asked = ["find_town_by_tour", "town", "lodz", "--with", "tour=mills"]
     assert "1 (Łódź)" in typeahead("complete", draft, *asked).stdout
-    assert "only copied from" in typeahead("advise", draft).stdout
+    assert "answers no keystrokes" in typeahead("advise", draft).stdout
     misspelt = write(FILE.format(url=url, index="true").replace("title: name", "title: nme"))
     assert 'did you mean "name"' in typeahead("check", misspelt, status=1).stdout
     with pytest.raises(ConfigError, match="cannot answer live; add `index: true`"):

@@ -70,7 +70,7 @@ async def advise(config: Config, database_name: str) -> Advice:
     if database_name not in config.databases:  # its URL was not needed, and is not set
         return Advice(database_name)
     if not (address := config.databases[database_name].address).can_be_live:
-        remark = f"{database_name} is only copied from, so we know of no index that it needs."
+        remark = f"{database_name} answers no keystrokes, so we have no advice for it."
         return Advice(database_name, remarks=[remark])
     database = Database(address)
     adviser, inherited = _Adviser(database, database_name), _inherited_sources(config)

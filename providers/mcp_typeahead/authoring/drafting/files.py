@@ -54,8 +54,7 @@ def draft_from_file(rows: FileRows, folder: Path, is_smart: bool) -> Draft:
     sources = [*_add_parents(source), source]
     _read_all(rows, source)
     notes = {
-        "Users will see this personal data": (source.title or [source.value])
-        * source.is_personal,
+        "Users will see this personal data": (source.title or [source.value]) * source.is_personal,
         "Left out, as they look secret or private": table.private,
     }
     listed = [f"{heading}: {', '.join(names)}" for heading, names in notes.items() if names]
@@ -101,7 +100,9 @@ def _source(table: Table, file_keys: dict[str, str]) -> DraftSource:
     texts = [column for column in distinct if table.columns[column] is ColumnKind.TEXT]
     if not (choices := key or title[-1:] or texts or distinct or plain):
         private = f"; these look private: {', '.join(table.private)}" * bool(table.private)
-        raise SourceFailure(f"{file_keys['file']} has nothing to suggest{private}")
+        is_workbook = str(file_keys["file"]).lower().endswith((".xlsx", ".xlsm", ".xls", ".ods"))
+        sheet = "; if the rows are on another sheet, name it with --sheet" * is_workbook
+        raise SourceFailure(f"{file_keys['file']} has nothing to suggest{private}{sheet}")
     name = free_name([singular(table.name)], ())
     return DraftSource(table, name, choices[0], title if key else [], file_keys=file_keys)
 
