@@ -11,7 +11,7 @@ from tests.support.product import TYPEAHEAD
 async def main(file, picture):
     with form_site(file, command=TYPEAHEAD) as site:
         async with chromium() as browser:
-            size = {"width": 900, "height": 725}
+            size = {"width": 900, "height": 750}
             page = await browser.new_page(viewport=size, device_scale_factor=1.5)
             await page.goto(site.url("/"))
             await page.get_by_text("Explain").click()  # closes it: it names files on this machine

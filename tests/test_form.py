@@ -145,7 +145,7 @@ async def test_a_client_with_apps_gets_the_page_and_one_without_gets_text(
         sent = {"ref": "trip", "arguments": {"country": "japan", "city": "kyo", "also": ["BR"]}}
         text = (await client.call_tool("form", sent)).content[0].text
         assert '- country (Where to; required): set to "JP (Japan)"' in text
-        assert '- city: "kyo" is not one value; choose from "3 (Kyoto)" (1 of 1)' in text
+        assert '- city: "kyo" is not one value; its matches are "3 (Kyoto)" (1 of 1)' in text
         blank = (await client.call_tool("form", {"ref": "trip"})).content[0].text
         assert "- city: choose country first" in blank
         sent["arguments"]["city"] = 3
@@ -178,7 +178,7 @@ sources: {country: {values: [{value: JP, title: Japan}]}}
 prompts:
   trip: {arguments: {country: country}}
   absent: {arguments: {country: country}}
-tools: {erase: {arguments: {country: country}}}
+tools: {erase: {arguments: {country: country, also: country}}}
 """
 
 
@@ -207,6 +207,15 @@ async def test_a_host_renders_its_prompt_and_its_tool_is_never_run(write, tmp_pa
         values = {"country": "japan", "days": "9"}
         said = await from_page(client, "preview", "trip", values=values)
         assert said["parts"] == [{"role": "user", "text": "9 days in JP"}]
+        assert [(f["name"], f["required"], f["multiple"]) for f in forms[1]["fields"]] == [
+            ("country", True, False),
+            ("also", False, True),
+            ("days", False, False),
+        ]
+        sent = {"country": "japan", "also": ["japan"], "days": 0, "tags": {"a": 1}}
+        opened = await client.call_tool("form", {"ref": "tool:erase", "arguments": sent})
+        assert opened.content[0].text.endswith("when you call the tool: tags.")
+        values = opened.structured_content["arguments"]
         said = await from_page(client, "preview", "tool:erase", values=values)
-        assert said["parts"][0]["text"].endswith('{"country": "JP"}')
+        assert said["parts"][0]["text"].endswith('{"country": "JP", "also": ["JP"], "days": 0}')
         assert (await client.call_tool("erase", {"country": "JP"})).content[0].text == "call 1"

@@ -118,6 +118,35 @@ async def test_each_state_says_what_it_is_and_a_slow_answer_is_dropped(form, pag
     await expect(form.options).to_have_text(["quick mood"])
 
 
+async def test_keys_wait_for_the_list_of_the_typed_text(form, page):
+    held = []
+    await form.type("country", "", shows="4 of 4")
+    await page.route("**/mcp", lambda route: held.append(route))
+    await page.keyboard.type("jap")
+    await page.keyboard.press("ArrowDown")
+    await page.keyboard.press("Enter")
+    await expect(form.status).to_have_text("Searching…")
+    await page.unroute_all()  # lets the held requests go on
+    await expect(form.field("country")).to_have_value("Japan")
+
+
+async def test_the_only_match_a_pasted_list_and_free_text(form, page):
+    await form.type("country", "br", shows="1 of 1")
+    await page.keyboard.press("Enter")
+    await expect(form.field("country")).to_have_value("Brazil")
+    await form.field("also").fill("japan, EG")
+    await page.keyboard.press("Enter")
+    await page.get_by_role("textbox", name="note").fill("soon")
+    await expect(form.parts).to_have_text("To in BR; JP+EG; ; soon")
+    await form.type("city", "vila 431", shows="3 of 3")
+    await page.keyboard.press("Enter")
+    await form.field("city").fill("vil")
+    await page.keyboard.press("Enter")
+    await expect(form.field("city")).to_have_attribute("aria-invalid", "true")
+    await page.keyboard.press("ArrowDown")  # the search is kept
+    await expect(form.status).to_have_text("100 of 4,311")
+
+
 async def test_an_input_method_keeps_its_keys(form, page):
     await form.pick("country", "jap", "Japan")
     await form.field("city").focus()
@@ -175,7 +204,7 @@ async def test_with_auth_the_page_asks_for_a_token(page, tmp_path):
         await page.get_by_label("Bearer token").fill(token(tenant="acme"))
         await page.keyboard.press("Enter")
         await expect(page.get_by_label("Form").locator("option")).to_have_text(
-            ["trip", "tool:bill"]
+            ["Plan a trip", "tool:bill"]
         )
         await form.type("account", "", shows="1 of 1")
         await form.pick("account", "ou", "ours")

@@ -13,7 +13,9 @@ def furnished(server):
         return f"{days} days in {country}"
 
     @server.tool()
-    def erase(country: str) -> str:
+    def erase(
+        country: str, also: list[str] | None = None, days: int = 1, tags: dict | None = None
+    ) -> str:
         return f"call {next(calls)}"
 
     return server

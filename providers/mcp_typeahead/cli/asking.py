@@ -16,6 +16,7 @@ from .opening import with_project
 from .options import AsJson, Claims, File, Scopes, local_caller, pairs
 
 if TYPE_CHECKING:
+    from mcp_typeahead.completion.resolver import ArgumentResolver
     from mcp_typeahead.project.explain import Explanation
     from mcp_typeahead.project.project import Project
 
@@ -66,9 +67,7 @@ def complete(
             resolver = project.catalog.resolver(found, typed, caller)
             answer = await project.catalog.complete_with(resolver, argument, text)
         for name, texts in resolver.unknown.items():
-            complain(
-                *(f'"{each}" is not one value of "{name}", and is used as typed.' for each in texts)
-            )
+            complain(*(f'"{each}" {_cause(resolver, name, each)}.' for each in texts))
         return answer
 
     answer = with_project(file, ask)
@@ -77,6 +76,12 @@ def complete(
     else:
         say(*answer_lines(answer))
         complain(f"({how_many(answer)})")
+
+
+def _cause(resolver: "ArgumentResolver", name: str, text: str) -> str:
+    cause = "names several values" if (name, text) in resolver.ambiguous else "is no value"
+    outcome = "so it gives no rows" if name in resolver.ref.guarded else "and is used as typed"
+    return f'{cause} of "{name}", {outcome}'
 
 
 def explain(

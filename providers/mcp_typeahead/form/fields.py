@@ -1,10 +1,12 @@
 """What a form consists of."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from mcp_typeahead.completion.graph import Argument, Ref, RefKind
+from mcp_typeahead.completion.caller import Caller
+from mcp_typeahead.completion.graph import Argument, Missing, Ref, RefKind
+from mcp_typeahead.completion.tenants import tenant_keys
 from mcp_typeahead.config.definitions import Config, ResourceDefinition
 
 
@@ -16,9 +18,11 @@ class Field:
     has_source: bool = False
     strict: bool = False
     multiple: bool = False
+    separator: str | None = None
     level_separator: str | None = None  # if its values are paths
     parents: list[str] = field(default_factory=list)
     needs: list[str] = field(default_factory=list)  # the parents without which it has no values
+    missing_claims: list[str] = field(default_factory=list)  # the caller lacks them
 
 
 @dataclass
@@ -30,8 +34,8 @@ class Form:
     fields: list[Field]
 
 
-def form_of(config: Config, ref: Ref, entry: Mapping[str, Any]) -> Form:
-    """`entry` is how a host lists the ref. A host's prompt may have arguments that we lack."""
+def form_of(config: Config, ref: Ref, entry: Mapping[str, Any], caller: Caller) -> Form:
+    """`entry` is how a host lists the ref. It may have arguments that the file lacks."""
     definition = next((d for d in config.refs if d.ref.label == ref.label), None)
     specs: Mapping[str, Any] = {}
     if isinstance(definition, ResourceDefinition):
@@ -41,7 +45,7 @@ def form_of(config: Config, ref: Ref, entry: Mapping[str, Any]) -> Form:
     listed = _listed_arguments(entry)
     # As declared, but never before a parent.
     ordered = {a.name: a for n, each in ref.arguments.items() for a in (*ref.ancestors[n], each)}
-    fields = {name: _field(config, ref, argument) for name, argument in ordered.items()}
+    fields = {name: _field(config, ref, argument, caller) for name, argument in ordered.items()}
     for name, theirs in listed.items():
         each = fields.setdefault(name, Field(name))
         each.description = _text(theirs.get("description"))
@@ -53,20 +57,30 @@ def form_of(config: Config, ref: Ref, entry: Mapping[str, Any]) -> Form:
     return Form(ref.label, ref.kind, title, about, list(fields.values()))
 
 
-def _field(config: Config, ref: Ref, argument: Argument) -> Field:
-    if argument.source is None:
-        return Field(argument.name, required=argument.required, multiple=bool(argument.separator))
-    source, parents = config.sources.get(argument.source.name), argument.parent_arguments
-    needed = (p.name for p in argument.source.parents if not p.optional and p.name in parents)
-    return Field(
-        argument.name,
-        required=argument.required,
+def _field(config: Config, ref: Ref, argument: Argument, caller: Caller) -> Field:
+    separator, parents = argument.separator, argument.parent_arguments
+    plain = Field(
+        argument.name, None, argument.required, multiple=bool(separator), separator=separator
+    )
+    if (outline := argument.source) is None:
+        return plain
+    source = config.sources.get(outline.name)
+    keys = tenant_keys(ref, argument)
+    needs = [
+        parents[p.name]
+        for p in outline.parents
+        if p.name in parents
+        and (not p.optional or (parents[p.name] in keys and p.missing is not Missing.INHERIT))
+    ]
+    claims = (p.claim for p in outline.parents if p.claim)
+    return replace(
+        plain,
         has_source=True,
         strict=argument.strict or argument.name in ref.guarded,
-        multiple=bool(argument.separator),
         level_separator=("/" if source.spec.folder else source.spec.levels) if source else None,
         parents=list(parents.values()),
-        needs=[parents[name] for name in needed],
+        needs=needs,
+        missing_claims=[claim for claim in claims if claim not in caller.claims],
     )
 
 

@@ -53,7 +53,7 @@ class FormService:
     def describe(self, label: str | None = None) -> list[Form]:
         """That one form, or all."""
         offered = self.offered if label is None else [self._find(label)]
-        return [form_of(self.project.config, ref, entry) for ref, entry in offered]
+        return [form_of(self.project.config, ref, entry, self.caller) for ref, entry in offered]
 
     async def complete(
         self, label: str, name: str, text: str, values: Typed

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from mcp_typeahead.completion.answer import Answer, Item
 from mcp_typeahead.completion.errors import RequestError, SourceError, remedy
@@ -24,13 +24,16 @@ FORM = "form"
 FORM_PAGE = "form_page"  # which the page calls, and a host keeps from the model
 FORM_URI = "ui://typeahead/form.html"
 _SUGGESTIONS_IN_TEXT = 10
+_TEXTS: TypeAdapter[Typed] = TypeAdapter(
+    dict[str, str | tuple[str, ...]], config=ConfigDict(coerce_numbers_to_str=True)
+)
 
 
 class _Arguments(BaseModel):
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+    model_config = ConfigDict(extra="forbid")
 
     ref: str
-    arguments: dict[str, str | tuple[str, ...] | None] | None = None
+    arguments: dict[str, Any] | None = None
 
 
 def form_tools(refs: Sequence[Ref], client: Client) -> list[Json]:
@@ -86,41 +89,53 @@ async def call_form(service: FormService, sent: Any, client: Client) -> Json:
         return invalid_arguments(error)
     except RequestError as error:
         return tool_error(str(error))
+    others = ", ".join(name[:80] for name in (asked.arguments or {}) if name not in values)
+    left = f" The form does not hold these, so add them when you call the tool: {others}."
+    left *= bool(others and form.kind is RefKind.TOOL)
     if not client.shows_apps:
-        return {
-            "content": [{"type": "text", "text": await _in_text(service, form, values, choices)}]
-        }
-    text = "The user now sees the form. Wait for the message that they send from it."
+        text = await _in_text(service, form, values, choices) + left
+        return {"content": [{"type": "text", "text": text}]}
+    text = f"The user now sees the form. Wait for the message that they send from it.{left}"
     opened = {"ref": form.ref, "arguments": values, "status": text}
     return {"content": [{"type": "text", "text": text}], "structuredContent": opened}
 
 
 def _known_values(form: Form, asked: _Arguments) -> Typed:
     given, names = asked.arguments or {}, [field.name for field in form.fields]
-    # A host's tool may have more arguments than the file names. The model keeps those.
+    # A host's tool may take arrays and objects that have no field.
     for name in given.keys() - names if form.kind is not RefKind.TOOL else ():
         raise RequestError(
             f'"{form.ref}" has no argument "{name[:80]}"; {remedy(name[:80], names)}'
         )
-    return {name: text for name, text in given.items() if text and name in names}
+    known = {name: sent for name, sent in given.items() if name in names and sent not in (None, "")}
+    return _TEXTS.validate_python(
+        {name: json.dumps(sent) if isinstance(sent, bool) else sent for name, sent in known.items()}
+    )
 
 
 async def _in_text(
     service: FormService, form: Form, values: Typed, choices: dict[str, list[Choice]]
 ) -> str:
-    lines = [
-        "This client cannot show a form. Ask the user for these, and call form again with them."
-    ]
+    lines = ["This client cannot show a form. Its fields:"]
     for field in form.fields:
         notes = [field.description, "required" * field.required, "a list" * field.multiple]
         about = f" ({'; '.join(filter(None, notes))})" if any(notes) else ""
         state = await _state_of(service, form, field, values, choices.get(field.name, []))
         lines.append(f"- {field.name}{about}: {state}")
-    try:
-        parts = await service.preview(form.ref, values)
-        lines += ["With the values so far, the form gives:", *(part.text for part in parts)]
-    except (RequestError, SourceError) as error:
-        lines.append(f"It is not ready: {error}")
+    unknown = {n for n, each in choices.items() if any(c.state != "known" for c in each)}
+    faults = [
+        f.name
+        for f in form.fields
+        if (f.strict and f.name in unknown) or (f.required and f.name not in values)
+    ]
+    if faults:
+        lines.append(f"Ask the user for {', '.join(faults)}, and call form again with all values.")
+    else:
+        try:
+            parts = await service.preview(form.ref, values)
+            lines += ["Nothing more is required. The form gives:", *(part.text for part in parts)]
+        except (RequestError, SourceError) as error:
+            lines.append(f"It is not ready: {error}")
     return "\n".join(lines)
 
 
@@ -144,5 +159,6 @@ async def _state_of(
     except (RequestError, SourceError) as error:
         return str(error)
     first = Answer(found.items[:_SUGGESTIONS_IN_TEXT], found.total)
-    offer = f"choose from {quoted(first.items)} ({how_many(first)})" if found.items else "no match"
+    lead = "its matches are" if text else "choose from"
+    offer = f"{lead} {quoted(first.items)} ({how_many(first)})" if found.items else "no match"
     return f"{json.dumps(text, ensure_ascii=False)} is not one value; {offer}" if text else offer

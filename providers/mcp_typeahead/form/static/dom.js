@@ -21,33 +21,42 @@ function sentenceOf(problem) {
   return `${start}: ${problem.message}`;
 }
 
-/** Sends requests of which only the newest counts, so a slow answer never overwrites a later one. */
+/** Sends requests so that a slow answer never overwrites a later one. */
 class Newest {
-  #running = null;
+  #running = []; // oldest first
 
-  constructor(ask) {
-    this.ask = ask;
+  /** With `keepsOldest`, a list still changes for someone who types faster than answers arrive. */
+  constructor(ask, { keepsOldest = false } = {}) {
+    Object.assign(this, { ask, keepsOldest });
   }
 
-  /** Gives the answer, `{problem}`, or null if another request has followed. */
+  get isWaiting() {
+    return this.#running.length > 0;
+  }
+
+  /** Gives the answer, `{problem}`, or null if a later request has replaced this one. */
   async send(request) {
-    this.cancel();
-    const { signal } = (this.#running = new AbortController());
+    for (const each of this.#running.splice(this.keepsOldest ? 1 : 0)) each.abort();
+    const controller = new AbortController();
+    this.#running.push(controller);
     let answer;
     try {
-      answer = await this.ask(request, signal);
+      answer = await this.ask(request, controller.signal);
     } catch (error) {
       answer = { problem: error instanceof Problem ? error : new Problem("down", error.message) };
     }
-    if (signal.aborted) return null;
-    this.#running = null;
+    if (controller.signal.aborted) return null;
+    for (const older of this.#running.splice(0, this.#running.indexOf(controller))) older.abort();
+    this.#running.shift();
     return answer;
   }
 
   cancel() {
-    this.#running?.abort();
+    for (const each of this.#running.splice(0)) each.abort();
   }
 }
+
+const listOf = (names) => new Intl.ListFormat("en-GB").format(names);
 
 function showAlert(...children) {
   const alert = document.getElementById("alert");

@@ -27,6 +27,11 @@ class DropDown {
     return !this.element.hidden;
   }
 
+  /** The one match, if there is no other. */
+  get only() {
+    return this.#options.length === 1 ? this.#options[0] : null;
+  }
+
   wait() {
     this.#slow ??= setTimeout(() => {
       this.list.setAttribute("aria-busy", true);

@@ -1,15 +1,20 @@
 "use strict";
 
 const KEY_OF_INPUT_METHOD = 229; // Safari marks the Enter that ends a composition only by this
+const KEYS_OF_THE_LIST = ["ArrowDown", "ArrowUp", "Enter"];
+const PAUSE_MILLISECONDS = 300; // after which free text reaches the outcome
 
 /** One argument: its label, its text or chips, its drop-down, and a note on what is wrong. */
 class FieldView {
   /** Each is `{value, title, state}`. A field that is not `multiple` has one at most. */
   choices = [];
-  #isEdited = false; // its text is not among the choices yet
+  isEdited = false; // its text is not among the choices yet
+  #titles = new Map();
+  #heldKeys = []; // pressed before the list for the typed text arrived
+  #pause;
 
   constructor(field, id, form) {
-    Object.assign(this, { field, form, requests: new Newest(form.ask) });
+    Object.assign(this, { field, form, requests: new Newest(form.ask, { keepsOldest: true }) });
     this.input = element("input", {
       id, dir: "auto", autocomplete: "off", "aria-required": field.required,
       "aria-describedby": `${id}-about ${id}-note`,
@@ -50,7 +55,7 @@ class FieldView {
 
   /** The service has checked the choices. Text that is being typed is left alone. */
   show(choices) {
-    if (this.#isEdited && !this.field.multiple) return;
+    if (this.isEdited && !this.field.multiple) return;
     this.choices = choices.filter((c, at) => choices.findIndex((d) => d.value === c.value) === at);
     // A row that no longer fits its parent keeps the title by which the user knows it.
     for (const choice of this.choices) choice.title ??= this.#titles.get(choice.value);
@@ -60,18 +65,26 @@ class FieldView {
   /** Takes the typed text as it is. The service then says what it stands for. */
   finish() {
     this.#close();
-    if (!this.#isEdited) return;
-    const text = this.field.multiple ? this.input.value.trim() : this.input.value;
-    this.#choose(text.trim() ? [{ value: text }] : []);
+    if (!this.isEdited) return;
+    this.#choose(this.#itemsIn(this.input.value).map((value) => ({ value })));
   }
 
-  #titles = new Map();
+  /** A pasted list becomes several chips. Text in quotes is one item, whatever it holds. */
+  #itemsIn(text) {
+    if (!this.field.multiple) return text.trim() ? [text] : [];
+    const quoted = /^\s*"([^"]*)"\s*$/.exec(text);
+    return (quoted ? [quoted[1]] : text.split(this.field.separator)).map((item) => item.trim()).filter(Boolean);
+  }
 
   #edited() {
-    this.#isEdited = true;
+    this.isEdited = true;
     if (!this.field.multiple) this.code.textContent = "";
+    this.#heldKeys = [];
     this.#say("");
+    this.form.markIfStale();
     this.#suggest();
+    clearTimeout(this.#pause);
+    if (!this.dropDown && !this.field.multiple) this.#pause = setTimeout(() => this.finish(), PAUSE_MILLISECONDS);
   }
 
   async #suggest() {
@@ -81,33 +94,44 @@ class FieldView {
     const answer = await this.requests.send({ action: "complete", ...request });
     if (!answer) return;
     this.dropDown.show(answer, this.#nothing(request.text));
+    if (this.requests.isWaiting) return this.dropDown.wait();
     this.form.onKeystroke?.(request);
+    for (const key of this.#heldKeys.splice(0)) this.input.dispatchEvent(new KeyboardEvent("keydown", { key }));
   }
 
   /** A field that shows its choice offers all the others. One that shows a path offers its folder. */
   #typed() {
-    if (this.#isEdited) return this.input.value;
+    const [one] = this.choices;
+    const isSearch = !this.field.multiple && one && one.state !== "known" && !one.title;
+    if (this.isEdited || isSearch) return this.input.value;
     const separator = this.field.level_separator;
     const path = separator && !this.field.multiple ? this.value : "";
     return path.includes(separator) ? path.slice(0, path.lastIndexOf(separator) + separator.length) : "";
   }
 
   #nothing(text) {
+    if (this.field.missing_claims.length) return `Nothing to choose without the claim ${listOf(this.field.missing_claims)}.`;
     const unset = this.field.needs.filter((name) => !this.form.isSet(name));
-    if (unset.length) return `Choose ${unset.join(" and ")} first.`;
-    return `${text ? "No match" : "Nothing to choose"}${this.#under()}.`;
+    if (unset.length) return `Choose ${listOf(unset)} first.`;
+    const more = this.field.multiple && this.choices.length ? " more" : "";
+    return `${text ? "No match" : `Nothing${more} to choose`}${this.#under()}.`;
   }
 
   #under() {
     const set = this.field.parents.filter((name) => this.form.isSet(name));
-    return set.length ? ` under this ${set.join(" and ")}` : "";
+    return set.length ? ` under this ${listOf(set)}` : "";
   }
 
   #keyPressed(event) {
     if (event.isComposing || event.keyCode === KEY_OF_INPUT_METHOD) {
       event.stopImmediatePropagation();
+    } else if (this.requests.isWaiting && KEYS_OF_THE_LIST.includes(event.key)) {
+      this.#heldKeys.push(event.key); // or it would pick from the list for earlier text
+      event.preventDefault();
+      event.stopImmediatePropagation();
     } else if (event.key === "Enter" && !this.input.hasAttribute("aria-activedescendant")) {
-      this.finish();
+      const only = this.field.strict && this.input.value && this.dropDown.only;
+      only ? this.#pick(only) : this.finish();
     } else if (event.key === "Escape") {
       this.#close();
     } else if (event.key === "ArrowDown" && !this.dropDown.isOpen) {
@@ -128,7 +152,7 @@ class FieldView {
   }
 
   #choose(chosen) {
-    this.#isEdited = false;
+    this.isEdited = false;
     const isNew = (choice) => !this.choices.some(({ value }) => value === choice.value);
     this.choices = this.field.multiple ? [...this.choices, ...chosen.filter(isNew)] : chosen;
     this.#draw();
@@ -145,6 +169,7 @@ class FieldView {
 
   #close() {
     this.requests.cancel();
+    this.#heldKeys = [];
     if (this.dropDown) this.dropDown.close();
   }
 
@@ -154,7 +179,8 @@ class FieldView {
     // A path is edited as a path, so it is not shown by its title.
     const title = this.field.level_separator ? null : one?.title;
     const text = title || one?.value || "";
-    if (!this.#isEdited && this.input.value !== text) this.input.value = text;
+    // White space alone is no value, but may be the start of one that is being typed.
+    if (!this.isEdited && this.input.value.trim() !== text.trim()) this.input.value = text;
     this.code.textContent = title && title !== one.value ? one.value : "";
     if (this.field.multiple) this.#drawChips();
     this.#sayWhatIsWrong();

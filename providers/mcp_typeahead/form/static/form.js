@@ -35,7 +35,13 @@ class FormView {
     return this.values[name]?.length > 0;
   }
 
+  /** The outcome lacks the text that is still being typed. */
+  markIfStale() {
+    this.outcome.classList.toggle("stale", this.fields.some((view) => view.isEdited));
+  }
+
   changed() {
+    this.markIfStale();
     this.#updating = this.#update(this.values);
   }
 
@@ -59,7 +65,7 @@ class FormView {
     for (const view of this.fields) view.show(choices.get(view.field.name) ?? view.choices);
     if (checked.problem) return this.#say(sentenceOf(checked.problem), checked.problem.kind);
     const faults = this.#faults().map((view) => view.field.name);
-    if (faults.length) return this.#say(`Choose ${faults.join(" and ")} to go on.`, "quiet");
+    if (faults.length) return this.#say(`Choose ${listOf(faults)} to go on.`, "quiet");
     const slow = setTimeout(() => this.#say("Loading…", "quiet"), SLOW_MILLISECONDS);
     const preview = await this.requests.send({ action: "preview", ...this.request });
     clearTimeout(slow);

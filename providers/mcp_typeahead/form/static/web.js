@@ -27,7 +27,7 @@ const serverName = element("strong");
 const picker = element("select");
 const outcome = element("div");
 const graph = element("ul", { class: "graph" });
-const explanation = element("pre");
+const explanation = element("pre", { tabindex: 0 });
 const explainCard = element("details", { class: "card", open: "" }, element("summary", {}, "Explain"), explanation);
 const pickerLabel = element("label", { hidden: "" }, "Form", picker);
 const side = element("div", { hidden: "" }, card("Result", outcome), card("What narrows what", graph), explainCard);
@@ -56,7 +56,7 @@ function openForm(values) {
 function branches(fields, parent) {
   const lastParent = (field) => fields.findLast(({ name }) => field.parents.includes(name))?.name;
   return fields.filter((field) => lastParent(field) === parent).map((field) => {
-    const note = field.parents.length > 1 ? ` under ${field.parents.join(" and ")}` : !field.has_source && " free text";
+    const note = field.parents.length > 1 ? ` under ${listOf(field.parents)}` : !field.has_source && " free text";
     const below = branches(fields, field.name);
     return element(
       "li", {}, element("b", {}, field.name),
@@ -90,12 +90,13 @@ async function describe() {
   const before = described;
   described = answer;
   explainCard.hidden = !answer.may_explain;
-  document.title = serverName.textContent = answer.name;
+  document.title = answer.name;
+  serverName.textContent = answer.caller ? `${answer.name}, as ${answer.caller}` : answer.name;
   if (JSON.stringify(answer.forms) === JSON.stringify(before?.forms)) {
     return answer.reloads === before.reloads || view?.changed();
   }
   const kept = answer.forms.findIndex((form) => form.ref === view?.form.ref);
-  picker.replaceChildren(...answer.forms.map((form) => element("option", {}, form.ref)));
+  picker.replaceChildren(...answer.forms.map((form) => element("option", {}, form.title === form.ref || form.kind === "tool" ? form.ref : form.title)));
   picker.selectedIndex = kept < 0 ? answer.first : kept;
   openForm(kept < 0 ? {} : keptValues(answer.forms[kept]));
 }

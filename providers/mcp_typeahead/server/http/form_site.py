@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
-from mcp_typeahead.completion.caller import Caller
+from mcp_typeahead.completion.caller import Caller, claim_members
 from mcp_typeahead.form.page import page
 from mcp_typeahead.form.requests import PageRequest, answer
 from mcp_typeahead.form.service import FormService
@@ -52,11 +52,18 @@ class FormSite:
         is_first = [form["ref"] == self.first_ref for form in found.get("forms", [])]
         return found | {
             "name": reloading.settings.name,
+            "caller": self._caller_in_words(),
             "first": is_first.index(True) if any(is_first) else 0,
             "reloads": reloading.reloads,
             "mistakes": mistakes,
             "may_explain": is_local,
         }
+
+    def _caller_in_words(self) -> str | None:
+        if self.caller is None:
+            return None
+        claims = (f"{n}={','.join(claim_members(self.caller, n))}" for n in self.caller.claims)
+        return " ".join([*claims, *sorted(self.caller.scopes)])
 
 
 def is_loopback(host: str | None) -> bool:

@@ -65,7 +65,8 @@ class ProxiedHost:
         if resolved is not None:
             # We cannot know what the host would fetch when a guarded argument is unset.
             if unset := ref.guarded - resolved.keys() - ref.inherited_by(resolved):
-                raise RequestError(f'"{ref.name}" needs the argument "{min(unset)}"')
+                cause = "only then can we check that the caller may use it"
+                raise RequestError(f'"{ref.name}" needs the argument "{min(unset)}"; {cause}')
         elif ref.scopes or ref.guarded:
             raise UnknownRefError(f"{ref.kind} not found")
 
