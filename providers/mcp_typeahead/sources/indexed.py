@@ -62,12 +62,11 @@ class IndexedSource(Source):
                     await self.ready()
         # A row may have moved to another tenant, and the database is quick under a parent.
         is_behind = self._refresher.is_behind
-        if (is_behind or not self._refresher.has_read_changes) and query.separates_tenants:
-            if self._live is None:
-                raise IndexBuilding("its index lacks changes; waiting for a poll or a rebuild")
+        may_leak = (is_behind or not self._refresher.has_read_changes) and query.separates_tenants
+        if self._live and (may_leak or (is_behind and query.parents)):
             return await self._live.answer(query)
-        if is_behind and self._live and query.parents:
-            return await self._live.answer(query)
+        if may_leak:
+            raise IndexBuilding("its index lacks changes; waiting for a poll or a rebuild")
         if index := self._refresher.index:
             self._live_is_too_slow = False
             try:

@@ -12,6 +12,7 @@ from mcp_typeahead.completion.columns import Columns
 from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.index.row_keys import MAX_TEXT_LENGTH
 from mcp_typeahead.rows.files.reader import FileRows
+from mcp_typeahead.rows.files.sheets import Sheet
 from mcp_typeahead.rows.files.text import Nested
 from mcp_typeahead.rows.paths import EVERY_KEY, flattened, members
 
@@ -44,7 +45,7 @@ def draft_from_file(rows: FileRows, folder: Path, is_smart: bool) -> Draft:
         records = [record for _, record in islice(rows.format.records(None), _SAMPLE_ROWS)]
     table, lists = _table(rows, records)
     mark_columns([table], [table])
-    source = _source(table, _file_keys(rows, folder))
+    source = _source(table, rows, folder)
     has_names = any(isinstance(record, dict) for record in records)
     source.value = source.value if has_names else ""
     aliases = (c for c in table.columns if re.fullmatch(_ALIASES, words(c)))
@@ -87,7 +88,8 @@ def _table(rows: FileRows, records: list[Any]) -> tuple[Table, set[str]]:
     return table, lists
 
 
-def _source(table: Table, file_keys: dict[str, str]) -> DraftSource:
+def _source(table: Table, rows: FileRows, folder: Path) -> DraftSource:
+    file_keys = _file_keys(rows, folder)
     plain = [
         c for c in table.columns_of(ColumnKind.TEXT, ColumnKind.NUMBER) if c not in table.private
     ]
@@ -100,7 +102,7 @@ def _source(table: Table, file_keys: dict[str, str]) -> DraftSource:
     texts = [column for column in distinct if table.columns[column] is ColumnKind.TEXT]
     if not (choices := key or title[-1:] or texts or distinct or plain):
         private = f"; these look private: {', '.join(table.private)}" * bool(table.private)
-        is_workbook = str(file_keys["file"]).lower().endswith((".xlsx", ".xlsm", ".xls", ".ods"))
+        is_workbook = isinstance(rows.format, Sheet)
         sheet = "; if the rows are on another sheet, name it with --sheet" * is_workbook
         raise SourceFailure(f"{file_keys['file']} has nothing to suggest{private}{sheet}")
     name = free_name([singular(table.name)], ())
