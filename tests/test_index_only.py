@@ -66,7 +66,8 @@ async def test_rows_reach_the_index_and_the_database_confirms_them(database, wri
             url, f"{adding(3, 'New')}; DELETE FROM town WHERE id = 2"
         )  # we hold no lock
         assert await completer.resolve("p", {"town": "3"}) == {"town": "3"}
-        for typed in ({"town": "2"}, {"town": "A :b 5%"}, {"town": "3", "land": "PL"}):
+        refused = [{"town": text} for text in ("2", "x", "A :b 5%")]
+        for typed in (*refused, {"town": "3", "land": "PL"}):
             with pytest.raises(RequestError) as refusal:
                 await completer.resolve("p", typed)
             assert "2 (a :b" not in str(refusal.value)
