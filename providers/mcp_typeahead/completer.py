@@ -72,7 +72,7 @@ class Completer:
         `caller` stands in where a request has no verified token, as on stdio. While the server
         runs, this completer follows edits of its file.
         """
-        from mcp_typeahead.server.proxy.attach import attach  # the SDK takes a second to import
+        from mcp_typeahead.server.attach.sdk import attach  # the SDK takes a second to import
 
         attach(server, self._reloading, caller)
 

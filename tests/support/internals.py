@@ -3,8 +3,8 @@
 import asyncio
 
 from mcp_typeahead.config.loading import load_config
+from mcp_typeahead.index.build.worker import build_here
 from mcp_typeahead.index.store import FileStore
-from mcp_typeahead.index.worker import build_here
 from mcp_typeahead.project.project import Project
 
 

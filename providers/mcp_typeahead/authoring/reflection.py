@@ -14,9 +14,9 @@ from sqlalchemy.exc import OperationalError, SAWarning, SQLAlchemyError
 
 from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.sql.databases import OpenDatabase
-from mcp_typeahead.sql.dialects.base import Statement
-from mcp_typeahead.sql.index_only.any_url import AnyDatabase
-from mcp_typeahead.sql.index_only.base import IndexOnlyDatabase
+from mcp_typeahead.sql.live.dialect import Statement
+from mcp_typeahead.sql.reading.any_url import AnyDatabase
+from mcp_typeahead.sql.reading.base import IndexOnlyDatabase
 
 from .duckdb_tables import duckdb_tables
 from .tables import ColumnKind, ForeignKey, Table, table_name

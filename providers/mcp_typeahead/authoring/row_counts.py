@@ -1,9 +1,9 @@
 """How large a table is, at a bounded cost."""
 
 from mcp_typeahead.completion.errors import Timeout
-from mcp_typeahead.sql.dialects.base import Statement
-from mcp_typeahead.sql.pool import Database
-from mcp_typeahead.sql.relation import Relation
+from mcp_typeahead.sql.live.dialect import Statement
+from mcp_typeahead.sql.live.pool import Database
+from mcp_typeahead.sql.live.relation import Relation
 
 
 async def count_rows(database: Database, table: str, limit: int) -> int:

@@ -87,7 +87,7 @@ def check(
     file: File, as_json: AsJson = False, claims: Claims = None, scopes: Scopes = None
 ) -> None:
     """Run every source and query, read-only, and report what is wrong."""
-    from mcp_typeahead.authoring import check as checking
+    from mcp_typeahead.authoring.check import checker as checking
     from mcp_typeahead.config.loading import load_config
 
     try:
@@ -118,7 +118,7 @@ def advise(
     ] = None,
 ) -> None:
     """Print the database indexes that our queries need."""
-    from mcp_typeahead.authoring import advice, scripts
+    from mcp_typeahead.authoring.advise import advice, scripts
     from mcp_typeahead.config.expansion import raise_mistakes
     from mcp_typeahead.config.loading import load_config
 

@@ -70,18 +70,18 @@ def wrap(
 ) -> None:
     """Add completions and checked tool arguments to any MCP server."""
     from mcp_typeahead.observability.logs import LogSettings
-    from mcp_typeahead.server.proxy import wrap as wrapping
+    from mcp_typeahead.server.wrap import serve as wrapping
 
     if bool(command) == bool(url) or (headers and not url):
         raise typer.BadParameter("give either `-- COMMAND...`, or --url with any --header")
     if url:
-        from mcp_typeahead.server.proxy.remote import remote_server
+        from mcp_typeahead.server.wrap.remote import remote_server
 
         if not re.match(r"https?://[^/\s]+\S*$", url):
             raise typer.BadParameter("it must start with https:// or http://", param_hint="--url")
         connecting = remote_server(url, dict(map(_header, headers or [])))
     else:
-        from mcp_typeahead.server.proxy.child import child_process
+        from mcp_typeahead.server.wrap.child import child_process
 
         connecting = child_process(command or [])
     LogSettings(log_json, debug, otel, access_log).start()

@@ -8,13 +8,13 @@ from mcp_typeahead.completion.answer import Answer, as_item
 from mcp_typeahead.completion.query import Query
 from mcp_typeahead.rows.row import RowReader
 
-from .blocks import BlockReader, BlockWriter
-from .builder import build, no_progress
-from .cache import Cache
-from .layout import Layout
-from .repeats import Repeats
-from .stored_dictionary import StoredDictionaries
-from .view import View
+from .build.builder import build, no_progress
+from .search.view import View
+from .storage.blocks import BlockReader, BlockWriter
+from .storage.cache import Cache
+from .storage.layout import Layout
+from .storage.repeats import Repeats
+from .storage.stored_dictionary import StoredDictionaries
 
 
 class Index:

@@ -10,11 +10,11 @@ from mcp_typeahead.completion.errors import SourceFailure, Timeout
 from mcp_typeahead.observability import telemetry
 from mcp_typeahead.observability.throttle import ErrorLogThrottle
 
-from .blocks import Damaged
-from .builder import Progress, no_progress
+from .build.builder import Progress, no_progress
 from .changes import stamps
 from .changes.polling import Polling
 from .reader import Index
+from .storage.blocks import Damaged
 from .store import IndexStore
 
 log = logging.getLogger("mcp_typeahead")

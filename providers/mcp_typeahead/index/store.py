@@ -7,10 +7,10 @@ from mcp_typeahead.completion.deadline import NEVER
 from mcp_typeahead.rows.row import ChangeReader, RowReader
 from mcp_typeahead.user_code.threads import in_daemon_thread
 
-from .builder import Progress
-from .layout import Layout
+from .build.builder import Progress
+from .build.worker import Job, build_in_worker
 from .reader import Index
-from .worker import Job, build_in_worker
+from .storage.layout import Layout
 
 LOADER_RETRY_SECONDS = 5.0
 _LONGEST_PAUSE = 60.0

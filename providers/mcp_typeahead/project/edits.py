@@ -8,7 +8,7 @@ from mcp_typeahead.completion.deadline import until
 from mcp_typeahead.completion.errors import Overloaded, SourceFailure, Timeout
 from mcp_typeahead.config.definitions import Config, ContentDefinition, SourceDefinition
 from mcp_typeahead.config.mistakes import ConfigError, Mistake
-from mcp_typeahead.sql.dialects.base import Disconnected, Unreachable
+from mcp_typeahead.sql.live.dialect import Disconnected, Unreachable
 
 from .project import Project
 

@@ -17,9 +17,9 @@ from mcp_typeahead.config.definitions import SourceDefinition
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.rows.database import DatabaseRows
 from mcp_typeahead.sources.live import LiveSource
-from mcp_typeahead.sql.dialects.base import Cells, Session, Statement
 from mcp_typeahead.sql.lexer import placeholders
-from mcp_typeahead.sql.pool import Database
+from mcp_typeahead.sql.live.dialect import Cells, Session, Statement
+from mcp_typeahead.sql.live.pool import Database
 
 
 @dataclass

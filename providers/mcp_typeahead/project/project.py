@@ -20,7 +20,7 @@ from mcp_typeahead.config.definitions import (
     SourceDefinition,
 )
 from mcp_typeahead.config.mistakes import ConfigError
-from mcp_typeahead.index.folder import remove_unused
+from mcp_typeahead.index.storage.folder import remove_unused
 from mcp_typeahead.sql.databases import OpenDatabase, open_database
 
 from .content import ContentReader, render_prompt

@@ -6,11 +6,11 @@ from typing import Any, Protocol
 
 from mcp_typeahead.completion.query import Parents
 from mcp_typeahead.sql.databases import OpenDatabase
-from mcp_typeahead.sql.dialects.base import Session, Statement
-from mcp_typeahead.sql.index_only.base import IndexOnlyDatabase
-from mcp_typeahead.sql.index_only.statements import bound
-from mcp_typeahead.sql.pool import Database
-from mcp_typeahead.sql.relation import Binder, Relation, convertible
+from mcp_typeahead.sql.live.dialect import Session, Statement
+from mcp_typeahead.sql.live.pool import Database
+from mcp_typeahead.sql.live.relation import Binder, Relation, convertible
+from mcp_typeahead.sql.reading.base import IndexOnlyDatabase
+from mcp_typeahead.sql.reading.statements import bound
 
 Records = list[dict[str, Any]]
 

@@ -15,11 +15,11 @@ from mcp_typeahead.completion.graph import SourceOutline
 from mcp_typeahead.completion.query import Source
 from mcp_typeahead.config.definitions import Config, SourceDefinition
 from mcp_typeahead.config.model import IndexSpec, SourceKind
-from mcp_typeahead.index.folder import IndexFiles, Owner
-from mcp_typeahead.index.layout import Layout
+from mcp_typeahead.index.build.worker import Job
 from mcp_typeahead.index.refresher import IndexRefresher
+from mcp_typeahead.index.storage.folder import IndexFiles, Owner
+from mcp_typeahead.index.storage.layout import Layout
 from mcp_typeahead.index.store import FileStore, MemoryStore
-from mcp_typeahead.index.worker import Job
 from mcp_typeahead.observability import telemetry
 from mcp_typeahead.rows.database import DatabaseRows
 from mcp_typeahead.rows.files.reader import FileRows
@@ -42,7 +42,7 @@ from mcp_typeahead.sources.wrappers.measured import MeasuredSource
 from mcp_typeahead.sources.wrappers.shared import SharedSource
 from mcp_typeahead.sources.wrappers.time_limited import TimeLimitedSource
 from mcp_typeahead.sql.databases import OpenDatabase
-from mcp_typeahead.sql.index_only.base import IndexOnlyDatabase
+from mcp_typeahead.sql.reading.base import IndexOnlyDatabase
 from mcp_typeahead.user_code.functions import find_function
 
 LARGEST_FILE_IN_MEMORY = 1024 * 1024

@@ -12,12 +12,12 @@ from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.config.definitions import SourceDefinition
 from mcp_typeahead.matching.keys import KeyKind
 from mcp_typeahead.matching.tiers import Match
-from mcp_typeahead.sql.changes import ChangeStatements
-from mcp_typeahead.sql.dialects.base import Cells, Session, Statement
-from mcp_typeahead.sql.pool import Database
-from mcp_typeahead.sql.relation import Relation
-from mcp_typeahead.sql.selection import Selection
-from mcp_typeahead.sql.statements import Statements
+from mcp_typeahead.sql.live.dialect import Cells, Session, Statement
+from mcp_typeahead.sql.live.pool import Database
+from mcp_typeahead.sql.live.relation import Relation
+from mcp_typeahead.sql.live.selection import Selection
+from mcp_typeahead.sql.live.statements import Statements
+from mcp_typeahead.sql.reading.changes import ChangeStatements
 
 from .row import ChangeReader, Rank, Row, RowReader, Stamp
 

@@ -11,10 +11,10 @@ from mcp_typeahead.completion.columns import Columns
 from mcp_typeahead.completion.deadline import NEVER
 from mcp_typeahead.config.definitions import SourceDefinition
 from mcp_typeahead.matching.keys import KeyKind
-from mcp_typeahead.sql.changes import column_called, no_primary_key
-from mcp_typeahead.sql.dialects.base import Cells
-from mcp_typeahead.sql.index_only.base import AnySelect, IndexOnlyDatabase
-from mcp_typeahead.sql.index_only.source_select import SourceSelect
+from mcp_typeahead.sql.live.dialect import Cells
+from mcp_typeahead.sql.reading.base import AnySelect, IndexOnlyDatabase
+from mcp_typeahead.sql.reading.changes import column_called, no_primary_key
+from mcp_typeahead.sql.reading.source_select import SourceSelect
 
 from .cell_texts import text_of
 from .database import LONGEST_POLL, rows_in

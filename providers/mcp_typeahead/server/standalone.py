@@ -19,17 +19,17 @@ from mcp_typeahead.observability import telemetry
 from mcp_typeahead.observability.logs import ACCESS_LOG
 from mcp_typeahead.project.reloading import ReloadingProject
 
-from .access_log import access_logged
-from .added_tools import added_entries, added_names, extensions
-from .builtin_host import BuiltinHost
 from .context import Context, SdkClient, caller_of
-from .dispatch import METHODS, Dispatcher
-from .list_changes import ListChanges
-from .rate_limit import RateLimit
-from .replies import ensure_reply
+from .dispatch.access_log import access_logged
+from .dispatch.dispatcher import METHODS, Dispatcher
+from .dispatch.list_changes import ListChanges
+from .hosts.builtin import BuiltinHost
+from .middleware.rate_limit import RateLimit
+from .middleware.replies import ensure_reply
+from .middleware.tracing import trace_request
 from .sdk_internals import is_initialized
+from .tools.added import added_entries, added_names, extensions
 from .tools.listing import own_entry
-from .tracing import trace_request
 from .wire import RATE_LIMITED, Json, is_modern
 
 _LABELS = {"title", "description"}

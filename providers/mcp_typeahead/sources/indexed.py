@@ -8,8 +8,8 @@ from mcp_typeahead.completion.answer import Answer
 from mcp_typeahead.completion.deadline import halfway_to, has_passed, until
 from mcp_typeahead.completion.errors import IndexBuilding, Timeout
 from mcp_typeahead.completion.query import Query, Source
-from mcp_typeahead.index.blocks import Damaged
 from mcp_typeahead.index.refresher import IndexRefresher
+from mcp_typeahead.index.storage.blocks import Damaged
 
 _SECONDS_TO_CATCH_UP = 30.0
 

@@ -12,10 +12,10 @@ from mcp_typeahead.completion.deadline import NEVER, count_deadline, until
 from mcp_typeahead.completion.errors import SourceFailure, Timeout
 from mcp_typeahead.completion.query import Query, QueryKind, Source
 from mcp_typeahead.rows.database import DatabaseRows
-from mcp_typeahead.sql.dialects.base import Cells, Session, Statement
-from mcp_typeahead.sql.pool import COMMAND_TIMEOUT
-from mcp_typeahead.sql.selection import Rows, Selection
-from mcp_typeahead.sql.statements import Statements
+from mcp_typeahead.sql.live.dialect import Cells, Session, Statement
+from mcp_typeahead.sql.live.pool import COMMAND_TIMEOUT
+from mcp_typeahead.sql.live.selection import Rows, Selection
+from mcp_typeahead.sql.live.statements import Statements
 
 
 class LiveSource(Source):

@@ -10,7 +10,7 @@ from mcp_typeahead.completion.query import Query, Source
 from mcp_typeahead.matching.keys import KeyKind
 from mcp_typeahead.rows.index_only import IndexOnlyRows
 from mcp_typeahead.rows.row import Row
-from mcp_typeahead.sql.index_only.source_select import SourceSelect
+from mcp_typeahead.sql.reading.source_select import SourceSelect
 
 
 class ValueLookup(Source):

@@ -11,9 +11,9 @@ from sqlalchemy.exc import ArgumentError, NoSuchModuleError
 
 from mcp_typeahead.extras import MissingExtraError, require_extra
 
-from .dialects.mysql import options as mysql
-from .dialects.postgresql import options as postgresql
 from .lexer import DialectName
+from .live.mysql import options as mysql
+from .live.postgresql import options as postgresql
 
 _DIALECTS: dict[str, DialectName] = {
     "sqlite": "sqlite",

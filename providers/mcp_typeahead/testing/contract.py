@@ -3,7 +3,7 @@
 import time
 from collections.abc import AsyncIterator
 
-from mcp_typeahead.authoring.samples import sample_parents
+from mcp_typeahead.authoring.check.samples import sample_parents
 from mcp_typeahead.completion.answer import Answer
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.errors import RequestError, SourceFailure

@@ -64,9 +64,9 @@ class Provider:
         self, tool: str, arguments: Mapping[str, Any] | None = None, *, caller: Caller = ANONYMOUS
     ) -> Mapping[str, Any]:
         """Call a tool, by its name within the package. The result is as a client receives it."""
-        from mcp_typeahead.server.builtin_host import BuiltinHost
         from mcp_typeahead.server.client import Client
-        from mcp_typeahead.server.dispatch import Dispatcher, ToolCall
+        from mcp_typeahead.server.dispatch.dispatcher import Dispatcher, ToolCall
+        from mcp_typeahead.server.hosts.builtin import BuiltinHost
 
         dispatcher = Dispatcher(self._project, BuiltinHost(self._project, caller), caller, Client())
         call = ToolCall(name=self._prefix + tool, arguments=dict(arguments or {}))
@@ -74,7 +74,7 @@ class Provider:
 
     def check(self, *, caller: Caller = ANONYMOUS) -> None:
         """Fail on any error of `typeahead check`, and on any answer that breaks the contract."""
-        from mcp_typeahead.authoring.check import check
+        from mcp_typeahead.authoring.check.checker import check
 
         from .contract import violations
 

@@ -7,9 +7,25 @@ from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
+from mcp_typeahead.completion.limiter import Limiter
+
 T = TypeVar("T")
 
 _calling_loop = contextvars.ContextVar[asyncio.AbstractEventLoop]("calling_loop")
+
+
+class Threads:
+    """Runs blocking work in at most `total` threads, and at most `each` for one user."""
+
+    def __init__(self, total: int, each: int | None = None) -> None:
+        self._turns = Limiter(total, each or total)
+
+    async def run(self, function: Callable[[], T], user: str = "") -> T:
+        """A thread cannot be stopped, so it keeps its turn after its caller is cancelled."""
+        await self._turns.enter(user)
+        running = in_daemon_thread(function)
+        running.add_done_callback(lambda _: self._turns.leave(user))
+        return await asyncio.shield(running)
 
 
 def in_daemon_thread(function: Callable[[], T]) -> asyncio.Future[T]:

@@ -7,13 +7,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from mcp_typeahead.index.build.dictionary_writer import KeyWriters
+from mcp_typeahead.index.storage.cache import Cache
+from mcp_typeahead.index.storage.dictionary import Dictionaries, Dictionary, as_bitmap, union_of
+from mcp_typeahead.index.storage.layout import NO_ROWS, RowSet
+from mcp_typeahead.index.storage.repeats import Numbers
 from mcp_typeahead.matching.fold import successor
-
-from ..cache import Cache
-from ..dictionary import Dictionaries, Dictionary, as_bitmap, union_of
-from ..dictionary_writer import KeyWriters
-from ..layout import NO_ROWS, RowSet
-from ..repeats import Numbers
 
 
 class _Entries:

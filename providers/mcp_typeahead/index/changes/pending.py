@@ -9,15 +9,15 @@ from pyroaring import BitMap
 
 from mcp_typeahead.completion.answer import Item, as_item
 from mcp_typeahead.completion.query import Query
+from mcp_typeahead.index.build.row_keys import MAX_TEXT_LENGTH, RowKeys
+from mcp_typeahead.index.build.row_sorter import RowEncoder, decoded, key_prefix
+from mcp_typeahead.index.search.view import View
+from mcp_typeahead.index.storage.cache import Cache
+from mcp_typeahead.index.storage.dictionary import as_bitmap, union_of
+from mcp_typeahead.index.storage.layout import KEYS, NO_ROWS, RowSet
+from mcp_typeahead.index.storage.repeats import Numbers, Repeats
 from mcp_typeahead.rows.row import Rank, Row
 
-from ..cache import Cache
-from ..dictionary import as_bitmap, union_of
-from ..layout import KEYS, NO_ROWS, RowSet
-from ..repeats import Numbers, Repeats
-from ..row_keys import MAX_TEXT_LENGTH, RowKeys
-from ..row_sorter import RowEncoder, decoded, key_prefix
-from ..view import View
 from .dictionaries import LayeredDictionaries, MemoryDictionaries, MemoryWriters
 from .places import Order, Places
 

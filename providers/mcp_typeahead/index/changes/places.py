@@ -8,14 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mcp_typeahead.completion.answer import as_item
+from mcp_typeahead.index.build.row_sorter import RowEncoder
+from mcp_typeahead.index.search.ranking import lowest_rows
+from mcp_typeahead.index.search.view import View
+from mcp_typeahead.index.storage.layout import RowSet
+from mcp_typeahead.index.storage.repeats import Numbers, numbers_in
+from mcp_typeahead.index.storage.row_table import read_rank
 from mcp_typeahead.rows.row import Rank
-
-from ..layout import RowSet
-from ..ranking import lowest_rows
-from ..repeats import Numbers, numbers_in
-from ..row_sorter import RowEncoder
-from ..row_table import read_rank
-from ..view import View
 
 _KINDS_IN_ORDER = {type(None): 0, bool: 1, int: 1, float: 1, str: 2, bytes: 3}  # as SQLite's
 

@@ -5,11 +5,11 @@ import time
 from collections.abc import Callable
 
 from mcp_typeahead.completion.errors import SourceFailure
+from mcp_typeahead.index.storage.blocks import Damaged
 from mcp_typeahead.observability.throttle import ErrorLogThrottle
 from mcp_typeahead.observability.unexpected import log_unexpected
 from mcp_typeahead.rows.row import ChangeReader
 
-from ..blocks import Damaged
 from ..reader import Index
 from .follower import Follower
 

@@ -17,7 +17,7 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mcp_typeahead.server.context import SHOWS_APPS, Context
-from mcp_typeahead.server.list_changes import ListChanges
+from mcp_typeahead.server.dispatch.list_changes import ListChanges
 from mcp_typeahead.server.wire import (
     is_modern,
     list_changed,

@@ -15,7 +15,7 @@ from mcp_typeahead.project.project import Project
 from mcp_typeahead.project.reloading import ReloadingProject
 from mcp_typeahead.rows.database import DatabaseRows
 from mcp_typeahead.rows.index_only import IndexOnlyRows
-from mcp_typeahead.sql.dialects.base import Session, Statement
+from mcp_typeahead.sql.live.dialect import Session, Statement
 
 # Anyone may ask, so the databases are asked no more often than this.
 PAUSE = 5.0

@@ -1,0 +1,1 @@
+"""`advise`: the database indexes that our queries need."""

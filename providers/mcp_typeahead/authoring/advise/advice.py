@@ -1,0 +1,208 @@
+"""`advise`: the database indexes that our queries need. We never create them."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from mcp_typeahead.authoring.naming import words
+from mcp_typeahead.authoring.row_counts import count_rows
+from mcp_typeahead.completion.errors import SourceFailure
+from mcp_typeahead.config.definitions import Config, SourceDefinition
+from mcp_typeahead.config.mistakes import ConfigError, KeyPath
+from mcp_typeahead.matching.tiers import Match
+from mcp_typeahead.rows.database import DatabaseRows
+from mcp_typeahead.sql.live.dialect import Statement
+from mcp_typeahead.sql.live.pool import Database
+from mcp_typeahead.sql.live.relation import Relation
+from mcp_typeahead.sql.live.statements import Statements
+
+from .wanted_indexes import (
+    WantedIndex,
+    can_index_texts,
+    for_joins,
+    for_keystrokes,
+    for_parent_columns,
+    for_polls,
+    for_values,
+)
+
+SMALL_TABLE_ROWS = 2000
+_KEYS_WITHOUT_EFFECT = ("description", "timeout", "count_timeout", "cache")
+
+
+@dataclass(frozen=True)
+class Change:
+    purpose: str
+    create: tuple[str, ...]
+    drop: str
+
+
+@dataclass
+class Advice:
+    """For one database."""
+
+    database: str
+    changes: dict[str, Change] = field(default_factory=dict)  # by the index's name
+    afterwards: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+
+
+def needs_key(config: Config, only: str | None, path: KeyPath) -> bool:
+    """Whether the advice depends on this key. `only` is the one database to advise on."""
+    confirmed = _confirmed_sources(config)
+    live = [
+        source
+        for source in config.sources.values()
+        if (source.spec.table or source.spec.query)
+        if not source.spec.index or source.spec.index.changed or source.name in confirmed
+        if only is None or source.spec.database in (None, only)
+    ]
+    match path:
+        case ("databases", name, *_):
+            return any(source.spec.database in (None, name) for source in live)
+        case ("sources", name, key, *_):
+            return key not in _KEYS_WITHOUT_EFFECT and any(source.name == name for source in live)
+    return path[0] in ("include", "packages")
+
+
+async def advise(config: Config, database_name: str) -> Advice:
+    if database_name not in config.databases:  # its URL was not needed, and is not set
+        return Advice(database_name)
+    if not (address := config.databases[database_name].address).can_be_live:
+        remark = f"{database_name} answers no keystrokes, so we have no advice for it."
+        return Advice(database_name, remarks=[remark])
+    database = Database(address)
+    adviser, inherited = _Adviser(database, database_name), _inherited_sources(config)
+    try:
+        for source in config.sources.values():
+            if source.outline.database != database_name:
+                continue
+            try:
+                if source.outline.is_live or source.name in inherited:
+                    await adviser.advise_on(source, source.name in inherited)
+                if source.spec.index:
+                    await adviser.advise_on_indexed(
+                        source, source.name in _confirmed_sources(config)
+                    )
+            except SourceFailure as failure:
+                raise ConfigError([source.mistake_for(failure)]) from None
+    finally:
+        await database.close()
+    return adviser.advice
+
+
+def _confirmed_sources(config: Config) -> set[str]:
+    """Those with a strict argument, whose values the database is asked for even under `index`."""
+    return {
+        argument.source.name
+        for ref in (definition.ref for definition in config.refs if not definition.ref.cycle())
+        for argument in ref.arguments.values()
+        if argument.source and (argument.strict or argument.name in ref.guarded)
+    }
+
+
+def _inherited_sources(config: Config) -> set[str]:
+    """Those that a live source reads in a subquery, even if they have an `index` of their own."""
+    return {
+        above.name
+        for ref in (definition.ref for definition in config.refs)
+        for argument in ref.arguments.values()
+        if argument.source and argument.source.is_live
+        for name in ref.inherited_by([argument.name])
+        if (above := ref.arguments[name].source) and above.database == argument.source.database
+    }
+
+
+class _Adviser:
+    def __init__(self, database: Database, name: str) -> None:
+        self.advice = Advice(name)
+        self._database = database
+        self._system = database.dialect.system
+        self._advised_starts: set[tuple[str, str]] = set()  # a table, and an index's first key
+
+    async def advise_on(self, source: SourceDefinition, is_inherited: bool) -> None:
+        statements = await self._database.run_within(
+            DatabaseRows(source, self._database).statements
+        )
+        if source.outline.is_live:
+            self._remark_on(source, statements, await self._obstacle(statements.relation))
+            await self._add(source, for_keystrokes(source, statements))
+        if is_inherited:
+            await self._add(source, for_parent_columns(statements.selection))
+        await self._add(source, for_joins(statements.selection))
+
+    async def advise_on_indexed(self, source: SourceDefinition, is_confirmed: bool) -> None:
+        rows, index = DatabaseRows(source, self._database), source.spec.index
+        if is_confirmed:
+            await self._add(source, [for_values(await self._database.run_within(rows.statements))])
+        if index and index.changed:
+            wanted = for_polls(await self._database.run_within(rows.change_statements))
+            if obstacle := await self._obstacle(wanted.table, is_polled=True):
+                self.advice.remarks.append(f"{source.name} {obstacle}")
+            await self._add(source, [wanted])
+
+    async def _obstacle(self, table: Relation, is_polled: bool = False) -> str | None:
+        """Why the table gets no index."""
+        kinds = table.table and await self._database.fetch(
+            Statement(self._system.table, table.names)
+        )
+        if not kinds or not kinds[0][1]:
+            if is_polled:
+                return "is polled by its `changed` column; index that in the tables below it."
+            return (
+                "reads a query, a view or a partitioned table. `typeahead explain` "
+                "shows its plan; if that is slow, add `index: true`."
+            )
+        if (
+            await count_rows(self._database, table.table or "", SMALL_TABLE_ROWS)
+            <= SMALL_TABLE_ROWS
+        ):
+            return f"needs none on its table, with {SMALL_TABLE_ROWS:,} rows or fewer."
+        return None
+
+    def _remark_on(
+        self, source: SourceDefinition, statements: Statements, obstacle: str | None
+    ) -> None:
+        spec = source.spec
+        if obstacle:
+            remark = obstacle
+        elif not can_index_texts(statements) or spec.match is not Match.PREFIX:
+            remark = "will still read each row under its parents to match text; `index: true` avoids that."
+        elif (spec.title or spec.search) and not spec.unique:
+            remark = "still reads all rows of a value, unless it is `unique`."
+        else:
+            return
+        self.advice.remarks.append(f"{source.name} {remark}")
+
+    async def _add(self, source: SourceDefinition, indexes: Iterable[WantedIndex]) -> None:
+        for wanted in indexes:
+            if not await self._obstacle(wanted.table):
+                await self._add_if_missing(source, wanted)
+
+    async def _add_if_missing(self, source: SourceDefinition, wanted: WantedIndex) -> None:
+        system, quote, names = self._system, self._database.dialect.quote, wanted.table.names
+        schema_name = (await self._database.fetch(Statement(system.table, names)))[0][0]
+        schema = f"{quote(schema_name)}." if schema_name else ""
+        table = schema + quote(names["table"])
+        covered = f" INCLUDE ({', '.join(wanted.covered)})" if wanted.covered else ""
+        definition = f"ON {table} ({', '.join(wanted.keys)}){covered}"
+        stem = re.sub("[^a-z0-9_]", "", words(names["table"]))[:40]
+        index = f"typeahead_{stem}_{hashlib.sha256(definition.encode()).hexdigest()[:8]}"
+        existing = await self._database.fetch(Statement(system.indexes, names))
+        if (wanted.first_column and (table, wanted.keys[0]) in self._advised_starts) or any(
+            valid and (found == index or (first and first == wanted.first_column))
+            for found, valid, first in existing
+        ):
+            return
+        self._advised_starts.add((table, wanted.keys[0]))
+        create = system.create_index.format(f"{index} {definition}")
+        drop = system.drop_index.format(schema + index, bare=index, table=table)
+        is_left_invalid = any(found == index for found, _, _ in existing)  # by a build that failed
+        self.advice.changes[index] = Change(
+            f"{source.name}: {wanted.purpose}",
+            (drop, create) if is_left_invalid else (create,),
+            drop,
+        )
+        if system.analyze and system.analyze.format(table) not in self.advice.afterwards:
+            self.advice.afterwards.append(system.analyze.format(table))

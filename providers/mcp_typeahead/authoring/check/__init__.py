@@ -1,0 +1,1 @@
+"""`check`: finds a file's faults before its users do."""

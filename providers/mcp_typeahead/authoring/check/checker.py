@@ -1,0 +1,254 @@
+"""`check`: runs everything that a user's typing would, and says what went wrong and where."""
+
+import os
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from mcp_typeahead.completion.caller import Caller
+from mcp_typeahead.completion.errors import RequestError, SourceFailure, Timeout
+from mcp_typeahead.completion.query import Parents, Query
+from mcp_typeahead.config.definitions import Config, DatabaseDefinition, SourceDefinition
+from mcp_typeahead.config.guard_rules import sources_of_tenant_keys
+from mcp_typeahead.config.mistakes import ConfigError, Mistake
+from mcp_typeahead.index.store import FileStore
+from mcp_typeahead.matching.fold import fold
+from mcp_typeahead.project.content import ContentReader
+from mcp_typeahead.project.project import Project
+from mcp_typeahead.project.source_factory import OpenSource, index_folder
+from mcp_typeahead.rows.database import DatabaseRows
+from mcp_typeahead.rows.index_only import IndexOnlyRows
+from mcp_typeahead.sql.databases import OpenDatabase
+from mcp_typeahead.sql.live.dialect import Cells, Statement
+from mcp_typeahead.sql.live.pool import COMMAND_TIMEOUT, Database
+
+from .changed_column import change_warnings
+from .index_only_check import read_rows
+from .lint import file_warnings, template_errors
+from .orphans import orphan_warnings
+from .remedies import HOW_TO_SPEED_UP, with_remedy
+from .samples import sample_parents
+
+SLOW_KEYSTROKE = 0.1
+_HARD_TO_FOLD = "Łódź-İß Ägypten ΟΔΟΣ Москва ﬁ’"
+
+
+@dataclass
+class Findings:
+    errors: list[Mistake] = field(default_factory=list)
+    warnings: list[Mistake] = field(default_factory=list)
+
+
+async def check(config: Config, caller: Caller) -> Findings:
+    async with Project(config, builds_indexes=False, lenient=True) as project:
+        findings = await _Checker(project, caller).run()
+    return Findings(sorted(set(findings.errors)), sorted(set(findings.warnings)))
+
+
+class _Checker:
+    def __init__(self, project: Project, caller: Caller) -> None:
+        self._project = project
+        self._caller = caller
+        self._errors = [*project.mistakes, *template_errors(project.config)]
+        self._warnings = list(file_warnings(project.config))
+        self._guarding = set(sources_of_tenant_keys(project.config))
+
+    async def run(self) -> Findings:
+        config = self._project.config
+        self._check_public_key()
+        self._check_index_folder()
+        usable = {
+            name for name, database in config.databases.items() if await self._is_usable(database)
+        }
+        for name, opened in self._project.sources.items():
+            definition = config.sources[name]
+            database = self._project.database_of(definition)
+            if config.has_mistake_at(definition.origin, "query", "where"):
+                continue
+            if name in self._guarding and not all(p.column for p in definition.outline.parents):
+                problem = "only `unique` keeps callers apart, and its rows cannot all be read to verify it"
+                self._warn(definition, f"{problem}; make sure with a constraint", "unique")
+            try:
+                if definition.database is None:
+                    await self._check_source(definition, opened)
+                elif definition.database.name not in usable:
+                    continue
+                elif isinstance(opened.rows, IndexOnlyRows):
+                    await self._check_index_only_source(opened.rows)
+                elif isinstance(opened.rows, DatabaseRows):
+                    await self._check_sql_source(opened.rows)
+                if opened.rows:
+                    self._warnings += await orphan_warnings(self._project, definition)
+            except SourceFailure as failure:
+                self._errors.append(definition.mistake_for(await with_remedy(failure, database)))
+        for reader in self._project.contents.values():
+            content = reader.definition
+            is_sound = not config.has_mistake_at(content.origin, "query")
+            if is_sound and content.database and content.database.name in usable:
+                await self._check_query(reader, self._project.databases[content.database.name])
+        return Findings(self._errors, self._warnings)
+
+    def _check_public_key(self) -> None:
+        config = self._project.config
+        if config.server.auth and config.server.auth.public_key:
+            from mcp_typeahead.server.http.tokens import JwtVerifier  # the SDK is slow to import
+
+            try:
+                JwtVerifier(config.server.auth, config.origin)
+            except ConfigError as error:
+                self._errors += error.mistakes
+
+    def _check_index_folder(self) -> None:
+        config = self._project.config
+        stores = [o.refresher.store for o in self._project.sources.values() if o.refresher]
+        is_needed = any(isinstance(store, FileStore) for store in stores)
+        folder = index_folder(config)
+        existing = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+        if not existing.is_dir():
+            problem = f"{existing} is not a folder"
+        elif is_needed and not os.access(existing, os.W_OK | os.X_OK):
+            problem = f"this user cannot write in {existing}"
+        else:
+            return
+        if is_needed or config.server.index_dir:
+            message = f"no index can be built, since {problem}; set `server.index_dir` to a folder"
+            found = self._errors if is_needed and not existing.is_dir() else self._warnings
+            found.append(config.origin.at("server", "index_dir").mistake(message))
+
+    async def _is_usable(self, definition: DatabaseDefinition) -> bool:
+        database, subject = (
+            self._project.databases[definition.name],
+            f'database "{definition.name}"',
+        )
+        if not isinstance(database, Database):
+            if database.address.dialect == "other":
+                advice = "we never commit, but cannot make its sessions read-only; use a read-only account"
+                self._warnings.append(definition.origin.mistake(f"{subject}: {advice}"))
+            return True
+        try:
+            can_write = await database.fetch(Statement(database.dialect.system.writable_table))
+        except SourceFailure as failure:
+            self._errors.append(definition.origin.mistake(f"{subject}: {failure.in_full()}"))
+            return False
+        if can_write:
+            advice = "we only ever read, so connect with a role that has SELECT alone"
+            self._warnings.append(
+                definition.origin.mistake(f"{subject}: the role can write; {advice}")
+            )
+        folded = database.dialect.fold(database.dialect.text(":text"))
+        try:
+            [(found,)] = await database.fetch(
+                Statement(f"SELECT {folded}", {"text": _HARD_TO_FOLD})
+            )
+            if found != fold(_HARD_TO_FOLD):
+                raise SourceFailure("it gives other letters")
+        except SourceFailure as failure:
+            needs = (
+                "live sources need PostgreSQL 13 with ICU and UTF8, MySQL 8.0.17 or MariaDB 10.6, "
+                "or later ones; else add `index: true`"
+            )
+            sources = self._project.config.sources.values()
+            if any(source.database is definition and not source.spec.index for source in sources):
+                problem = f"{subject} cannot fold accents ({failure.in_full()}); {needs}"
+                self._errors.append(definition.origin.mistake(problem))
+                return False
+        return True
+
+    async def _check_source(self, definition: SourceDefinition, opened: OpenSource) -> None:
+        await opened.source.ready()
+        index = opened.refresher.index if opened.refresher else None
+        if index is None:
+            parents = await sample_parents(self._project, definition.outline, self._caller)
+            await self._type_into(definition, [parents])
+        elif not index.row_count:
+            self._warn(definition, "it has no rows")
+        elif definition.spec.unique and not definition.spec.levels:
+            self._report_repeat(definition, index.repeated_value())
+
+    async def _check_sql_source(self, rows: DatabaseRows) -> None:
+        definition, database = rows.definition, rows.database
+        sampled = await sample_parents(self._project, definition.outline, self._caller)
+        statements = await database.run_within(rows.statements)
+        placeholders = [parent.name for parent in definition.outline.parents if not parent.column]
+        bound = {name: sampled[name] for name in placeholders if name in sampled}
+
+        async def first_row(statement: Statement) -> Cells | None:
+            return next(iter(await database.fetch(statement)), None)
+
+        try:
+            every_row = statements.every_row(bound)
+            row = await first_row(every_row._replace(sql=f"{every_row.sql} LIMIT 1"))
+            if row is None and not placeholders:
+                self._warn(definition, "it has no rows; check its condition, and row security")
+            if definition.spec.unique and (
+                repeated := await first_row(statements.repeated_value(bound))
+            ):
+                self._report_repeat(definition, repeated[0])
+        except Timeout:
+            row = None
+            self._warn(definition, f"its rows could not be checked within {COMMAND_TIMEOUT:g} s")
+        if definition.spec.index and definition.spec.index.changed:
+            self._warnings += [definition.mistake_for(w) async for w in change_warnings(rows)]
+        if definition.spec.index is None:
+            cells = zip(list(statements.columns.parents)[::-1], reversed(row or ()), strict=False)
+            every = {name: (cell,) for name, cell in cells if cell} | bound
+            needed = {p.name for p in definition.outline.parents if not p.optional}
+            fewest = {name: members for name, members in every.items() if name in needed}
+            await self._type_into(definition, [fewest] if fewest == every else [fewest, every])
+
+    async def _check_index_only_source(self, rows: IndexOnlyRows) -> None:
+        definition, found = rows.definition, await read_rows(rows)
+        self._report_repeat(definition, found.repeated_value)
+        self._warnings += [definition.mistake_for(found.warning)] if found.warning else []
+        if not found.is_whole:
+            self._warn(definition, f"its rows could not be checked within {COMMAND_TIMEOUT:g} s")
+        elif not found.count:
+            self._warn(definition, "it has no rows; check its condition")
+
+    async def _type_into(self, definition: SourceDefinition, settings: Iterable[Parents]) -> None:
+        slowest = 0.0
+        for parents in settings:
+            if definition.spec.handler and not all(
+                p.optional or p.name in parents for p in definition.outline.parents
+            ):
+                continue  # it would never be called without them
+            text = ""
+            for _ in range(2):  # nothing typed, then the first letter of the first value
+                started = time.monotonic()
+                query = Query(text, parents, started + definition.spec.timeout, caller=self._caller)
+                try:
+                    answer = await self._project.catalog.sources[definition.name].answer(query)
+                except RequestError:
+                    break
+                slowest = max(slowest, time.monotonic() - started)
+                text = answer.items[0].value[0] if answer.items else "a"
+        if slowest > SLOW_KEYSTROKE:
+            how = (
+                HOW_TO_SPEED_UP
+                if definition.database
+                else "do less for each request, or use a loader"
+            )
+            self._warn(definition, f"a keystroke took {slowest * 1000:.0f} ms; {how}")
+
+    async def _check_query(self, reader: ContentReader, database: OpenDatabase) -> None:
+        content = reader.definition
+        try:
+            assert reader.query
+            await reader.query.records({}, content.spec.max_rows, content.spec.timeout)
+        except SourceFailure as failure:
+            self._errors.append(content.mistake_for(await with_remedy(failure, database)))
+
+    def _report_repeat(self, definition: SourceDefinition, value: str | None) -> None:
+        if value is None:
+            return
+        if definition.name in self._guarding:
+            problem = (
+                f'"{value}" repeats, so callers could see each other\'s rows below it; '
+                "suggest a key, or give what depends on it a claim_ parent too"
+            )
+            self._errors.append(definition.mistake_for(SourceFailure(problem, key=("unique",))))
+        else:
+            self._warn(definition, f'"{value}" repeats; remove `unique`', "unique")
+
+    def _warn(self, definition: SourceDefinition, problem: str, *key: str) -> None:
+        self._warnings.append(definition.mistake_for(SourceFailure(problem, key=key)))

@@ -1,0 +1,1 @@
+"""Writes an index from a source's rows."""

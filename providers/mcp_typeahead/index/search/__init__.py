@@ -1,0 +1,1 @@
+"""Finds the rows for typed text in an open index."""

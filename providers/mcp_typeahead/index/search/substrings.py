@@ -1,0 +1,79 @@
+"""Finds text inside other texts.
+
+Every character of the texts has a position, counted through all rows, and each run of three
+characters leads to its positions. Typed text occurs wherever its own runs lie at the right
+distances from each other, so no row has to be read to be sure.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from mcp_typeahead.completion.errors import SourceFailure
+from mcp_typeahead.index.build.dictionary_writer import KeyWriters
+from mcp_typeahead.index.storage.dictionary import Dictionaries, as_bitmap, union_of
+from mcp_typeahead.index.storage.layout import END, NO_ROWS, RowSet
+from mcp_typeahead.index.storage.repeats import Numbers, numbers_in
+
+from .ranking import Ranking
+
+GRAM_LENGTH = 3
+MAX_CHARACTERS = 4_000_000_000  # positions have 32 bits
+_WORD_STARTS = END  # a key that is no run of characters
+
+
+class SubstringWriter:
+    def __init__(self, writers: KeyWriters, group: str) -> None:
+        self._first_row = writers.first_row
+        self._positions = writers.new(f"{group} positions", by_prefix=False)
+        self._row_starts = writers.new_numbers(f"{group} starts")
+        self._next = 0
+
+    def add(self, number: int, folded: str, word_starts: Iterable[int] = ()) -> None:
+        start, positions = self._next, self._positions
+        self._next += len(folded) + 1  # with a gap, so that no match spans two texts
+        if self._next > MAX_CHARACTERS:
+            raise SourceFailure(f"more than {MAX_CHARACTERS:,} characters to match; use `smart`")
+        self._row_starts.extend([start] * (number - self._first_row + 1 - len(self._row_starts)))
+        for at in range(len(folded) - GRAM_LENGTH + 1):
+            positions[folded[at : at + GRAM_LENGTH]].append(start + at)
+        for at in word_starts:
+            positions[_WORD_STARTS].append(start + at)
+
+
+class Substrings:
+    def __init__(self, dictionaries: Dictionaries, group: str) -> None:
+        self._dictionaries = dictionaries
+        self._group = group
+
+    async def rows_with(self, text: str, ranking: Ranking, at_word_start: bool = False) -> RowSet:
+        """The text is longer than one run."""
+        layers = self._dictionaries.layers  # each counts its positions from 0
+        return union_of(
+            [await self._rows_in(each, text, ranking, at_word_start) for each in layers]
+        )
+
+    async def _rows_in(
+        self, layer: Dictionaries, text: str, ranking: Ranking, at_word_start: bool
+    ) -> RowSet:
+        positions = layer[f"{self._group} positions"]
+        last = len(text) - GRAM_LENGTH
+        keys = [(at, text[at : at + GRAM_LENGTH]) for at in (*range(0, last, GRAM_LENGTH), last)]
+        found: RowSet | None = None  # where the run at `offset` may be
+        offset = 0
+        for at, key in keys + [(0, _WORD_STARTS)] * at_word_start:
+            await ranking.pause()
+            others = positions.equal_to(key)
+            if found is None:
+                found = others
+            elif len(found) <= len(others):  # shifting copies, so shift the smaller set
+                found, offset = found.shift(at - offset) & others, at
+            else:
+                found = found & others.shift(offset - at)
+            if not found:
+                break
+        if not found:
+            return NO_ROWS
+        row_starts: Numbers = layer.numbers(f"{self._group} starts")
+        rows = row_starts.searchsorted(numbers_in(found), "right") + (layer.first_row - 1)
+        return as_bitmap(rows.astype(np.uint32).tobytes())

@@ -1,0 +1,1 @@
+"""The format of an index, and its files."""

@@ -1,0 +1,1 @@
+"""`attach`: the front end inside a Python server."""

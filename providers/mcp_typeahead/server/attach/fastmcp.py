@@ -1,0 +1,186 @@
+"""The guards once more, inside a FastMCP.
+
+A server that mounts it, and transforms such as `PromptsAsTools`, reach its components
+without passing the SDK's middleware. They do pass FastMCP's own.
+"""
+
+import logging
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import cache
+from typing import Any
+
+from fastmcp import FastMCP
+from fastmcp.server.middleware import CallNext, Middleware, MiddlewareContext
+from fastmcp.server.providers import Provider
+from fastmcp.tools.base import InputRequiredToolResult, ToolResult
+from mcp_types import CallToolResult, InputRequiredResult
+
+from mcp_typeahead.completion.caller import Caller
+from mcp_typeahead.project.reloading import ReloadingProject
+from mcp_typeahead.server.client import Client
+from mcp_typeahead.server.context import SdkClient, caller_of
+from mcp_typeahead.server.dispatch.front_end import Interceptor
+from mcp_typeahead.server.hosts.lists import LISTINGS
+from mcp_typeahead.server.hosts.proxied import ProxiedHost
+from mcp_typeahead.server.sdk_internals import fastmcp_params_changed
+from mcp_typeahead.server.wire import Json
+
+log = logging.getLogger("mcp_typeahead")
+
+_OBJECT = "fastmcp"  # the key under which FastMCP's own result travels through the dispatch
+_RESUMING = ("requestState", "inputResponses")
+# For each list, the server's method, and a component's method that gives its entry.
+_LISTS = {
+    "prompts/list": ("list_prompts", "to_mcp_prompt"),
+    "resources/list": ("list_resources", "to_mcp_resource"),
+    "resources/templates/list": ("list_resource_templates", "to_mcp_template"),
+    "tools/list": ("list_tools", "to_mcp_tool"),
+}
+
+
+def guard_components(
+    server: Any, interceptor: Interceptor, reloading: ReloadingProject, local_caller: Caller
+) -> None:
+    server.add_middleware(_Guards(server, interceptor, reloading, local_caller))
+    server.add_provider(_Lifespan(reloading))
+
+
+class _Lifespan(Provider):
+    """Provides nothing. FastMCP runs a provider's lifespan also when the server is mounted."""
+
+    def __init__(self, reloading: ReloadingProject) -> None:
+        super().__init__()
+        self._reloading = reloading
+
+    @asynccontextmanager
+    async def lifespan(self) -> AsyncIterator[None]:
+        async with self._reloading.running():
+            yield
+
+
+class _Guards(Middleware):
+    def __init__(
+        self,
+        server: FastMCP[Any],
+        interceptor: Interceptor,
+        reloading: ReloadingProject,
+        local_caller: Caller,
+    ) -> None:
+        self._server = server
+        self._interceptor = interceptor
+        self._reloading = reloading
+        self._local_caller = local_caller
+
+    async def _guard(self, context: MiddlewareContext[Any], call_next: CallNext[Any, Any]) -> Any:
+        method = context.method or ""
+        params = context.message.model_dump(by_alias=True, exclude_none=True, exclude={"meta"})
+        if self._interceptor.has_passed(method, params):
+            return await call_next(context)
+
+        async def forward(resolved: Json) -> Json:
+            changed = {key: resolved[key] for key in ("arguments", "uri") if key in resolved}
+            message = context.message.model_copy(update=changed)
+            return {_OBJECT: await call_next(context.copy(message=message))}
+
+        return (await self._interceptor.answer(self._host(context, params, forward)))[_OBJECT]
+
+    async def on_call_tool(
+        self, context: MiddlewareContext[Any], call_next: CallNext[Any, Any]
+    ) -> Any:
+        params = {"name": context.message.name, "arguments": context.message.arguments}
+        is_checked = self._interceptor.checks_tool(context.message.name)
+        if not is_checked or self._interceptor.has_passed("tools/call", params):
+            return await call_next(context)
+        if (outer := context.fastmcp_context) and _request_of(context):
+            answers = (outer.input_responses or {}).items()
+            params["requestState"] = outer.request_state
+            params["inputResponses"] = {key: _as_json(answer) for key, answer in answers}
+
+        async def forward(resolved: Json) -> Json:
+            message = context.message.model_copy(update={"arguments": resolved.get("arguments")})
+            with fastmcp_params_changed({key: resolved.get(key) for key in _RESUMING}):
+                result = await call_next(context.copy(message=message))
+            is_asking = isinstance(result, InputRequiredToolResult)
+            return _as_json(result.input_required) if is_asking else {_OBJECT: result}
+
+        result = await self._interceptor.answer(self._host(context, params, forward))
+        if result.get("resultType") == "input_required":
+            return InputRequiredToolResult(InputRequiredResult.model_validate(result))
+        return result.get(_OBJECT) or ToolResult.from_mcp_result(
+            CallToolResult.model_validate(result)
+        )
+
+    async def on_list_tools(
+        self, context: MiddlewareContext[Any], call_next: CallNext[Any, Any]
+    ) -> Any:
+        tools = list(await self._list(context, call_next))
+        for at, tool in enumerate(() if self._interceptor.has_passed("tools/list", {}) else tools):
+            entry = {"name": tool.name, "inputSchema": tool.parameters}
+            schema = (await self._interceptor.amended_tool(entry))["inputSchema"]
+            tools[at] = tool.model_copy(update={"parameters": schema})
+        return tools
+
+    async def _list(self, context: MiddlewareContext[Any], call_next: CallNext[Any, Any]) -> Any:
+        method, components = context.method or "", await call_next(context)
+        if self._interceptor.has_passed(method, {}):
+            return components
+        listing, entries = LISTINGS[method], self._entries(method, components)
+        self._interceptor.warn_of_unlisted(method, listing.entries_in({listing.entries: entries}))
+        hidden = self._interceptor.hidden_in(method, self._caller(context))
+        return [
+            c
+            for c, entry in zip(components, entries, strict=True)
+            if entry[listing.name] not in hidden
+        ]
+
+    on_get_prompt = on_read_resource = _guard
+    on_list_prompts = on_list_resources = on_list_resource_templates = _list
+
+    def _host(self, context: MiddlewareContext[Any], params: Json, forward: Any) -> ProxiedHost:
+        async def ask(method: str, _: Json) -> Json:
+            with self._interceptor.forwarding(method, {}):
+                components = await getattr(self._server, _LISTS[method][0])()
+            return {LISTINGS[method].entries: self._entries(method, components)}
+
+        async def notify(_: str) -> None:
+            """Only handshakes notify, and none comes this way."""
+
+        request = _request_of(context)
+        if request and not self._interceptor.has_seen_requests:
+            _warn_of_mounting(self._server.name)
+        return ProxiedHost(
+            context.method or "",
+            params,
+            self._caller(context),
+            SdkClient(request) if request else Client(),
+            forward,
+            ask,
+            notify,
+            AsyncExitStack(),
+            self._interceptor.lists,
+            identity=object(),  # a list in this process is cheap, so none is reused
+        )
+
+    def _caller(self, context: MiddlewareContext[Any]) -> Caller:
+        return caller_of(_request_of(context), self._local_caller, self._reloading.settings)
+
+    def _entries(self, method: str, components: Sequence[Any]) -> list[Json]:
+        return [_as_json(getattr(component, _LISTS[method][1])()) for component in components]
+
+
+def _as_json(model: Any) -> Json:
+    return dict(model.model_dump(mode="json", by_alias=True, exclude_none=True))
+
+
+def _request_of(context: MiddlewareContext[Any]) -> Any:
+    """None when Python code calls the server itself."""
+    return context.fastmcp_context and context.fastmcp_context.request_context
+
+
+@cache
+def _warn_of_mounting(name: str) -> None:
+    log.warning(
+        '"%s" is mounted, so it is guarded but gives no completions; attach to the outer server',
+        name,
+    )

@@ -1,0 +1,1 @@
+"""The one front end: which requests we answer, and how."""

@@ -1,0 +1,65 @@
+"""`--access-log`: a line for each request. It has only names that the file itself holds."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import mcp_types as types
+from mcp import MCPError
+
+from mcp_typeahead.completion.errors import RequestError
+from mcp_typeahead.completion.graph import RefKind
+from mcp_typeahead.observability.logs import ACCESS_LOG
+from mcp_typeahead.project.project import Project
+from mcp_typeahead.server.wire import RATE_LIMITED, Json
+
+_OUTCOMES = {types.INVALID_PARAMS: "refused", -32002: "refused", RATE_LIMITED: "rate_limited"}
+
+
+@contextmanager
+def access_logged(method: str, project: Project, params: Any) -> Iterator[Json]:
+    """The block may set the `outcome` of the entry that it is given. An exception sets it too."""
+    started, entry = time.perf_counter(), {"outcome": "ok"}
+    try:
+        yield entry
+    except MCPError as error:
+        entry["outcome"] = _OUTCOMES.get(error.code, "error")
+        raise
+    except BaseException as error:
+        entry["outcome"] = "cancelled" if isinstance(error, asyncio.CancelledError) else "error"
+        raise
+    finally:
+        if ACCESS_LOG.isEnabledFor(logging.INFO):
+            ms = round((time.perf_counter() - started) * 1000, 1)
+            ref, argument = _known_names(project, params)
+            fields = {"method": method, "ref": ref, "argument": argument, **entry, "ms": ms}
+            ACCESS_LOG.info("request", extra={"fields": fields})
+
+
+def _known_names(project: Project, params: Any) -> tuple[str | None, str | None]:
+    """The ref and the argument. One that the file lacks is typed text, and is left out."""
+    name: object = None
+    argument: object = None
+    kinds = list(RefKind)
+    match params:
+        case types.CompleteRequestParams(ref=types.PromptReference(name=name)):
+            kinds, argument = [RefKind.PROMPT], params.argument.name
+        case types.CompleteRequestParams(ref=types.ResourceTemplateReference(uri=name)):
+            kinds, argument = [RefKind.RESOURCE], params.argument.name
+        case types.GetPromptRequestParams(name=name):
+            kinds = [RefKind.PROMPT]
+        case types.ReadResourceRequestParams(uri=uri):
+            with suppress(RequestError):
+                for resource, _ in project.resources_matching(uri):
+                    return resource.ref.name, None
+        case _ if params and (tool := project.catalog.refs.get((RefKind.TOOL, params.name))):
+            return tool.label, None
+        case _ if isinstance(asked := getattr(params, "arguments", None), dict):  # of an added tool
+            name, argument = asked.get("ref"), asked.get("argument")
+    for ref in project.catalog.refs.values():
+        if ref.kind in kinds and ref.label == name:
+            return ref.label, next((known for known in ref.arguments if known == argument), None)
+    return None, None

@@ -1,0 +1,190 @@
+"""Answers complete, get, read and call, in the same way for `serve`, `attach` and `wrap`."""
+
+from collections.abc import Awaitable, Callable, Collection
+from dataclasses import dataclass
+from typing import Any, NamedTuple, assert_never
+
+import mcp_types as types
+from mcp import MCPError
+from pydantic import BaseModel, Field
+
+from mcp_typeahead.completion.answer import NOTHING
+from mcp_typeahead.completion.caller import Caller
+from mcp_typeahead.completion.errors import RequestError, SourceError, UnknownRefError
+from mcp_typeahead.completion.graph import Ref, RefKind
+from mcp_typeahead.project.project import Project
+from mcp_typeahead.server.client import Client
+from mcp_typeahead.server.hosts.base import Host, UriMatch, Values
+from mcp_typeahead.server.tools.checking import CallChecker
+from mcp_typeahead.server.tools.form_messages import conversation_forms
+from mcp_typeahead.server.tools.form_tool import (
+    FORM,
+    FORM_PAGE,
+    FORM_URI,
+    call_form,
+    call_from_page,
+    page_resource,
+)
+from mcp_typeahead.server.tools.lookup import LOOKUP, call_lookup
+from mcp_typeahead.server.tools.picks import InputRequired, Picks
+from mcp_typeahead.server.tools.schemas import ToolSchema
+from mcp_typeahead.server.wire import (
+    Json,
+    completion_result,
+    has_rich_values,
+    tool_error,
+    with_inline_values,
+    with_result_type,
+)
+
+from .access_log import access_logged
+
+_LEGACY_RESOURCE_NOT_FOUND = -32002
+
+
+class ToolCall(BaseModel):
+    name: str
+    arguments: Any = None  # bad ones are reported in a result, which a model can read
+    request_state: Any = Field(default=None, alias="requestState")
+    input_responses: Any = Field(default=None, alias="inputResponses")
+
+
+@dataclass
+class Dispatcher:
+    """Handles one request."""
+
+    project: Project
+    host: Host
+    caller: Caller
+    client: Client
+    added_tools: Collection[str] = ()  # the names of those that the `server` keys ask for
+    _outcome_of_error: str = "error"  # for the access log
+
+    async def answer(self, method: str, params: BaseModel) -> Json:
+        """`params` is of the type that `METHODS` names. Raises `MCPError`."""
+        with access_logged(method, self.project, params) as entry, self.project.in_use():
+            try:
+                result = await METHODS[method].handler(self, params)
+            except RequestError as error:
+                raise MCPError(types.INVALID_PARAMS, str(error)) from None
+            except SourceError as error:
+                raise MCPError(types.INTERNAL_ERROR, str(error)) from None
+            if result.get("isError"):
+                entry["outcome"] = self._outcome_of_error
+            return result
+
+    async def complete(self, params: types.CompleteRequestParams) -> Json:
+        match params.ref.type:
+            case "ref/prompt":
+                kind, name = RefKind.PROMPT, params.ref.name
+            case "ref/resource":
+                kind, name = RefKind.RESOURCE, params.ref.uri
+            case _:
+                assert_never(params.ref)
+        catalog, asked, answer = self.project.catalog, params.argument, NOTHING
+        from_host = await self.host.complete(catalog.refs.get((kind, name)), asked.name)
+        if from_host is not None:
+            return from_host
+        unknown_ref = self.project.config.server.unknown_ref
+        if ref := catalog.find_to_complete(name, self.caller, unknown_ref, kind):
+            typed = (params.context and params.context.arguments) or {}
+            answer = await catalog.complete(ref, asked.name, asked.value, typed, self.caller)
+        result = with_result_type(completion_result(answer), self.client.is_modern)
+        is_inline = has_rich_values(result) and self.client.wants_inline_values
+        return with_inline_values(result) if is_inline else result
+
+    async def get_prompt(self, params: types.GetPromptRequestParams) -> Json:
+        ref = self.project.catalog.refs.get((RefKind.PROMPT, params.name))
+        resolved = ref and await self._resolve(ref, params.arguments or {})
+        return await self.host.render_prompt(params.name, resolved or {})
+
+    async def read_resource(self, params: types.ReadResourceRequestParams) -> Json:
+        uri = params.uri
+        if uri == FORM_URI and FORM in self.added_tools:
+            return page_resource(self.client)
+        try:
+            for resource, typed in self.project.resources_matching(uri):
+                if (resolved := await self._resolve(resource.ref, typed)) is not None:
+                    return await self.host.read_resource(uri, UriMatch(resource, typed, resolved))
+            return await self.host.read_resource(uri, None)
+        except UnknownRefError as error:
+            code = types.INVALID_PARAMS if self.client.is_modern else _LEGACY_RESOURCE_NOT_FOUND
+            raise MCPError(code, str(error), {"uri": uri}) from None
+
+    async def call_tool(self, params: ToolCall) -> Json:
+        catalog, name = self.project.catalog, params.name
+        if ref := catalog.refs.get((RefKind.TOOL, name)):
+            result = await self._call_checked(ref, params)
+        elif name in self.added_tools and not await self.host.has_tool(name):
+            result = await self._call_added(name, params.arguments)
+        else:
+            return await self.host.call_other_tool(name)
+        return with_result_type(result, self.client.is_modern)
+
+    async def _call_added(self, name: str, sent: Any) -> Json:
+        if name == LOOKUP:
+            refs = await self.host.listed(self.project.catalog.visible(self.caller))
+            return await call_lookup(self.project.catalog, refs, sent, self.caller)
+        service = await conversation_forms(self.project, self.host, self.caller)
+        if name == FORM_PAGE:
+            return await call_from_page(service, sent)
+        return await call_form(service, sent, self.client)
+
+    async def _call_checked(self, ref: Ref, params: ToolCall) -> Json:
+        schema = await self.host.input_schema(ref) if ref.exists_for(self.caller) else None
+        if schema is None and (ref.scopes or ref.guarded):
+            raise UnknownRefError(f'unknown tool "{ref.name}"')
+        picks = Picks(
+            self.client if schema else Client(), params.request_state, params.input_responses
+        )
+        checker = CallChecker(
+            self.project.catalog,
+            ref,
+            ToolSchema(schema),
+            self.caller,
+            picks,
+            LOOKUP in self.added_tools,
+            self.host.is_ours,
+        )
+        try:
+            if not isinstance(params.arguments, dict | None):
+                raise RequestError("the arguments must be an object")
+            call = await checker.check(params.arguments or {})
+            self.host.check_guards(ref, call.values)
+            return picks.carried_in(await self.host.run_tool(ref, call, picks.for_host))
+        except InputRequired as asking:
+            return asking.result
+        except (RequestError, SourceError) as error:
+            if schema is None:  # a host may run a tool that it hides, but no value may be named
+                raise UnknownRefError(f'unknown tool "{ref.name}"') from None
+            if isinstance(error, SourceError):
+                return tool_error(f'"{ref.name}" was not run: {error}. The arguments may be right.')
+            self._outcome_of_error = "refused"
+            return tool_error(f'"{ref.name}" was not run: {error}')
+
+    async def _resolve(self, ref: Ref, typed: Values) -> Values | None:
+        """None if the ref is not offered to this caller."""
+        resolved = None
+        if ref.exists_for(self.caller) and await self.host.listed([ref]):
+            resolved = await self.project.catalog.resolve(ref, typed, self.caller)
+        elif not (ref.scopes or ref.guarded) and any(a.strict for a in ref.arguments.values()):
+            # A host may serve what it does not list. If it hides the ref, no value may be named.
+            try:
+                resolved = await self.project.catalog.resolve(ref, typed, self.caller)
+            except RequestError:
+                raise UnknownRefError(f"{ref.kind} not found") from None
+        self.host.check_guards(ref, resolved)
+        return resolved
+
+
+class Method(NamedTuple):
+    params: type[BaseModel]
+    handler: Callable[[Dispatcher, Any], Awaitable[Json]]
+
+
+METHODS = {
+    "completion/complete": Method(types.CompleteRequestParams, Dispatcher.complete),
+    "prompts/get": Method(types.GetPromptRequestParams, Dispatcher.get_prompt),
+    "resources/read": Method(types.ReadResourceRequestParams, Dispatcher.read_resource),
+    "tools/call": Method(ToolCall, Dispatcher.call_tool),
+}

@@ -1,0 +1,1 @@
+"""The server behind the front end: our own, or one that someone else wrote."""

@@ -1,0 +1,49 @@
+"""What the dispatch needs of the server that owns the prompts, resources and tools."""
+
+from typing import NamedTuple, Protocol
+
+from mcp_typeahead.completion.graph import Ref
+from mcp_typeahead.config.definitions import ResourceDefinition
+from mcp_typeahead.server.tools.checking import CheckedCall
+from mcp_typeahead.server.wire import Json
+
+Values = dict[str, str]
+
+
+class UriMatch(NamedTuple):
+    resource: ResourceDefinition
+    typed: Values
+    resolved: Values
+
+
+class Host(Protocol):
+    """The server that owns the prompts, resources and tools, as one request sees it."""
+
+    is_ours: bool
+
+    async def listed(self, refs: list[Ref]) -> list[Ref]:
+        """Those of our refs that the host offers to this caller."""
+
+    async def entry(self, ref: Ref) -> Json:
+        """How another server lists the ref. Empty for our own."""
+
+    async def has_tool(self, name: str) -> bool: ...
+
+    def check_guards(self, ref: Ref, resolved: Values | None) -> None:
+        """Raise if the request must not reach the host. None means the ref is not offered."""
+
+    async def complete(self, ref: Ref | None, argument: str) -> Json | None:
+        """None leaves the answer to our sources."""
+
+    async def render_prompt(self, name: str, resolved: Values) -> Json: ...
+
+    async def read_resource(self, uri: str, match: UriMatch | None) -> Json: ...
+
+    async def input_schema(self, ref: Ref) -> Json | None:
+        """None if the tool is not offered to this caller."""
+
+    async def run_tool(self, ref: Ref, call: CheckedCall, resuming: Json) -> Json:
+        """`resuming` has the host's own `requestState` and `inputResponses`, or None for each."""
+
+    async def call_other_tool(self, name: str) -> Json:
+        """One that the file does not name."""

@@ -1,0 +1,62 @@
+"""The host under `serve`: prompts, resources and tools come from the file's templates and queries."""
+
+from dataclasses import dataclass
+
+from mcp_typeahead.completion.caller import Caller
+from mcp_typeahead.completion.errors import UnknownRefError
+from mcp_typeahead.completion.graph import Ref, RefKind
+from mcp_typeahead.project.project import Project
+from mcp_typeahead.server.tools.checking import CheckedCall
+from mcp_typeahead.server.tools.listing import own_schema
+from mcp_typeahead.server.wire import Json
+
+from .base import UriMatch, Values
+
+
+@dataclass
+class BuiltinHost:
+    project: Project
+    caller: Caller
+    is_ours = True
+
+    async def listed(self, refs: list[Ref]) -> list[Ref]:
+        return refs
+
+    async def entry(self, ref: Ref) -> Json:
+        return {}
+
+    async def has_tool(self, name: str) -> bool:
+        return name in self.project.config.tools
+
+    def check_guards(self, ref: Ref, resolved: Values | None) -> None:
+        """Nothing to check: this host reads no rows for a hidden ref or an unset guard."""
+
+    async def complete(self, ref: Ref | None, argument: str) -> None:
+        return None
+
+    async def render_prompt(self, name: str, resolved: Values) -> Json:
+        self.project.catalog.find(name, self.caller, RefKind.PROMPT)  # raises if it is hidden
+        prompt = self.project.config.prompts[name]
+        messages = [
+            {"role": role, "content": {"type": "text", "text": text}}
+            for role, text in await self.project.prompt_messages(prompt, resolved, self.caller)
+        ]
+        return {"description": prompt.spec.description, "messages": messages}
+
+    async def read_resource(self, uri: str, match: UriMatch | None) -> Json:
+        if match:
+            text = await self.project.resource_text(match.resource.ref, match.resolved, self.caller)
+            if text is not None:
+                content = {"uri": uri, "text": text, "mimeType": match.resource.mime_type}
+                return {"contents": [content]}
+        raise UnknownRefError("resource not found")
+
+    async def input_schema(self, ref: Ref) -> Json | None:
+        return own_schema(self.project.config.tools[ref.name])
+
+    async def run_tool(self, ref: Ref, call: CheckedCall, resuming: Json) -> Json:
+        text, structured = await self.project.tool_result(ref, call.values, self.caller)
+        return {"content": [{"type": "text", "text": text}], "structuredContent": structured}
+
+    async def call_other_tool(self, name: str) -> Json:
+        raise UnknownRefError(f'unknown tool "{name[:128]}"')

@@ -1,0 +1,1 @@
+"""What `serve` does around each request."""

@@ -1,1 +1,0 @@
-"""`attach` and `wrap`: completions in front of a server that someone else wrote."""

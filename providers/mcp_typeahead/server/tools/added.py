@@ -1,0 +1,28 @@
+"""The tools that `lookup_tool` and `form_tool` add. One of the host's own keeps its name."""
+
+from mcp_typeahead.completion.caller import Caller
+from mcp_typeahead.completion.catalog import Catalog
+from mcp_typeahead.config.server_model import ServerSpec
+from mcp_typeahead.server.client import Client
+from mcp_typeahead.server.hosts.base import Host
+from mcp_typeahead.server.wire import APPS, RICH_VALUES, Json
+
+from .form_tool import FORM, FORM_PAGE, form_tools
+from .lookup import LOOKUP, lookup_tool
+
+
+def added_names(settings: ServerSpec) -> list[str]:
+    return [LOOKUP] * settings.lookup_tool + [FORM, FORM_PAGE] * settings.form_tool
+
+
+def extensions(settings: ServerSpec) -> dict[str, Json]:
+    return {name: {} for name in [RICH_VALUES, *[APPS] * settings.form_tool]}
+
+
+async def added_entries(
+    settings: ServerSpec, catalog: Catalog, host: Host, caller: Caller, client: Client
+) -> list[Json]:
+    refs = await host.listed(catalog.visible(caller))
+    entries = [lookup_tool(refs)] if settings.lookup_tool else []
+    entries += form_tools(refs, client) if settings.form_tool else []
+    return [entry for entry in entries if not await host.has_tool(entry["name"])]

@@ -1,0 +1,81 @@
+"""What a form puts into the conversation: a rendered prompt, or the chosen values."""
+
+import json
+from dataclasses import replace
+from functools import partial
+
+from mcp import MCPError
+from mcp_types import INVALID_PARAMS, GetPromptResult, TextContent
+from pydantic import ValidationError
+
+from mcp_typeahead.completion.caller import Caller
+from mcp_typeahead.completion.errors import RequestError, SourceError
+from mcp_typeahead.completion.graph import Ref, RefKind
+from mcp_typeahead.completion.item_lists import with_lists
+from mcp_typeahead.form.outcomes import Part
+from mcp_typeahead.form.service import FormService
+from mcp_typeahead.project.project import Project
+from mcp_typeahead.server.hosts.base import Host, Values
+from mcp_typeahead.server.wire import Json
+
+from .arguments import as_json
+from .schemas import ToolSchema
+
+
+async def conversation_forms(project: Project, host: Host, caller: Caller) -> FormService:
+    refs = await host.listed(project.catalog.visible(caller))
+    offered = [_with_its_schema(ref, await host.entry(ref)) for ref in refs]
+    return FormService(project, caller, offered, partial(_message, project, host))
+
+
+def _with_its_schema(ref: Ref, entry: Json) -> tuple[Ref, Json]:
+    """A host's tool, with its arrays as lists, and its plain arguments listed as a prompt's are."""
+    if ref.kind is not RefKind.TOOL or not entry:
+        return ref, entry
+    schema, ours, listed = ToolSchema(entry.get("inputSchema")), dict(ref.arguments), []
+    properties = schema.root.get("properties")
+    properties = properties if isinstance(properties, dict) else {}
+    for name in dict.fromkeys([*ours, *properties]):
+        wanted, about = schema.wanted(name), properties.get(name)
+        if name in ours and "array" in wanted.types:
+            ours[name] = replace(ours[name], separator=ours[name].separator or ",")
+        if name in ours or not wanted.types & {"array", "object"}:
+            description = about.get("description") if isinstance(about, dict) else None
+            listed.append(
+                {"name": name, "required": wanted.is_required, "description": description}
+            )
+    return replace(ref, arguments=ours), {**entry, "arguments": listed}
+
+
+async def _message(project: Project, host: Host, ref: Ref, values: Values) -> list[Part]:
+    """A form never runs a tool: the model does, with whatever approval the client asks for."""
+    ours = {name: text for name, text in values.items() if name in ref.arguments}
+    host.check_guards(ref, ours)
+    if ref.kind is RefKind.PROMPT:
+        return await _prompt(host, ref, values)
+    if ref.kind is RefKind.RESOURCE:
+        uri = project.config.resources[ref.name].uri.expand(values)
+        return [Part(None, f"Use the resource {uri}")]
+    schema = ToolSchema((await host.entry(ref)).get("inputSchema"))
+    others = {
+        n: as_json(t, schema.wanted(n).types, n, t) for n, t in values.items() if n not in ours
+    }
+    arguments = json.dumps(with_lists(ref, ours) | others, ensure_ascii=False)
+    return [Part(None, f"Call the tool {ref.name} with these arguments: {arguments}")]
+
+
+async def _prompt(host: Host, ref: Ref, values: Values) -> list[Part]:
+    try:
+        messages = GetPromptResult.model_validate(
+            await host.render_prompt(ref.name, values)
+        ).messages
+    except MCPError as error:
+        raise (RequestError if error.code == INVALID_PARAMS else SourceError)(
+            error.message
+        ) from None
+    except ValidationError:
+        raise SourceError(f'the host gave no messages for "{ref.name}"') from None
+    texts = [Part(m.role, m.content.text) for m in messages if isinstance(m.content, TextContent)]
+    if len(texts) < len(messages):
+        raise RequestError(f'"{ref.name}" holds more than text, which a form cannot send')
+    return texts

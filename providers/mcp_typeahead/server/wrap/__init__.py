@@ -1,0 +1,1 @@
+"""`wrap`: the front end before a server in another process."""

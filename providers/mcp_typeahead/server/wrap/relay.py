@@ -1,0 +1,215 @@
+"""Passes JSON-RPC lines between a client and a host, unchanged unless we intercept them."""
+
+import asyncio
+import itertools
+import json
+import secrets
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+from functools import partial
+from typing import Any
+
+import mcp_types as types
+from mcp import MCPError
+
+from mcp_typeahead.completion.caller import Caller
+from mcp_typeahead.observability.unexpected import log_unexpected
+from mcp_typeahead.server.client import Client
+from mcp_typeahead.server.dispatch.front_end import LISTEN, Interceptor
+from mcp_typeahead.server.hosts.proxied import ProxiedHost
+from mcp_typeahead.server.stdio.lines import TooLong
+from mcp_typeahead.server.wire import Json, list_changed, names_rich_values, offers_rich_values
+
+Send = Callable[[bytes], Awaitable[None]]
+
+
+class Relay:
+    def __init__(
+        self,
+        interceptor: Interceptor,
+        caller: Caller,
+        to_client: Send,
+        to_host: Send,
+        tasks: asyncio.TaskGroup,
+    ) -> None:
+        self._interceptor = interceptor
+        self._caller = caller
+        self._to_client = to_client
+        self._to_host = to_host
+        self._tasks = tasks
+        self._connection = AsyncExitStack()  # never closed: the process ends with its client
+        self._own_prefix = f"typeahead-{secrets.token_hex(6)}-"
+        self._own_numbers = itertools.count()
+        self._awaited: dict[str | int, asyncio.Future[Json]] = {}
+        self._handshake: Json = {}  # of a client from before 2026
+        self._asked: dict[object, asyncio.Future[Json]] = {}  # our own questions to the client
+        self.running: dict[asyncio.Task[None], Json] = {}  # each intercepted request, by its task
+
+    async def from_client(self, line: bytes) -> None:
+        message = _parsed(line)
+        if message is None and line.lstrip().startswith((b"{", b"[")):
+            # The host's parser may take what ours does not, and so skip the guards.
+            request_id = TooLong(line[:1024], line[-1024:]).request_id
+            error = {"code": types.PARSE_ERROR, "message": "invalid JSON, or nested too deeply"}
+            await self._to_client(_line({"jsonrpc": "2.0", "id": request_id, "error": error}))
+        elif self._is_own_reply(message):
+            if (asked := self._asked.get(message["id"])) and not asked.done():
+                asked.set_result(message)
+        elif isinstance(message, list) and any(map(self._is_intercepted, message)):
+            for member in message:  # a batch
+                await self.from_client(_line(member))
+        elif self._is_intercepted(message):
+            if not _is_id(message.get("id")):
+                return  # it can get no reply, and must not reach the host unchecked
+            task = self._tasks.create_task(self._intercept(message))
+            self.running[task] = message
+            task.add_done_callback(self.running.pop)
+            await asyncio.sleep(0)  # let it start, so that the host gets requests in order
+        else:
+            if isinstance(message, dict) and message.get("method") == "notifications/cancelled":
+                self._cancel(message.get("params"))
+            await self._to_host(line)
+
+    async def from_host(self, line: bytes) -> None:
+        if b"list_changed" in line:
+            self._interceptor.lists.forget()
+        is_ours = self._own_prefix.encode() in line
+        message = _parsed(line) if self._awaited or is_ours else None
+        if isinstance(message, dict) and "method" not in message and _is_id(message.get("id")):
+            if awaited := self._awaited.pop(message["id"], None):
+                return None if awaited.done() else awaited.set_result(message)
+            if is_ours:
+                return None  # for a request that was cancelled meanwhile
+        return await self._to_client(line)
+
+    def host_has_gone(self) -> None:
+        for awaited in self._awaited.values():
+            if not awaited.done():
+                awaited.set_result({"error": {"message": "the host has ended"}})
+
+    async def finish(self, timeout: float) -> None:
+        """Wait for the intercepted requests, except subscriptions, which have no end."""
+        if pending := [task for task, sent in self.running.items() if sent["method"] != LISTEN]:
+            await asyncio.wait(pending, timeout=timeout)
+
+    def _is_intercepted(self, message: Any) -> bool:
+        if not isinstance(message, dict):
+            return False
+        method, params = str(message.get("method")), message.get("params") or {}
+        return isinstance(params, dict) and self._interceptor.intercepts(method, params)
+
+    def _is_own_reply(self, message: Any) -> bool:
+        is_reply = isinstance(message, dict) and "method" not in message
+        return is_reply and str(message.get("id")).startswith(self._own_prefix)
+
+    def _cancel(self, params: Any) -> None:
+        for task, request in self.running.items():
+            if isinstance(params, dict) and request["id"] == params.get("requestId"):
+                task.cancel()
+
+    async def _intercept(self, request: Json) -> None:
+        outcome: Json = {"error": {"code": types.INTERNAL_ERROR, "message": "Internal error"}}
+        with log_unexpected(f"answering {request['method']}"):
+            try:
+                outcome = {"result": await self._interceptor.answer(self._host_for(request))}
+            except MCPError as error:
+                outcome = {"error": error.error.model_dump(exclude_none=True)}
+        with log_unexpected("writing to the client"):
+            reply = _line({"jsonrpc": "2.0", "id": request["id"], **outcome})
+            await asyncio.shield(self._to_client(reply))  # half a line would spoil the next one
+
+    def _host_for(self, request: Json) -> ProxiedHost:
+        params = request.get("params") or {}
+        if request["method"] == "initialize":
+            self._handshake = dict(params)
+        subscription = request["id"] if request["method"] == LISTEN else None
+        return ProxiedHost(
+            request["method"],
+            params,
+            self._caller,
+            _RelayedClient(params.get("_meta"), self._handshake, self._elicit),
+            forward=partial(self._request, request["id"], request["method"]),
+            ask=lambda *asked: self._request(self._own_id(), *asked),
+            notify=lambda name: self._to_client(_line(list_changed(name, subscription))),
+            connection=self._connection,
+            lists=self._interceptor.lists,
+        )
+
+    def _own_id(self) -> str:
+        return f"{self._own_prefix}{next(self._own_numbers)}"
+
+    async def _elicit(self, params: Json) -> Json | None:
+        request = {"jsonrpc": "2.0", "id": self._own_id(), "method": "elicitation/create"}
+        asked = self._asked[request["id"]] = asyncio.get_running_loop().create_future()
+        try:
+            await self._to_client(_line({**request, "params": params}))
+            reply: Json = await asked
+            return reply.get("result")
+        finally:
+            del self._asked[request["id"]]
+
+    async def _request(self, request_id: str | int, method: str, params: Json) -> Json:
+        awaited = self._awaited[request_id] = asyncio.get_running_loop().create_future()
+        try:
+            request = {"jsonrpc": "2.0", "id": request_id, "method": method, "params": params}
+            await self._to_host(_line(request))
+            response: Json = await awaited
+        finally:
+            self._awaited.pop(request_id, None)
+        if response.get("error") is not None:
+            raise _error_in(response["error"])
+        if not isinstance(result := response.get("result") or {}, dict):
+            raise MCPError(types.INTERNAL_ERROR, f"the host's result for {method} is no object")
+        if method == "initialize":  # the host has the last word on the revision
+            self._handshake["protocolVersion"] = result.get("protocolVersion")
+        return result
+
+
+class _RelayedClient(Client):
+    def __init__(
+        self, meta: object, handshake: Json, elicit: Callable[[Json], Awaitable[Json | None]]
+    ) -> None:
+        self._meta = meta if isinstance(meta, dict) else {}
+        self._handshake = handshake
+        self._elicit = elicit
+
+    @property
+    def revision(self) -> str:
+        agreed = self._handshake.get("protocolVersion")
+        return str(self._meta.get(types.PROTOCOL_VERSION_META_KEY) or agreed or "")
+
+    @property
+    def capabilities(self) -> Json:
+        first = self._handshake.get("capabilities")
+        declared = self._meta.get(types.CLIENT_CAPABILITIES_META_KEY, first)
+        return declared if isinstance(declared, dict) else {}
+
+    @property
+    def wants_inline_values(self) -> bool:
+        return names_rich_values(self._meta) or offers_rich_values(self.capabilities)
+
+    async def elicit(self, params: Json) -> Json | None:
+        return await self._elicit(params)
+
+
+def _error_in(sent: object) -> MCPError:
+    fields = sent if isinstance(sent, dict) else {"message": sent}
+    code, message = fields.get("code"), str(fields.get("message") or "the host failed")
+    return MCPError(
+        code if type(code) is int else types.INTERNAL_ERROR, message, fields.get("data")
+    )
+
+
+def _is_id(candidate: object) -> bool:
+    return isinstance(candidate, str | int | float)  # to JavaScript, 1.0 is 1
+
+
+def _parsed(line: bytes) -> Any:
+    try:
+        return json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _line(message: object) -> bytes:
+    return json.dumps(message, separators=(",", ":")).encode() + b"\n"

@@ -1,0 +1,65 @@
+"""Serves a client on stdio, with the relay between it and a host."""
+
+import asyncio
+import gc
+import sys
+from collections.abc import AsyncIterable
+from contextlib import AbstractAsyncContextManager, redirect_stdout
+from pathlib import Path
+
+from mcp_typeahead.completion.caller import Caller
+from mcp_typeahead.observability.unexpected import log_unexpected
+from mcp_typeahead.project.reloading import ReloadingProject
+from mcp_typeahead.server import event_loop
+from mcp_typeahead.server.dispatch.front_end import Interceptor
+from mcp_typeahead.server.signals import stop_signal
+from mcp_typeahead.server.stdio.pipes import Pipes
+
+from .link import LONGEST_LINE, SECONDS_TO_EXIT, Link
+from .relay import Relay, Send
+
+LISTS_MAX_AGE = 30.0  # for a host that does not say when they change
+Connecting = AbstractAsyncContextManager[Link]
+
+
+def wrap(file: Path, connecting: Connecting, caller: Caller) -> int:
+    """Returns the exit status."""
+    client = Pipes.claim()
+    gc.freeze()  # or a full collection of all that was imported would stall a request
+    with redirect_stdout(sys.stderr):
+        reloading = ReloadingProject(file, needs_content=False)
+        return event_loop.run(_wrap(reloading, connecting, caller, client))
+
+
+async def _wrap(
+    reloading: ReloadingProject, connecting: Connecting, caller: Caller, client: Pipes
+) -> int:
+    async def read_client() -> None:
+        await _pass_on(client.lines(LONGEST_LINE), relay.from_client, "the client")
+        await relay.finish(SECONDS_TO_EXIT)
+
+    async def read_host() -> None:
+        await _pass_on(host.lines(), relay.from_host, "the host")
+        relay.host_has_gone()
+        await relay.finish(SECONDS_TO_EXIT)
+
+    stopped, interceptor = stop_signal(), Interceptor(reloading, LISTS_MAX_AGE)
+    async with connecting as host, reloading.running(), asyncio.TaskGroup() as tasks:
+        relay = Relay(interceptor, caller, client.send, host.send, tasks)
+        asking = tasks.create_task(read_client())
+        answering = tasks.create_task(read_host())
+        ended = tasks.create_task(host.ended())
+        await asyncio.wait([asking, answering, ended, stopped], return_when="FIRST_COMPLETED")
+        status = await host.end(ended, stopped)
+        await asyncio.wait([answering], timeout=SECONDS_TO_EXIT)
+        for task in (asking, answering, ended, *relay.running):
+            task.cancel()
+        await interceptor.lists.close()
+    return status
+
+
+async def _pass_on(lines: AsyncIterable[bytes], send: Send, sender: str) -> None:
+    with log_unexpected(f"reading from {sender}"):
+        async for line in lines:
+            with log_unexpected(f"relaying a message from {sender}"):
+                await send(line)

@@ -1,0 +1,1 @@
+"""The databases that can answer a keystroke: their connections, dialects and statements."""

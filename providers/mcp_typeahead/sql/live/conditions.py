@@ -1,0 +1,72 @@
+"""Matching and its tiers, as SQL over the columns of `typeahead_rows`."""
+
+from collections.abc import Callable, Sequence
+
+from mcp_typeahead.matching.tiers import Match, Matching, Tier
+
+from .dialect import Dialect
+
+# The title before empty text became NULL. That is the expression which an index has.
+MATCHED_TITLE = "matched_title"
+
+
+class Conditions:
+    def __init__(
+        self, dialect: Dialect, matching: Matching, has_title: bool, aliases: Sequence[str]
+    ) -> None:
+        self._dialect = dialect
+        self._matching = matching
+        self._aliases = list(aliases)
+        self._shown_form = dialect.concatenated("value", "' ('", "title", "')'")
+        self._names = ["value", MATCHED_TITLE] if has_title else ["value"]
+        self._spellings = [*self._names, *aliases, *[self._shown_form] * has_title]
+        self._names += [self._shown_form] * (has_title and matching.show_title)
+
+    def parameters(self, typed: str) -> dict[str, object]:
+        return {"text": typed, **self._dialect.patterns(typed)}
+
+    def spells(self) -> str:
+        """The text is one of the ways to write this row's value."""
+        return f"{self._any_from_start(self._equals, self._spellings)} AND :text <> ''"
+
+    def matches(self) -> str:
+        texts = self._names + self._aliases
+        if self._matching.mode is Match.PREFIX:
+            return self._any_from_start(self._test(Match.PREFIX), texts)
+        return self._any(self._test(self._matching.mode), texts)
+
+    def tier(self, *, is_match: bool) -> str:
+        """NULL for a row that does not match, unless the caller knows that it `is_match`."""
+        mode, texts = self._matching.mode, self._names + self._aliases
+        tests = {
+            Tier.EQUAL: self._any(self._equals, texts),
+            Tier.NAME_PREFIX: self._any(self._test(Match.PREFIX), self._names),
+        }
+        if mode is not Match.PREFIX:
+            tests[Tier.NAME_WORD] = self._any(self._test(Match.WORDS), self._names)
+        if mode is Match.CONTAINS:
+            tests[Tier.NAME_SUBSTRING] = self._any(self._test(Match.CONTAINS), self._names)
+        if self._aliases:
+            tests[Tier.ALIAS] = self._any(self._test(self._matching.mode), self._aliases)
+        otherwise = f" ELSE {tests.popitem()[0].value}" if is_match else ""
+        cases = " ".join(f"WHEN {test} THEN {tier.value}" for tier, test in tests.items())
+        return f"CASE {cases}{otherwise} END"
+
+    def _test(self, mode: Match) -> Callable[[str], str]:
+        return self._dialect.matches[mode].format
+
+    def _equals(self, folded: str) -> str:
+        return f"{folded} = :text"
+
+    def _any(self, test: Callable[[str], str], texts: Sequence[str]) -> str:
+        return "(" + " OR ".join(test(self._dialect.fold(text)) for text in texts) + ")"
+
+    def _any_from_start(self, test: Callable[[str], str], texts: Sequence[str]) -> str:
+        """Folding is slow, so most rows are ruled out by their first characters."""
+        dialect = self._dialect
+        shown = f"{dialect.may_be_shown(dialect.fold('value'))} AND "
+        tests = (
+            f"{shown * (text == self._shown_form)}{dialect.may_start(text)} AND {test(dialect.fold(text))}"
+            for text in texts
+        )
+        return "(" + " OR ".join(tests) + ")"

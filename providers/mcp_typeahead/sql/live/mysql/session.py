@@ -1,0 +1,179 @@
+"""A read-only connection, whose statements the server stops at their deadline."""
+
+import asyncio
+import logging
+import math
+import re
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from typing import Any
+
+import asyncmy
+from asyncmy.cursors import SSCursor
+from asyncmy.errors import OperationalError
+
+from mcp_typeahead.sql.lexer import replace_placeholders
+from mcp_typeahead.sql.live.dialect import (
+    BATCH_ROWS,
+    Cells,
+    Disconnected,
+    SelectInfo,
+    Session,
+    SqlType,
+    Statement,
+)
+from mcp_typeahead.sql.urls import Address
+
+from . import types
+from .options import read_options
+
+_MOST_PREPARED = 32
+_SETTINGS = (
+    "SET SESSION TRANSACTION READ ONLY",
+    # Our lexer expects backslash escapes. And a long build may not read for a while.
+    "SET sql_mode = REPLACE(@@sql_mode, 'NO_BACKSLASH_ESCAPES', ''), net_write_timeout = 600",
+)
+logging.getLogger("asyncmy").setLevel(logging.ERROR)  # the server's warnings quote text and cells
+
+
+async def connect(address: Address) -> Any:
+    url, options = address.url, read_options(address.url)
+    arguments: dict[str, Any] = {
+        "user": url.username or options.values.get("user"),
+        "password": (url.password or "").encode(),
+        "host": url.host or "localhost",
+        "port": url.port or 3306,
+        "unix_socket": options.values.get("socket"),
+        "database": url.database,
+    }
+    arguments |= {"charset": "utf8mb4", "autocommit": True, "program_name": "typeahead"}
+    try:
+        async with asyncio.timeout(options.connect_timeout):
+            try:
+                connection: Any = await asyncmy.connect(**arguments, ssl=options.tls_context())
+            except OperationalError as error:
+                if options.tls != "preferred" or "SSL" not in str(error).replace("TLS", "SSL"):
+                    raise
+                connection = await asyncmy.connect(**arguments)
+            for setting in _SETTINGS:
+                await connection.query(setting)
+    except TimeoutError:
+        raise ConnectionError(f"no answer within {options.connect_timeout} s") from None
+    return connection
+
+
+class MysqlSession(Session):
+    def __init__(self, connection: Any, connect_again: Callable[[], Awaitable[Any]]) -> None:
+        self._connection = connection
+        self._connect_again = connect_again
+        self._id = int(connection.thread_id())
+        self._is_mariadb = "MariaDB" in connection.get_server_info()
+        self._prepared: dict[str, Any] = {}
+        self._deadline = math.inf
+        self._limit: float | None = None  # seconds that the server allows a statement
+        self._is_running = False
+
+    async def stop_at(self, deadline: float) -> None:
+        self._deadline = deadline
+
+    async def fetch(self, statement: Statement) -> Sequence[Cells]:
+        return (await self._execute(statement)).rows or ()
+
+    async def stream(self, statement: Statement) -> AsyncIterator[Sequence[Cells]]:
+        assert not statement.parameters  # a cursor would paste them into the SQL
+        await self._set_limit()
+        cursor, self._is_running = self._connection.cursor(SSCursor), True
+        await cursor.execute(statement.sql)
+        while batch := await cursor.fetchmany(BATCH_ROWS):
+            yield batch
+        self._is_running = False
+
+    async def describe(self, select: str) -> SelectInfo:
+        await self._forget_prepared()  # they remember their columns
+        empty = replace_placeholders(select, "mysql", lambda _: "NULL") + " LIMIT 0"
+        fields = (await self._execute(Statement(empty))).fields
+        found = {field.name: types.type_of(field) for field in fields}
+        if texts := [field for field in fields if found[field.name] is None]:
+            names = ("`" + field.name.replace("`", "``") + "`" for field in texts)
+            asked = ", ".join(f"COLLATION(MAX({name}))" for name in names)
+            [collations] = await self.fetch(Statement(f"SELECT {asked} FROM ({empty}) AS t"))
+            for field, collation in zip(texts, collations, strict=True):
+                found[field.name] = types.text_type(field, collation)
+        return SelectInfo([field.name for field in fields], {n: t for n, t in found.items() if t})
+
+    async def accepts(self, sql_type: SqlType, text: str) -> bool:
+        return types.accepts(sql_type, text)
+
+    async def plan(self, statement: Statement) -> list[str]:
+        result = await self._execute(statement._replace(sql=f"EXPLAIN {statement.sql}"))
+        names = [field.name for field in result.fields]
+        if len(names) == 1:  # MySQL 9 draws a tree
+            return str(result.rows[0][0]).splitlines()
+        steps = (zip(names, row, strict=True) for row in result.rows)
+        return [" ".join(f"{name}={cell}" for name, cell in step if cell) for step in steps]
+
+    async def end(self) -> None:
+        if self._is_running:  # closing the connection alone would leave the query at work
+            self._connection.close()
+            other = await self._connect_again()
+            try:
+                await other.query(f"KILL {self._id}")
+            finally:
+                await other.ensure_closed()
+            raise Disconnected("the statement was abandoned")
+
+    async def close(self) -> None:
+        with suppress(Exception):
+            if not self._is_running:
+                await self._connection.ensure_closed()
+        self._connection.close()
+
+    async def _execute(self, statement: Statement) -> Any:
+        sql, names = _positional(statement.sql, self._is_mariadb)
+        with self._running():
+            await self._set_limit()
+            if sql not in self._prepared:
+                if len(self._prepared) >= _MOST_PREPARED:  # the server's supply is shared
+                    await self._forget_prepared()
+                self._prepared[sql] = await self._connection.prepare(sql)
+            return await self._prepared[sql].execute([statement.parameters[n] for n in names])
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        """Stays set if the block is cancelled."""
+        self._is_running = True
+        try:
+            yield
+        except Exception:
+            self._is_running = False
+            raise
+        self._is_running = False
+
+    async def _set_limit(self) -> None:
+        """A limit that is nearly right is kept, which saves a round trip."""
+        left = max(self._deadline - time.monotonic(), 0.001)
+        if self._limit is None or not left <= self._limit <= 1.25 * left:
+            seconds = 0 if left > 1_000_000 else 1.05 * left
+            setting = f"max_execution_time = {math.ceil(1000 * seconds)}"
+            setting = f"max_statement_time = {seconds:.6f}" if self._is_mariadb else setting
+            await self._connection.query(f"SET {setting}")
+            self._limit = 1.05 * left
+
+    async def _forget_prepared(self) -> None:
+        while self._prepared:
+            await self._prepared.popitem()[1].close()
+
+
+@lru_cache(maxsize=512)
+def _positional(sql: str, is_mariadb: bool) -> tuple[str, list[str]]:
+    if not is_mariadb:  # after a version comment, MySQL loses the parameters of a WITH used twice
+        sql = sql.replace(types.EXACTLY, types.EXACTLY_ON_MYSQL)
+    names: list[str] = []
+
+    def mark(token: re.Match[str]) -> str:
+        names.append(token["name"])
+        return "?"
+
+    return replace_placeholders(sql, "mysql", mark), names

@@ -1,0 +1,120 @@
+"""A pool of read-only connections with a bounded queue."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
+from typing import TypeVar
+
+from sqlalchemy.exc import DBAPIError
+
+from mcp_typeahead.completion.deadline import until
+from mcp_typeahead.completion.errors import SourceFailure
+from mcp_typeahead.completion.limiter import Limiter
+from mcp_typeahead.sql.lexer import DialectName
+from mcp_typeahead.sql.urls import Address
+
+from .connections import Connections
+from .dialect import Cells, Dialect, Disconnected, Session, Statement, Unreachable
+from .postgresql.dialect import Postgresql
+from .sqlite import Sqlite
+
+T = TypeVar("T")
+Work = Callable[[Session], Awaitable[T]]
+
+COMMAND_TIMEOUT = 10.0  # for the queries of `check` and its like
+_WARMING_TIMEOUT = 5.0
+
+
+def _dialect(name: DialectName) -> Dialect:
+    if name == "mysql":
+        from .mysql.dialect import Mysql  # its driver is an extra
+
+        return Mysql()
+    return {"sqlite": Sqlite, "postgresql": Postgresql}[name]()
+
+
+class Database:
+    def __init__(self, address: Address) -> None:
+        self.address = address
+        self.dialect = _dialect(address.dialect)
+        # One connection is left to the other sources, so that a slow one cannot block them all.
+        self._limiter = Limiter(address.pool_size, each=max(1, address.pool_size - 1))
+        self._connections = Connections(self._connect, address.pool_size, f"database {address}")
+        self.warming = asyncio.Lock()  # sources warm up in turn, and leave the pool to requests
+
+    def __reduce__(self) -> tuple[type["Database"], tuple[Address]]:
+        return Database, (self.address,)  # another process opens its own connections
+
+    def start(self) -> None:
+        """Open one connection in the background. If that fails, the next request tries again."""
+        self._connections.warm()
+
+    async def warmed(self) -> None:
+        """Give the sources that were started a few seconds to connect and learn their columns."""
+        await asyncio.sleep(0)  # their tasks queue for the lock first
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_WARMING_TIMEOUT), self.warming:
+                pass
+
+    async def run(self, work: Work[T], deadline: float, user: str = "") -> T:
+        """Do the work, again on another connection if this one turns out to be dead.
+
+        The database is told the deadline. The caller must enforce it too, as the link may hang.
+        """
+        for _ in range(self.address.pool_size):
+            with suppress(Disconnected):
+                async with self.session(deadline, user) as session:
+                    return await work(session)
+        async with self.session(deadline, user) as session:
+            return await work(session)
+
+    async def run_within(
+        self, work: Work[T], seconds: float = COMMAND_TIMEOUT, user: str = ""
+    ) -> T:
+        deadline = time.monotonic() + seconds
+        async with until(deadline):
+            return await self.run(work, deadline, user)
+
+    async def fetch(
+        self, statement: Statement, seconds: float = COMMAND_TIMEOUT
+    ) -> Sequence[Cells]:
+        return await self.run_within(lambda session: session.fetch(statement), seconds)
+
+    @asynccontextmanager
+    async def session(self, deadline: float, user: str = "") -> AsyncIterator[Session]:
+        await self._limiter.enter(user)
+        try:
+            session = await self._connections.take()
+        except BaseException:
+            self._limiter.leave(user)
+            raise
+        reusable = True
+        try:
+            await session.stop_at(deadline)
+            yield session
+        except Exception as error:
+            failure = self.failure(error)
+            reusable = not isinstance(failure, Disconnected | Unreachable)
+            if failure is None:
+                raise
+            raise failure from None
+        finally:
+            self._connections.give_back(session, reusable)
+            self._limiter.leave(user)
+
+    def failure(self, error: BaseException) -> SourceFailure | None:
+        while isinstance(error, DBAPIError) and error.orig:
+            error = error.orig.__cause__ or error.orig
+        return error if isinstance(error, SourceFailure) else self.dialect.failure(error)
+
+    async def close(self) -> None:
+        await self._connections.close()
+        self.warming = asyncio.Lock()  # the next use may be on another event loop
+
+    async def _connect(self) -> Session:
+        try:
+            return await self.dialect.connect(self.address)
+        except Exception as error:  # noqa: BLE001 (a bad URL option can raise anything)
+            reason = self.failure(error) or error
+            raise Unreachable(f"cannot connect to {self.address}: {reason}") from None

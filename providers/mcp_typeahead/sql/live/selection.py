@@ -1,0 +1,132 @@
+"""Which rows of a source a query's parents leave."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Protocol, Self
+
+from mcp_typeahead.completion.columns import Columns
+from mcp_typeahead.completion.errors import SourceFailure
+from mcp_typeahead.completion.query import Inherited, Parents, Query
+from mcp_typeahead.matching.keys import KeyKind
+
+from .dialect import SelectInfo, Session
+from .key_columns import KeyColumn
+from .relation import Binder, Relation, convertible
+from .via import Via
+
+
+class Rows(NamedTuple):
+    """`FROM … WHERE …`: once, or once for each value of a placeholder that takes no list."""
+
+    branches: list[str]
+    parameters: dict[str, Any]
+
+
+class Table(Protocol):
+    async def selection(self, session: Session) -> "Selection": ...
+
+
+@dataclass
+class Selection:
+    relation: Relation
+    info: SelectInfo
+    columns: Columns  # spelled as the database does
+    value: KeyColumn
+    parents: dict[str, KeyColumn] = field(default_factory=dict)
+    vias: dict[str, Via] = field(default_factory=dict)  # by parent
+
+    def __post_init__(self) -> None:
+        self._binder = Binder(self.relation, self.info)
+
+    @classmethod
+    async def described(
+        cls, relation: Relation, named: Columns, vias: Mapping[str, Sequence[str]], session: Session
+    ) -> Self:
+        info = await relation.describe(session)
+        direct = {parent: name for parent, name in named.parents.items() if parent not in vias}
+        columns = replace(named, parents=direct).among(info.names)
+        value = await KeyColumn.described(relation, info, columns.value or "", session)
+        selection, spelled = cls(relation, info, columns, value), {}
+        for parent, name in named.parents.items():
+            if parent in vias:
+                spelled[parent] = await selection._add_via(parent, name, vias[parent], session)
+            else:
+                spelled[parent] = name = columns.parents[parent]
+                selection.parents[parent] = await KeyColumn.described(relation, info, name, session)
+        selection.columns = replace(columns, parents=spelled)
+        return selection
+
+    @property
+    def key_kinds(self) -> dict[str | None, KeyKind]:
+        return {None: self.value.kind, **{name: p.kind for name, p in self.parents.items()}}
+
+    def bound(self, placeholders: Parents, prefix: str = "") -> Rows:
+        """All rows, with no regard to the parents that are columns."""
+        branches, parameters = list[str](), dict[str, Any]()
+        for branch, its_parameters in self._binder.bind(placeholders, prefix):
+            branches.append(branch)
+            parameters |= its_parameters
+        return Rows(branches, parameters)
+
+    def with_parent_cells(self, rows: str) -> tuple[list[str], str]:
+        """Each parent's text, and the `FROM … WHERE …` with the joins that those need."""
+        cells, joins = [], ""
+        for at, (name, column) in enumerate(self.parents.items()):
+            if via := self.vias.get(name):
+                joins += via.left_join(column.text, f"typeahead_link{at}")
+            cells.append(f"typeahead_link{at}.typeahead_cell" if via else column.text)
+        start = len(f"FROM {self.relation.qualified_table}")
+        return cells, rows[:start] + joins + rows[start:]
+
+    async def narrowed(self, query: Query, session: Session, prefix: str = "") -> Rows | None:
+        """None when some parent cannot be any row's. All parameters' names get the prefix."""
+        kinds = {name: query.key_kind(name, column.kind) for name, column in self.parents.items()}
+        texts, types = dict(query.parents), {n: set(t) for n, t in self._binder.types.items()}
+        for name, column in self.parents.items():
+            if name in texts and kinds[name] is KeyKind.NUMBER:
+                texts[name] = tuple(map(KeyKind.NUMBER.normal, texts[name]))
+            if column.type.converts:
+                types.setdefault(name, set()).add(column.type)
+        if (parents := await convertible(texts, types, session)) is None:
+            return None
+        branches, parameters = self.bound(parents, prefix)
+        for number, (name, column) in enumerate(self.parents.items(), 1):
+            parameter = f"{prefix}parent{number}"
+            found: tuple[str, dict[str, Any]] | None
+            if name in parents:
+                found = column.among(parents[name], kinds[name], parameter)
+            elif name not in query.inherited:
+                continue
+            elif not (found := await _inherited(column, name, query, f"{parameter}_", session)):
+                return None
+            condition = self.vias[name].leading_to(found[0]) if name in self.vias else found[0]
+            branches = [f"{branch}\n  AND {condition}" for branch in branches]
+            parameters |= found[1]
+        return Rows(branches, parameters)
+
+    async def _add_via(
+        self, parent: str, name: str, tables: Sequence[str], session: Session
+    ) -> str:
+        path = [self.relation, *(Relation(self.relation.dialect, table) for table in tables)]
+        try:
+            via = self.vias[parent] = await Via.along_keys(path, session)
+        except SourceFailure as failure:
+            failure.key = ("depends_on", parent, "via")
+            raise
+        info = await path[-1].describe(session)
+        name = Columns(info.names[0], parents={parent: name}).among(info.names).parents[parent]
+        column = await KeyColumn.described(path[-1], info, name, session)
+        self.parents[parent] = replace(column, sql=via.column(name))
+        return name
+
+
+async def _inherited(
+    column: KeyColumn, name: str, query: Query, prefix: str, session: Session
+) -> tuple[str, dict[str, Any]] | None:
+    inherited: Inherited = query.inherited[name]
+    table: Table = inherited.table
+    above = await table.selection(session)
+    if (rows := await above.narrowed(inherited.query, session, prefix)) is None:
+        return None
+    kind = query.key_kind(name, above.value.kind if above.value.kind.is_case_blind else column.kind)
+    return column.among_rows(above.value, rows.branches, kind), rows.parameters

@@ -1,0 +1,218 @@
+"""The statements of one source. The database matches, groups and orders; we only bind."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from mcp_typeahead.completion.answer import FETCH_SIZE
+from mcp_typeahead.completion.errors import SourceFailure
+from mcp_typeahead.completion.query import MAX_INHERITED_VALUES, Parents, Query
+from mcp_typeahead.matching.tiers import Matching
+
+from .conditions import MATCHED_TITLE, Conditions
+from .dialect import SqlType, Statement
+from .selection import Rows, Selection
+
+LEADING_ROWS = 1000
+
+
+class Statements:
+    """Every page has the columns value, title and description, or value alone."""
+
+    def __init__(self, selection: Selection, matching: Matching, unique: bool) -> None:
+        self.selection = selection
+        self.relation = relation = selection.relation
+        self.info = selection.info
+        self.columns = columns = selection.columns
+        if columns.rank and self.type_of(columns.rank).is_text:
+            raise SourceFailure(
+                f'"{columns.rank}" holds text; rank by a number or a date', key=("rank",)
+            )
+        for name in columns.texts:
+            if problem := self.type_of(name).problem:
+                raise SourceFailure(f'"{name}" {problem}')
+        self._dialect = relation.dialect
+        self._unique = unique
+        self._best_text_first = ", ".join(map(self._dialect.nulls_last, ["title", "description"]))
+        self._aliases = [f"alias_{number + 1}" for number in range(len(columns.search))]
+        self._conditions = Conditions(self._dialect, matching, bool(columns.title), self._aliases)
+        self._is_rich = bool(columns.title or columns.description)
+        self._folded = self._dialect.fold("value")
+        self._by_title = matching.by_title and bool(columns.title)
+        self._folded_title = self._dialect.fold("coalesce(title, value)")
+
+    def type_of(self, column: str | None) -> SqlType:
+        return self.info.types.get(column or "", SqlType())
+
+    def exact_value(self, query: Query, rows: Rows) -> Statement:
+        return self._over_rows(
+            query, rows, "SELECT value FROM typeahead_rows LIMIT 1", only=query.text
+        )
+
+    def values_spelled(self, query: Query, rows: Rows) -> Statement:
+        """Up to two values that the text is another spelling of."""
+        select = f"SELECT DISTINCT value FROM typeahead_rows WHERE {self._conditions.spells()}"
+        return self._over_rows(query, rows, f"{select} LIMIT 2")
+
+    def page(self, query: Query, rows: Rows) -> Statement:
+        return self._over_rows(query, rows, self._suggestions(query, rows, "typeahead_rows"))
+
+    def leading_page(self, query: Query, rows: Rows) -> Statement | None:
+        """For empty text, the page among the highest-ranked rows. If it is full, it is the page.
+
+        Every client starts with empty text, and this avoids grouping the whole table for it.
+        """
+        if query.folded or not self.columns.rank:
+            return None
+        floor = (
+            "SELECT row_rank FROM typeahead_rows WHERE row_rank IS NOT NULL "
+            f"ORDER BY row_rank DESC LIMIT 1 OFFSET {LEADING_ROWS}"
+        )
+        leading = f"typeahead_leading AS (SELECT * FROM typeahead_rows WHERE row_rank >= ({floor}))"
+        page = self._suggestions(query, rows, "typeahead_leading")
+        return self._over_rows(query, rows, f", {leading}\n{page}")
+
+    def count(self, query: Query, rows: Rows) -> Statement:
+        distinct = "" if self._is_unique(rows) else "DISTINCT "
+        values = f"SELECT {distinct}value FROM typeahead_rows WHERE {self._matches(query)}"
+        return self._over_rows(query, rows, f"SELECT count(*) FROM ({values}) AS typeahead_matches")
+
+    def all_values(self, query: Query, rows: Rows) -> Statement:
+        select = f"SELECT DISTINCT value FROM typeahead_rows LIMIT {MAX_INHERITED_VALUES + 1}"
+        return self._over_rows(query, rows, select)
+
+    def repeated_value(self, parents: Parents) -> Statement:
+        """Any value that breaks `unique`."""
+        select = "SELECT value FROM typeahead_rows GROUP BY value HAVING count(*) > 1 LIMIT 1"
+        return self._over_rows(Query("", {}, 0), self.selection.bound(parents), select)
+
+    def rows_by_parent_cell(self, parent: str) -> Statement:
+        """Each text in the parent's column, with the number of its rows."""
+        cells, rows = self.selection.with_parent_cells(self.relation.sql)
+        cell = cells[list(self.selection.parents).index(parent)]
+        filled = f"{cell} <> '' AND {self._text(self.columns.value)} <> ''"
+        limit = MAX_INHERITED_VALUES + 1
+        return Statement(f"SELECT {cell}, count(*) {rows} AND {filled} GROUP BY 1 LIMIT {limit}")
+
+    def every_row(self, placeholders: Parents, more_cells: Sequence[str] = ()) -> Statement:
+        [rows, *_], parameters = self.selection.bound(placeholders)
+        return Statement(self.cells_of(rows, more_cells), parameters)
+
+    def cells_of(self, rows: str, more_cells: Sequence[str]) -> str:
+        """A SELECT of the rank and then the texts, as an index takes them."""
+        columns = self.columns
+        rank = columns.rank and self._dialect.sortable(self._rank(), self.type_of(columns.rank))
+        cells = [rank or "NULL", self._text(columns.value)]
+        cells += map(self._joined, [columns.title, columns.description])
+        parent_cells, rows = self.selection.with_parent_cells(rows)
+        cells += [*map(self._text, columns.search), *parent_cells, *more_cells]
+        return f"SELECT {', '.join(cells)} {rows}"
+
+    def _suggestions(self, query: Query, selected: Rows, rows: str) -> str:
+        typed, matches = query.folded, self._matches(query)
+        tier = self._conditions.tier(is_match=True) if typed else None
+        rank = "row_rank" if self.columns.rank else None
+        if self._is_unique(selected):
+            cells = "value, title, description" if self._is_rich else "value"
+            return f"SELECT {cells} FROM {rows}\nWHERE {matches}\n{self._first(tier, rank)}"
+        if typed and (self.columns.title or self._aliases):
+            # A value's rank may come from a row whose own title or alias does not match.
+            matches = self._dialect.value_among(f"{rows} WHERE {matches}")
+            tier = f"min({self._conditions.tier(is_match=False)})"
+        if self._by_title:
+            return self._suggestions_by_title(rows, matches, tier, rank)
+        rank = rank and "max(row_rank)"
+        # With nothing else to sort by, groups in the order of an index on the fold can stop early.
+        groups = "value" if tier or rank else f"{self._folded}, value"
+        values = f"FROM {rows}\nWHERE {matches}\nGROUP BY {groups}\n{self._first(tier, rank)}"
+        if not self._is_rich:
+            return f"SELECT value {values}"
+        best_first = (
+            f"{self._highest_first('row_rank') + ', ' if rank else ''}{self._best_text_first}"
+        )
+        on_page = self._dialect.value_among("typeahead_page")
+        return f""", typeahead_page AS {self._hint("MATERIALIZED")}(
+SELECT value, {tier or 0} AS tier, {rank or 0} AS top_rank {values}),
+typeahead_best AS {self._hint("MATERIALIZED")}(
+SELECT value, title, description,
+row_number() OVER (PARTITION BY value ORDER BY {best_first}) AS place
+FROM {rows} WHERE {on_page})
+SELECT value, title, description FROM typeahead_page JOIN typeahead_best USING (value)
+WHERE place = 1
+{self._first("tier", "top_rank")}"""
+
+    def _suggestions_by_title(
+        self, rows: str, matches: str, best_tier: str | None, rank: str | None
+    ) -> str:
+        """A value's place depends on its first row, so that is found before the page is cut."""
+        cells = ["value, title, description", rank]
+        cells.append(best_tier and f"{best_tier} OVER (PARTITION BY value) AS tier")
+        order = [rank and self._highest_first(rank), self._folded_title, self._best_text_first]
+        return f"""SELECT value, title, description FROM (
+SELECT {", ".join(filter(None, cells))},
+row_number() OVER (PARTITION BY value ORDER BY {", ".join(filter(None, order))}) AS place
+FROM {rows} WHERE {matches}) AS typeahead_best
+WHERE place = 1
+{self._first(best_tier and "tier", rank)}"""
+
+    def _first(self, tier: str | None, rank: str | None) -> str:
+        title = self._folded_title if self._by_title else None
+        keys = [tier, rank and self._highest_first(rank), title, self._folded, "value"]
+        return f"ORDER BY {', '.join(filter(None, keys))}\nLIMIT {FETCH_SIZE}"
+
+    def _highest_first(self, rank: str) -> str:
+        return self._dialect.nulls_last(rank, descending=True)
+
+    def _matches(self, query: Query) -> str:
+        return self._conditions.matches() if query.folded else "true"
+
+    def _is_unique(self, rows: Rows) -> bool:
+        return self._unique and len(rows.branches) == 1  # branches may share a row
+
+    def _over_rows(
+        self, query: Query, rows: Rows, select: str, only: str | None = None
+    ) -> Statement:
+        """Put `typeahead_rows` before a SELECT, or before a comma and more WITH clauses."""
+        parameters: dict[str, Any] = self._conditions.parameters(query.folded) | rows.parameters
+        # Where the value itself must match some text, it is not empty.
+        may_be_empty = not query.folded or self.columns.title or self._aliases
+        filters = [f"{self._text(self.columns.value)} <> ''"] if may_be_empty else []
+        if only is not None:
+            parameters["text"] = only
+            value = self.selection.value
+            filters.append(self._dialect.equals(value.sql, value.type, "text", only))
+        if query.without:
+            parameters["without"] = self._dialect.list_parameter(query.without)
+            filters.append(
+                f"{self.selection.value.text} NOT IN ({self._dialect.members('without', None)})"
+            )
+        cells = self._cells()
+        branches = ["\n  AND ".join([f"SELECT {cells}\n  {b}", *filters]) for b in rows.branches]
+        body = "\n  UNION ALL ".join(branches)
+        hint = self._hint("NOT MATERIALIZED")
+        return Statement(f"WITH typeahead_rows AS {hint}(\n  {body})\n{select}", parameters)
+
+    def _hint(self, words: str) -> str:
+        return f"{words} " if self._dialect.has_materialized else ""
+
+    def _cells(self) -> str:
+        columns = self.columns
+        optional = (
+            {"title": columns.title, "description": columns.description} if self._is_rich else {}
+        )
+        cells = [f"{self._text(columns.value)} AS value"]
+        cells += [
+            f"nullif({self._joined(parts)}, '') AS {name}" for name, parts in optional.items()
+        ]
+        cells += [f"{self._joined(columns.title)} AS {MATCHED_TITLE}"] * bool(columns.title)
+        searched = zip(columns.search, self._aliases, strict=True)
+        cells += [f"{self._text(column)} AS {alias}" for column, alias in searched]
+        return ", ".join(cells + [f"{self._rank()} AS row_rank"] * bool(columns.rank))
+
+    def _rank(self) -> str:
+        return self.relation.column(self.columns.rank) if self.columns.rank else "NULL"
+
+    def _text(self, column: str | None) -> str:
+        return self._dialect.text(self.relation.column(column) if column else "NULL")
+
+    def _joined(self, columns: Sequence[str]) -> str:
+        return self._dialect.joined([self.relation.column(column) for column in columns])

@@ -1,0 +1,92 @@
+"""DuckDB. While we hold its file no other process can write, so it is open only during a read."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import duckdb
+from sqlalchemy import text
+from sqlalchemy.dialects.postgresql.base import PGDialect
+
+from mcp_typeahead.completion.deadline import NEVER
+from mcp_typeahead.completion.errors import SourceFailure, Timeout
+from mcp_typeahead.sql.live.dialect import BATCH_ROWS, Cells, Unreachable
+from mcp_typeahead.sql.live.relation import name_parts
+from mcp_typeahead.sql.live.via import Join
+
+from .base import AnySelect, IndexOnlyDatabase, Reading
+
+_WRITES_SQL = PGDialect(paramstyle="qmark")  # type: ignore[no-untyped-call]
+_SETTINGS: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+}
+# The messages of other errors can quote a row or a parameter.
+_QUOTE_NO_DATA = (duckdb.CatalogException, duckdb.BinderException, duckdb.ParserException)
+_CONSTRAINTS = """SELECT constraint_column_names, referenced_column_names FROM duckdb_constraints()
+    WHERE constraint_type = :kind AND lower(schema_name) = :schema AND lower(table_name) = :table
+    AND lower(coalesce(referenced_table, '')) = :referred"""
+
+
+class DuckDbFile(IndexOnlyDatabase):
+    @contextmanager
+    def reading(self, select: AnySelect, deadline: float) -> Iterator[Reading]:
+        compiled = select.compile(dialect=_WRITES_SQL)
+        values = [compiled.params[name] for name in getattr(compiled, "positiontup", None) or ()]
+        with self._connection(deadline) as connection:
+            if [each.type for each in connection.extract_statements(str(compiled))] != [
+                duckdb.StatementType.SELECT
+            ]:
+                raise SourceFailure("the query is not one SELECT")
+            try:
+                connection.execute(str(compiled), values)
+            except duckdb.ConversionException as error:
+                if not any(
+                    f"'{value}'" in str(error) or f'"{value}"' in str(error) for value in values
+                ):
+                    raise
+                yield Reading([], iter(()))  # text that cannot be the wanted type matches nothing
+                return
+            names = [column[0] for column in connection.description]
+            yield Reading(names, iter(lambda: connection.fetchmany(BATCH_ROWS), []))
+
+    def primary_key(self, table: str) -> list[str]:
+        return next((names for names, _ in self._constraints("PRIMARY KEY", table, "")), [])
+
+    def foreign_keys(self, table: str, referred: str) -> list[Join]:
+        keys = self._constraints("FOREIGN KEY", table, name_parts(referred)[-1])
+        return [list(zip(ours, theirs, strict=True)) for ours, theirs in keys]
+
+    def _constraints(self, kind: str, table: str, referred: str) -> list[Cells]:
+        *_, schema, bare = "main", *name_parts(table.lower())
+        names = {"kind": kind, "schema": schema, "table": bare, "referred": referred.lower()}
+        return self.read(text(_CONSTRAINTS).bindparams(**names), None, NEVER)[1]
+
+    @contextmanager
+    def _connection(self, deadline: float) -> Iterator[duckdb.DuckDBPyConnection]:
+        try:
+            connection = duckdb.connect(
+                str(self.address.url.database), read_only=True, config=_SETTINGS
+            )
+        except duckdb.Error as error:
+            raise Unreachable(f"cannot open {self.address}: {_first_line(error)}") from None
+        timer = threading.Timer(min(deadline - time.monotonic(), 1e6), connection.interrupt)
+        timer.daemon = True
+        timer.start()
+        try:
+            yield connection
+        except duckdb.InterruptException:
+            raise Timeout from None
+        except _QUOTE_NO_DATA as error:
+            raise SourceFailure(" ".join(str(error).partition("\n\n")[0].split())) from None
+        except duckdb.Error as error:
+            raise SourceFailure("DuckDB refused the query", detail=_first_line(error)) from None
+        finally:
+            timer.cancel()
+            connection.close()
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0]
