@@ -4,11 +4,14 @@ import unicodedata
 from functools import lru_cache
 
 from .fold import fold, shared_start
+from .words import squeezed, words_of
+
+_MOST_WORDS = 16
 
 
 def marked(text: str, typed: str) -> list[str]:
     """The text in parts, of which every second is a match: `["São ", "Pa", "ulo"]` for `pa`."""
-    if not (words := _words(typed)):
+    if not (words := words_of(fold(typed))[:_MOST_WORDS]):
         return [text]
     letters, places, starts = _letters_of(text)
     whole = "".join(words)
@@ -49,18 +52,13 @@ def _letters_of(text: str) -> tuple[str, list[int], list[int]]:
                 starts.append(len(letters))
             letters += folded
             places += [place] * len(folded)
-        previous = character if folded or not _is_mark(character) else previous
+        previous = previous if _is_mark(character) else character
     return letters, places, starts
-
-
-@lru_cache(maxsize=16)
-def _words(typed: str) -> list[str]:
-    return "".join(_folded(c) or ("" if _is_mark(c) else " ") for c in typed).split()[:16]
 
 
 @lru_cache(maxsize=4096)
 def _folded(character: str) -> str:
-    return "".join(filter(str.isalnum, fold(character)))
+    return squeezed(fold(character))
 
 
 def _past_its_marks(text: str, end: int) -> int:
