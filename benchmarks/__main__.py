@@ -57,9 +57,6 @@ parser.add_argument(
 parser.add_argument("--seconds", type=int, default=30, help="of each phase of the fresh case")
 parser.add_argument("--starts", type=int, default=5, help="how often the start case starts each")
 parser.add_argument(
-    "--released", metavar="PYTHON", help="another installation, for prefix and modes"
-)
-parser.add_argument(
     "--chinook",
     metavar="FILE",
     type=lambda file: Path(file).resolve(strict=True),

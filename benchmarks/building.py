@@ -29,28 +29,15 @@ def built(options, size, mode="prefix", server=None):
     return file, build(options, file)
 
 
-def installations(options, label, size, mode):
-    """By label, the command that serves the cities and its `COSTS`: ours, and `--released`."""
-    file, cost = built(options, size, mode)
-    found = {label: ([*TYPEAHEAD, "serve", file], cost)}
-    if options.released:
-        program = [options.released, "-m", "mcp_typeahead"]
-        database, server = data.database(options.data, size), {"index_dir": "index-released"}
-        # An older version may read the whole index before its first answer.
-        file = project(options, f"released-{mode}-{size}", database, mode, server, timeout="60s")
-        found[f"{label}, released"] = [*program, "serve", file], build(options, file, program)
-    return found
-
-
-def build(options, file, program=TYPEAHEAD):
+def build(options, file):
     def status():
-        return subprocess.check_output([*program, "index", "status", file], text=True)
+        return subprocess.check_output([*TYPEAHEAD, "index", "status", file], text=True)
 
     if file not in _costs:
         cost = ["reused", ""]
         if not options.reuse or "not built" in status():
             started = time.monotonic()
-            command = [sys.executable, "-c", _PEAK, *program, "index", "build", file]
+            command = [sys.executable, "-c", _PEAK, *TYPEAHEAD, "index", "build", file]
             peak = float(subprocess.check_output(command))
             cost = [time.monotonic() - started, peak / (1e6 if sys.platform == "darwin" else 1e3)]
         _costs[file] = [*cost, status().split(" MB")[0].split()[-1]]

@@ -3,16 +3,16 @@
 from contextlib import ExitStack
 
 from . import data, meilisearch
-from .building import COSTS, installations
+from .building import COSTS, built
 from .chart import draw
 from .checking import Checker
-from .clients import BASELINE, STOCK, on_stdio
+from .clients import BASELINE, STOCK, TYPEAHEAD, on_stdio
 from .race import median, p99, print_table, race, ratios, share_with_total
 
 
 def prefix(options):
-    ours = {s: installations(options, f"typeahead, {s}", s, "prefix") for s in options.sizes}
-    costs = {label: cost for size in ours for label, (_, cost) in ours[size].items()}
+    ours = {size: built(options, size) for size in options.sizes}
+    costs = {f"typeahead, {size}": cost for size, (_, cost) in ours.items()}
     with ExitStack() as running:
         start = running.enter_context
         contenders = {
@@ -20,9 +20,8 @@ def prefix(options):
             "(a) on our streams": start(on_stdio(*BASELINE, "fixed-on-our-streams")),
         }
         every = {}
-        for size in ours:
-            for label, (command, _) in ours[size].items():
-                contenders[label] = start(on_stdio(*command))
+        for size, (file, _) in ours.items():
+            contenders[f"typeahead, {size}"] = start(on_stdio(*TYPEAHEAD, "serve", file))
             url = f"sqlite:///{data.database(options.data, size)}"
             contenders[f"(b) hand-written, {size}"] = start(on_stdio(*BASELINE, url))
             every[f"(b) hand-written, {size}"] = {"5k": 1, "235k": 5, "2M": 15, "10M": 45}[size]
@@ -47,21 +46,18 @@ def prefix(options):
         ["Server", *COSTS, "Serving MB"],
         *([label, *cost, memory[label]] for label, cost in costs.items()),
     )
-    _compare_with_released(records, costs)
-    current = {label: r for label, r in records.items() if not label.endswith("released")}
-    draw(current, options.data / "latency.svg")
+    draw(records, options.data / "latency.svg")
 
 
 def modes(options):
-    size, ours = options.main_size, {}
+    size = options.main_size
     chosen = [mode for mode in options.modes if mode in ("words", "contains", "typos")]
-    for mode in chosen:
-        ours |= installations(options, mode, size, mode)
+    ours = {mode: built(options, size, mode) for mode in chosen}
     rare = [[data.Keystroke(text, country)] for text in data.RARE_TEXTS for country in (None, "US")]
     with ExitStack() as running:
         contenders = {STOCK: running.enter_context(on_stdio(*BASELINE, "fixed"))}
-        for label, (command, _) in ours.items():
-            contenders[label] = running.enter_context(on_stdio(*command))
+        for label, (file, _) in ours.items():
+            contenders[label] = running.enter_context(on_stdio(*TYPEAHEAD, "serve", file))
         records = race(contenders, rare + data.typed_names(options.names))
         memory = {label: contenders[label].megabytes() for label in ours}
     for mode in chosen:
@@ -73,15 +69,3 @@ def modes(options):
         rows.append([label, *speed, share_with_total(mine), *cost, memory[label]])
     heads = ["Mode", "Median ms", "p99 ms", "Median ÷ (a)", "p99 ÷ (a)", "With total, %"]
     print_table(f"Indexed, other modes, {size}", [*heads, *COSTS, "Serving MB"], *rows)
-    _compare_with_released(records, {label: cost for label, (_, cost) in ours.items()})
-
-
-def _compare_with_released(records, costs):
-    rows = []
-    for label in costs:
-        if (released := f"{label}, released") in costs:
-            now, then = costs[label][0], costs[released][0]
-            building = "" if "reused" in (now, then) else now / then
-            rows.append([label, *ratios(records[label], records[released]), building])
-    if rows:
-        print_table("Divided by the released version", ["Server", "Median", "p99", "Build"], *rows)

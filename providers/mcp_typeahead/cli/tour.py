@@ -70,8 +70,7 @@ async def _type(server: StdioServerParameters) -> None:
             f"  {json.dumps(typed)}",
             f"  → {content.text}",
         )
-        tools = [tool.name for tool in (await client.list_tools()).tools]
-        for point, sent in _CALLS if _TOOL in tools else ():  # an earlier run's file is kept
+        for point, sent in _CALLS:
             content = (await client.call_tool(_TOOL, sent)).content[0]
             assert isinstance(content, TextContent)
             first, *others = content.text.splitlines()
