@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from mcp_typeahead.completion.columns import Columns
 from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.completion.graph import Ref, RefKind, SourceOutline
-from mcp_typeahead.matching.tiers import Match, Matching
+from mcp_typeahead.matching.tiers import Matching
 from mcp_typeahead.sql import lexer
 from mcp_typeahead.sql.urls import Address
 
@@ -61,15 +61,13 @@ class SourceDefinition:
             spec.rank,
             tuple(spec.search),
             parents,
-            spec.order_by,
+            spec.order_by if "order_by" in spec.model_fields_set else None,
         )
 
     @property
     def matching(self) -> Matching:
-        spec, is_smart = self.spec, self.spec.match is Match.SMART
-        typos = is_smart if spec.typos is None else spec.typos
-        by_title = is_smart if spec.order_by is None else spec.order_by == "title"
-        return Matching(spec.match, typos, spec.show_title, by_title)
+        spec = self.spec
+        return Matching(spec.match, spec.typos, spec.show_title, spec.order_by == "title")
 
     def mistake_for(self, failure: SourceFailure) -> Mistake:
         origin = self.origin.at(*(failure.key or [self.kind.value]))

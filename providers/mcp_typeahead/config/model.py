@@ -91,6 +91,14 @@ Indexing = Annotated[
 ]
 
 
+def _is_smart(keys: dict[str, Any]) -> bool:
+    return keys["match"] is Match.SMART
+
+
+def _usual_order(keys: dict[str, Any]) -> Literal["value", "title"]:
+    return "title" if _is_smart(keys) else "value"
+
+
 class SourceSpec(Spec):
     values: list[Record] | None = None
     """The rows themselves: strings, or mappings with value, title, description and rank."""
@@ -140,9 +148,9 @@ class SourceSpec(Spec):
     match: Match = Match.PREFIX
     """prefix, words (also the start of any word), contains (also anywhere) or smart (words in any
     order, with typos). SQL sources need an index for smart."""
-    typos: bool | None = None
+    typos: bool = Field(default_factory=_is_smart)
     """From four characters on, forgive one typo. SQL needs an index. Default: only under smart."""
-    order_by: Literal["value", "title"] | None = None
+    order_by: Literal["value", "title"] = Field(default_factory=_usual_order)
     """What breaks ties in rank. Default: title under smart, else value."""
     show_title: bool = False
     """Suggest "DE (Germany)" in place of "DE", for clients that show bare strings."""

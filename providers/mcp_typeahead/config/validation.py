@@ -36,7 +36,8 @@ def validate(data: Any, origin: Origin, mistakes: list[Mistake], dropped: set[Ke
         try:
             return FileSpec.model_validate(data)
         except ValidationError as failure:
-            errors = failure.errors(include_url=False)
+            # A default that depends on other keys is reported too when one of those is invalid.
+            errors = [e for e in failure.errors() if e["type"] != "default_factory_not_called"]
         for error in errors:
             path = error["loc"]
             if path not in dropped and path not in explained:
