@@ -2,15 +2,17 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-install interop lint bench schema picture vendor
+.PHONY: demo test test-more test-install interop lint bench schema picture vendor
 
 demo: $(VENV)/has-demo
 	$(BIN)/typeahead demo
 
-# Compiles first, or under PYTHONDONTWRITEBYTECODE each process that a test starts would.
 test: $(VENV)/has-dev
-	$(BIN)/python -m compileall -q providers/mcp_typeahead
-	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
+	$(BIN)/pytest -n 2 --dist worksteal -m 'not more and not install and not interop' $(ARGS)
+
+# Needs MariaDB, MySQL, Firebird and Chromium. Also runs the full demo and a tiny benchmark.
+test-more: $(VENV)/has-dev
+	$(BIN)/pytest -n 2 --dist loadgroup -m 'more and not install and not interop' $(ARGS)
 
 test-install: $(VENV)/has-dev
 	$(BIN)/pytest -m install $(ARGS)

@@ -17,9 +17,8 @@ from support.programs import ROOT
 MIGRATIONS = ROOT / "migrations"
 
 
-@pytest.mark.xdist_group("demo")
-async def test_the_demo_shows_its_points_and_its_snippet_connects(demo):
-    folder, printed = demo
+async def test_the_demo_shows_its_points_and_its_snippet_connects(full_demo):
+    folder, printed = full_demo
     for words in (
         "GeoNames",
         "→ São Paulo",
@@ -52,6 +51,12 @@ async def test_the_demo_shows_its_points_and_its_snippet_connects(demo):
     assert "Creating" not in again
 
 
+def test_the_demo_takes_its_tour_through_a_small_database(demo):
+    printed = typeahead("demo", demo).stdout
+    for words in ("→ São Paulo", "→ Munich", "→ Copenhagen", "→ BR (Brazil)", "mcpServers"):
+        assert words in printed
+
+
 def test_the_demo_leaves_another_database_alone(tmp_path):
     before = sqlite(tmp_path / "geo.db", "CREATE TABLE mine (a)").read_bytes()
     assert "not the demo's" in typeahead("demo", tmp_path, status=1).stderr
@@ -75,14 +80,15 @@ def test_migrations_go_up_and_down(database, write):
         assert len(json.loads(report.stdout)["errors"]) == missing_tables
 
 
-async def test_the_postgresql_example(postgres):
+async def test_the_postgresql_example(postgres, few_cities):
     name = postgres.create()
     alembic(MIGRATIONS, postgres.url(name), "upgrade", "head")
     engine = create_async_engine(
         make_url(postgres.url(name, "owner")).set(drivername="postgresql+asyncpg")
     )
     async with engine.begin() as connection:
-        await connection.run_sync(fill)
+        with few_cities():
+            await connection.run_sync(fill)
     await engine.dispose()
     async with over_stdio(
         "serve", ROOT / "config/geo-postgres.yaml", env={"GEO_URL": postgres.url(name)}
@@ -107,6 +113,7 @@ async def test_the_static_example():
         assert prompt.messages[0].content.text == "Review this Go code, written for gin:\n\nx"
 
 
+@pytest.mark.more
 @pytest.mark.timeout(180)
 def test_the_benchmark_still_runs(postgres, tmp_path):
     tiny = ["--sizes", "5k", "--names", "4", "--requests", "200", "--data", tmp_path]

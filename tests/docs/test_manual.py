@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import shutil
 import sys
 from pathlib import Path
@@ -13,6 +14,7 @@ import mcp_typeahead
 from mcp_typeahead import testing
 from mcp_typeahead.cli.app import app
 from support.backends import Backend
+from support.fork_server import forked_python, forked_typeahead
 from support.manual import PAGES, blocks, follow, installs, runs_commands, save
 from support.product import over_stdio, sqlite, typeahead, values
 from support.programs import ROOT
@@ -20,21 +22,33 @@ from support.schemas import MUSIC
 
 BIN = Path(sys.executable).parent
 REFERENCE = (ROOT / "docs/reference.md").read_text()
+RUNNABLE = [page for page in PAGES if runs_commands(page) and not installs(page)]
+ON_THE_DEMO = [page for page in RUNNABLE if "typeahead-demo/" in page.read_text()]
 
 
 def name_of(page):
     return str(page.relative_to(ROOT))
 
 
-@pytest.mark.xdist_group("demo")
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if runs_commands(p) and not installs(p)], ids=name_of
-)
-def test_a_page_does_what_it_shows(page, tmp_path, request):
-    if "typeahead-demo/" in page.read_text():
-        shutil.copytree(request.getfixturevalue("demo")[0], tmp_path / "typeahead-demo")
+@pytest.fixture(scope="module")
+def forked_bin(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bin")
+    for name, command in {"python": forked_python(), "typeahead": forked_typeahead()}.items():
+        (folder / name).write_text(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
+        (folder / name).chmod(0o755)
+    return folder
+
+
+@pytest.mark.parametrize("page", [p for p in RUNNABLE if p not in ON_THE_DEMO], ids=name_of)
+def test_a_page_does_what_it_shows(page, tmp_path, forked_bin):
     if "chinook.sqlite" in page.read_text():
         sqlite(tmp_path / "chinook.sqlite", MUSIC)
+    follow(page, tmp_path, forked_bin)
+
+
+@pytest.mark.parametrize("page", ON_THE_DEMO, ids=name_of)
+def test_a_page_on_the_demo_does_what_it_shows(page, tmp_path, full_demo):
+    shutil.copytree(full_demo[0], tmp_path / "typeahead-demo")
     follow(page, tmp_path, BIN)
 
 

@@ -89,11 +89,10 @@ def test_claims_stand_in_for_a_token_on_loopback_alone(tmp_path):
         assert ask(site, ACCOUNTS, Host="forms.example.com").status_code == 421
 
 
-@pytest.mark.xdist_group("demo")
 async def test_the_demo_opens_a_browser(demo, tmp_path):
     opened = tmp_path / "opened"
     environment = {**os.environ, "BROWSER": f"sh -c 'echo %s > {opened}'"}
-    command = [*forked_typeahead(), "demo", demo[0], "--web"]
+    command = [*forked_typeahead(), "demo", demo, "--web"]
     with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as process:
         try:
             await eventually(lambda: opened.exists() and opened.read_text().endswith("/\n"))

@@ -10,7 +10,7 @@ from support.browser import Form, chromium, form_site
 from support.form_project import FILE, MARKUP, write_project
 from support.tokens import auth, token
 
-pytestmark = [pytest.mark.asyncio(loop_scope="module"), pytest.mark.xdist_group("browser")]
+pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")

@@ -199,10 +199,11 @@ def builders():
     return [
         child
         for child in psutil.Process().children(recursive=True)
-        if "index.worker" in str(child.cmdline())
+        if "index.build.worker" in str(child.cmdline())
     ]
 
 
+@pytest.mark.fresh_builds
 async def test_a_killed_build_is_started_again_and_a_slow_source_waits_for_it(project, files):
     async with Completer.from_file(project(MANY + ", timeout: 30ms")) as completer:
         await eventually(lambda: bool(files("*.draft")))

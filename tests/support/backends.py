@@ -61,9 +61,6 @@ class Backend:
         file.write_text(json.dumps(document, ensure_ascii=False))
         if "index" in source:
             await build_indexes(file)
-            await run_as_owner(
-                databases["main"], f"DROP TABLE {folder.name}"
-            )  # or live answers could pass for the index's
         async with Completer.from_file(file) as completer:
             yield Asker(completer)
 

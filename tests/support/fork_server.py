@@ -22,8 +22,12 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
+from .internals import fork_index_builds, shorten_polls
+
+ENVIRONMENT = dict(os.environ)  # before a test changes it
 IMPORTED_ON_FIRST_USE = [
     "aiosqlite",
+    "alembic.config",
     "anyio._backends._asyncio",
     "httpcore2",
     "jsonschema",
@@ -36,18 +40,23 @@ IMPORTED_ON_FIRST_USE = [
 
 @functools.cache
 def forked_python():
-    """Acts as `python` before `-m MODULE` or a script. Its server ends with this process."""
+    """Acts as `python` before `-m`, `-c` or a script. Its server ends with this process."""
     folder = tempfile.mkdtemp(prefix="typeahead-fork-")
     address = f"{folder}/socket"
     with socket.create_server(address, family=socket.AF_UNIX) as listener:
         server = subprocess.Popen(
-            [sys.executable, "-P", __file__, str(listener.fileno())],
+            [sys.executable, "-m", __name__, str(listener.fileno())],
+            cwd=Path(__file__).parents[1],
             stdin=subprocess.PIPE,
             pass_fds=[listener.fileno()],
-            env={name: value for name, value in os.environ.items() if name != "PYTHONPATH"},
+            env=ENVIRONMENT,
         )
     atexit.register(shutil.rmtree, folder)
     atexit.register(server.communicate)
+    return _launcher(address)
+
+
+def _launcher(address):
     return [sys.executable, "-IS", str(Path(__file__).with_name("launcher.py")), address]
 
 
@@ -102,6 +111,8 @@ def _take_streams(descriptors):
         os.dup2(descriptors[number], number)
         os.close(descriptors[number])
         stream = open(number, "w" if number else "r", encoding="utf-8", closefd=False)  # noqa: SIM115
+        if os.environ.get("PYTHONUNBUFFERED"):
+            stream.reconfigure(line_buffering=True)
         if name == "stderr":
             stream.reconfigure(line_buffering=True, errors="backslashreplace")
         setattr(sys, name, stream)
@@ -109,8 +120,13 @@ def _take_streams(descriptors):
 
 
 def _main():
+    del sys.path[0]  # the tests' folder, which a real command would not see
+    listener = socket.socket(fileno=int(sys.argv[1]))
+    launcher = _launcher(listener.getsockname())
+    shorten_polls(setattr)
+    fork_index_builds(setattr, lambda: launcher)
     _import_everything()
-    with _fork_for_each_connection(socket.socket(fileno=int(sys.argv[1]))) as connection:
+    with _fork_for_each_connection(listener) as connection:
         descriptors = socket.recv_fds(connection, 1, 3)[1]
         with connection.makefile("rb") as request:
             arguments, folder, environment = marshal.load(request)
@@ -118,14 +134,38 @@ def _main():
             for descriptor in descriptors:
                 os.close(descriptor)
             _watch(pid, connection)
-    _take_streams(descriptors)
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
+    _take_streams(descriptors)
     sys.path[:0] = filter(None, environment.get("PYTHONPATH", "").split(os.pathsep))
-    if arguments[0] == "-m":
+    _exit_after(arguments)
+
+
+def _exit_after(arguments):
+    """Ends as Python does, but frees no modules: that takes longer than most commands."""
+    try:
+        _run(arguments)
+        status = 0
+    except SystemExit as end:
+        if not isinstance(end.code, int | None):
+            raise
+        status = end.code or 0
+    threading._shutdown()
+    atexit._run_exitfuncs()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)
+
+
+def _run(arguments):
+    if arguments[0] == "-c":
+        sys.argv[:] = ["-c", *arguments[2:]]
+        sys.path.insert(0, "")
+        exec(arguments[1], {"__name__": "__main__"})
+    elif arguments[0] == "-m":
         sys.argv[:] = arguments[1:]
-        sys.path.insert(0, folder)
+        sys.path.insert(0, str(Path.cwd()))
         runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
     else:
         sys.argv[:] = arguments

@@ -1,10 +1,14 @@
 """The only place where support code reaches past the product's public names."""
 
 import asyncio
+import os
+import sys
+from subprocess import PIPE, Popen
 
 from mcp_typeahead.config.loading import load_config
-from mcp_typeahead.index.build.worker import build_here
+from mcp_typeahead.index.build import worker
 from mcp_typeahead.index.store import FileStore
+from mcp_typeahead.project import reloading
 from mcp_typeahead.project.project import Project
 
 
@@ -13,4 +17,21 @@ async def build_indexes(file):
     async with Project(load_config(file), builds_indexes=False) as project:
         for opened in project.sources.values():
             if opened.refresher and isinstance(opened.refresher.store, FileStore):
-                await asyncio.to_thread(build_here, opened.refresher.store.job)
+                await asyncio.to_thread(worker.build_here, opened.refresher.store.job)
+
+
+def shorten_polls(patch):
+    """`patch` is `setattr`, or pytest's, which undoes it."""
+    patch(reloading, "_POLL_SECONDS", 0.05)
+    patch(FileStore, "look_every", 0.1)
+
+
+def fork_index_builds(patch, python):
+    """A build keeps a process of its own, but takes it from the fork server."""
+
+    def start(job):
+        command = [*python(), "-c", f"from {worker.__name__} import main; main()"]
+        environment = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+        return Popen(command, 0, stdin=PIPE, stdout=PIPE, env=environment)
+
+    patch(worker, "_start", start)

@@ -25,7 +25,8 @@ class Cluster:
         if unprivileged():
             shutil.chown(self.folder, "nobody")
         self.port = free_port()
-        self._settings = ["fsync=off", "listen_addresses=127.0.0.1", f"port={self.port}"]
+        self._settings = ["fsync=off", "full_page_writes=off", "wal_init_zero=off"]
+        self._settings += ["listen_addresses=127.0.0.1", f"port={self.port}"]
         self._settings += [f"unix_socket_directories={self.folder}", *settings]
         self._numbers = itertools.count()
 

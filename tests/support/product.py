@@ -46,7 +46,7 @@ def alembic(folder, url, *arguments):
 
 def sqlite(file, script):
     with closing(sqlite3.connect(file)) as database:
-        database.executescript(script)
+        database.executescript(f"PRAGMA synchronous = OFF; {script}")
     return file
 
 
@@ -147,7 +147,7 @@ async def eventually(check, expected=True, patience=40):
         if result == expected:
             return
         assert time.monotonic() < deadline, f"still {result!r}, not {expected!r}"
-        await asyncio.sleep(0.05)
+        await asyncio.sleep(0.02)
 
 
 async def raw_completion(client, params):
