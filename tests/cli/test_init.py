@@ -181,6 +181,21 @@ async def test_a_film_rental(database, tmp_path):
     assert "private: customer_list.label\n" in draft.said
 
 
+@pytest.mark.parametrize(
+    "view",
+    [
+        "v (a, b) AS SELECT * FROM towns",
+        "v AS SELECT name AS a, name AS b FROM towns UNION SELECT name, salt FROM towns",
+        "v AS WITH t (x, y) AS (SELECT name, upper(salt) FROM towns) SELECT x AS a, y AS b FROM t",
+    ],
+)
+def test_a_view_does_not_hide_what_a_column_holds(database, tmp_path, view):
+    url = database(f"""
+        CREATE TABLE towns (name text, salt text); INSERT INTO towns VALUES ('Bern', 'abc');
+        CREATE VIEW {view}""")
+    assert "private: v.b\n" in typeahead("init", url, "--tables", "v", cwd=tmp_path).stdout
+
+
 async def test_a_web_application_shows_no_secret(database, tmp_path):
     draft = Drafted(
         database(WEB_APP), tmp_path, "--tables", "*,logins,accounts", "--exclude", "drafts"

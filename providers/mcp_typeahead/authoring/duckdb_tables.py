@@ -35,7 +35,7 @@ def duckdb_tables(database: IndexOnlyDatabase, deadline: float) -> list[Table]:
         )
     for schema, name, sql in views:
         if view := tables.get((schema, name.lower())):
-            view.view_sql, view.is_secondary = sql, True
+            view.view_sql, view.dialect, view.is_secondary = sql, "duckdb", True
     for schema, name, kind, ours, referred, theirs in keys:
         table = tables[schema, name.lower()]
         if kind == "PRIMARY KEY":

@@ -129,6 +129,7 @@ def _tables_in(
         unique_indexes = (index for index in indexes.get(place, []) if index["unique"])
         table.unique_keys += [list(map(str, index["column_names"])) for index in unique_indexes]
         if place[1] in views:
+            table.dialect = inspector.dialect.name
             with suppress(NotImplementedError):
                 table.view_sql = inspector.get_view_definition(place[1], schema)
         yield table, references.get(place, [])

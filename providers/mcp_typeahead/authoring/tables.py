@@ -29,6 +29,7 @@ class Table:
     unique_keys: list[list[str]] = field(default_factory=list)
     foreign_keys: list[ForeignKey] = field(default_factory=list, repr=False)
     view_sql: str = ""
+    dialect: str = ""  # of that SQL, as SQLAlchemy calls it
     is_secondary: bool = False  # a view, partition, shadow table or the like
     problem: str = ""  # why it cannot be read
     rows: int | None = None  # counted up to a limit; None until then

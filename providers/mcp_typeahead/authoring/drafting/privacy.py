@@ -4,7 +4,7 @@ import re
 
 from ..naming import singular, words
 from ..tables import ColumnKind, Table
-from .views import columns_made_from, names_in
+from .views import names_in, origins
 
 FIRST_NAME = "(first|given|fore|f)_?names?|vorname|prenom"
 LAST_NAME = "(last|family|sur|l)_?name|nachname"
@@ -60,10 +60,14 @@ def _mark(table: Table, by_name: dict[str, Table], seen: set[Table]) -> None:
         for other in below:
             _mark(other, by_name, seen)
         # By name too, since the role may be unable to read the tables below.
-        secrets = [name for name in names if _PRIVATE_NAME.search(words(name))]
-        people = [name for name in names if _PERSONAL.fullmatch(words(name))]
-        private |= columns_made_from(table, secrets + [c for t in below for c in t.private])
-        personal |= columns_made_from(table, people + [c for t in below for c in t.personal])
+        secrets = {name.lower() for name in names if _PRIVATE_NAME.search(words(name))}
+        people = {name.lower() for name in names if _PERSONAL.fullmatch(words(name))}
+        secrets |= {column.lower() for other in below for column in other.private}
+        people |= {column.lower() for other in below for column in other.personal}
+        followed = origins(table, below)
+        # A column that cannot be followed may show any of them.
+        private |= {c for c in table.columns if secrets & followed.get(c.lower(), secrets)}
+        personal |= {c for c in table.columns if people & followed.get(c.lower(), people)}
     table.private = [column for column in table.columns if column in private]
     table.personal = [column for column in table.columns if column in personal]
 
