@@ -87,27 +87,15 @@ class _Container(Unread):
                 yield key, self._document.node(kind, value)
 
     def read(self) -> Any:
-        current: Any = [] if self.is_list else {}
-        key, above = "", list[Any]()
+        builder = ijson.ObjectBuilder()
+        builder.event("start_array" if self.is_list else "start_map", None)
         for kind, value in self._document.events:
-            if kind == "map_key":
-                key = value
-            elif kind in _ENDS:
-                if not above:
-                    break
-                current = above.pop()
-            else:
-                starts = kind in _STARTS
-                member = ([] if kind == "start_array" else {}) if starts else value
-                if isinstance(current, list):
-                    current.append(member)
-                else:
-                    current[key] = member
-                if starts:
-                    above.append(current)
-                    current = member
-                    self._limit(len(above))
-        return current
+            builder.event(kind, value)
+            if not builder.containers:
+                break
+            if kind in _STARTS:
+                self._limit(len(builder.containers))
+        return builder.value
 
     def skip(self) -> None:
         depth = 1
