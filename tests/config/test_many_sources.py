@@ -84,12 +84,12 @@ async def test_a_first_build_goes_on_through_edits_and_builds_take_turns(
     locks = [FileLock(lock) for lock in files("*.lock")]
     for file in files():
         file.unlink()
-    started, start = [], worker._start
-    monkeypatch.setattr(worker, "_start", lambda job: started.append(start(job)) or started[-1])
+    started, start = [], worker.Worker
+    monkeypatch.setattr(worker, "Worker", lambda **how: started.append(start(**how)) or started[-1])
     with locks[0], locks[1], locks[2]:
         async with running(indexed(*"abc")) as reloading:
             await reloaded(reloading, lambda: indexed(*"abc", template="edited"))
-            assert [process.poll() for process in started] == [None, None]
+            assert [each.process.poll() for each in started] == [None, None]
             for lock in locks:
                 lock.release()
             await eventually(lambda: len(files()), 3)

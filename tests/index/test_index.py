@@ -199,7 +199,7 @@ def builders():
     return [
         child
         for child in psutil.Process().children(recursive=True)
-        if "index.build.worker" in str(child.cmdline())
+        if "user_code.processes" in str(child.cmdline())
     ]
 
 

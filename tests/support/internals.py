@@ -10,6 +10,7 @@ from mcp_typeahead.index.build import worker
 from mcp_typeahead.index.store import FileStore
 from mcp_typeahead.project import reloading
 from mcp_typeahead.project.project import Project
+from mcp_typeahead.user_code import processes
 
 
 async def build_indexes(file):
@@ -29,9 +30,10 @@ def shorten_polls(patch):
 def fork_index_builds(patch, python):
     """A build keeps a process of its own, but takes it from the fork server."""
 
-    def start(job):
-        command = [*python(), "-c", f"from {worker.__name__} import main; main()"]
-        environment = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
-        return Popen(command, 0, stdin=PIPE, stdout=PIPE, env=environment)
+    class Forked(processes.Worker):
+        def __init__(self, stderr, **variables):
+            command = [*python(), "-c", f"from {processes.__name__} import main; main()"]
+            variables["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
+            self.process = Popen(command, stdin=PIPE, stdout=PIPE, env=os.environ | variables)
 
-    patch(worker, "_start", start)
+    patch(worker, "Worker", Forked)

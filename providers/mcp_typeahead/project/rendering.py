@@ -6,9 +6,7 @@ So a template that does more than fill in values is rendered by another process.
 
 import atexit
 import io
-import os
 import pickle
-import subprocess
 import sys
 import time
 from collections.abc import Mapping
@@ -19,6 +17,7 @@ from mcp_typeahead.completion.deadline import until
 from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.completion.limiter import Limiter
 from mcp_typeahead.config.templates import only_fills_in
+from mcp_typeahead.user_code.processes import Worker
 from mcp_typeahead.user_code.threads import in_daemon_thread
 
 from . import render_worker
@@ -26,7 +25,7 @@ from . import render_worker
 MAX_PROCESSES = 4
 _SECONDS_WITH_WAITING = 10.0
 _turns = Limiter(MAX_PROCESSES, each=MAX_PROCESSES // 2)
-_idle: list["_Worker"] = []
+_idle: list[Worker] = []
 
 
 async def render(template: str, values: Mapping[str, Any], ref_name: str) -> str:
@@ -36,57 +35,31 @@ async def render(template: str, values: Mapping[str, Any], ref_name: str) -> str
     async with until(time.monotonic() + _SECONDS_WITH_WAITING):
         await _turns.enter(ref_name)
         try:
-            reply = await _ask_a_worker(template, values)
+            return await _ask_a_worker(template, values)
         finally:
             _turns.leave(ref_name)
-    if isinstance(reply, str):
-        return reply
-    raise SourceFailure(reply[0], detail=reply[1])
 
 
-async def _ask_a_worker(template: str, values: Mapping[str, Any]) -> str | tuple[str, str]:
+async def _ask_a_worker(template: str, values: Mapping[str, Any]) -> str:
     while _idle and _idle[-1].process.poll() is not None:
         _idle.pop().close()
-    worker = _idle.pop() if _idle else _Worker()
+    worker = _idle.pop() if _idle else Worker()
+
+    def ask() -> str:
+        _CellPickler(pickled := io.BytesIO()).dump(dict(values))
+        stopped = f"the template was stopped; it may run for {render_worker.MAX_SECONDS} s"
+        return "".join(worker.run(render_worker.render, template, pickled, if_ended=stopped))
+
     try:
-        reply = await in_daemon_thread(lambda: worker.ask(template, values))
+        text = await in_daemon_thread(ask)
+    except SourceFailure:
+        _idle.append(worker)  # the template's fault; if it ended the process, that is seen above
+        raise
     except BaseException:
         worker.process.kill()
         raise
     _idle.append(worker)
-    return reply
-
-
-class _Worker:
-    def __init__(self) -> None:
-        try:
-            self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", render_worker.__name__],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
-                start_new_session=True,  # so that it outlasts a Ctrl-C while the server drains
-            )
-        except OSError as error:
-            raise SourceFailure(f"cannot start a process for the template: {error}") from None
-
-    def ask(self, template: str, values: Mapping[str, Any]) -> str | tuple[str, str]:
-        assert self.process.stdin and self.process.stdout
-        request = io.BytesIO()
-        _CellPickler(request).dump((template, dict(values)))
-        try:
-            self.process.stdin.write(request.getvalue())
-            self.process.stdin.flush()
-            return pickle.load(self.process.stdout)  # type: ignore[no-any-return]
-        except (EOFError, OSError, pickle.UnpicklingError):
-            self.close()
-            problem = f"the template was stopped; it may run for {render_worker.MAX_SECONDS} s"
-            raise SourceFailure(problem) from None
-
-    def close(self) -> None:
-        with suppress(OSError), self.process:
-            self.process.kill()
+    return text
 
 
 class _CellPickler(pickle.Pickler):

@@ -1,10 +1,7 @@
 """Excel and OpenDocument spreadsheets. One sheet is read, like a CSV file."""
 
-import json
-import subprocess
-import sys
 import zipfile
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -13,6 +10,7 @@ from typing import Any
 from mcp_typeahead.completion.columns import Columns
 from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.extras import require_extra
+from mcp_typeahead.user_code.processes import Worker
 
 from ..records import BadRecord
 from . import sheet_process
@@ -40,9 +38,12 @@ class Sheet(Format):
         return max(size, unpacked // _XML_FOR_A_CHARACTER)
 
     def records(self, columns: Columns | None) -> Iterator[tuple[int, dict[str, str]]]:
-        with closing(self._lines()) as lines:
-            other_sheets = self._advice_on_sheets(next(lines))
-            rows = map(_checked, lines)
+        self.file.open("rb").close()  # for the system's own words, if it cannot be opened
+        with closing(Worker()) as worker:
+            ended = f"{self.file} is damaged, or {sheet_process.TOO_LARGE}"
+            messages = worker.run(sheet_process.read, self.file, self.name, if_ended=ended)
+            other_sheets = next(messages)
+            rows = map(_checked, chain.from_iterable(messages))
             top = list(islice(rows, LINES_BEFORE_HEADER))
             candidates = [Header(line, [cell.strip() for cell in cells]) for line, cells in top]
             if not (candidates := [each for each in candidates if each.filled]):
@@ -60,32 +61,6 @@ class Sheet(Format):
                 if line >= header.line
             )
             yield from records_below(Header(header.line, list(filter(None, header.names))), table)
-
-    def _advice_on_sheets(self, found: dict[str, list[str]]) -> str:
-        advice = f"set `sheet:` to one of {', '.join(found['sheets'])}"
-        if not found["chosen"]:
-            wanted = f'sheet "{self.name}"' if self.name else "visible sheet"
-            raise SourceFailure(f"{self.file} has no {wanted}; {advice}", key=("sheet",))
-        return f' (if "{found["chosen"][0]}" is the wrong sheet, {advice})' * (
-            len(found["sheets"]) > 1
-        )
-
-    def _lines(self) -> Generator[Any]:
-        command = [sys.executable, "-P", sheet_process.__file__, str(self.file)]
-        command += [self.name] if self.name else []
-        nothing, pipe = subprocess.DEVNULL, subprocess.PIPE
-        self.file.open("rb").close()  # for the system's own words, if it cannot be opened
-        with subprocess.Popen(command, stdin=nothing, stdout=pipe, stderr=nothing) as process:
-            assert process.stdout
-            try:
-                for line in (json.loads(text) for text in process.stdout if text.endswith(b"\n")):
-                    if "problem" in line:
-                        raise SourceFailure(f"{self.file} {line['problem']}")
-                    yield line
-                if process.wait():
-                    raise SourceFailure(f"{self.file} is damaged, or {sheet_process.TOO_LARGE}")
-            finally:
-                process.kill()
 
 
 def _checked(line: Any) -> tuple[int, list[str]]:
