@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import psutil
@@ -83,3 +83,12 @@ def on_stdio(*command):
         list(map(str, command)), stdin=subprocess.PIPE, stdout=subprocess.PIPE
     ) as process:
         yield StdioClient(process)
+
+
+@contextmanager
+def serving(files, *flags, others=None):
+    """By label, a client of the stock server, of each YAML file and of each of the `others`."""
+    servers = {STOCK: on_stdio(*BASELINE, "fixed")}
+    servers |= {label: on_stdio(*TYPEAHEAD, "serve", file, *flags) for label, file in files.items()}
+    with ExitStack() as running:
+        yield {label: running.enter_context(s) for label, s in (servers | (others or {})).items()}

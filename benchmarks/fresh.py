@@ -3,7 +3,6 @@
 import asyncio
 import itertools
 import random
-import statistics
 import subprocess
 import threading
 import time
@@ -15,8 +14,8 @@ import psutil
 from tests.support.postgres import Cluster
 
 from . import data, meilisearch
-from .clients import BASELINE, STOCK, TYPEAHEAD, on_stdio
-from .race import median, p99, print_table, race, ratios
+from .clients import STOCK, TYPEAHEAD, serving
+from .race import SPEED, median_and_p99, print_table, race, speed
 from .smart import mixed_typing
 
 RATE = 100  # changes a second
@@ -39,11 +38,8 @@ def fresh(options):
         advice = subprocess.check_output([*TYPEAHEAD, "advise", file], text=True)
         cluster.sql(f"{advice}\nVACUUM ANALYZE", name)
         subprocess.run([*TYPEAHEAD, "index", "build", file], check=True, stdout=subprocess.DEVNULL)
-        with (
-            on_stdio(*TYPEAHEAD, "serve", file) as we,
-            on_stdio(*BASELINE, "fixed") as stock,
-            _renaming(cluster.url(name, "owner")) as rename,
-        ):
+        with serving({"we": file}) as contenders, _renaming(cluster.url(name, "owner")) as rename:
+            we = contenders["we"]
             idle = _share_of_a_core(we, options.seconds)
             delays = {"typeahead": _delays(we, rename, count, options.seconds)}
             more = min(PENDING - RATE * options.seconds, count // 2)
@@ -51,7 +47,7 @@ def fresh(options):
             cluster.sql(_RENAME.format("name || ' Nova'", every), name)
             _delays(we, rename, count, 1)  # until those have arrived
             with _changing(rename, count):
-                records = race({STOCK: stock, "we": we}, mixed_typing(options.names))
+                records = race(contenders, mixed_typing(options.names))
             memory = we.megabytes()
     if meilisearch.is_installed() and size != "10M":
         rows, settings = data.rows(size), meilisearch.WITH_TYPOS
@@ -62,21 +58,12 @@ def fresh(options):
     print_table(
         f"From a change to a hit, {size}, {RATE} changes a second",
         ["Server", "Changes watched", "Median s", "p99 s"],
-        *(
-            [
-                label,
-                len(s),
-                statistics.median(s),
-                statistics.quantiles(s, n=100, method="inclusive")[98],
-            ]
-            for label, s in delays.items()
-        ),
+        *([label, len(s), *median_and_p99(s)] for label, s in delays.items()),
     )
-    ours = records["we"]
     print_table(
         f"Smart, with {PENDING:,} changes pending and more arriving",
-        ["Median ms", "p99 ms", "Median ÷ (a)", "p99 ÷ (a)", "Serving MB", "Idle, % of a core"],
-        [median(ours), p99(ours), *ratios(ours, records[STOCK]), memory, 100 * idle],
+        [*SPEED, "Serving MB", "Idle, % of a core"],
+        [*speed(records["we"], records[STOCK]), memory, 100 * idle],
     )
 
 

@@ -1,10 +1,8 @@
 """Values that share a long start, such as paths: no length of typed text may be a cliff."""
 
-from contextlib import ExitStack
-
 from . import data
 from .building import build, project
-from .clients import BASELINE, STOCK, TYPEAHEAD, on_stdio
+from .clients import serving
 from .race import median, print_table, race
 
 LENGTHS = [16, 48, 49, 128, 129, 200]
@@ -25,12 +23,13 @@ def long(options):
 
     database = data.made_once(options.data / f"long-{count}.db", fill)
     keystrokes = [data.Keystroke(SHARED[:length], None) for length in LENGTHS]
-    with ExitStack() as running:
-        contenders = {STOCK: running.enter_context(on_stdio(*BASELINE, "fixed"))}
-        for mode in options.modes:
-            file = project(options, f"long-{mode}-{count}", database, mode, timeout="60s")
-            build(options, file)
-            contenders[mode] = running.enter_context(on_stdio(*TYPEAHEAD, "serve", file))
+    files = {
+        mode: project(options, f"long-{mode}-{count}", database, mode, timeout="60s")
+        for mode in options.modes
+    }
+    for file in files.values():
+        build(options, file)
+    with serving(files) as contenders:
         records = race(contenders, [keystrokes] * max(2, options.names // 20))
     print_table(
         f"{count:,} values that share {len(SHARED)} characters: median ms, by characters typed",

@@ -1,13 +1,12 @@
 """The page of `try --web` in Chromium: from a keystroke's answer to its pixels."""
 
 import asyncio
-import statistics
 
 from tests.support.browser import chromium, form_site
 
 from .building import built
 from .clients import TYPEAHEAD
-from .race import print_table
+from .race import median_and_p99, print_table
 from .smart import mixed_typing
 
 FRAME_MS = 1000 / 60
@@ -48,8 +47,7 @@ def form(options):
     labels = ["Script, layout and paint", "From the answer to the end of its frame", "From the key"]
     rows = []
     for label, each in zip(labels, zip(*times, strict=True), strict=True):
-        median = statistics.median(each)
-        p99 = statistics.quantiles(each, n=100, method="inclusive")[98]
+        median, p99 = median_and_p99(each)
         rows.append([label, *map(float, [median, p99]), median / FRAME_MS, p99 / FRAME_MS])
     heads = [f"{len(times)} keystrokes", "Median ms", "p99 ms", "Median ÷ a frame", "p99 ÷ a frame"]
     print_table(f"The form, {options.main_size}", heads, *rows)

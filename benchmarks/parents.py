@@ -2,13 +2,19 @@
 
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import closing
 
 from . import data
 from .building import build, project
 from .checking import check_parents, check_presence
-from .clients import BASELINE, STOCK, TYPEAHEAD, on_stdio
-from .race import median, p99, print_table, race, ratios, share_with_total
+from .clients import STOCK, serving
+from .race import (
+    SPEED,
+    print_table,
+    race,
+    share_with_total,
+    speed,
+)
 
 AT_ONCE = 8
 TENANTS = data.TENANTS[:5]
@@ -34,28 +40,17 @@ def _measure(options, database, title, parent, tenants=()):
     # The first letters of different names, which match the most.
     firsts = [name[1] for name in names]
     bursts = [firsts[at : at + AT_ONCE] for at in range(0, len(firsts), AT_ONCE)]
-    with ExitStack() as running:
-        contenders = {STOCK: running.enter_context(on_stdio(*BASELINE, "fixed"))}
-        for mode, file in files.items():
-            contenders[mode] = running.enter_context(on_stdio(*TYPEAHEAD, "serve", file, *claims))
+    with serving(files, *claims) as contenders:
         records = race(contenders, names)
         failures = {
             label: sum("result" not in r for burst in bursts for r in client.at_once(burst))
             for label, client in contenders.items()
         }
-    heads = ["Mode", "Median ms", "p99 ms", "Median ÷ (a)", "p99 ÷ (a)", "With total, %"]
     print_table(
         f"{title}, {options.main_size}",
-        [*heads, f"Failures in {len(firsts)}, {AT_ONCE} at once"],
+        ["Mode", *SPEED, "With total, %", f"Failures in {len(firsts)}, {AT_ONCE} at once"],
         *(
-            [
-                mode,
-                median(r),
-                p99(r),
-                *ratios(r, records[STOCK]),
-                share_with_total(r),
-                failures[mode],
-            ]
+            [mode, *speed(r, records[STOCK]), share_with_total(r), failures[mode]]
             for mode, r in records.items()
         ),
     )

@@ -2,6 +2,7 @@
 
 import statistics
 
+SPEED = ["Median ms", "p99 ms", "Median ÷ (a)", "p99 ÷ (a)"]
 _WARM_UP_NAMES = 4
 
 
@@ -30,7 +31,16 @@ def median(records, parent=None):
 
 
 def p99(records):
-    return statistics.quantiles(milliseconds(records), n=100, method="inclusive")[98]
+    return median_and_p99(milliseconds(records))[1]
+
+
+def median_and_p99(times):
+    return [statistics.median(times), statistics.quantiles(times, n=100, method="inclusive")[98]]
+
+
+def speed(records, stock):
+    """The columns of `SPEED`."""
+    return [median(records), p99(records), *ratios(records, stock)]
 
 
 def print_table(title, *rows):

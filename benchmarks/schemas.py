@@ -11,8 +11,8 @@ from tests.support.sql_text import literal
 from . import data
 from .building import build
 from .checking import check_presence
-from .clients import BASELINE, STOCK, TYPEAHEAD, on_stdio
-from .race import median, p99, print_table, race, ratios
+from .clients import TYPEAHEAD, on_stdio, serving
+from .race import SPEED, median, print_table, race, ratios, speed
 
 CITY = {"table": "cities", "value": "name", "rank": "population"}
 INHERITING = {"depends_on": {"country": {"column": "country", "missing": "inherit"}}}
@@ -36,13 +36,12 @@ def sets(options):
         }
         file = _project(options, f"sets-{mode}-{options.main_size}", url, sources)
         build(options, file)
-        with on_stdio(*BASELINE, "fixed") as stock, on_stdio(*TYPEAHEAD, "serve", file) as we:
+        with serving({"we": file}) as contenders:
             for case, typed in names.items():
-                theirs, ours = race({STOCK: stock, "we": we}, typed).values()
+                theirs, ours = race(contenders, typed).values()
                 check_presence(ours)
-                rows.append([mode, case, median(ours), p99(ours), *ratios(ours, theirs)])
-    heads = ["Mode", "Parents", "Median ms", "p99 ms", "Median ÷ (a)", "p99 ÷ (a)"]
-    print_table(f"Parents as sets, {options.main_size}", heads, *rows)
+                rows.append([mode, case, *speed(ours, theirs)])
+    print_table(f"Parents as sets, {options.main_size}", ["Mode", "Parents", *SPEED], *rows)
 
 
 def joins(options):
