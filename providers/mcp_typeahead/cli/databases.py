@@ -78,8 +78,10 @@ def init(
     say(*drafted.notes)
     if has_password:
         say(f"The password is not in the file. Set {PASSWORD_VARIABLE} to it.")
-    say(f"Next: typeahead check {output}" + f", then typeahead index build {output}" * smart)
-    if not smart:
+    if smart:
+        say(f"Next: typeahead check {output}, then typeahead index build {output}")
+    else:
+        say(f"Next: typeahead check {output}")
         say("To match words in any order and with typos (`match: smart`), draft with --smart.")
 
 

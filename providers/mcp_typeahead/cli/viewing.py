@@ -68,13 +68,17 @@ def _last_parent(ref: Ref, argument: Argument) -> str | None:
 
 def _label(ref: Ref, argument: Argument) -> str:
     source = argument.source.name if argument.source else "free text"
-    notes = [source, *["multiple"] * bool(argument.separator)]
+    notes = [source, "multiple"] if argument.separator else [source]
     for parent in argument.source.parents if argument.source else ():
         if parent.name not in argument.parent_arguments:
             continue
-        notes += [f"{parent.name} via {' and '.join(parent.via)}"] * bool(parent.via)
-        notes += [f"inherits through {parent.name}"] * (parent.missing is Missing.INHERIT)
-    return f"{argument.name} ({', '.join(notes + ['guarded'] * (argument.name in ref.guarded))})"
+        if parent.via:
+            notes.append(f"{parent.name} via {' and '.join(parent.via)}")
+        if parent.missing is Missing.INHERIT:
+            notes.append(f"inherits through {parent.name}")
+    if argument.name in ref.guarded:
+        notes.append("guarded")
+    return f"{argument.name} ({', '.join(notes)})"
 
 
 def _subgraph(ref: Ref, prefix: str) -> Iterator[str]:

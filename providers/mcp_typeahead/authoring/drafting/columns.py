@@ -27,7 +27,7 @@ def name_columns(table: Table) -> list[str]:
         [column for column in texts if not re.fullmatch(_DELIVERY, words(column))],
         f"((display|full|{own})_?)?name",
         "(company|organi[sz]ation)_?name",
-        *([LAST_NAME, FIRST_NAME, "(user|nick)_?name|login|handle"] * lists_people(table)),
+        *([LAST_NAME, FIRST_NAME, "(user|nick)_?name|login|handle"] if lists_people(table) else []),
         f"({own}_?)?(title|label|subject|headline)|{own}",
         f"{own}_?(description|desc)",
         ".*name|name_.*|nom|nombre|nome|naam",

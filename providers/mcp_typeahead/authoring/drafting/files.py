@@ -54,8 +54,9 @@ def draft_from_file(rows: FileRows, folder: Path, is_smart: bool) -> Draft:
     table.columns = {c: kind for c, kind in table.columns.items() if c not in lists}
     sources = [*_add_parents(source), source]
     _read_all(rows, source)
+    shown = source.title or [source.value]
     notes = {
-        "Users will see this personal data": (source.title or [source.value]) * source.is_personal,
+        "Users will see this personal data": shown if source.is_personal else [],
         "Left out, as they look secret or private": table.private,
     }
     listed = [f"{heading}: {', '.join(names)}" for heading, names in notes.items() if names]
@@ -101,9 +102,9 @@ def _source(table: Table, rows: FileRows, folder: Path) -> DraftSource:
     title = title_columns(others) if key else name_columns(table)
     texts = [column for column in distinct if table.columns[column] is ColumnKind.TEXT]
     if not (choices := key or title[-1:] or texts or distinct or plain):
-        private = f"; these look private: {', '.join(table.private)}" * bool(table.private)
+        private = f"; these look private: {', '.join(table.private)}" if table.private else ""
         is_workbook = isinstance(rows.format, Sheet)
-        sheet = "; if the rows are on another sheet, name it with --sheet" * is_workbook
+        sheet = "; if the rows are on another sheet, name it with --sheet" if is_workbook else ""
         raise SourceFailure(f"{file_keys['file']} has nothing to suggest{private}{sheet}")
     name = free_name([singular(table.name)], ())
     return DraftSource(table, name, choices[0], title if key else [], file_keys=file_keys)

@@ -51,7 +51,7 @@ def source_lines(source: DraftSource, inherited: set[str], is_smart: bool) -> li
     if source.is_personal:
         lines[-1] += "  # personal data: every user of this server can list it"
     if source.title:
-        lines += ["show_title: true", *["order_by: title"] * (not is_smart)]
+        lines += ["show_title: true"] if is_smart else ["show_title: true", "order_by: title"]
     if rank := rank_column(table):
         lines.append(f"rank: {_scalar(rank)}")
     if source.search:
@@ -68,8 +68,10 @@ def source_lines(source: DraftSource, inherited: set[str], is_smart: bool) -> li
         lines.append("index: true")
     elif rows > (most := _most_live_rows(source)) and not is_smart:
         lines.append(f"index: true  # over {most:,} rows, or slow to read")
-    lines += ["unique: true"] * source.is_unique
-    lines += ["depends_on:"] * bool(source.links)
+    if source.is_unique:
+        lines.append("unique: true")
+    if source.links:
+        lines.append("depends_on:")
     lines += [
         f"  {name}: {_parent(link, name in inherited)}" for name, link in source.links.items()
     ]
@@ -84,11 +86,12 @@ def _most_live_rows(source: DraftSource) -> int:
 
 
 def _parent(link: Link, inherits: bool) -> str:
-    keys = [f"via: {_names(table.name for table in link.via)}"] * bool(link.via)
-    keys += ["missing: inherit"] * inherits
+    keys = [f"via: {_names(table.name for table in link.via)}"] if link.via else []
+    if inherits:
+        keys.append("missing: inherit")
     column = _scalar(link.column)
     text = _mapping([f"column: {column}", *keys]) if keys else column
-    return text + "  # a guess: there is no foreign key" * link.is_guessed
+    return f"{text}  # a guess: there is no foreign key" if link.is_guessed else text
 
 
 def prompt_lines(prompt: DraftPrompt) -> list[str]:
@@ -113,9 +116,9 @@ def _argument(argument: DraftArgument, is_required: bool) -> str:
     bound = dict.fromkeys(argument.source.links, "null")
     bound |= {name: above.name for name, above in argument.parents.items()}
     binds = [f"{name}: {other}" for name, other in bound.items() if name != other]
-    keys = ["required: true", "strict: true"] * is_required + [f"bind: {_mapping(binds)}"] * bool(
-        binds
-    )
+    keys = ["required: true", "strict: true"] if is_required else []
+    if binds:
+        keys.append(f"bind: {_mapping(binds)}")
     return _mapping([f"source: {argument.source.name}", *keys]) if keys else argument.source.name
 
 

@@ -54,7 +54,8 @@ class Places:
 
     def comes_first(self, rows: RowSet) -> int:
         """The best of a few rows."""
-        stored, changed = _split(rows, self._first)
+        below = rows.rank(self._first - 1) if self._first else 0
+        stored, changed = rows[:below], rows[below:]
         if not changed:
             return stored.min()
         best = min((number - self._first for number in changed), key=self._places.__getitem__)
@@ -83,11 +84,6 @@ class Order:
             changed, places = changed[is_early], places[is_early]
         best_first = np.concatenate((stored, places)).argsort()[:count]
         return np.concatenate((stored, changed))[best_first]
-
-
-def _split(rows: RowSet, first: int) -> tuple[RowSet, RowSet]:
-    below = rows.rank(first - 1) if first else 0
-    return rows[:below], rows[below:]
 
 
 def _comparable(rank: Rank) -> tuple[int, Any]:

@@ -19,7 +19,7 @@ _ANY_TIME_ZONE = timedelta(days=1)
 
 
 class Start(NamedTuple):
-    """Where the following begins, as it was just before an index's rows were read."""
+    """Polling state, recorded just before a build reads the rows."""
 
     floor: Stamp | None
     rows_above: int

@@ -67,7 +67,7 @@ class Json:
             yield from events
         except ijson.JSONError as error:
             cause = str(error).splitlines()[0].rstrip(".")
-            advice = "; for one record a line, name it .jsonl" * ("trailing" in cause)
+            advice = "; for one record a line, name it .jsonl" if "trailing" in cause else ""
             raise BadRecord(self.line, f"invalid JSON: {cause}{advice}") from None
 
 

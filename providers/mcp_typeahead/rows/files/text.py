@@ -94,5 +94,5 @@ class Nested(Lines):
             problem = "the file must hold a list of strings or of mappings"
             return BadRecord(1, f"{problem}; or {advice}" if shown else problem)
         if "" in paths:
-            advice = "remove `rows`, as the file is a list" + f", or {advice}" * bool(shown)
+            advice = "remove `rows`, as the file is a list" + (f", or {advice}" if shown else "")
         return SourceFailure(f'{self.file} has no list at "{self.rows}"; {advice}', key=("rows",))
