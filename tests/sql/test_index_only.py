@@ -8,8 +8,11 @@ import pytest
 from sqlalchemy import NullPool, create_engine, make_url
 
 from mcp_typeahead import Caller, Completer, ConfigError, RequestError, SourceError
+from mcp_typeahead.completion.deadline import NEVER
+from mcp_typeahead.config.loading import load_config
 from mcp_typeahead.index.changes import pending
 from mcp_typeahead.index.refresher import IndexRefresher
+from mcp_typeahead.project.project import Project
 from support.backends import INDEX_ONLY, run_as_owner
 from support.internals import build_indexes
 from support.product import eventually, over_stdio, typeahead
@@ -39,6 +42,7 @@ sources:
     rank: founded
     depends_on: {{land: code, tour: {{column: tour_id, via: tour_town}}, area: area}}
     index: {index}
+    timeout: 20s
   name: {{query: "SELECT name FROM town WHERE name <> ':z';", index: true}}
 prompts:
   p: {{arguments: {{land: , tour: , area: , town: {{source: town, strict: true}}, name: name}}, template: x}}
@@ -71,6 +75,28 @@ async def test_rows_reach_the_index_and_the_database_confirms_them(database, wri
             with pytest.raises(RequestError) as refusal:
                 await completer.resolve("p", typed)
             assert "2 (a :b" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("database", [*INDEX_ONLY, "sqlite", "postgresql"], indirect=True)
+async def test_rows_are_read_by_value_title_and_search_text(database, write):
+    url = database(SHOP + "; INSERT INTO town (id, name, gone) VALUES (3, 'Gone', 1)")
+    file = write(f"""
+        databases: {{d: "{url}"}}
+        sources:
+          town: {{table: town, where: gone IS NULL, value: id, title: [name, code], index: true,
+            search: [founded, name], depends_on: {{tour: {{column: tour_id, via: tour_town}}}}}}
+        prompts: {{p: {{arguments: {{tour: , town: town}}}}}}""")
+    async with Project(load_config(file), builds_indexes=False) as project:
+
+        async def named(values, names=()):
+            rows = await project.sources["town"].rows.rows_named(values, names, NEVER)
+            return sorted((row.value, row.title, *row.parents) for row in rows)
+
+        lodz, other = ("1", "Łódź PL", "9"), ("2", "a :b 5% PL", None)
+        assert await named(["1", "x", "3", "02", "9" * 15, "9" * 25, "9" * 400]) == [lodz]
+        assert await named(["2"], ["Łódź PL"]) == [lodz, other]
+        assert await named([], ["1900-01-01", "łódź", "Łódź DE", "Gone", "long " * 50]) == [other]
+        assert await named(["x"]) == await named([]) == []
 
 
 @on_both

@@ -1,40 +1,152 @@
-"""`table` and `query`: the rows of a database."""
+"""`table` and `query`: the rows of any database. Only how they are described differs."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Callable, Iterable, Iterator, Mapping, Sequence
+import time
+from abc import abstractmethod
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
 from decimal import Decimal
-from typing import Any
+from operator import methodcaller
+from typing import TYPE_CHECKING, Any, Self
 
 from mcp_typeahead.completion.columns import Columns
-from mcp_typeahead.completion.deadline import NEVER
-from mcp_typeahead.completion.errors import SourceFailure
+from mcp_typeahead.completion.deadline import NEVER, until
+from mcp_typeahead.completion.errors import SourceFailure, Timeout
 from mcp_typeahead.config.definitions import SourceDefinition
 from mcp_typeahead.matching.keys import KeyKind
 from mcp_typeahead.matching.tiers import Match
+from mcp_typeahead.sql.databases import OpenDatabase, open_database
 from mcp_typeahead.sql.live.dialect import Cells, Session, Statement
-from mcp_typeahead.sql.live.pool import Database
+from mcp_typeahead.sql.live.pool import COMMAND_TIMEOUT, Database
 from mcp_typeahead.sql.live.relation import Relation
 from mcp_typeahead.sql.live.selection import Selection
 from mcp_typeahead.sql.live.statements import Statements
-from mcp_typeahead.sql.reading.changes import ChangeStatements
 
 from .row import ChangeReader, Rank, Row, RowReader, Stamp
+
+if TYPE_CHECKING:  # a file without a database does not load SQLAlchemy
+    from mcp_typeahead.sql.reading.source_select import SourceSelect
+    from mcp_typeahead.sql.reading.statements import AnySelect
 
 LONGEST_POLL = 30.0  # seconds
 
 
-class DatabaseRows(RowReader):
-    def __init__(self, definition: SourceDefinition, database: Database) -> None:
+class SqlRows(RowReader):
+    def __init__(self, definition: SourceDefinition, database: OpenDatabase) -> None:
         self.definition = definition
         self.database = database
+        self._source: SourceSelect | None = None
         self._key_kinds: Mapping[str | None, KeyKind] = {}
+
+    def __reduce__(self) -> tuple[type[Self], tuple[SourceDefinition, OpenDatabase]]:
+        return type(self), (self.definition, self.database)
+
+    @abstractmethod
+    async def _describe(self, seconds: float) -> "SourceSelect": ...
+
+    @abstractmethod
+    async def _primary_key(self, table: str) -> list[str]: ...
+
+    async def learn_types(self, names: Iterable[str | None], seconds: float) -> None:
+        """Before columns are compared with text: a cell shows a type that is not known yet."""
+        source = await self.source(seconds)
+        for name in filter(None, names):
+            if name not in source.texts.cell_types:
+                for (cell,) in await self.fetch(methodcaller("any_cell", name), seconds):
+                    source.texts.cell_types[name] = type(cell)
+
+    async def source(self, seconds: float = COMMAND_TIMEOUT) -> "SourceSelect":
+        if self._source is None:
+            source, spec = await self._describe(seconds), self.definition.spec
+            if spec.index and spec.index.changed:
+                key = spec.index.key or await self._primary_key(spec.table or "")
+                source.follow(spec.index.changed, key)
+                if not key:
+                    advice = "add `key` with the columns that identify a row"
+                    problem = f"{spec.table} has no primary key; {advice}"
+                    raise SourceFailure(problem, key=("index", "changed"))
+            self._source, self._key_kinds = source, source.texts.key_kinds
+        return self._source
+
+    async def describe(self) -> Columns:
+        self._source = None
+        return (await self.source()).columns
+
+    async def fetch(
+        self,
+        statement: "Callable[[SourceSelect], AnySelect | None]",
+        seconds: float = COMMAND_TIMEOUT,
+    ) -> Sequence[Cells]:
+        try:
+            if (select := statement(await self.source(seconds))) is None:
+                return ()
+            return await self.database.select(select, seconds, self.definition.name)
+        except SourceFailure as failure:
+            if not isinstance(failure, Timeout):
+                self._source = None  # the table may have changed
+            raise
+
+    async def rows_named(
+        self, values: Collection[str], names: Collection[str], deadline: float
+    ) -> list[Row]:
+        """The current rows with one of the values, or one of the names as title or search text."""
+        seconds = deadline - time.monotonic()
+        async with until(deadline):
+            source = await self.source(seconds)
+            columns = source.columns
+            named = [*columns.title, *columns.search] if names else []
+            await self.learn_types([columns.value, *named], seconds)
+            found = await self.fetch(lambda _: source.rows_named(values, names), seconds)
+        return [
+            row
+            for row in rows_in(source.texts.finished(found), columns)
+            if row.value
+            and (row.value in values or any(text in names for text in (row.title, *row.search)))
+        ]
+
+    def stream(self) -> Generator[Row]:
+        own = self._on_its_own_connection()
+
+        async def described() -> "SourceSelect":
+            try:
+                return await own.source(NEVER)
+            finally:
+                await own.database.close()
+
+        source = asyncio.run(described())
+        self._key_kinds = source.texts.key_kinds
+        with closing(own.database.batches(source.every_row())) as batches:
+            for batch in batches:
+                yield from rows_in(source.copied(batch), source.columns)
+
+    def key_kinds(self) -> Mapping[str | None, KeyKind]:
+        return self._key_kinds
+
+    def changes(self) -> ChangeReader | None:
+        index = self.definition.spec.index
+        return _Changes(self._on_its_own_connection()) if index and index.changed else None
+
+    def _on_its_own_connection(self) -> Self:
+        """Connections belong to one event loop, and keystrokes must not wait for copies or polls."""
+        address = replace(self.database.address, pool_size=1)
+        return type(self)(self.definition, open_database(address))
+
+    @property
+    def _vias(self) -> dict[str, Sequence[str]]:
+        return {parent.name: parent.via for parent in self.definition.outline.parents if parent.via}
+
+
+class DatabaseRows(SqlRows):
+    """On a database with a live dialect, which also knows the columns' types."""
+
+    database: Database
 
     async def statements(self, session: Session) -> Statements:
         """Ask the database for the columns and their types, which the SQL depends on."""
         spec = self.definition.spec
         relation = Relation(self.database.dialect, spec.table, spec.where, spec.query)
-        vias = {parent.name: parent.via for parent in self.definition.outline.parents if parent.via}
+        vias = self._vias
         selection = await Selection.described(relation, self.definition.columns, vias, session)
         self._key_kinds = selection.key_kinds
         matching = self.definition.matching
@@ -42,88 +154,65 @@ class DatabaseRows(RowReader):
             matching = replace(matching, mode=Match.WORDS)
         return Statements(selection, matching, spec.unique)
 
-    async def describe(self) -> Columns:
-        if self._has_changes:
-            return (await self.database.run_within(self.change_statements)).statements.columns
-        return (await self.database.run_within(self.statements)).columns
+    async def _describe(self, seconds: float) -> "SourceSelect":
+        from mcp_typeahead.sql.reading.cells import TextsInSql
+        from mcp_typeahead.sql.reading.source_select import SourceSelect
 
-    async def change_statements(self, session: Session) -> ChangeStatements:
-        index = self.definition.spec.index
-        assert index and index.changed
-        statements = await self.statements(session)
-        return await ChangeStatements.described(statements, index.changed, index.key, session)
+        spec, dialect = self.definition.spec, self.database.dialect
+        selection = (await self.database.run_within(self.statements, seconds)).selection
+        columns, info = selection.columns, selection.info
+        texts = TextsInSql(dialect, info, selection.key_kinds)
+        is_polled = spec.index and spec.index.changed
+        if is_polled and columns.rank and not dialect.sorts_row_by_row(texts.type_of(columns.rank)):
+            raise SourceFailure("with `changed`, rank by a number or a date", key=("rank",))
+        vias = {
+            parent: list(zip(tables, selection.vias[parent].joins, strict=True))
+            for parent, tables in self._vias.items()
+        }
+        sql = spec.table, spec.where, spec.query
+        return SourceSelect(dialect.name, sql, info.names, columns, vias, texts)
 
-    def changes(self) -> ChangeReader | None:
-        return DatabaseChanges(self) if self._has_changes else None
-
-    def key_kinds(self) -> Mapping[str | None, KeyKind]:
-        return self._key_kinds
-
-    def stream(self) -> Iterator[Row]:
-        # A pool of its own, since connections belong to one event loop.
-        database = Database(self.database.address)
-        with asyncio.Runner() as runner:
-            batches = self._batches(database)
-            try:
-                while batch := runner.run(_next(batches)):
-                    yield from rows_in(batch, self.definition.columns)
-            finally:
-                runner.run(_close(batches, database))
-
-    async def _batches(self, database: Database) -> AsyncGenerator[Sequence[Cells]]:
-        async with database.session(NEVER) as session:
-            if self._has_changes:
-                changes = await self.change_statements(session)
-                every_row = changes.statements.every_row({}, changes.key_cells)
-            else:
-                every_row = (await self.statements(session)).every_row({})
-            async for batch in session.stream(every_row):
-                yield batch
-
-    @property
-    def _has_changes(self) -> bool:
-        return bool(self.definition.spec.index and self.definition.spec.index.changed)
+    async def _primary_key(self, table: str) -> list[str]:
+        dialect = self.database.dialect
+        statement = Statement(dialect.system.primary_key, Relation(dialect, table).names)
+        return [name for (name,) in await self.database.fetch(statement)]
 
 
-class DatabaseChanges(ChangeReader):
-    """On one connection of its own, so that keystrokes and polls never wait for each other."""
-
-    def __init__(self, rows: DatabaseRows) -> None:
+class _Changes(ChangeReader):
+    def __init__(self, rows: SqlRows) -> None:
         self._rows = rows
-        self._database = Database(replace(rows.database.address, pool_size=1))
-        self._statements: ChangeStatements | None = None
 
     async def highest_stamps(self, limit: int) -> list[Stamp]:
-        return [stamp for (stamp,) in await self._fetch(lambda sql: sql.highest_stamps(limit))]
+        found = await self._fetch(lambda source: source.highest_stamps(limit))
+        return [as_stamp(cell) for (cell,) in found]
 
     async def count_at(self, stamp: Stamp) -> int:
-        return int((await self._fetch(lambda sql: sql.count_at(stamp)))[0][0])
+        return int((await self._fetch(lambda source: source.count_at(stamp)))[0][0])
 
     async def summary_above(self, floor: Stamp | None) -> tuple[int, Stamp | None]:
-        [(count, highest)] = await self._fetch(lambda sql: sql.summary_above(floor))
-        return count, highest
+        [(count, highest)] = await self._fetch(lambda source: source.summary_above(floor))
+        return count, None if highest is None else as_stamp(highest)
 
     async def rows_above(self, floor: Stamp | None, limit: int) -> Iterable[tuple[Stamp, Row]]:
-        found = await self._fetch(lambda sql: sql.rows_above(floor, limit))
-        rows = rows_in((cells[:-2] for cells in found), self._rows.definition.columns)
+        found = await self._fetch(lambda source: source.rows_above(floor, limit))
+        source = await self._rows.source()
+        rows = rows_in(source.texts.finished([cells[:-2] for cells in found]), source.columns)
         return (
-            (cells[-2], row if cells[-1] else row._replace(value=None))
+            (as_stamp(cells[-2]), row if cells[-1] else row._replace(value=None))
             for cells, row in zip(found, rows, strict=True)
         )
 
     async def close(self) -> None:
-        await self._database.close()
+        await self._rows.database.close()
 
-    async def _fetch(self, statement: Callable[[ChangeStatements], Statement]) -> Sequence[Cells]:
-        async def work(session: Session) -> Sequence[Cells]:
-            self._statements = self._statements or await self._rows.change_statements(session)
-            return await session.fetch(statement(self._statements))
+    async def _fetch(self, statement: "Callable[[SourceSelect], AnySelect]") -> Sequence[Cells]:
+        source = await self._rows.source(LONGEST_POLL)
+        await self._rows.learn_types([source.changed], LONGEST_POLL)
+        return await self._rows.fetch(statement, LONGEST_POLL)
 
-        try:
-            return await self._database.run_within(work, LONGEST_POLL)
-        except SourceFailure:
-            self._statements = None  # the table may have changed
-            raise
+
+def as_stamp(cell: object) -> Stamp:
+    return cell if isinstance(cell, Stamp) else str(cell)
 
 
 def rows_in(found: Iterable[Cells], columns: Columns) -> Iterator[Row]:
@@ -134,15 +223,6 @@ def rows_in(found: Iterable[Cells], columns: Columns) -> Iterator[Row]:
         rank = cells[0] if type(cells[0]) is int else _sortable(cells[0])
         key = "\x1e".join(parts) if (parts := cells[keys:]) and None not in parts else None
         yield Row(rank, cells[1], cells[2], cells[3], cells[4:parents], cells[parents:keys], key)
-
-
-async def _next(batches: AsyncGenerator[Sequence[Cells]]) -> Sequence[Cells] | None:
-    return await anext(batches, None)
-
-
-async def _close(batches: AsyncGenerator[Sequence[Cells]], database: Database) -> None:
-    await batches.aclose()
-    await database.close()
 
 
 def _sortable(rank: Any) -> Rank:

@@ -137,7 +137,8 @@ class _Adviser:
         if is_confirmed:
             await self._add(source, [for_values(await self._database.run_within(rows.statements))])
         if index and index.changed:
-            wanted = for_polls(await self._database.run_within(rows.change_statements))
+            table = Relation(self._database.dialect, source.spec.table, query=source.spec.query)
+            wanted = for_polls(table, (await rows.source()).changed)
             if obstacle := await self._obstacle(wanted.table, is_polled=True):
                 self.advice.remarks.append(f"{source.name} {obstacle}")
             await self._add(source, [wanted])

@@ -11,7 +11,6 @@ from mcp_typeahead.sql.live.dialect import SqlType
 from mcp_typeahead.sql.live.relation import Relation
 from mcp_typeahead.sql.live.selection import Selection
 from mcp_typeahead.sql.live.statements import Statements
-from mcp_typeahead.sql.reading.changes import ChangeStatements
 
 _STABLE_TEXT = ("smallint", "integer", "bigint", "uuid")
 
@@ -44,8 +43,8 @@ def for_values(statements: Statements) -> WantedIndex:
     )
 
 
-def for_polls(changes: ChangeStatements) -> WantedIndex:
-    return _on_columns(changes.statements.relation, [changes.changed], "to find the changed rows")
+def for_polls(table: Relation, changed: str) -> WantedIndex:
+    return _on_columns(table, [changed], "to find the changed rows")
 
 
 def for_parent_columns(selection: Selection) -> Iterator[WantedIndex]:

@@ -5,22 +5,22 @@ from contextlib import suppress
 
 from mcp_typeahead.completion.errors import SourceFailure, Timeout
 from mcp_typeahead.index.changes import stamps
-from mcp_typeahead.rows.database import DatabaseRows
+from mcp_typeahead.rows.database import SqlRows, as_stamp
 from mcp_typeahead.rows.row import Stamp
 
 _CHANGED, _KEY = ("index", "changed"), ("index", "key")
 
 
-async def change_warnings(rows: DatabaseRows) -> AsyncIterator[SourceFailure]:
+async def change_warnings(rows: SqlRows) -> AsyncIterator[SourceFailure]:
     """What makes following impossible is raised."""
-    statements = await rows.database.run_within(rows.change_statements)
-    name, key = statements.changed, ", ".join(statements.key)
+    source = await rows.source()
+    name, key = source.changed, ", ".join(source.key)
     with suppress(Timeout):
-        highest = await rows.database.fetch(statements.highest_stamps(stamps.MAX_FIRST_ROWS))
-        is_text = statements.statements.type_of(name).is_text
-        if problem := stamp_problem(name, [stamp for (stamp,) in highest], is_text):
+        highest = await rows.fetch(lambda source: source.highest_stamps(stamps.MAX_FIRST_ROWS))
+        is_text = source.texts.type_of(name).is_text
+        if problem := _stamp_problem(name, [as_stamp(cell) for (cell,) in highest], is_text):
             yield problem
-        [(count, stamped, keyed, keys)] = await rows.database.fetch(statements.health())
+        [(count, stamped, keyed, keys)] = await rows.fetch(lambda source: source.key_counts())
         if keyed < count:
             raise SourceFailure(
                 f"{key} is NULL in {count - keyed:,} rows; pick another `key`", key=_KEY
@@ -35,7 +35,7 @@ async def change_warnings(rows: DatabaseRows) -> AsyncIterator[SourceFailure]:
             )
 
 
-def stamp_problem(name: str, highest: list[Stamp], is_text: bool) -> SourceFailure | None:
+def _stamp_problem(name: str, highest: list[Stamp], is_text: bool) -> SourceFailure | None:
     """Returns a warning, and raises an error."""
     if not all(
         stamps.is_time(stamp) or (stamps.is_number(stamp) and not is_text) for stamp in highest

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import partial
 
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.errors import RequestError, SourceFailure, Timeout
@@ -23,7 +24,7 @@ from mcp_typeahead.sql.live.dialect import Cells, Statement
 from mcp_typeahead.sql.live.pool import COMMAND_TIMEOUT, Database
 
 from .changed_column import change_warnings
-from .index_only_check import read_rows
+from .index_only_check import scan_rows
 from .lint import file_warnings, template_errors
 from .orphans import orphan_warnings
 from .remedies import HOW_TO_SPEED_UP, with_remedy
@@ -197,12 +198,17 @@ class _Checker:
             await self._type_into(definition, [fewest] if fewest == every else [fewest, every])
 
     async def _check_index_only_source(self, rows: IndexOnlyRows) -> None:
-        definition, found = rows.definition, await read_rows(rows)
-        self._report_repeat(definition, found.repeated_value)
-        self._warnings += [definition.mistake_for(found.warning)] if found.warning else []
-        if not found.is_whole:
+        definition = rows.definition
+        await rows.describe()
+        if definition.spec.index and definition.spec.index.changed:
+            self._warnings += [definition.mistake_for(w) async for w in change_warnings(rows)]
+        try:
+            has_rows, repeated = await rows.database.run(partial(scan_rows, rows))
+        except Timeout:
             self._warn(definition, f"its rows could not be checked within {COMMAND_TIMEOUT:g} s")
-        elif not found.count:
+            return
+        self._report_repeat(definition, repeated)
+        if not has_rows:
             self._warn(definition, "it has no rows; check its condition")
 
     async def _type_into(self, definition: SourceDefinition, settings: Iterable[Parents]) -> None:

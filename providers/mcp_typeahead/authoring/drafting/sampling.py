@@ -6,13 +6,13 @@ from contextlib import contextmanager, suppress
 from sqlalchemy import column, select
 
 from mcp_typeahead.completion.errors import SourceFailure, Timeout
-from mcp_typeahead.rows.cell_texts import text_of
 from mcp_typeahead.sql.databases import OpenDatabase
 from mcp_typeahead.sql.live.dialect import Disconnected, Statement, Unreachable
 from mcp_typeahead.sql.live.pool import Database
 from mcp_typeahead.sql.live.relation import Relation
-from mcp_typeahead.sql.reading.base import AnySelect, IndexOnlyDatabase
-from mcp_typeahead.sql.reading.statements import table_called
+from mcp_typeahead.sql.reading.base import IndexOnlyDatabase
+from mcp_typeahead.sql.reading.cells import text_of
+from mcp_typeahead.sql.reading.statements import AnySelect, table_called
 
 from ..row_counts import count_rows
 from ..tables import ColumnKind, Table

@@ -4,16 +4,17 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple
-
-from sqlalchemy.ext.asyncio import AsyncEngine
-from sqlalchemy.sql.compiler import IdentifierPreparer
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.matching.keys import KeyKind
 from mcp_typeahead.matching.tiers import Match
 from mcp_typeahead.sql.lexer import DialectName
 from mcp_typeahead.sql.urls import Address
+
+if TYPE_CHECKING:
+    import sqlalchemy
+    from sqlalchemy.ext.asyncio import AsyncEngine
 
 BATCH_ROWS = 5000
 Cells = Sequence[Any]
@@ -102,7 +103,7 @@ class Dialect(ABC):
     """Arguments called `column`, `text` and `folded` are SQL expressions."""
 
     name: ClassVar[DialectName]
-    quoting: ClassVar[IdentifierPreparer]
+    writer: ClassVar["sqlalchemy.Dialect"]  # quotes names, and compiles with :name placeholders
     matches: ClassVar[Mapping[Match, str]]  # conditions, with {} for the folded text
     system: ClassVar[SystemSql]
     has_materialized = True  # whether WITH takes [NOT] MATERIALIZED
@@ -111,7 +112,7 @@ class Dialect(ABC):
     async def connect(self, address: Address) -> Session: ...
 
     @abstractmethod
-    def engine(self, address: Address) -> AsyncEngine:
+    def engine(self, address: Address) -> "AsyncEngine":
         """For reflection only. It keeps no connection."""
 
     @abstractmethod
@@ -201,7 +202,7 @@ class Dialect(ABC):
         return self.quote(column)
 
     def quote(self, name: str) -> str:
-        return self.quoting.quote_identifier(name)
+        return self.writer.identifier_preparer.quote_identifier(name)
 
     def value_among(self, rows: str) -> str:
         """Whether the column `value` is one of those in `FROM rows`."""

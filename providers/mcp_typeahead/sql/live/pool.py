@@ -2,13 +2,11 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Generator, Sequence
 from contextlib import asynccontextmanager, suppress
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from sqlalchemy.exc import DBAPIError
-
-from mcp_typeahead.completion.deadline import until
+from mcp_typeahead.completion.deadline import NEVER, until
 from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.completion.limiter import Limiter
 from mcp_typeahead.sql.lexer import DialectName
@@ -16,8 +14,9 @@ from mcp_typeahead.sql.urls import Address
 
 from .connections import Connections
 from .dialect import Cells, Dialect, Disconnected, Session, Statement, Unreachable
-from .postgresql.dialect import Postgresql
-from .sqlite import Sqlite
+
+if TYPE_CHECKING:
+    from mcp_typeahead.sql.reading.statements import AnySelect
 
 T = TypeVar("T")
 Work = Callable[[Session], Awaitable[T]]
@@ -27,11 +26,18 @@ _WARMING_TIMEOUT = 5.0
 
 
 def _dialect(name: DialectName) -> Dialect:
+    """Only the driver that a file needs is loaded."""
     if name == "mysql":
-        from .mysql.dialect import Mysql  # its driver is an extra
+        from .mysql.dialect import Mysql
 
         return Mysql()
-    return {"sqlite": Sqlite, "postgresql": Postgresql}[name]()
+    if name == "postgresql":
+        from .postgresql.dialect import Postgresql
+
+        return Postgresql()
+    from .sqlite import Sqlite
+
+    return Sqlite()
 
 
 class Database:
@@ -81,6 +87,31 @@ class Database:
     ) -> Sequence[Cells]:
         return await self.run_within(lambda session: session.fetch(statement), seconds)
 
+    async def select(self, select: "AnySelect", seconds: float, user: str = "") -> Sequence[Cells]:
+        statement = self.compiled(select)
+        return await self.run_within(lambda session: session.fetch(statement), seconds, user)
+
+    def batches(self, select: "AnySelect") -> Generator[Sequence[Cells]]:
+        """Blocks, on an event loop of its own, and closes the pool at the end."""
+
+        async def read() -> AsyncGenerator[Sequence[Cells]]:
+            async with self.session(NEVER) as session:
+                async for batch in session.stream(self.compiled(select)):
+                    yield batch
+
+        with asyncio.Runner() as runner:
+            batches = read()
+            try:
+                while batch := runner.run(_awaited(anext(batches, None))):
+                    yield batch
+            finally:
+                runner.run(_awaited(batches.aclose()))
+                runner.run(self.close())
+
+    def compiled(self, select: "AnySelect") -> Statement:
+        compiled = select.compile(dialect=self.dialect.writer)
+        return Statement(str(compiled), compiled.params or {})
+
     @asynccontextmanager
     async def session(self, deadline: float, user: str = "") -> AsyncIterator[Session]:
         await self._limiter.enter(user)
@@ -104,8 +135,8 @@ class Database:
             self._limiter.leave(user)
 
     def failure(self, error: BaseException) -> SourceFailure | None:
-        while isinstance(error, DBAPIError) and error.orig:
-            error = error.orig.__cause__ or error.orig
+        while wrapped := getattr(error, "orig", None):  # by SQLAlchemy, during reflection
+            error = wrapped.__cause__ or wrapped
         return error if isinstance(error, SourceFailure) else self.dialect.failure(error)
 
     async def close(self) -> None:
@@ -118,3 +149,8 @@ class Database:
         except Exception as error:  # noqa: BLE001 (a bad URL option can raise anything)
             reason = self.failure(error) or error
             raise Unreachable(f"cannot connect to {self.address}: {reason}") from None
+
+
+async def _awaited(step: Awaitable[T]) -> T:
+    """`Runner.run` takes only a coroutine."""
+    return await step

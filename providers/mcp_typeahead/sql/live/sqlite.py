@@ -147,7 +147,7 @@ class SqliteSession(Session):
 
 class Sqlite(Dialect):
     name = "sqlite"
-    quoting = sqlite.dialect().identifier_preparer
+    writer = sqlite.dialect(paramstyle="named")
     matches: ClassVar = {
         Match.PREFIX: "instr({}, :text) = 1",
         Match.WORDS: "' ' || {} GLOB :word",

@@ -1,1 +1,1 @@
-"""Databases without a dialect. Their rows are matched only in an index, so plain SQL will do."""
+"""Reads a source's rows from any database: to copy them, to poll them, and by value or name."""

@@ -2,7 +2,6 @@
 way, so we never commit.
 """
 
-import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -14,8 +13,8 @@ from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.sql.live.dialect import BATCH_ROWS, Unreachable
 from mcp_typeahead.sql.live.via import Join
 
-from .base import AnySelect, IndexOnlyDatabase, Reading
-from .statements import table_called
+from .base import IndexOnlyDatabase, Reading
+from .statements import AnySelect, table_called
 
 
 class AnyDatabase(IndexOnlyDatabase):
@@ -52,9 +51,9 @@ class AnyDatabase(IndexOnlyDatabase):
                 return set()
         return {c["name"].lower() for c in columns if isinstance(c["type"], CHAR | NCHAR)}
 
-    async def close(self) -> None:
+    def disconnect(self) -> None:
         if engine := self.__dict__.pop("_engine", None):
-            await asyncio.to_thread(engine.dispose)
+            engine.dispose()
 
     @contextmanager
     def connection(self) -> Iterator[Connection]:

@@ -1,25 +1,24 @@
-"""What such a database must provide: a blocking read, and its keys."""
+"""What a database without a live dialect must provide: a blocking read, and its keys."""
 
 import asyncio
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import AbstractContextManager
 from itertools import chain, islice
-from typing import NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 
-from sqlalchemy import Select, TextClause
-
-from mcp_typeahead.completion.deadline import until
-from mcp_typeahead.completion.limiter import Limiter
+from mcp_typeahead.completion.deadline import NEVER, until
 from mcp_typeahead.sql.live.dialect import Cells
 from mcp_typeahead.sql.live.pool import COMMAND_TIMEOUT
 from mcp_typeahead.sql.live.via import Join
 from mcp_typeahead.sql.urls import Address
-from mcp_typeahead.user_code.threads import in_daemon_thread
+from mcp_typeahead.user_code.threads import Threads
+
+if TYPE_CHECKING:
+    from .statements import AnySelect
 
 T = TypeVar("T")
-AnySelect = Select[*tuple[object, ...]] | TextClause
 
 
 class Reading(NamedTuple):
@@ -32,13 +31,13 @@ class IndexOnlyDatabase(ABC):
 
     def __init__(self, address: Address) -> None:
         self.address = address
-        self._threads = Limiter(address.pool_size, each=max(1, address.pool_size - 1))
+        self._threads = Threads(address.pool_size, each=max(1, address.pool_size - 1))
 
     def __reduce__(self) -> tuple[type[Self], tuple[Address]]:
         return type(self), (self.address,)  # another process opens its own connections
 
     @abstractmethod
-    def reading(self, select: AnySelect, deadline: float) -> AbstractContextManager[Reading]:
+    def reading(self, select: "AnySelect", deadline: float) -> AbstractContextManager[Reading]:
         """The statement is stopped at the deadline, if the database has a way to do that."""
 
     @abstractmethod
@@ -52,7 +51,7 @@ class IndexOnlyDatabase(ABC):
         return set()
 
     def read(
-        self, select: AnySelect, most: int | None, deadline: float
+        self, select: "AnySelect", most: int | None, deadline: float
     ) -> tuple[Sequence[str], list[Cells]]:
         with self.reading(select, deadline) as (names, batches):
             return names, list(islice(chain.from_iterable(batches), most))
@@ -63,13 +62,24 @@ class IndexOnlyDatabase(ABC):
         """In a thread, which is given its deadline. One that overruns it keeps its turn."""
         deadline = time.monotonic() + seconds
         async with until(deadline):
-            await self._threads.enter(user)
-            running = in_daemon_thread(lambda: work(deadline))
-            running.add_done_callback(lambda _: self._threads.leave(user))
-            return await asyncio.shield(running)
+            return await self._threads.run(lambda: work(deadline), user)
+
+    async def select(self, select: "AnySelect", seconds: float, user: str = "") -> Sequence[Cells]:
+        return await self.run(lambda deadline: self.read(select, None, deadline)[1], seconds, user)
+
+    def batches(self, select: "AnySelect") -> Generator[Sequence[Cells]]:
+        """Closes the connections at the end."""
+        try:
+            with self.reading(select, NEVER) as (_, batches):
+                yield from batches
+        finally:
+            self.disconnect()
 
     async def warmed(self) -> None:  # noqa: B027
         """It connects only when it is read."""
 
-    async def close(self) -> None:  # noqa: B027
-        pass
+    async def close(self) -> None:
+        await asyncio.to_thread(self.disconnect)
+
+    def disconnect(self) -> None:  # noqa: B027
+        """Closes the connections that it keeps, if any."""

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import duckdb
@@ -16,7 +16,8 @@ from mcp_typeahead.sql.live.dialect import BATCH_ROWS, Cells, Unreachable
 from mcp_typeahead.sql.live.relation import name_parts
 from mcp_typeahead.sql.live.via import Join
 
-from .base import AnySelect, IndexOnlyDatabase, Reading
+from .base import IndexOnlyDatabase, Reading
+from .statements import AnySelect
 
 _WRITES_SQL = PGDialect(paramstyle="qmark")  # type: ignore[no-untyped-call]
 _SETTINGS: dict[str, Any] = {
@@ -72,9 +73,8 @@ class DuckDbFile(IndexOnlyDatabase):
             )
         except duckdb.Error as error:
             raise Unreachable(f"cannot open {self.address}: {_first_line(error)}") from None
-        timer = threading.Timer(min(deadline - time.monotonic(), 1e6), connection.interrupt)
-        timer.daemon = True
-        timer.start()
+        done = threading.Event()
+        threading.Thread(target=_interrupt, args=(connection, deadline, done), daemon=True).start()
         try:
             yield connection
         except duckdb.InterruptException:
@@ -84,8 +84,15 @@ class DuckDbFile(IndexOnlyDatabase):
         except duckdb.Error as error:
             raise SourceFailure("DuckDB refused the query", detail=_first_line(error)) from None
         finally:
-            timer.cancel()
+            done.set()
             connection.close()
+
+
+def _interrupt(connection: Any, deadline: float, done: threading.Event) -> None:
+    """Again and again, since an interrupt is lost if it comes before the statement starts."""
+    while not done.wait(min(max(deadline - time.monotonic(), 0.01), 1e6)):
+        with suppress(duckdb.ConnectionException):  # it was closed just now
+            connection.interrupt()
 
 
 def _first_line(error: Exception) -> str:

@@ -1,116 +1,200 @@
-"""The SELECT of one source's cells, with the joins that its `via` parents need."""
+"""The statements that read one source's rows, on any database: all, the changed, or the named."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
 from sqlalchemy import (
-    ColumnClause,
     FromClause,
     Select,
     and_,
+    case,
     column,
+    func,
     literal_column,
+    or_,
+    quoted_name,
     select,
     table,
-    text,
+    tuple_,
 )
 
 from mcp_typeahead.completion.columns import Columns
 from mcp_typeahead.completion.errors import SourceFailure
-from mcp_typeahead.sql.lexer import without_ending
-from mcp_typeahead.sql.live.via import only_join
+from mcp_typeahead.sql.lexer import DialectName, without_ending
+from mcp_typeahead.sql.live.dialect import Cells
+from mcp_typeahead.sql.live.relation import name_parts
+from mcp_typeahead.sql.live.via import Join
 
-from .base import IndexOnlyDatabase
-from .statements import as_written, table_called
+from .cells import TextsInPython, TextsInSql
+from .statements import AnySelect, as_written
+
+_ONE: Any = literal_column("1")
 
 
 class SourceSelect:
-    """Making one asks the database for the columns, and so blocks."""
+    """`names` are all the columns of the table or query, and `columns` are spelled like them."""
 
     def __init__(
         self,
-        database: IndexOnlyDatabase,
-        name: str | None,
-        query: str | None,
-        where: str | None,
-        named: Columns,
-        vias: Mapping[str, Sequence[str]],
-        deadline: float,
+        dialect: DialectName,
+        sql: tuple[str | None, str | None, str | None],  # `table`, `where` and `query`
+        names: Sequence[str],
+        columns: Columns,
+        vias: Mapping[str, Sequence[tuple[str, Join]]],  # by parent: each table, and its join
+        texts: TextsInSql | TextsInPython,
     ) -> None:
-        self._database, dialect = database, database.address.dialect
-        self.query = as_written(query, dialect) if query else None
-        self.where = as_written(f"({without_ending(where, dialect)})", dialect) if where else None
-        self.names = self._names_in(name, deadline) if name else self._names_of_query(deadline)
-        direct = {parent: each for parent, each in named.parents.items() if parent not in vias}
-        self.columns = replace(named, parents=direct).among(self.names)
-        self.padded = database.padded_columns(name) if name else set()
-        self.rows = self._rows(name, self.names)
-        self.joined: FromClause = self.rows
-        self.parents: list[ColumnClause[Any]] = []
-        for parent, each in named.parents.items():
-            try:
-                path = [name or "", *vias.get(parent, ())]
-                self.parents.append(
-                    self._join(path, each, deadline)
-                    if path[1:]
-                    else self.cell(self.columns.parents[parent])
-                )
-            except SourceFailure as failure:
-                failure.key = ("depends_on", parent, "via")
-                raise
-        spelled = {p: self.columns.parents.get(p, each) for p, each in named.parents.items()}
-        self.columns = replace(self.columns, parents=spelled)
-
-    def cell(self, name: str) -> Any:
-        return self.rows.c[name]
-
-    def select(self, *more: Any) -> Select[Any]:
-        """Any rank, then the columns' `texts`, then `more`. `where` is left to the caller."""
-        columns = self.columns
-        own = [columns.rank, columns.value, *columns.title, *columns.description, *columns.search]
-        cells = [*(self.cell(name) for name in own if name), *self.parents, *more]
-        labelled = (cell.label(f"typeahead_{at}") for at, cell in enumerate(cells))
-        return select(*labelled).select_from(self.joined)
-
-    def _names_in(self, name: str, deadline: float) -> Sequence[str]:
-        nothing: Select[Any] = (
-            select(literal_column("*")).select_from(table_called(name)).where(text("1 = 0"))
-        )
-        return self._database.read(nothing, 0, deadline)[0]
-
-    def _names_of_query(self, deadline: float) -> Sequence[str]:
-        assert self.query is not None  # run as written, since SQL Server refuses WITH in a subquery
-        return self._database.read(self.query, 0, deadline)[0]
-
-    def _rows(self, name: str | None, names: Sequence[str]) -> FromClause:
-        columns: list[ColumnClause[Any]] = list(map(column, dict.fromkeys(names)))
-        if name is None and self.query is not None:
-            return self.query.columns(*columns).subquery("typeahead_query")
-        bare = table_called(name or "")
-        return table(bare.name, *columns, schema=bare.schema)
-
-    def _join(self, path: list[str], name: str, deadline: float) -> Any:
-        """Adds the join, and returns the parent's cell."""
-        keys, number = self._database.foreign_keys, len(self.parents)
-        steps = [
-            self._rows(each, self._names_in(each, deadline)).alias(f"typeahead_via{at}")
-            for at, each in enumerate(path[1:])
+        self.columns, self.texts = columns, texts
+        self.changed, self.key = "", list[str]()
+        self._names = names
+        name, where, query = sql
+        self._query = as_written(query, dialect) if query else None
+        self._where = [as_written(f"({without_ending(where, dialect)})", dialect)] if where else []
+        # Some databases, such as SQL Server, refuse WITH and ORDER BY in a subquery.
+        self._runs_as_written = bool(query) and isinstance(texts, TextsInPython)
+        if self._query is None:
+            self._rows = self._table(name or "", names)
+        else:
+            self._rows = self._query.columns(*self._columns(names)).subquery("typeahead_query")
+        self._joined = self._rows
+        self._parents = [
+            self._join(vias[parent], each, f"typeahead_link{at}")
+            if parent in vias
+            else texts.text(self._rows.c[each])
+            for at, (parent, each) in enumerate(columns.parents.items())
         ]
-        first, *others = (only_join(a, b, keys(a, b), keys(b, a)) for a, b in pairwise(path))
-        reached: FromClause = steps[0]
-        for (near, far), join in zip(pairwise(steps), others, strict=True):
-            reached = reached.join(far, and_(*(_in(near, a) == _in(far, b) for a, b in join)))
+
+    def follow(self, changed: str, key: Sequence[str]) -> None:
+        """Names the column of the stamps, and those that identify a row."""
+        self.changed = self._spelled(changed, "index", "changed")
+        self.key = [self._spelled(name, "index", "key") for name in key]
+
+    def every_row(self) -> AnySelect:
+        """Its batches go through `copied`."""
+        if self._query is not None and self._runs_as_written:
+            return self._query
+        return self._select().where(*self._where)
+
+    def copied(self, batch: Sequence[Cells]) -> Iterable[Cells]:
+        if self._runs_as_written:
+            wanted = filter(None, [self.columns.rank, *self.columns.texts, *self.key])
+            cells = list(zip(*batch, strict=True))
+            batch = list(zip(*(cells[self._names.index(name)] for name in wanted), strict=True))
+        return self.texts.finished(batch)
+
+    def rows_named(self, values: Collection[str], names: Collection[str]) -> AnySelect | None:
+        """May give more rows, by the database's collation. None if no row can match."""
+        columns, cell, among = self.columns, self._rows.c, self.texts.among
+        titles = set(names)
+        if columns.title[1:]:  # a joined title starts with its first part that is not empty
+            titles |= {n[:at] for n in names for at, letter in enumerate(n) if letter == " "}
+        tests = among(cell[columns.value or ""], values)
+        tests += [test for name in columns.title for test in among(cell[name], titles)]
+        tests += [test for name in columns.search for test in among(cell[name], names)]
+        return self._select().where(or_(*tests), *self._where) if tests else None
+
+    def any_cell(self, name: str) -> AnySelect:
+        cell = self._rows.c[name]
+        return select(cell).where(cell.is_not(None)).limit(1)
+
+    # Polls ignore `where`, since a changed row may have left it.
+
+    def highest_stamps(self, limit: int) -> AnySelect:
+        stamps = self._of_rows(self.texts.stamp(self._stamp, self.changed))
+        return stamps.where(self._above(None)).order_by(self._stamp.desc()).limit(limit)
+
+    def count_at(self, stamp: object) -> AnySelect:
+        bound = self.texts.bound_stamp(stamp, self.changed)
+        return self._of_rows(func.count()).where(self._stamp == bound)
+
+    def summary_above(self, floor: object) -> AnySelect:
+        highest = self.texts.stamp(func.max(self._stamp), self.changed)
+        return self._of_rows(func.count(), highest).where(self._above(floor))
+
+    def rows_above(self, floor: object, limit: int) -> AnySelect:
+        """After each row's cells come its stamp, and whether it is within `where`."""
+        above = self._above(floor)
+        if self._query is not None:  # a join may give a key several rows, of which only one is new
+            key = [self._rows.c[name] for name in self.key]
+            keys = select(*key).where(above).correlate(None)
+            above = (tuple_(*key) if key[1:] else key[0]).in_(keys) & self._above(None)
+        is_within = case((self._where[0], _ONE)) if self._where else _ONE
+        rows = self._select(self.texts.stamp(self._stamp, self.changed), is_within)
+        return rows.where(above).order_by(self._stamp.desc()).limit(limit)
+
+    def key_counts(self) -> AnySelect:
+        """Counts of the rows, their stamps, the rows that have a key, and the different keys."""
+        key = [self._rows.c[name] for name in self.key]
+        has_key = and_(*(cell.is_not(None) for cell in key))
+        keys = select(*key).where(has_key, *self._where).distinct().subquery("typeahead_keys")
+        different = select(func.count()).select_from(keys).scalar_subquery()
+        counts = func.count(), func.count(self._stamp), func.count(case((has_key, _ONE)))
+        return self._of_rows(*counts, different).where(*self._where)
+
+    @property
+    def _stamp(self) -> Any:
+        return self._rows.c[self.changed]
+
+    def _above(self, floor: object) -> Any:
+        if floor is None:
+            return self._stamp.is_not(None)
+        return self._stamp > self.texts.bound_stamp(floor, self.changed)
+
+    def _select(self, *more: Any) -> Select[Any]:
+        """The cells that `texts.finished` takes, then `more`."""
+        columns, texts, cell = self.columns, self.texts, self._rows.c
         cells = [
-            _in(steps[0], far).label(f"typeahead_key{at}") for at, (_, far) in enumerate(first)
+            *texts.rank(cell[columns.rank] if columns.rank else None),
+            texts.text(cell[columns.value or ""]),
+            *texts.joined([cell[name] for name in columns.title]),
+            *texts.joined([cell[name] for name in columns.description]),
+            *(texts.text(cell[name]) for name in columns.search),
+            *self._parents,
+            *(texts.text(cell[name]) for name in self.key),
         ]
-        cells.append(_in(steps[-1], name).label("typeahead_cell"))
-        link = select(*cells).select_from(reached).distinct().subquery(f"typeahead_link{number}")
-        on = (_in(self.rows, near) == link.c[at] for at, (near, _) in enumerate(first))
-        self.joined = self.joined.outerjoin(link, and_(*on))
-        return link.c["typeahead_cell"]
+        return select(*_labelled([*cells, *more])).select_from(self._joined)
+
+    def _of_rows(self, *cells: Any) -> Select[Any]:
+        return select(*_labelled(cells)).select_from(self._rows)
+
+    def _join(self, path: Sequence[tuple[str, Join]], name: str, alias: str) -> Any:
+        """Gives each row once for each parent that it reaches, and returns the parent's cell."""
+        joins, steps = [join for _, join in path], list[FromClause]()
+        for at, (step, join) in enumerate(path):
+            onward = [near for near, _ in joins[at + 1]] if joins[at + 1 :] else [name]
+            used = [*(far for _, far in join), *onward]
+            steps.append(self._table(step, used).alias(f"typeahead_via{at}"))
+        reached = steps[0]
+        for (near, far), join in zip(pairwise(steps), joins[1:], strict=True):
+            reached = reached.join(far, and_(*(near.c[a] == far.c[b] for a, b in join)))
+        cells = [*(steps[0].c[far] for _, far in joins[0]), self.texts.text(steps[-1].c[name])]
+        link = select(*_labelled(cells)).select_from(reached).distinct().subquery(alias)
+        own = (self._rows.c[self._spelled(near)] for near, _ in joins[0])
+        on = and_(*(ours == theirs for ours, theirs in zip(own, link.c, strict=False)))
+        self._joined = self._joined.outerjoin(link, on)
+        return link.c[len(cells) - 1]
+
+    def _table(self, name: str, names: Iterable[str]) -> FromClause:
+        *parts, bare = name_parts(name)
+        schema = ".".join(parts)
+        if isinstance(self.texts, TextsInSql):
+            schema = quoted_name(".".join(map(self.texts.dialect.quote, parts)), quote=False)
+        return table(self._name(bare), *self._columns(names), schema=schema or None)
+
+    def _columns(self, names: Iterable[str]) -> list[Any]:
+        return [column(self._name(name)) for name in dict.fromkeys(names)]
+
+    def _name(self, name: str) -> str:
+        """A live dialect quotes every name. Elsewhere, one in lower case is found in any case."""
+        return quoted_name(name, quote=isinstance(self.texts, TextsInSql) or None)
+
+    def _spelled(self, name: str, *key: str) -> str:
+        try:
+            return Columns(name).among(self._names).value or name
+        except SourceFailure as failure:
+            failure.key = key
+            raise
 
 
-def _in(rows: FromClause, name: str) -> Any:
-    return rows.c[Columns(name).among(rows.c.keys()).value or name]
+def _labelled(cells: Iterable[Any]) -> list[Any]:
+    return [cell.label(f"typeahead_{at}") for at, cell in enumerate(cells)]

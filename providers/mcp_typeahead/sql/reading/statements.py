@@ -4,17 +4,23 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from sqlalchemy import TableClause, TextClause, table, text
+from sqlalchemy import Select, TableClause, TextClause, literal_column, select, table, text
 
 from mcp_typeahead.completion.query import NumberText, Parents
 from mcp_typeahead.sql import lexer
 from mcp_typeahead.sql.live.relation import THEN_IS, combinations, name_parts
+
+AnySelect = Select[*tuple[object, ...]] | TextClause
 
 
 def table_called(name: str) -> TableClause:
     """SQLAlchemy quotes it only if it must, so a name in lower case is found in any case."""
     *schema, bare = name_parts(name)
     return table(bare, schema=".".join(schema) or None)
+
+
+def no_rows_of(name: str) -> AnySelect:
+    return select(literal_column("*")).select_from(table_called(name)).where(text("1 = 0"))
 
 
 def as_written(sql: str, dialect: lexer.DialectName) -> TextClause:

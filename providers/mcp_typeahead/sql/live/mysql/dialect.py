@@ -44,7 +44,7 @@ _UNKNOWN_NAME = {1146: ("table", r"'[^.]*\.(.*?)'"), 1054: ("column", r"'(.*?)' 
 
 class Mysql(Dialect):
     name = "mysql"
-    quoting = MySQLDialect(paramstyle="qmark").identifier_preparer
+    writer = MySQLDialect(paramstyle="named")
     matches: ClassVar = {
         Match.PREFIX: "INSTR({}, :text) = 1",
         Match.WORDS: "{} REGEXP :word",

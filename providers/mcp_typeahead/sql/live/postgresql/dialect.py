@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import asyncpg
 from sqlalchemy import NullPool
-from sqlalchemy.dialects.postgresql.asyncpg import dialect as asyncpg_dialect
+from sqlalchemy.dialects.postgresql.base import PGDialect
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 from mcp_typeahead.completion.errors import SourceFailure, Timeout
@@ -36,7 +36,7 @@ _QUOTES_NO_DATA = ("08", "0A", "25", "26", "28", "3D", "3F", "40", "42", "53", "
 
 class Postgresql(Dialect):
     name = "postgresql"
-    quoting = asyncpg_dialect().identifier_preparer  # type: ignore[no-untyped-call]
+    writer = PGDialect(paramstyle="named")  # type: ignore[no-untyped-call]
     matches: ClassVar = {
         Match.PREFIX: "{} LIKE :prefix",
         Match.WORDS: "{} ~ :word",
