@@ -1,6 +1,5 @@
 """An edit reopens only what it changed, and builds neither pile up nor leave files behind."""
 
-import asyncio
 import errno
 import json
 import os
@@ -12,6 +11,7 @@ from filelock import FileLock
 
 from mcp_typeahead import Caller, Completer
 from mcp_typeahead.index.build import worker
+from mcp_typeahead.project.project import Project
 from mcp_typeahead.project.reloading import ReloadingProject
 from support.internals import build_indexes
 from support.product import complete, eventually, failure, over_stdio, sqlite, typeahead, values
@@ -55,8 +55,14 @@ async def reloaded(reloading, edit):
     return before, reloading.project
 
 
-async def test_an_edit_keeps_unchanged_sources_and_connections(write, postgres):
-    name = postgres.create()
+async def test_an_edit_keeps_unchanged_sources_and_connections(write, postgres, monkeypatch):
+    name, close, closed = postgres.create(), Project.close, []
+
+    async def noting(self, **options):
+        await close(self, **options)
+        closed.append(self)
+
+    monkeypatch.setattr(Project, "close", noting)
 
     def edit(value):
         sources = f"sources: {{s: {{query: SELECT 1 AS value}}, v: {{values: [{value}]}}}}"
@@ -72,7 +78,7 @@ async def test_an_edit_keeps_unchanged_sources_and_connections(write, postgres):
         before, after = await reloaded(reloading, lambda: edit("b"))
         assert after.sources["s"] is before.sources["s"]
         assert after.sources["v"] is not before.sources["v"]
-        await asyncio.sleep(0.1)  # the earlier project closes
+        await eventually(lambda: before in closed)
         assert set(connected.split()) <= set(sessions().split())
     await eventually(sessions, "")
 

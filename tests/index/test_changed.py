@@ -1,6 +1,5 @@
 """`changed`: an index that follows its table. And the database's word on a strict value."""
 
-import asyncio
 import itertools
 import json
 import random
@@ -157,6 +156,10 @@ def expected(rows, text, keys):
 @on_every_live_database
 async def test_equal_null_and_future_stamps_hide_no_row(database, project, monkeypatch):
     monkeypatch.setattr(stamps, "LONGEST_TRANSACTION", 0.3)
+    poll, floors = follower.Follower.poll, set()
+    monkeypatch.setattr(
+        follower.Follower, "poll", lambda self: floors.add(self._floor) or poll(self)
+    )
     old = [named(n, f"old{n}", f"2025-01-01 00:{n // 60:02}:{n % 60:02}") for n in range(10, 400)]
     odd = [named(1, "same"), named(2, "null", None), named(3, "future", "2999-01-01 00:00:00")]
     url = database(TABLE.format(stamp=stamp_type(database)) + insert(*old, *odd))
@@ -164,7 +167,7 @@ async def test_equal_null_and_future_stamps_hide_no_row(database, project, monke
     async with Completer.from_file(file) as completer:
         ask = asking(completer)
         assert await ask("null") == ["null"]
-        await asyncio.sleep(0.8)  # the floor rises
+        await eventually(lambda: len(floors) > 1)
         await run_as_owner(
             url, insert(named(4, "same too"), named(5, "a while ago", "2026-01-01 11:59:30"))
         )

@@ -19,6 +19,7 @@ from mcp_typeahead.config.loading import load_config
 from mcp_typeahead.index.reader import Index
 from mcp_typeahead.index.storage.blocks import Damaged
 from mcp_typeahead.project.project import Project
+from support.distance import Distance
 from support.internals import build_indexes
 from support.product import TYPEAHEAD, eventually, numbers, over_stdio, sqlite, typeahead, values
 
@@ -60,6 +61,19 @@ async def test_answers_are_live_until_the_first_build_ends(project, files):
             held.release()
             await eventually(lambda: ask(completer, TYPO), ["Zwolle"])
     assert [stat.S_IMODE(file.stat().st_mode) for file in files()] == [0o600]
+
+
+@pytest.mark.parametrize("match", ["prefix", "contains", "smart"])
+async def test_an_indexed_keystroke_needs_no_database(project, postgres, match):
+    name = postgres.create(TOWNS)
+    with Distance(postgres.port, 0) as wire:
+        url = postgres.url(name).replace(f":{postgres.port}/", f":{wire.port}/")
+        await build_indexes(file := project(f"table: towns, index: true, match: {match}", url))
+        connections_of_the_build = wire.connections
+        async with Completer.from_file(file) as completer:
+            answers = [await ask(completer, text) for text in ("", "zw", TYPO, "nowhere")]
+        assert answers == [["Utrecht", "Zwolle"], ["Zwolle"], ["Zwolle"], []]
+        assert wire.connections == connections_of_the_build > 0
 
 
 async def test_a_restart_reuses_the_index_without_the_database(project, files, tmp_path):

@@ -1,5 +1,6 @@
 """Seeded random rows and keystrokes, compared with the oracle on every backend."""
 
+import functools
 import random
 
 import pytest
@@ -64,25 +65,30 @@ def keystrokes(chance, rows):
         )
 
 
-CASES = [(backend, setting) for backend in LIVE + INDEXED for setting in SETTINGS]
+@functools.cache
+def worked_out(setting, typos):
+    """Rows, and keystrokes with their matches. Backends share them, since the oracle is slow."""
+    keys, chance = SETTINGS[setting] | {"typos": typos}, random.Random(setting)
+    rows, asked = random_rows(chance, keys.get("unique")), []
+    for text in keystrokes(chance, rows):
+        parents = chance.choice([{}, {}, {"land": "p"}, {"kind": "y"}, {"land": "p", "kind": "x"}])
+        asked.append((text, parents, oracle.expected(rows, text, parents, keys)))
+    return rows, asked
+
+
+CASES = [(backend, setting) for setting in SETTINGS for backend in LIVE + INDEXED]
 CASES += [(b, s) for b in MYSQL for s in SETTINGS if "typos" not in s]  # which are never live
 CASES += [(b, s) for b in ["mariadb-index", "mysql-index", *INDEX_ONLY] for s in ("rich", "joined")]
 
 
 @pytest.mark.parametrize(("backend", "setting"), CASES, indirect=["backend"])
 async def test_every_backend_gives_the_documented_answer(backend, setting):
-    keys, chance = dict(SETTINGS[setting]), random.Random(setting)
+    keys = dict(SETTINGS[setting])
     if backend.is_live:
         keys.pop("typos", None)
-    rows = random_rows(chance, keys.get("unique"))
+    rows, asked = worked_out(setting, keys.get("typos"))
     async with backend.holding(rows, **keys, **PARENTS) as ask:
-        for text in keystrokes(chance, rows):
-            parents = chance.choice(
-                [{}, {}, {"land": "p"}, {"kind": "y"}, {"land": "p", "kind": "x"}]
-            )
-            matches, answer = oracle.expected(rows, text, parents, keys), await ask(text, **parents)
-            assert list(answer.items) == matches[:100], (text, parents)
-            assert (answer.total, answer.has_more) == (len(matches), len(matches) > 100), (
-                text,
-                parents,
-            )
+        for text, parents, matches in asked:
+            answer, case = await ask(text, **parents), (text, parents)
+            assert list(answer.items) == matches[:100], case
+            assert (answer.total, answer.has_more) == (len(matches), len(matches) > 100), case

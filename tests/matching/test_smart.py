@@ -171,7 +171,7 @@ def random_text(chance):
 
 
 def retyped(chance, text):
-    words = smart_oracle.words_of(text)
+    words = list(smart_oracle.words_of(text))
     chance.shuffle(words) if chance.random() < 0.4 else None
     words = [word[: chance.choice([1, 3, 9, 9, 9])] for word in words[: chance.randint(1, 3)]]
     at = chance.randrange(len(words))

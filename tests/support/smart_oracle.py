@@ -6,8 +6,9 @@ from functools import cache
 from .oracle import fold, one_edit_apart
 
 
+@cache
 def words_of(text):
-    return re.findall("[a-z0-9]+", fold(text))
+    return tuple(re.findall("[a-z0-9]+", fold(text)))
 
 
 @cache
@@ -114,6 +115,7 @@ class Row:
         )
 
 
+@cache
 def joined(text):
     return "".join(words_of(text))
 
