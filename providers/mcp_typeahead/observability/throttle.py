@@ -14,7 +14,7 @@ _MOST_REASONS = 1000
 class ErrorLogThrottle:
     def __init__(self, subject: str) -> None:
         self._subject = subject
-        self._recent = TTLCache[str, None](_MOST_REASONS, QUIET_SECONDS)
+        self._recent: TTLCache[str, None] = TTLCache(_MOST_REASONS, QUIET_SECONDS)
         self._announced = False
         self.ongoing = False
 
