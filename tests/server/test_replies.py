@@ -12,7 +12,7 @@ from mcp import Client
 from mcp_typeahead import Caller
 from mcp_typeahead.config.templates import compiled, names_in
 from mcp_typeahead.project.reloading import ReloadingProject
-from mcp_typeahead.server.dispatch.dispatcher import Dispatcher
+from mcp_typeahead.server.dispatch.front_end import FrontEnd
 from mcp_typeahead.server.standalone import TypeaheadServer
 from support.product import (
     LEGACY,
@@ -85,12 +85,16 @@ async def test_a_faulty_handler_fails_alone_and_the_server_still_ends(file, mode
     "fault", [SystemExit(), asyncio.CancelledError(), {"completion": object()}]
 )
 async def test_a_fault_of_our_own_is_an_internal_error(write, monkeypatch, fault):
-    async def answer(*_):
+    usual = FrontEnd.answer
+
+    async def answer(self, request, *others):
+        if request.method != "completion/complete":
+            return await usual(self, request, *others)
         if isinstance(fault, BaseException):
             raise fault
         return fault
 
-    monkeypatch.setattr(Dispatcher, "answer", answer)
+    monkeypatch.setattr(FrontEnd, "answer", answer)
     async with Client(
         TypeaheadServer(ReloadingProject(write("")), Caller(), "off"), mode=MODERN
     ) as client:
@@ -146,6 +150,16 @@ def test_each_malformed_request_gets_one_error(file):
         for reply in replies
     ]
     assert sorted(errors, key=str) == [1, 2, 3, 4, 5, 6, 7, None, None, None]
+
+
+@pytest.mark.parametrize(
+    "argument", ['"%s"' % ("x" * 5_000_000), "[" * 9000 + "]" * 9000], ids=["long", "deep"]
+)
+def test_a_refused_line_is_answered_under_an_id_that_comes_last(file, argument):
+    sent = f'{{"method": "ping", "params": {{"id": 1, "a": {argument}}}, "id": "last"}}'
+    with session(file) as server:
+        reply = json.loads(server.communicate(sent.encode(), 30)[0])
+    assert (reply["id"], reply["error"]["code"]) == ("last", -32700)
 
 
 @pytest.mark.parametrize("requests", [1, 30, 300])

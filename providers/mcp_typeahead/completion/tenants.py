@@ -10,6 +10,7 @@ customers are filtered by tenant. Such a parent is a *tenant key*. Two things mu
 
 from collections.abc import Collection
 
+from .errors import RequestError
 from .graph import Argument, Ref, claim_in
 
 
@@ -24,3 +25,10 @@ def tenant_keys_of_query(ref: Ref, placeholders: Collection[str]) -> frozenset[s
     """The same, for the query of a resource or tool."""
     has_claim = any(claim_in(name) is not None for name in placeholders)
     return frozenset() if has_claim else ref.guarded.intersection(placeholders)
+
+
+def require_guards(ref: Ref, needed: frozenset[str], given: Collection[str]) -> None:
+    """Refuse a request that leaves one of the needed guarded arguments unset."""
+    if unset := needed.difference(given):
+        cause = "only then can we check that the caller may use it"
+        raise RequestError(f'"{ref.name}" needs the argument "{min(unset)}"; {cause}')

@@ -9,10 +9,10 @@ from typing import Any
 from pydantic_core import to_json
 
 from mcp_typeahead.completion.caller import Caller, claim_members
-from mcp_typeahead.completion.errors import RequestError, SourceError, SourceFailure
+from mcp_typeahead.completion.errors import SourceError, SourceFailure
 from mcp_typeahead.completion.graph import claim_in
 from mcp_typeahead.completion.item_lists import with_lists
-from mcp_typeahead.completion.tenants import tenant_keys_of_query
+from mcp_typeahead.completion.tenants import require_guards, tenant_keys_of_query
 from mcp_typeahead.config.definitions import ContentDefinition, PromptDefinition
 from mcp_typeahead.observability.throttle import ErrorLogThrottle
 from mcp_typeahead.sql.databases import OpenDatabase
@@ -51,8 +51,7 @@ class ContentReader:
         ref = self.definition.ref
         # A blank argument that others inherit through has been checked through them.
         unused = ref.inherited_by(values).difference(self.definition.placeholders)
-        if not ref.guarded.issubset({*values, *unused}):
-            return None
+        require_guards(ref, ref.guarded - unused, values)
         with self._reporting_failure("read"):
             rows = await self._rows(values, caller) if self.query else None
             if rows is not None and not rows:
@@ -66,8 +65,7 @@ class ContentReader:
     ) -> tuple[str, dict[str, Any]]:
         """The text, and the structured content."""
         ref = self.definition.ref
-        if unset := tenant_keys_of_query(ref, self.definition.placeholders) - values.keys():
-            raise RequestError(f'"{ref.name}" needs the argument "{min(unset)}"')
+        require_guards(ref, tenant_keys_of_query(ref, self.definition.placeholders), values)
         with self._reporting_failure("run"):
             rows = await self._rows(values, caller) if self.query else None
             text = _as_json({"rows": rows or []})

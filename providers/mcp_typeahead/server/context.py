@@ -1,17 +1,21 @@
 """The caller and the client behind the SDK's request context."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from mcp import MCPError
 from mcp.server.auth.middleware.auth_context import get_access_token
-from mcp.server.context import ServerRequestContext
+from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 from mcp_types import server_notification_adapter
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.config.server_model import ServerSpec
 
 from .client import Client
+from .request import Request
+from .sdk_internals import connection_stack
 from .wire import Json, is_modern, list_changed, names_rich_values
 
 Context = ServerRequestContext[Any, Any]
@@ -31,7 +35,25 @@ def caller_of(ctx: Context | None, local_caller: Caller, settings: ServerSpec) -
     return Caller(token.subject or claims.get("sub"), token.scopes, claims)
 
 
-async def notify(ctx: Context, list_name: str) -> None:
+def request_of(ctx: Context, call_next: CallNext, caller: Caller) -> Request:
+    """For a middleware, whose host is all that comes after it."""
+
+    async def forward(params: Json) -> Json:
+        return as_json(await call_next(replace(ctx, params=params)))
+
+    params, notify = dict(ctx.params or {}), partial(_notify, ctx)
+    return Request(
+        ctx.method, params, caller, SdkClient(ctx), forward, notify, connection_stack(ctx)
+    )
+
+
+def as_json(result: HandlerResult) -> Json:
+    if isinstance(result, BaseModel):
+        return result.model_dump(mode="json", by_alias=True, exclude_none=True)
+    return result or {}
+
+
+async def _notify(ctx: Context, list_name: str) -> None:
     """Tell the client that a list has changed. If it is modern, `ctx` is its listen request."""
     subscription = ctx.request_id if is_modern(ctx.protocol_version) else None
     message = server_notification_adapter.validate_python(list_changed(list_name, subscription))

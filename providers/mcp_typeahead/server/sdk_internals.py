@@ -6,8 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from mcp.server import Server
-
-from .context import Context
+from mcp.server.context import ServerRequestContext
 
 
 def low_level_server(host: object) -> Server[Any]:
@@ -24,12 +23,12 @@ def is_fastmcp(host: object) -> bool:
     return hasattr(host, "_mcp_server") and hasattr(host, "add_middleware")
 
 
-def connection_stack(ctx: Context) -> AsyncExitStack:
+def connection_stack(ctx: ServerRequestContext[Any, Any]) -> AsyncExitStack:
     """The SDK closes this stack when the client's connection ends."""
     return ctx.session._connection.exit_stack
 
 
-def is_initialized(ctx: Context) -> bool:
+def is_initialized(ctx: ServerRequestContext[Any, Any]) -> bool:
     """Whether the SDK lets this connection's requests reach their handlers."""
     return ctx.session._connection.initialize_accepted
 

@@ -33,6 +33,11 @@ def uncached(result: Json, modern: bool) -> Json:
     )
 
 
+def private(result: Json) -> Json:
+    """For a result that depends on the caller, which no shared cache may keep."""
+    return {**result, "cacheScope": "private"} if "cacheScope" in result else result
+
+
 def tool_error(message: str) -> Json:
     """A failure as a result, which the model can read and act on."""
     return {"content": [{"type": "text", "text": message}], "isError": True}

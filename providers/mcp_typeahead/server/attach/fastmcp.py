@@ -19,12 +19,14 @@ from mcp_types import CallToolResult, InputRequiredResult
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.project.reloading import ReloadingProject
 from mcp_typeahead.server.client import Client
-from mcp_typeahead.server.context import SdkClient, caller_of
-from mcp_typeahead.server.dispatch.front_end import Interceptor
+from mcp_typeahead.server.context import SdkClient, as_json, caller_of
+from mcp_typeahead.server.dispatch.proxy import Proxy
 from mcp_typeahead.server.hosts.lists import LISTINGS
-from mcp_typeahead.server.hosts.proxied import ProxiedHost
+from mcp_typeahead.server.request import Request
 from mcp_typeahead.server.sdk_internals import fastmcp_params_changed
 from mcp_typeahead.server.wire import Json
+
+from .passed import has_passed, passing
 
 log = logging.getLogger("mcp_typeahead")
 
@@ -40,9 +42,9 @@ _LISTS = {
 
 
 def guard_components(
-    server: Any, interceptor: Interceptor, reloading: ReloadingProject, local_caller: Caller
+    server: Any, proxy: Proxy, reloading: ReloadingProject, local_caller: Caller
 ) -> None:
-    server.add_middleware(_Guards(server, interceptor, reloading, local_caller))
+    server.add_middleware(_Guards(server, proxy, reloading, local_caller))
     server.add_provider(_Lifespan(reloading))
 
 
@@ -63,19 +65,19 @@ class _Guards(Middleware):
     def __init__(
         self,
         server: FastMCP[Any],
-        interceptor: Interceptor,
+        proxy: Proxy,
         reloading: ReloadingProject,
         local_caller: Caller,
     ) -> None:
         self._server = server
-        self._interceptor = interceptor
+        self._proxy = proxy
         self._reloading = reloading
         self._local_caller = local_caller
 
     async def _guard(self, context: MiddlewareContext[Any], call_next: CallNext[Any, Any]) -> Any:
         method = context.method or ""
         params = context.message.model_dump(by_alias=True, exclude_none=True, exclude={"meta"})
-        if self._interceptor.has_passed(method, params):
+        if has_passed(self._proxy, method, params):
             return await call_next(context)
 
         async def forward(resolved: Json) -> Json:
@@ -83,28 +85,28 @@ class _Guards(Middleware):
             message = context.message.model_copy(update=changed)
             return {_OBJECT: await call_next(context.copy(message=message))}
 
-        return (await self._interceptor.answer(self._host(context, params, forward)))[_OBJECT]
+        return (await self._answer(context, params, forward))[_OBJECT]
 
     async def on_call_tool(
         self, context: MiddlewareContext[Any], call_next: CallNext[Any, Any]
     ) -> Any:
         params = {"name": context.message.name, "arguments": context.message.arguments}
-        is_checked = self._interceptor.checks_tool(context.message.name)
-        if not is_checked or self._interceptor.has_passed("tools/call", params):
+        is_checked = self._proxy.front_end.checks_tool(context.message.name)
+        if not is_checked or has_passed(self._proxy, "tools/call", params):
             return await call_next(context)
         if (outer := context.fastmcp_context) and _request_of(context):
             answers = (outer.input_responses or {}).items()
             params["requestState"] = outer.request_state
-            params["inputResponses"] = {key: _as_json(answer) for key, answer in answers}
+            params["inputResponses"] = {key: as_json(answer) for key, answer in answers}
 
         async def forward(resolved: Json) -> Json:
             message = context.message.model_copy(update={"arguments": resolved.get("arguments")})
             with fastmcp_params_changed({key: resolved.get(key) for key in _RESUMING}):
                 result = await call_next(context.copy(message=message))
             is_asking = isinstance(result, InputRequiredToolResult)
-            return _as_json(result.input_required) if is_asking else {_OBJECT: result}
+            return as_json(result.input_required) if is_asking else {_OBJECT: result}
 
-        result = await self._interceptor.answer(self._host(context, params, forward))
+        result = await self._answer(context, params, forward)
         if result.get("resultType") == "input_required":
             return InputRequiredToolResult(InputRequiredResult.model_validate(result))
         return result.get(_OBJECT) or ToolResult.from_mcp_result(
@@ -115,19 +117,19 @@ class _Guards(Middleware):
         self, context: MiddlewareContext[Any], call_next: CallNext[Any, Any]
     ) -> Any:
         tools = list(await self._list(context, call_next))
-        for at, tool in enumerate(() if self._interceptor.has_passed("tools/list", {}) else tools):
+        for at, tool in enumerate(() if has_passed(self._proxy, "tools/list", {}) else tools):
             entry = {"name": tool.name, "inputSchema": tool.parameters}
-            schema = (await self._interceptor.amended_tool(entry))["inputSchema"]
+            schema = (await self._proxy.front_end.amended_tool(entry))["inputSchema"]
             tools[at] = tool.model_copy(update={"parameters": schema})
         return tools
 
     async def _list(self, context: MiddlewareContext[Any], call_next: CallNext[Any, Any]) -> Any:
         method, components = context.method or "", await call_next(context)
-        if self._interceptor.has_passed(method, {}):
+        if has_passed(self._proxy, method, {}):
             return components
         listing, entries = LISTINGS[method], self._entries(method, components)
-        self._interceptor.warn_of_unlisted(method, listing.entries_in({listing.entries: entries}))
-        hidden = self._interceptor.hidden_in(method, self._caller(context))
+        self._proxy.mismatches.warn(method, listing.entries_in({listing.entries: entries}))
+        hidden = self._proxy.front_end.hidden_in(method, self._caller(context))
         return [
             c
             for c, entry in zip(components, entries, strict=True)
@@ -137,40 +139,28 @@ class _Guards(Middleware):
     on_get_prompt = on_read_resource = _guard
     on_list_prompts = on_list_resources = on_list_resource_templates = _list
 
-    def _host(self, context: MiddlewareContext[Any], params: Json, forward: Any) -> ProxiedHost:
+    async def _answer(self, context: MiddlewareContext[Any], params: Json, forward: Any) -> Json:
         async def ask(method: str, _: Json) -> Json:
-            with self._interceptor.forwarding(method, {}):
+            with passing(self._proxy, method, {}):
                 components = await getattr(self._server, _LISTS[method][0])()
             return {LISTINGS[method].entries: self._entries(method, components)}
 
         async def notify(_: str) -> None:
             """Only handshakes notify, and none comes this way."""
 
-        request = _request_of(context)
-        if request and not self._interceptor.has_seen_requests:
+        ctx, method = _request_of(context), context.method or ""
+        if ctx and not self._proxy.has_seen_requests:
             _warn_of_mounting(self._server.name)
-        return ProxiedHost(
-            context.method or "",
-            params,
-            self._caller(context),
-            SdkClient(request) if request else Client(),
-            forward,
-            ask,
-            notify,
-            AsyncExitStack(),
-            self._interceptor.lists,
-            identity=object(),  # a list in this process is cheap, so none is reused
-        )
+        caller, client = self._caller(context), SdkClient(ctx) if ctx else Client()
+        request = Request(method, params, caller, client, forward, notify, AsyncExitStack())
+        # A list in this process is cheap, so none is reused.
+        return await self._proxy.answer(request, ask, identity=object())
 
     def _caller(self, context: MiddlewareContext[Any]) -> Caller:
         return caller_of(_request_of(context), self._local_caller, self._reloading.settings)
 
     def _entries(self, method: str, components: Sequence[Any]) -> list[Json]:
-        return [_as_json(getattr(component, _LISTS[method][1])()) for component in components]
-
-
-def _as_json(model: Any) -> Json:
-    return dict(model.model_dump(mode="json", by_alias=True, exclude_none=True))
+        return [as_json(getattr(component, _LISTS[method][1])()) for component in components]
 
 
 def _request_of(context: MiddlewareContext[Any]) -> Any:

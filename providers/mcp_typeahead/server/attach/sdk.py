@@ -8,53 +8,42 @@ from typing import Any
 
 from mcp.server import Server
 from mcp.server.context import CallNext, HandlerResult
-from pydantic import BaseModel
 
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.project.reloading import ReloadingProject
-from mcp_typeahead.server.context import Context, SdkClient, caller_of, notify
-from mcp_typeahead.server.dispatch.front_end import Interceptor
-from mcp_typeahead.server.hosts.proxied import ProxiedHost
+from mcp_typeahead.server.context import Context, as_json, caller_of, request_of
+from mcp_typeahead.server.dispatch.proxy import Proxy
 from mcp_typeahead.server.sdk_internals import connection_stack, is_fastmcp, low_level_server
 from mcp_typeahead.server.wire import Json, is_modern
+
+from .passed import passing
 
 LISTS_MAX_AGE = 3.0  # short, since a middleware does not see the host announce a change
 _PER_REQUEST_HEADERS = ("content-length", "mcp-method", "mcp-name", "mcp-param-", "trace")
 
 
 def attach(host: object, reloading: ReloadingProject, local_caller: Caller) -> None:
-    server, interceptor = low_level_server(host), Interceptor(reloading, LISTS_MAX_AGE)
+    server, proxy = low_level_server(host), Proxy(reloading, LISTS_MAX_AGE)
     hosts_lifespan = server.lifespan
 
     async def intercept(ctx: Context, call_next: CallNext) -> HandlerResult:
-        if ctx.request_id is None or not interceptor.intercepts(ctx.method, ctx.params or {}):
+        if ctx.request_id is None or not proxy.intercepts(ctx.method, ctx.params or {}):
             return await call_next(ctx)
 
-        async def forward(params: Json) -> Json:
-            with interceptor.forwarding(ctx.method, params):
-                return _as_json(await call_next(replace(ctx, params=params)))
+        async def to_host(checked: Context) -> HandlerResult:
+            with passing(proxy, checked.method, dict(checked.params or {})):
+                return await call_next(checked)
 
         async def ask(method: str, params: Json) -> Json:
             # Run the middleware before ours too, since it may be what hides a prompt.
             chain = call_next
             for earlier in reversed(server.middleware[: server.middleware.index(intercept)]):
                 chain = partial(_through, earlier, chain)
-            with interceptor.forwarding(method, params):
-                return _as_json(await chain(replace(ctx, method=method, params=params)))
+            with passing(proxy, method, params):
+                return as_json(await chain(replace(ctx, method=method, params=params)))
 
-        proxied = ProxiedHost(
-            ctx.method,
-            dict(ctx.params or {}),
-            caller_of(ctx, local_caller, reloading.settings),
-            SdkClient(ctx),
-            forward,
-            ask,
-            partial(notify, ctx),
-            connection_stack(ctx),
-            interceptor.lists,
-            _identity_of(ctx),
-        )
-        return await interceptor.answer(proxied)
+        request = request_of(ctx, to_host, caller_of(ctx, local_caller, reloading.settings))
+        return await proxy.answer(request, ask, _identity_of(ctx))
 
     @asynccontextmanager
     async def lifespan(app: Server[Any]) -> AsyncIterator[Any]:
@@ -62,14 +51,14 @@ def attach(host: object, reloading: ReloadingProject, local_caller: Caller) -> N
             try:
                 yield state
             finally:
-                await interceptor.lists.close()
+                await proxy.lists.close()
 
     server.middleware.append(intercept)
     server.lifespan = lifespan
     if is_fastmcp(host):
         from .fastmcp import guard_components  # an extra
 
-        guard_components(host, interceptor, reloading, local_caller)
+        guard_components(host, proxy, reloading, local_caller)
 
 
 def _identity_of(ctx: Context) -> Hashable:
@@ -83,9 +72,3 @@ def _identity_of(ctx: Context) -> Hashable:
 async def _through(middleware: Any, call_next: CallNext, ctx: Context) -> HandlerResult:
     result: HandlerResult = await middleware(ctx, call_next)
     return result
-
-
-def _as_json(result: HandlerResult) -> Json:
-    if isinstance(result, BaseModel):
-        return result.model_dump(mode="json", by_alias=True, exclude_none=True)
-    return result or {}

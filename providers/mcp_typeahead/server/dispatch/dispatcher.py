@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, assert_never
 
 import mcp_types as types
 from mcp import MCPError
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 
 from mcp_typeahead.completion.answer import NOTHING
 from mcp_typeahead.completion.caller import Caller
@@ -37,8 +37,6 @@ from mcp_typeahead.server.wire import (
     with_result_type,
 )
 
-from .access_log import access_logged
-
 _LEGACY_RESOURCE_NOT_FOUND = -32002
 
 
@@ -58,20 +56,7 @@ class Dispatcher:
     caller: Caller
     client: Client
     added_tools: Collection[str] = ()  # the names of those that the `server` keys ask for
-    _outcome_of_error: str = "error"  # for the access log
-
-    async def answer(self, method: str, params: BaseModel) -> Json:
-        """`params` is of the type that `METHODS` names. Raises `MCPError`."""
-        with access_logged(method, self.project, params) as entry, self.project.in_use():
-            try:
-                result = await METHODS[method].handler(self, params)
-            except RequestError as error:
-                raise MCPError(types.INVALID_PARAMS, str(error)) from None
-            except SourceError as error:
-                raise MCPError(types.INTERNAL_ERROR, str(error)) from None
-            if result.get("isError"):
-                entry["outcome"] = self._outcome_of_error
-            return result
+    has_refused: bool = False  # for the access log: a tool's error result is ours
 
     async def complete(self, params: types.CompleteRequestParams) -> Json:
         match params.ref.type:
@@ -159,7 +144,7 @@ class Dispatcher:
                 raise UnknownRefError(f'unknown tool "{ref.name}"') from None
             if isinstance(error, SourceError):
                 return tool_error(f'"{ref.name}" was not run: {error}. The arguments may be right.')
-            self._outcome_of_error = "refused"
+            self.has_refused = True
             return tool_error(f'"{ref.name}" was not run: {error}')
 
     async def _resolve(self, ref: Ref, typed: Values) -> Values | None:
@@ -180,6 +165,12 @@ class Dispatcher:
 class Method(NamedTuple):
     params: type[BaseModel]
     handler: Callable[[Dispatcher, Any], Awaitable[Json]]
+
+    def parse(self, params: Json) -> BaseModel | None:
+        try:
+            return self.params.model_validate(params, by_name=False)
+        except ValidationError:
+            return None
 
 
 METHODS = {

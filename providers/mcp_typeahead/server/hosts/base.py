@@ -24,6 +24,9 @@ class Host(Protocol):
     async def listed(self, refs: list[Ref]) -> list[Ref]:
         """Those of our refs that the host offers to this caller."""
 
+    async def note_last_page(self, page: Json) -> None:
+        """The client has listed something to its end, so what we kept of that list is old."""
+
     async def entry(self, ref: Ref) -> Json:
         """How another server lists the ref. Empty for our own."""
 

@@ -7,10 +7,13 @@ from mcp_typeahead.completion.errors import UnknownRefError
 from mcp_typeahead.completion.graph import Ref, RefKind
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.server.tools.checking import CheckedCall
-from mcp_typeahead.server.tools.listing import own_schema
+from mcp_typeahead.server.tools.listing import own_entry, own_schema
 from mcp_typeahead.server.wire import Json
 
 from .base import UriMatch, Values
+from .lists import Entries, refs_in
+
+_LABELS = {"title", "description"}
 
 
 @dataclass
@@ -18,6 +21,29 @@ class BuiltinHost:
     project: Project
     caller: Caller
     is_ours = True
+
+    async def entries(self, method: str) -> Entries:
+        """All of one list. As for any host, the front end hides what needs a scope."""
+        return {ref.name: self._described(ref) for ref in refs_in(self.project, method)}
+
+    def _described(self, ref: Ref) -> Json:
+        config = self.project.config
+        if ref.kind is RefKind.TOOL:
+            return own_entry(config.tools[ref.name])
+        if ref.kind is RefKind.PROMPT:
+            spec = config.prompts[ref.name].spec
+            arguments = [
+                {"name": name, "description": argument.description, "required": argument.required}
+                for name, argument in spec.arguments.items()
+            ]
+            return {"name": ref.name, "arguments": arguments} | spec.model_dump(include=_LABELS)
+        resource = config.resources[ref.name]
+        address = {"uriTemplate" if ref.arguments else "uri": ref.name}
+        labels = resource.spec.model_dump(include=_LABELS)
+        return address | {"name": resource.name, "mimeType": resource.mime_type} | labels
+
+    async def note_last_page(self, page: Json) -> None:
+        """We keep no copy of our own lists."""
 
     async def listed(self, refs: list[Ref]) -> list[Ref]:
         return refs
@@ -29,7 +55,7 @@ class BuiltinHost:
         return name in self.project.config.tools
 
     def check_guards(self, ref: Ref, resolved: Values | None) -> None:
-        """Nothing to check: this host reads no rows for a hidden ref or an unset guard."""
+        """The project checks them as it reads the rows, since the form reads them too."""
 
     async def complete(self, ref: Ref | None, argument: str) -> None:
         return None
@@ -41,7 +67,9 @@ class BuiltinHost:
             {"role": role, "content": {"type": "text", "text": text}}
             for role, text in await self.project.prompt_messages(prompt, resolved, self.caller)
         ]
-        return {"description": prompt.spec.description, "messages": messages}
+        return {"messages": messages} | prompt.spec.model_dump(
+            include={"description"}, exclude_none=True
+        )
 
     async def read_resource(self, uri: str, match: UriMatch | None) -> Json:
         if match:

@@ -1,18 +1,19 @@
 """A host's lists of prompts, resources and tools, kept for each caller until they change or age."""
 
-import asyncio
 import time
 from collections.abc import Awaitable, Callable, Hashable
-from typing import NamedTuple
+from contextlib import suppress
+from typing import NamedTuple, assert_never
 
-from cachetools import TTLCache
+from async_lru import alru_cache
 from mcp import MCPError
 from mcp_types import INTERNAL_ERROR, METHOD_NOT_FOUND
 
 from mcp_typeahead.background import BackgroundTasks
 from mcp_typeahead.completion.deadline import until
 from mcp_typeahead.completion.errors import Timeout
-from mcp_typeahead.completion.graph import RefKind
+from mcp_typeahead.completion.graph import Ref, RefKind
+from mcp_typeahead.project.project import Project
 from mcp_typeahead.server.wire import Json
 
 MAX_PAGES = 1000
@@ -44,54 +45,61 @@ LISTINGS = {
 }
 
 
+def list_method(ref: Ref) -> str:
+    match ref.kind:
+        case RefKind.PROMPT:
+            return "prompts/list"
+        case RefKind.RESOURCE:
+            return "resources/templates/list" if ref.arguments else "resources/list"
+        case RefKind.TOOL:
+            return "tools/list"
+        case _:
+            assert_never(ref.kind)
+
+
+def refs_in(project: Project, method: str) -> list[Ref]:
+    return [ref for ref in project.catalog.refs.values() if list_method(ref) == method]
+
+
 class HostLists:
     def __init__(self, max_age: float, on_listed: Callable[[str, Entries], None]) -> None:
-        self._kept: TTLCache[Hashable, asyncio.Future[Entries | MCPError]] = TTLCache(
-            _MOST_KEPT, max_age
-        )
+        self._cached = alru_cache(_MOST_KEPT, ttl=max_age, key=lambda *asked: asked[:2])
+        self._listing = self._cached(self._list)
         self._on_listed = on_listed
         self._tasks = BackgroundTasks("the host's lists")
 
     async def entries(self, method: str, whose: Hashable, ask: AskPage, timeout: float) -> Entries:
         """Raises `MCPError`."""
-        key = method, whose
-        if (listing := self._kept.get(key)) is None or listing.cancelled():
-            listing = self._kept[key] = asyncio.get_running_loop().create_future()
-            self._tasks.start(self._fill(listing, key, ask))
-        if not listing.done():
-            await asyncio.wait([listing], timeout=timeout)
-        found = listing.result() if listing.done() and not listing.cancelled() else _late(method)
-        if isinstance(found, MCPError):
-            raise MCPError.from_error_data(found.error)
-        return found
+        if not self._listing.cache_contains(method, whose):
+            self._tasks.start(self._keep_waiting(method, whose, ask))
+        return await in_time(self._listing(method, whose, ask), timeout, method)
 
-    def keep(self, method: str, whose: Hashable, entries: Entries) -> None:
+    async def keep(self, method: str, whose: Hashable, page: Json) -> None:
         """For a whole list that the client has asked for itself."""
-        self._kept[method, whose] = kept = asyncio.get_running_loop().create_future()
-        kept.set_result(entries)
-        self._on_listed(method, entries)
+
+        async def ask(_: Json) -> Json:
+            return page
+
+        self._listing.cache_invalidate(method, whose)
+        await self._listing(method, whose, ask)
 
     def forget(self) -> None:
-        self._kept.clear()
+        self._listing.cache_clear()
 
     async def close(self) -> None:
-        self.forget()
         await self._tasks.cancel()
+        await self._listing.cache_close()
+        self._listing = self._cached(self._list)  # the host may start again, on another loop
 
-    async def _fill(
-        self, listing: asyncio.Future[Entries | MCPError], key: tuple[str, Hashable], ask: AskPage
-    ) -> None:
-        method = key[0]
-        try:
-            async with until(time.monotonic() + LONGEST_LISTING):
-                entries = await _all_pages(LISTINGS[method], ask)
-            listing.set_result(entries)
-            self._on_listed(method, entries)
-        except (MCPError, Timeout) as error:
-            listing.set_result(error if isinstance(error, MCPError) else _late(method))
-            self._kept.pop(key, None)
-        finally:
-            listing.cancel()  # if nothing above has settled it
+    async def _keep_waiting(self, method: str, whose: Hashable, ask: AskPage) -> None:
+        """The cache cancels a listing that nobody waits for, so a slow one would never end."""
+        with suppress(MCPError):
+            await self._listing(method, whose, ask)
+
+    async def _list(self, method: str, whose: Hashable, ask: AskPage) -> Entries:
+        entries = await in_time(_all_pages(LISTINGS[method], ask), LONGEST_LISTING, method)
+        self._on_listed(method, entries)
+        return entries
 
 
 async def _all_pages(listing: Listing, ask: AskPage) -> Entries:
@@ -112,5 +120,9 @@ async def _all_pages(listing: Listing, ask: AskPage) -> Entries:
     return entries
 
 
-def _late(method: str) -> MCPError:
-    return MCPError(INTERNAL_ERROR, f"the host did not answer {method} in time")
+async def in_time(asking: Awaitable[Json], seconds: float, method: str) -> Json:
+    try:
+        async with until(time.monotonic() + seconds):
+            return await asking
+    except Timeout:
+        raise MCPError(INTERNAL_ERROR, f"the host did not answer {method} in time") from None

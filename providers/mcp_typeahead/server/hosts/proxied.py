@@ -1,56 +1,51 @@
 """The host under `attach` and `wrap`: another server, to which we forward resolved requests."""
 
-import time
 from collections.abc import Awaitable, Callable, Hashable
-from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, assert_never
-
-from mcp import MCPError
-from mcp_types import INTERNAL_ERROR, METHOD_NOT_FOUND
+from typing import Any
 
 from mcp_typeahead.completion.answer import NOTHING
-from mcp_typeahead.completion.caller import Caller
-from mcp_typeahead.completion.deadline import until
-from mcp_typeahead.completion.errors import RequestError, Timeout, UnknownRefError
-from mcp_typeahead.completion.graph import DEFAULT_TIMEOUT, Ref, RefKind
-from mcp_typeahead.server.client import Client
-from mcp_typeahead.server.dispatch.list_changes import Notify
+from mcp_typeahead.completion.errors import UnknownRefError
+from mcp_typeahead.completion.graph import DEFAULT_TIMEOUT, Ref
+from mcp_typeahead.completion.tenants import require_guards
+from mcp_typeahead.server.request import Request
 from mcp_typeahead.server.tools.checking import CheckedCall
-from mcp_typeahead.server.wire import Json, completion_result, with_result_type
+from mcp_typeahead.server.wire import Json, completion_result, private, with_result_type
 
 from .base import UriMatch, Values
-from .lists import LONGEST_LISTING, Entries, HostLists
+from .lists import LONGEST_LISTING, Entries, HostLists, in_time, list_method
 
 HOSTS_COMPLETION_TIMEOUT = 10.0
 # These differ from one request to the next, and do not change what a host lists.
 _PER_REQUEST = {"progressToken", "traceparent", "tracestate", "baggage"}
+Ask = Callable[[str, Json], Awaitable[Json]]  # sends a request of our own, as this caller
 
 
 @dataclass
 class ProxiedHost:
-    """One request, and the ways to reach its host and client. The host's errors are `MCPError`."""
+    """As one request sees it. The host's errors are `MCPError`."""
 
-    method: str
-    params: Json
-    caller: Caller
-    client: Client
-    forward: Callable[[Json], Awaitable[Json]]  # sends this request on, with the given params
-    ask: Callable[[str, Json], Awaitable[Json]]  # sends a request of our own, as this caller
-    notify: Notify
-    connection: AsyncExitStack  # closed when the client leaves
+    request: Request
+    ask: Ask
     lists: HostLists
     identity: Hashable = None  # all else by which the host may tell one client from another
     is_ours = False
 
     @cached_property
     def whose_lists(self) -> Hashable:
-        return self.identity, repr((self.caller, self._meta))
+        return self.identity, repr((self.request.caller, self._meta))
 
     async def entries(self, method: str, timeout: float = DEFAULT_TIMEOUT) -> Entries:
         ask = partial(self._ask_with_meta, method)
         return await self.lists.entries(method, self.whose_lists, ask, timeout)
+
+    async def note_last_page(self, page: Json) -> None:
+        if self.request.params.get("cursor") is None:
+            await self.lists.keep(self.request.method, self.whose_lists, page)
+        else:
+            self.lists.forget()
+            await self.entries(self.request.method, LONGEST_LISTING)
 
     async def listed(self, refs: list[Ref]) -> list[Ref]:
         return [r for r in refs if r.name in await self.entries(list_method(r), r.timeout)]
@@ -63,28 +58,32 @@ class ProxiedHost:
 
     def check_guards(self, ref: Ref, resolved: Values | None) -> None:
         if resolved is not None:
-            # We cannot know what the host would fetch when a guarded argument is unset.
-            if unset := ref.guarded - resolved.keys() - ref.inherited_by(resolved):
-                cause = "only then can we check that the caller may use it"
-                raise RequestError(f'"{ref.name}" needs the argument "{min(unset)}"; {cause}')
+            # We cannot know which arguments the host reads. A blank one that others inherit
+            # through has been checked through them.
+            require_guards(ref, ref.guarded - ref.inherited_by(resolved), resolved)
         elif ref.scopes or ref.guarded:
             raise UnknownRefError(f"{ref.kind} not found")
 
     async def complete(self, ref: Ref | None, argument: str) -> Json | None:
-        if ref and not ref.exists_for(self.caller):
-            return with_result_type(completion_result(NOTHING), self.client.is_modern)
+        if ref and not ref.exists_for(self.request.caller):
+            return with_result_type(completion_result(NOTHING), self.request.client.is_modern)
         declared = ref and ref.arguments.get(argument)
         if ref and declared and declared.source and await self.listed([ref]):
             return None
-        return await _in_time(self.forward_or(completion_result(NOTHING)))
+        asking = self.request.forward_or(completion_result(NOTHING))
+        return await in_time(asking, HOSTS_COMPLETION_TIMEOUT, self.request.method)
 
     async def render_prompt(self, name: str, resolved: Values) -> Json:
-        if self.method != "prompts/get":  # it is for the form, whose requests are tool calls
-            asked = {"name": name, "arguments": resolved}
-            return await _in_time(self._ask_with_meta("prompts/get", asked))
+        if (
+            self.request.method != "prompts/get"
+        ):  # it is for the form, whose requests are tool calls
+            asking = self._ask_with_meta("prompts/get", {"name": name, "arguments": resolved})
+            return await in_time(asking, HOSTS_COMPLETION_TIMEOUT, "prompts/get")
         if not resolved:
-            return await self.forward(self.params)
-        return await self.forward({**self.params, "arguments": self.params["arguments"] | resolved})
+            return await self.request.forward(self.request.params)
+        return await self.request.forward(
+            {**self.request.params, "arguments": self.request.params["arguments"] | resolved}
+        )
 
     async def read_resource(self, uri: str, match: UriMatch | None) -> Json:
         if match and match.typed | match.resolved != match.typed:
@@ -93,7 +92,7 @@ class ProxiedHost:
                 if variable.explode and variable.name in values:
                     values[variable.name] = values[variable.name].split("/")
             uri = match.resource.uri.expand(values)
-        result = await self.forward({**self.params, "uri": uri})
+        result = await self.request.forward({**self.request.params, "uri": uri})
         ref = match and match.resource.ref
         return private(result) if ref and (ref.guarded or ref.scopes) else result
 
@@ -102,53 +101,19 @@ class ProxiedHost:
         return entry and (entry.get("inputSchema") or {"type": "object"})
 
     async def run_tool(self, ref: Ref, call: CheckedCall, resuming: Json) -> Json:
-        params = {**self.params, **resuming}
+        params = {**self.request.params, **resuming}
         params |= {"arguments": call.arguments} if params.get("arguments") else {}
         unset = [key for key, value in resuming.items() if value is None]
-        return await self.forward({key: v for key, v in params.items() if key not in unset})
+        return await self.request.forward({key: v for key, v in params.items() if key not in unset})
 
     async def call_other_tool(self, name: str) -> Json:
-        return await self.forward(self.params)
-
-    async def forward_or(self, default: Json) -> Json:
-        """The host's result, or the default if the host lacks the method."""
-        try:
-            return await self.forward(self.params)
-        except MCPError as error:
-            if error.code != METHOD_NOT_FOUND:
-                raise
-            return with_result_type(default, self.client.is_modern)
+        return await self.request.forward(self.request.params)
 
     async def _ask_with_meta(self, method: str, params: Json) -> Json:
         return await self.ask(method, ({"_meta": self._meta} if self._meta else {}) | params)
 
     @cached_property
     def _meta(self) -> Json:
-        meta = self.params.get("_meta")
+        meta = self.request.params.get("_meta")
         sent = meta.items() if isinstance(meta, dict) else ()
         return {key: value for key, value in sent if key not in _PER_REQUEST}
-
-
-async def _in_time(request: Awaitable[Json]) -> Json:
-    try:
-        async with until(time.monotonic() + HOSTS_COMPLETION_TIMEOUT):
-            return await request
-    except Timeout:
-        raise MCPError(INTERNAL_ERROR, "the host did not answer in time") from None
-
-
-def private(result: Json) -> Json:
-    """For a result that depends on the caller, which no shared cache may keep."""
-    return {**result, "cacheScope": "private"} if "cacheScope" in result else result
-
-
-def list_method(ref: Ref) -> str:
-    match ref.kind:
-        case RefKind.PROMPT:
-            return "prompts/list"
-        case RefKind.RESOURCE:
-            return "resources/templates/list" if ref.arguments else "resources/list"
-        case RefKind.TOOL:
-            return "tools/list"
-        case _:
-            assert_never(ref.kind)

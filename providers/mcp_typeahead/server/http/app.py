@@ -51,7 +51,7 @@ def create_app(
     manager = StreamableHTTPSessionManager(
         server, json_response=True, stateless=True, security_settings=names
     )
-    endpoint: ASGIApp = LegacySessions(StreamableHTTPASGIApp(manager), server.list_changes)
+    endpoint: ASGIApp = LegacySessions(StreamableHTTPASGIApp(manager), server.front_end.changes)
     probe = SourceProbe(reloading)
 
     async def healthz(_: Request) -> Response:
@@ -78,12 +78,12 @@ def create_app(
         before_stopping(end_streams)
         async with reloading.running(), manager.run():
             yield
-            await probe.running.cancel()
+            await probe.close()
         force_exit_soon()
 
     def end_streams() -> None:
         """Without this, shutdown would wait for clients that only listen."""
-        server.list_changes.listen.close()
+        server.listeners.close()
         AppStatus.should_exit = True
 
     return Starlette(routes=[Route(PATH, endpoint), *routes], lifespan=lifespan)

@@ -38,9 +38,10 @@ class FormSite:
     async def _answer(
         self, server: TypeaheadServer, reloading: ReloadingProject, ctx: Context, asked: PageRequest
     ) -> Json:
+        await server.admit(ctx, caller := server.caller_of(ctx))
         is_local = self.listens_on_loopback and _comes_from_this_machine(ctx.request)
         with reloading.project.in_use() as project:
-            service = FormService.of_file(project, server.caller_of(ctx))
+            service = FormService.of_file(project, caller)
             found = await answer(service, asked, may_explain=is_local)
         if asked.action != "describe":
             return found

@@ -6,6 +6,7 @@ from typing import Any
 
 import httpx2
 import jwt
+from async_lru import alru_cache
 from starlette.authentication import AuthenticationError
 
 from mcp_typeahead.background import BackgroundTasks
@@ -26,31 +27,26 @@ class PublishedKeys:
     def __init__(self, url: str) -> None:
         self._url = url
         self._keys: list[jwt.PyJWK] = []
-        self._fetched = self._tried = float("-inf")
+        self._fetched = float("-inf")
+        self._fetch = alru_cache(ttl=FETCH_PAUSE)(self._fetch_now)
         self._fetching = BackgroundTasks("the issuer's keys")
         self._error_log = ErrorLogThrottle("the issuer's keys")
 
     def candidates(self, key_id: object) -> list[Any]:
         """The keys that may have signed such a token. Either of the two may lack an id."""
-        if time.monotonic() - self._fetched > KEYS_MAX_AGE:
-            self._start_fetch()
+        if time.monotonic() - self._fetched > KEYS_MAX_AGE and not self._fetch.cache_contains():
+            self._fetching.start(self._fetch())
         return [key.key for key in self._keys if key_id is None or key.key_id in (None, key_id)]
 
     def has(self, key_id: object) -> bool:
         return key_id is not None and any(key.key_id == key_id for key in self._keys)
 
     async def refresh(self) -> None:
-        self._start_fetch()
-        await self._fetching.wait()
+        await self._fetch()
         if self._error_log.ongoing:
             raise AuthenticationError("the issuer's keys cannot be fetched")
 
-    def _start_fetch(self) -> None:
-        if time.monotonic() - self._tried > FETCH_PAUSE:
-            self._tried = float("inf")
-            self._fetching.start(self._fetch())
-
-    async def _fetch(self) -> None:
+    async def _fetch_now(self) -> None:
         try:
             async with asyncio.timeout(_FETCH_TIMEOUT):
                 self._keys = _signing_keys(await self._download())
@@ -61,8 +57,6 @@ class PublishedKeys:
         else:
             self._fetched = time.monotonic()
             self._error_log.clear()
-        finally:
-            self._tried = time.monotonic()
 
     async def _download(self) -> Any:
         """Follows redirects only within the origin, since the file trusts no other."""

@@ -7,10 +7,12 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 
-from mcp_typeahead.background import BackgroundTasks
+from async_lru import alru_cache
+
 from mcp_typeahead.completion.deadline import until
 from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.observability.throttle import ErrorLogThrottle
+from mcp_typeahead.observability.unexpected import log_unexpected
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.project.reloading import ReloadingProject
 from mcp_typeahead.rows.database import DatabaseRows
@@ -28,28 +30,25 @@ class SourceProbe:
     def __init__(self, reloading: ReloadingProject) -> None:
         self._reloading = reloading
         self._passed = False
-        self._due = 0.0
-        self.running = BackgroundTasks("/readyz?sources")
+        self._probe = alru_cache(ttl=PAUSE)(self._probe_now)
         self._error_log = ErrorLogThrottle("/readyz?sources")
 
     async def passes(self) -> bool:
         """A slow probe goes on in the background. Meanwhile the earlier result holds."""
-        if time.monotonic() >= self._due:
-            self._due = float("inf")
-            self.running.start(self._probe())
         with suppress(TimeoutError):
-            await asyncio.wait_for(self.running.wait(), _SECONDS_TO_ANSWER)
+            await asyncio.wait_for(asyncio.shield(self._probe()), _SECONDS_TO_ANSWER)
         return self._passed
 
-    async def _probe(self) -> None:
+    async def close(self) -> None:
+        await self._probe.cache_close()
+
+    async def _probe_now(self) -> None:
         passed = False
-        try:
-            with self._reloading.project.in_use() as project:
-                passed = all(await asyncio.gather(*map(self._all_pass, _checks(project))))
-            if passed:
-                self._error_log.clear()
-        finally:
-            self._passed, self._due = passed, time.monotonic() + PAUSE
+        with log_unexpected("probing the sources"), self._reloading.project.in_use() as project:
+            passed = all(await asyncio.gather(*map(self._all_pass, _checks(project))))
+        if passed:
+            self._error_log.clear()
+        self._passed = passed
 
     async def _all_pass(self, checks: list[Check]) -> bool:
         for name, check in checks:

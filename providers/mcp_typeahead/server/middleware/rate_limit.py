@@ -1,19 +1,20 @@
-"""Limits the requests of each caller in fixed windows, counted in this process or in Redis."""
+"""Limits the requests of each caller in fixed windows, counted in this process or in Redis.
+
+The package `limits` walks all callers' counts after each request, and opens a connection to Redis
+for each request of a burst.
+"""
 
 import hashlib
 import math
 import time
 from collections import OrderedDict
-from collections.abc import Callable
 
 from mcp import MCPError
-from mcp.server.context import CallNext, HandlerResult
 
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.config.server_model import ServerSpec
 from mcp_typeahead.server.context import Context
-from mcp_typeahead.server.dispatch.dispatcher import METHODS
-from mcp_typeahead.server.wire import FORM_METHOD, RATE_LIMITED
+from mcp_typeahead.server.wire import RATE_LIMITED
 
 from .redis_counts import Count, RedisCounts
 
@@ -21,38 +22,29 @@ _SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400}
 
 
 class RateLimit:
-    """An SDK middleware. While Redis is down, each process counts for itself."""
+    """While Redis is down, each process counts for itself."""
 
-    def __init__(
-        self, rate: str, settings: ServerSpec, caller_of: Callable[[Context], Caller]
-    ) -> None:
+    def __init__(self, rate: str, settings: ServerSpec) -> None:
         most, _, self._unit = rate.partition("/")
         self._most, self._seconds = int(most), _SECONDS[self._unit]
         self._name = (settings.name, rate)
-        self._caller_of = caller_of
         # Each caller's requests and the end of their window, the earliest end first.
         self._windows: OrderedDict[object, tuple[int, float]] = OrderedDict()
         url = settings.rate_limit_storage
         self._shared = RedisCounts(url.get_secret_value(), self._seconds) if url else None
 
-    async def __call__(self, ctx: Context, call_next: CallNext) -> HandlerResult:
-        if ctx.method in METHODS or ctx.method == FORM_METHOD:
-            who, count = self._who(ctx), None
-            if self._shared:
-                key = hashlib.sha256(repr((self._name, who)).encode()).hexdigest()[:32]
-                count = await self._shared.add(key)
-            count = count or self._add_here(who)
-            if count.requests > self._most:
-                data = {"retryAfterMs": max(1, math.ceil(count.seconds_left * 1000))}
-                problem = f"more than {self._most} requests per {self._unit}"
-                raise MCPError(RATE_LIMITED, problem, data)
-        return await call_next(ctx)
-
-    def _who(self, ctx: Context) -> tuple[str, object]:
-        if subject := self._caller_of(ctx).subject:
-            return "subject", subject
+    async def count(self, ctx: Context, caller: Caller) -> None:
+        """Raises `MCPError` if this request is one too many."""
         peer = getattr(ctx.request, "scope", {}).get("client")
-        return "address", peer and peer[0]
+        who = ("subject", caller.subject) if caller.subject else ("address", peer and peer[0])
+        count = None
+        if self._shared:
+            key = hashlib.sha256(repr((self._name, who)).encode()).hexdigest()[:32]
+            count = await self._shared.add(key)
+        count = count or self._add_here(who)
+        if count.requests > self._most:
+            data = {"retryAfterMs": max(1, math.ceil(count.seconds_left * 1000))}
+            raise MCPError(RATE_LIMITED, f"more than {self._most} requests per {self._unit}", data)
 
     def _add_here(self, who: object) -> Count:
         now, windows = time.monotonic(), self._windows

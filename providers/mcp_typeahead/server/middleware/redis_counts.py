@@ -46,7 +46,7 @@ class RedisCounts:
         if time.monotonic() < self._retry_at:
             return None
         counted: asyncio.Future[Count | None] = asyncio.get_running_loop().create_future()
-        self._waiting.append((f"LIMITS:typeahead/{key}", counted))
+        self._waiting.append((f"typeahead/{key}", counted))
         if not self._is_sending:
             self._is_sending = True
             self._tasks.start(self._send_waiting())

@@ -1,8 +1,9 @@
 """What a line from the client is: a message for the SDK, or something to refuse."""
 
-import json
+from contextlib import suppress
 from typing import Any
 
+import ijson
 import mcp_types as types
 from pydantic_core import from_json
 
@@ -21,7 +22,7 @@ def parse_message(line: bytes) -> types.JSONRPCMessage | None:
     try:
         sent = from_json(text)
     except ValueError:
-        raise MalformedError(_error(_leniently(text), "Parse error", types.PARSE_ERROR)) from None
+        raise MalformedError(parse_error(line, "Parse error")) from None
     if isinstance(sent, list):
         problem = "batches are not supported; send one message a line"
         replies = [_error(member, problem) for member in sent if _needs_reply(member)]
@@ -53,12 +54,21 @@ def _id_of(sent: Any) -> Any:
     return found if type(found) in (str, int) else None
 
 
-def _leniently(text: str) -> Any:
-    """Python's parser also takes lone surrogates and deeper nesting, so it may find the id."""
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return None
+def parse_error(line: bytes, problem: str) -> Json:
+    """The reply to a line that we do not take. Without its id, the client would go on waiting."""
+    return _error({"id": _id_in(line)}, problem, types.PARSE_ERROR)
+
+
+def _id_in(line: bytes) -> object:
+    """A streaming parser takes any nesting, and finds an id that comes before a mistake."""
+    depth, is_id = 0, False
+    with suppress(ijson.JSONError, ValueError, ArithmeticError):
+        for event, value in ijson.basic_parse(line, buf_size=len(line)):
+            if is_id:
+                return value
+            depth += event.startswith("start_") - event.startswith("end_")
+            is_id = (depth, event, value) == (1, "map_key", "id")
+    return None
 
 
 def _error(sent: Any, message: str, code: int = types.INVALID_REQUEST) -> Json:

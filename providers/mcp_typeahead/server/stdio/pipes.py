@@ -1,7 +1,7 @@
 """Standard input and output on the event loop. The SDK's threads take over half of its time."""
 
 import asyncio
-import json
+import io
 import os
 import select
 import stat
@@ -13,8 +13,7 @@ from contextlib import aclosing, suppress
 
 from mcp_typeahead.user_code.threads import in_daemon_thread
 
-from .lines import LineSplitter, TooLong
-
+LONGEST_LINE = 256 * 1024 * 1024
 # While the client has this much left to read, we read nothing more from it.
 MAX_UNSENT_LINES = 1024
 MAX_UNSENT_BYTES = 16 * 1024 * 1024
@@ -43,21 +42,21 @@ class Pipes(ABC):
         os.dup2(2, 1)
         return pipes
 
-    async def lines(self, longest: int) -> AsyncGenerator[bytes]:
-        """A longer line is dropped, and answered with a parse error."""
-        splitter = LineSplitter(longest)
+    async def lines(self) -> AsyncGenerator[bytes]:
+        """Each ends in a newline. One over `LONGEST_LINE` is cut short, and so is no longer JSON."""
+        line = bytearray()
         async with aclosing(self._chunks()) as chunks:
             async for chunk in chunks:
-                for line in splitter.feed(chunk):
-                    await self._wait_for_room()
-                    if self._is_abandoned:
-                        return
-                    if isinstance(line, TooLong):
-                        error = {"code": -32700, "message": "too long"}
-                        reply = {"jsonrpc": "2.0", "id": line.request_id, "error": error}
-                        await self.send(json.dumps(reply).encode() + b"\n")
-                    else:
-                        yield line
+                for piece in io.BytesIO(chunk):
+                    line += piece[: LONGEST_LINE - len(line)]
+                    if piece.endswith(b"\n"):
+                        await self._wait_for_room()
+                        if self._is_abandoned:
+                            return
+                        yield bytes(line.removesuffix(b"\n")) + b"\n"
+                        line.clear()
+        if line:
+            yield bytes(line) + b"\n"
 
     async def send(self, line: bytes) -> None:
         """Returns when the line is written. If this is cancelled, the line still goes out whole."""
@@ -81,7 +80,7 @@ class Pipes(ABC):
 
     @abstractmethod
     def _chunks(self) -> AsyncGenerator[bytes]:
-        """The input. The last chunk is empty."""
+        """The input, as it arrives."""
 
     @abstractmethod
     def _write(self, line: bytes) -> asyncio.Future[None] | None:
@@ -106,7 +105,6 @@ class _LoopPipes(Pipes):
                 while chunk := await reader.read(_CHUNK_BYTES):
                     yield chunk
             self._input_has_ended = True
-            yield b""
         finally:
             transport.close()
 
@@ -166,7 +164,6 @@ class _ThreadPipes(Pipes):
         with suppress(OSError):
             while chunk := await in_daemon_thread(lambda: os.read(self._reading, _CHUNK_BYTES)):
                 yield chunk
-        yield b""
 
     def _write(self, line: bytes) -> asyncio.Future[None]:
         return asyncio.wrap_future(self._writer.submit(self._write_all, memoryview(line)))

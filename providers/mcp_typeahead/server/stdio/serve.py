@@ -3,24 +3,18 @@
 import gc
 import sys
 from contextlib import redirect_stdout
-from functools import partial
 from pathlib import Path
 
 import anyio
-import mcp_types as types
 
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.project.reloading import ReloadingProject
 from mcp_typeahead.server import event_loop
-from mcp_typeahead.server.context import Context, notify
-from mcp_typeahead.server.sdk_internals import connection_stack
 from mcp_typeahead.server.signals import force_exit_soon, stop_signal
 from mcp_typeahead.server.standalone import TypeaheadServer
 
 from .pipes import Pipes
 from .transport import run_on_stdio
-
-_INITIALIZED = "notifications/initialized"
 
 
 def serve_stdio(file: Path, caller: Caller) -> None:
@@ -32,11 +26,6 @@ def serve_stdio(file: Path, caller: Caller) -> None:
 
 async def _serve(reloading: ReloadingProject, caller: Caller, pipes: Pipes) -> None:
     server = TypeaheadServer(reloading, caller, default_rate="off")
-
-    async def subscribe(ctx: Context, _: object) -> None:
-        connection_stack(ctx).enter_context(server.list_changes.sending_to(partial(notify, ctx)))
-
-    server.add_notification_handler(_INITIALIZED, types.NotificationParams, subscribe)
     stopped = stop_signal()
     async with reloading.running():
         # A scope cancels all of the SDK's tasks at once, so none finds another's stream closed.

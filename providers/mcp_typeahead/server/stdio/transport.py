@@ -11,7 +11,7 @@ import mcp_types as types
 from mcp.server import Server
 from mcp.shared.message import SessionMessage
 
-from .messages import MalformedError, parse_message
+from .messages import MalformedError, parse_error, parse_message
 from .pipes import Pipes
 
 MAX_MESSAGE_BYTES = 4 * 1024 * 1024
@@ -31,7 +31,7 @@ class _MessageStream:
 
     def __init__(self, pipes: Pipes) -> None:
         self._pipes = pipes
-        self._lines = pipes.lines(MAX_MESSAGE_BYTES)
+        self._lines = pipes.lines()
         self._unanswered = Counter[str]()  # by id, which a careless client repeats
         self._unanswered_total = 0
         self._has_answered = asyncio.Event()
@@ -41,6 +41,8 @@ class _MessageStream:
             await self._next_reply()
         async for line in self._lines:
             try:
+                if len(line) > MAX_MESSAGE_BYTES + 1:  # with its newline
+                    raise MalformedError(parse_error(line, "too long"))
                 message = parse_message(line)
             except MalformedError as error:
                 await self._pipes.send(json.dumps(error.reply).encode() + b"\n")

@@ -30,11 +30,11 @@ def own_schema(tool: ToolDefinition) -> Json:
     return schema | ({"required": required} if required else {})
 
 
-async def own_entry(project: Project, tool: ToolDefinition) -> Json:
+def own_entry(tool: ToolDefinition) -> Json:
     return {
         "name": tool.name,
         **tool.spec.model_dump(include={"title", "description"}, exclude_none=True),
-        "inputSchema": await amended(project, tool.ref, own_schema(tool)),
+        "inputSchema": own_schema(tool),
         "outputSchema": {"type": "object", "properties": {"rows": _ROWS}, "required": ["rows"]},
         "annotations": READ_ONLY,
     }

@@ -10,7 +10,9 @@ from collections.abc import AsyncIterable, AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
-from .link import LONGEST_LINE, SECONDS_TO_EXIT, Link
+from mcp_typeahead.server.stdio.pipes import LONGEST_LINE
+
+from .link import SECONDS_TO_EXIT, Link
 
 
 @asynccontextmanager

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import AsyncIterable
 from typing import Any, Protocol
 
-LONGEST_LINE = 256 * 1024 * 1024
 # Clients wait about two seconds for us before they send a signal of their own.
 SECONDS_TO_EXIT = 1.5
 

@@ -15,9 +15,10 @@ from mcp import MCPError
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.observability.unexpected import log_unexpected
 from mcp_typeahead.server.client import Client
-from mcp_typeahead.server.dispatch.front_end import LISTEN, Interceptor
-from mcp_typeahead.server.hosts.proxied import ProxiedHost
-from mcp_typeahead.server.stdio.lines import TooLong
+from mcp_typeahead.server.dispatch.front_end import LISTEN
+from mcp_typeahead.server.dispatch.proxy import Proxy
+from mcp_typeahead.server.request import Request
+from mcp_typeahead.server.stdio.messages import parse_error
 from mcp_typeahead.server.wire import Json, list_changed, names_rich_values, offers_rich_values
 
 Send = Callable[[bytes], Awaitable[None]]
@@ -26,13 +27,13 @@ Send = Callable[[bytes], Awaitable[None]]
 class Relay:
     def __init__(
         self,
-        interceptor: Interceptor,
+        proxy: Proxy,
         caller: Caller,
         to_client: Send,
         to_host: Send,
         tasks: asyncio.TaskGroup,
     ) -> None:
-        self._interceptor = interceptor
+        self._proxy = proxy
         self._caller = caller
         self._to_client = to_client
         self._to_host = to_host
@@ -49,9 +50,7 @@ class Relay:
         message = _parsed(line)
         if message is None and line.lstrip().startswith((b"{", b"[")):
             # The host's parser may take what ours does not, and so skip the guards.
-            request_id = TooLong(line[:1024], line[-1024:]).request_id
-            error = {"code": types.PARSE_ERROR, "message": "invalid JSON, or nested too deeply"}
-            await self._to_client(_line({"jsonrpc": "2.0", "id": request_id, "error": error}))
+            await self._to_client(_line(parse_error(line, "invalid JSON, or nested too deeply")))
         elif self._is_own_reply(message):
             if (asked := self._asked.get(message["id"])) and not asked.done():
                 asked.set_result(message)
@@ -72,7 +71,7 @@ class Relay:
 
     async def from_host(self, line: bytes) -> None:
         if b"list_changed" in line:
-            self._interceptor.lists.forget()
+            self._proxy.lists.forget()
         is_ours = self._own_prefix.encode() in line
         message = _parsed(line) if self._awaited or is_ours else None
         if isinstance(message, dict) and "method" not in message and _is_id(message.get("id")):
@@ -96,7 +95,7 @@ class Relay:
         if not isinstance(message, dict):
             return False
         method, params = str(message.get("method")), message.get("params") or {}
-        return isinstance(params, dict) and self._interceptor.intercepts(method, params)
+        return isinstance(params, dict) and self._proxy.intercepts(method, params)
 
     def _is_own_reply(self, message: Any) -> bool:
         is_reply = isinstance(message, dict) and "method" not in message
@@ -111,29 +110,30 @@ class Relay:
         outcome: Json = {"error": {"code": types.INTERNAL_ERROR, "message": "Internal error"}}
         with log_unexpected(f"answering {request['method']}"):
             try:
-                outcome = {"result": await self._interceptor.answer(self._host_for(request))}
+                outcome = {"result": await self._proxy.answer(self._request_of(request), self._ask)}
             except MCPError as error:
                 outcome = {"error": error.error.model_dump(exclude_none=True)}
         with log_unexpected("writing to the client"):
             reply = _line({"jsonrpc": "2.0", "id": request["id"], **outcome})
             await asyncio.shield(self._to_client(reply))  # half a line would spoil the next one
 
-    def _host_for(self, request: Json) -> ProxiedHost:
+    def _request_of(self, request: Json) -> Request:
         params = request.get("params") or {}
         if request["method"] == "initialize":
             self._handshake = dict(params)
         subscription = request["id"] if request["method"] == LISTEN else None
-        return ProxiedHost(
+        return Request(
             request["method"],
             params,
             self._caller,
             _RelayedClient(params.get("_meta"), self._handshake, self._elicit),
             forward=partial(self._request, request["id"], request["method"]),
-            ask=lambda *asked: self._request(self._own_id(), *asked),
             notify=lambda name: self._to_client(_line(list_changed(name, subscription))),
             connection=self._connection,
-            lists=self._interceptor.lists,
         )
+
+    async def _ask(self, method: str, params: Json) -> Json:
+        return await self._request(self._own_id(), method, params)
 
     def _own_id(self) -> str:
         return f"{self._own_prefix}{next(self._own_numbers)}"

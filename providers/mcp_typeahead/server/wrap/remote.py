@@ -14,9 +14,10 @@ from mcp.shared import inbound
 from mcp.shared.message import ClientMessageMetadata, SessionMessage
 
 from mcp_typeahead.server.stdio.messages import MalformedError, parse_message
+from mcp_typeahead.server.stdio.pipes import LONGEST_LINE
 from mcp_typeahead.server.wire import Json
 
-from .link import LONGEST_LINE, SECONDS_TO_EXIT, Link
+from .link import SECONDS_TO_EXIT, Link
 
 log = logging.getLogger("mcp_typeahead")
 _TIMEOUT = httpx2.Timeout(30, read=None)  # a tool may take long, and its client can cancel it

@@ -11,11 +11,11 @@ from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.observability.unexpected import log_unexpected
 from mcp_typeahead.project.reloading import ReloadingProject
 from mcp_typeahead.server import event_loop
-from mcp_typeahead.server.dispatch.front_end import Interceptor
+from mcp_typeahead.server.dispatch.proxy import Proxy
 from mcp_typeahead.server.signals import stop_signal
 from mcp_typeahead.server.stdio.pipes import Pipes
 
-from .link import LONGEST_LINE, SECONDS_TO_EXIT, Link
+from .link import SECONDS_TO_EXIT, Link
 from .relay import Relay, Send
 
 LISTS_MAX_AGE = 30.0  # for a host that does not say when they change
@@ -35,7 +35,7 @@ async def _wrap(
     reloading: ReloadingProject, connecting: Connecting, caller: Caller, client: Pipes
 ) -> int:
     async def read_client() -> None:
-        await _pass_on(client.lines(LONGEST_LINE), relay.from_client, "the client")
+        await _pass_on(client.lines(), relay.from_client, "the client")
         await relay.finish(SECONDS_TO_EXIT)
 
     async def read_host() -> None:
@@ -43,9 +43,9 @@ async def _wrap(
         relay.host_has_gone()
         await relay.finish(SECONDS_TO_EXIT)
 
-    stopped, interceptor = stop_signal(), Interceptor(reloading, LISTS_MAX_AGE)
+    stopped, proxy = stop_signal(), Proxy(reloading, LISTS_MAX_AGE)
     async with connecting as host, reloading.running(), asyncio.TaskGroup() as tasks:
-        relay = Relay(interceptor, caller, client.send, host.send, tasks)
+        relay = Relay(proxy, caller, client.send, host.send, tasks)
         asking = tasks.create_task(read_client())
         answering = tasks.create_task(read_host())
         ended = tasks.create_task(host.ended())
@@ -54,7 +54,7 @@ async def _wrap(
         await asyncio.wait([answering], timeout=SECONDS_TO_EXIT)
         for task in (asking, answering, ended, *relay.running):
             task.cancel()
-        await interceptor.lists.close()
+        await proxy.lists.close()
     return status
 
 
