@@ -62,8 +62,9 @@ def parse_error(line: bytes, problem: str) -> Json:
 def _id_in(line: bytes) -> object:
     """A streaming parser takes any nesting, and finds an id that comes before a mistake."""
     depth, is_id = 0, False
-    with suppress(ijson.JSONError, ValueError, ArithmeticError):
-        for event, value in ijson.basic_parse(line, buf_size=len(line)):
+    with suppress(ijson.JSONError, ValueError):
+        # Without `use_float`, an integer of thousands of digits breaks ijson's C code.
+        for event, value in ijson.basic_parse(line, buf_size=len(line), use_float=True):
             if is_id:
                 return value
             depth += event.startswith("start_") - event.startswith("end_")
