@@ -14,7 +14,7 @@ from mcp_typeahead.completion.errors import Timeout
 from mcp_typeahead.completion.query import Query, Source
 from mcp_typeahead.sources.wrappers.shared import SharedSource
 from mcp_typeahead.sql.live.postgresql.connecting import connect, transport_of
-from mcp_typeahead.sql.live.postgresql.options import read_options
+from mcp_typeahead.sql.options.postgresql import read_options
 from support.distance import Distance
 from support.product import eventually
 from support.programs import free_port

@@ -22,7 +22,7 @@ def completer(write):
         return Completer.from_file(
             write(f"""
                 databases: {{d: {{url: "{url}", {database}}}}}
-                sources: {{s: {{{source}}}, quick: {{query: "SELECT 'ok' AS value"}}}}
+                sources: {{s: {{{source}}}, quick: {{query: "SELECT 'ok' AS value", timeout: 20s}}}}
                 prompts: {{p: {{arguments: {{v: , a: s, quick: quick}}}}}}
             """)
         )
@@ -151,8 +151,10 @@ async def test_a_slow_source_leaves_a_connection_to_the_others(database, complet
     endless = f"query: {numbers(10**12)} SELECT n FROM numbers, timeout: 60s"
     async with completer(database(""), endless, "pool_size: 2") as busy:
         stuck = [asyncio.create_task(ask(busy, str(n))) for n in range(300)]
+        refused, _ = await asyncio.wait(stuck, return_when=asyncio.FIRST_COMPLETED)
+        assert "overloaded" in str(refused.pop().exception())  # so its queue is full
         assert (await busy.complete("p", "quick")).values == ["ok"]
-        assert "overloaded" in str(stuck[-1].exception())
+        assert not all(task.done() for task in stuck)
         for task in stuck:
             task.cancel()
         await asyncio.gather(*stuck, return_exceptions=True)

@@ -17,7 +17,7 @@ from mcp_typeahead.config.definitions import ContentDefinition, PromptDefinition
 from mcp_typeahead.observability.throttle import ErrorLogThrottle
 from mcp_typeahead.sql.databases import OpenDatabase
 
-from .queries import Records, content_query
+from .queries import ContentQuery, Records
 from .rendering import render
 
 log = logging.getLogger("mcp_typeahead")
@@ -41,7 +41,7 @@ async def render_prompt(
 class ContentReader:
     def __init__(self, definition: ContentDefinition, database: OpenDatabase | None) -> None:
         self.definition = definition
-        self.query = content_query(database, definition.spec.query or "") if database else None
+        self.query = ContentQuery(database, definition.spec.query or "") if database else None
         self._error_log = ErrorLogThrottle(f'{definition.ref.kind} "{definition.ref.name}"')
 
     async def resource_text(

@@ -4,10 +4,9 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import platformdirs
-from sqlalchemy import URL
 
 from mcp_typeahead.completion.deadline import NEVER
 from mcp_typeahead.completion.errors import SourceFailure
@@ -44,6 +43,9 @@ from mcp_typeahead.sources.wrappers.time_limited import TimeLimitedSource
 from mcp_typeahead.sql.databases import OpenDatabase
 from mcp_typeahead.sql.reading.base import IndexOnlyDatabase
 from mcp_typeahead.user_code.functions import find_function
+
+if TYPE_CHECKING:  # a file without a database does not load SQLAlchemy
+    from sqlalchemy import URL
 
 LARGEST_FILE_IN_MEMORY = 1024 * 1024
 LARGEST_FILE_TO_WAIT_FOR = 3 * 1024 * 1024  # its index takes a few seconds
@@ -203,7 +205,7 @@ def _layout(definition: SourceDefinition) -> Layout:
     return Layout(definition.matching, parents, len(definition.spec.search), has_keys)
 
 
-def _identity(url: URL) -> object:
+def _identity(url: "URL") -> object:
     """Which database and role, also where the environment fills in what the URL leaves out."""
     if url.drivername in ("sqlite", "duckdb"):
         return str(Path(str(url.database)).resolve())

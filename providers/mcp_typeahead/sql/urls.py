@@ -4,16 +4,16 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import unquote
-
-from sqlalchemy import URL, make_url
-from sqlalchemy.exc import ArgumentError, NoSuchModuleError
 
 from mcp_typeahead.extras import MissingExtraError, require_extra
 
 from .lexer import DialectName
-from .live.mysql import options as mysql
-from .live.postgresql import options as postgresql
+from .options import mysql, postgresql
+
+if TYPE_CHECKING:  # a file without a database does not load SQLAlchemy
+    from sqlalchemy import URL
 
 _DIALECTS: dict[str, DialectName] = {
     "sqlite": "sqlite",
@@ -44,7 +44,7 @@ class MissingFileError(ValueError):
 class Address:
     """Where a database is and how to connect. Printing it never shows the password."""
 
-    url: URL
+    url: "URL"
     pool_size: int = 8
     pgbouncer: bool = False
 
@@ -64,8 +64,11 @@ class Address:
         return f"Address({self})"
 
 
-def parse_url(text: str, folder: Path, password: str | None = None) -> URL:
+def parse_url(text: str, folder: Path, password: str | None = None) -> "URL":
     """Raises `ValueError`, with a message that quotes nothing which could be a password."""
+    from sqlalchemy import URL, make_url
+    from sqlalchemy.exc import ArgumentError
+
     escape = "give a password that holds @ : / or # as `password:`"
     text = re.sub(r"^jdbc:(?=mysql|mariadb)", "", text.strip())
     text = re.sub(r"^(?:mysql://)?(.*@)tcp\((.*?)\)", r"mysql://\1\2", text)  # as Go writes it
@@ -98,7 +101,9 @@ def parse_url(text: str, folder: Path, password: str | None = None) -> URL:
     return url
 
 
-def _require_driver(dialect: DialectName, url: URL) -> None:
+def _require_driver(dialect: DialectName, url: "URL") -> None:
+    from sqlalchemy.exc import NoSuchModuleError
+
     name = url.get_backend_name()
     try:
         if module := {"mysql": "asyncmy", "duckdb": "duckdb"}.get(dialect):
@@ -120,7 +125,7 @@ def _require_driver(dialect: DialectName, url: URL) -> None:
         ) from None
 
 
-def _database_file(url: URL, folder: Path, kind: str) -> Path:
+def _database_file(url: "URL", folder: Path, kind: str) -> Path:
     if url.host or not url.database or url.database == ":memory:":
         scheme = kind.lower()
         raise ValueError(

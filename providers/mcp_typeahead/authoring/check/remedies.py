@@ -2,7 +2,6 @@
 
 import re
 
-from mcp_typeahead.authoring.reflection import reflect
 from mcp_typeahead.completion.errors import SourceFailure, Timeout, nearest, remedy
 from mcp_typeahead.sql.databases import OpenDatabase
 
@@ -25,6 +24,8 @@ async def with_remedy(failure: SourceFailure, database: OpenDatabase | None) -> 
 
 
 async def _other_name(kind: str, name: str, database: OpenDatabase) -> str:
+    from mcp_typeahead.authoring.reflection import reflect  # loads SQLAlchemy
+
     tables = await reflect(database)
     known = [table.name for table in tables]
     if kind == "column":

@@ -105,11 +105,12 @@ class TextsInPython:
                 members.append(_operand(_FROM_TEXT.get(kind or str, str)(each)))
         return [cell.in_(members)] if members else []
 
-    def finished(self, found: Sequence[Cells]) -> Iterable[Cells]:
-        """Works a column at a time, which is faster than a row at a time."""
+    def finished(self, found: Sequence[Cells], places: Sequence[int] = ()) -> Iterable[Cells]:
+        """`places` pick the cells from wider rows. A column at a time is faster than a row."""
         if not found:
             return ()
-        columns, nothing, cells = self._columns, [None] * len(found), zip(*found, strict=True)
+        columns, nothing, cells = self._columns, [None] * len(found), list(zip(*found, strict=True))
+        cells = [cells[at] for at in places] or cells
         ranks, *others = cells if columns.rank else [nothing, *cells]
         texts: list[Cells] = [list(map(text_of, each)) for each in others]
         for at, name in enumerate(columns.texts):

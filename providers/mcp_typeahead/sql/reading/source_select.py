@@ -76,10 +76,9 @@ class SourceSelect:
         return self._select().where(*self._where)
 
     def copied(self, batch: Sequence[Cells]) -> Iterable[Cells]:
-        if self._runs_as_written:
+        if self._runs_as_written and isinstance(self.texts, TextsInPython):
             wanted = filter(None, [self.columns.rank, *self.columns.texts, *self.key])
-            cells = list(zip(*batch, strict=True))
-            batch = list(zip(*(cells[self._names.index(name)] for name in wanted), strict=True))
+            return self.texts.finished(batch, list(map(self._names.index, wanted)))
         return self.texts.finished(batch)
 
     def rows_named(self, values: Collection[str], names: Collection[str]) -> AnySelect | None:

@@ -11,6 +11,7 @@ from functools import lru_cache
 from typing import Any
 
 import asyncmy
+from asyncmy.constants import CLIENT
 from asyncmy.cursors import SSCursor
 from asyncmy.errors import OperationalError
 
@@ -24,10 +25,10 @@ from mcp_typeahead.sql.live.dialect import (
     SqlType,
     Statement,
 )
+from mcp_typeahead.sql.options.mysql import read_options
 from mcp_typeahead.sql.urls import Address
 
 from . import types
-from .options import read_options
 
 _MOST_PREPARED = 32
 _SETTINGS = (
@@ -51,10 +52,13 @@ async def connect(address: Address) -> Any:
     arguments |= {"charset": "utf8mb4", "autocommit": True, "program_name": "typeahead"}
     try:
         async with asyncio.timeout(options.connect_timeout):
+            connection: Any = asyncmy.Connection(**arguments, ssl=options.tls_context())  # type: ignore[no-untyped-call]
             try:
-                connection: Any = await asyncmy.connect(**arguments, ssl=options.tls_context())
-            except OperationalError as error:
-                if options.tls != "preferred" or "SSL" not in str(error).replace("TLS", "SSL"):
+                await connection.connect()
+            except OperationalError:
+                # The server's greeting says whether it has TLS. Without one, we know nothing.
+                has_tls = getattr(connection, "server_capabilities", CLIENT.SSL) & CLIENT.SSL
+                if has_tls or options.tls != "preferred":
                     raise
                 connection = await asyncmy.connect(**arguments)
             for setting in _SETTINGS:

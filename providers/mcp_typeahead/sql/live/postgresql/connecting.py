@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 import asyncpg
 
-from .options import Options
+from mcp_typeahead.sql.options.postgresql import Options
 
 _CONNECT_TIMEOUT = 8
 _CONNECT_TIMEOUT_AMONG_SEVERAL = 3

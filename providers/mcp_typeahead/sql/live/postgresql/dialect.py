@@ -22,11 +22,11 @@ from mcp_typeahead.sql.live.dialect import (
     SystemSql,
     ascii_spellings,
 )
+from mcp_typeahead.sql.options.postgresql import Options, read_options
 from mcp_typeahead.sql.urls import Address
 
 from . import types
 from .connecting import connect, search_path
-from .options import Options, read_options
 from .session import PostgresqlSession
 
 _TABLES = "pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace"

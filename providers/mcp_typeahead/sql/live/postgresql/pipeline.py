@@ -4,6 +4,8 @@ The protocol allows this, but asyncpg has no call for it. So we write the messag
 no Sync after them. The server holds back their replies until asyncpg's next statement, and asyncpg
 passes over them since they have no rows. If one fails, the server skips that statement, and asyncpg
 raises the error.
+
+With asyncpg's own calls, each keystroke would need a second round trip to begin its transaction.
 """
 
 import struct

@@ -5,9 +5,12 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
-from sqlalchemy import URL
+if TYPE_CHECKING:
+    from sqlalchemy import URL
+
 
 _VARIABLES = {
     "channel_binding": "PGCHANNELBINDING",
@@ -74,7 +77,7 @@ class Options:
         return int(self.values.get(name, default))
 
 
-def read_options(url: URL) -> Options:
+def read_options(url: "URL") -> Options:
     """Raises a `ValueError` that names the option."""
     parts = {"host": unquote(url.host or ""), "port": url.port, "user": url.username}
     parts |= {"dbname": url.database, "password": url.password}

@@ -3,8 +3,11 @@
 import re
 import ssl
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from sqlalchemy import URL
+if TYPE_CHECKING:
+    from sqlalchemy import URL
+
 
 _MODES = {
     **dict.fromkeys(["disabled", "disable", "false", "0"], "disabled"),
@@ -54,7 +57,7 @@ class Options:
         return context
 
 
-def read_options(url: URL) -> Options:
+def read_options(url: "URL") -> Options:
     """Raises a `ValueError` that names the option."""
     values = {}
     for written, given in url.normalized_query.items():
