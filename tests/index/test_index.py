@@ -210,10 +210,12 @@ MANY = f"query: {numbers(150_000)} SELECT 'town ' || n AS name FROM numbers, ind
 
 
 def builders():
+    """Templates have worker processes too, but those hold no lock."""
     return [
         child
         for child in psutil.Process().children(recursive=True)
         if "user_code.processes" in str(child.cmdline())
+        and any(file.path.endswith(".lock") for file in child.open_files())
     ]
 
 
@@ -221,10 +223,12 @@ def builders():
 async def test_a_killed_build_is_started_again_and_a_slow_source_waits_for_it(project, files):
     async with Completer.from_file(project(MANY + ", timeout: 30ms")) as completer:
         await eventually(lambda: bool(files("*.draft")))
+        [builder] = builders()
+        builder.suspend()  # or it might finish before it is killed
         for words in ("took too long", "its index is being built"):
             with pytest.raises(SourceError, match=words):
                 await ask(completer, "town 149999")
-        builders()[0].kill()
+        builder.kill()
         await eventually(lambda: ask(completer, "tonw 149999"), ["town 149999"], patience=120)
     assert files("*.draft") == []
 
