@@ -64,7 +64,7 @@ class Completer:
         with self._reloading.project.in_use() as project:
             found = project.catalog.find(ref, caller)
             await project.loaded(found)
-            return await project.catalog.resolve(found, arguments, caller)
+            return (await project.catalog.resolve(found, arguments, caller)).texts
 
     def attach(self, server: object, *, caller: Caller = ANONYMOUS) -> None:
         """Add completions to an `MCPServer`, a low-level `Server` or a `FastMCP`.

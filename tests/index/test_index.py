@@ -14,7 +14,7 @@ from filelock import FileLock
 
 from mcp_typeahead import Completer, SourceError
 from mcp_typeahead.completion.deadline import NEVER
-from mcp_typeahead.completion.query import Query
+from mcp_typeahead.completion.scope import Scope
 from mcp_typeahead.config.loading import load_config
 from mcp_typeahead.index.reader import Index
 from mcp_typeahead.index.storage.blocks import Damaged
@@ -181,7 +181,7 @@ async def test_no_changed_byte_reaches_an_answer(project, files, tmp_path):
         async with Project(load_config(file), builds_indexes=False) as opened:
             refresher = opened.sources["town"].refresher
             found = refresher.store.open(refresher.store.newest_ns())
-            return [await found.answer(Query(text, {}, NEVER)) for text in texts]
+            return [await found.view.suggest(text, Scope({}, NEVER)) for text in texts]
 
     right = await answers()
     for at in [*range(0, len(intact), 61), *range(len(intact) - 12, len(intact))]:

@@ -11,8 +11,8 @@ from sqlalchemy import make_url
 from mcp_typeahead import Completer, ConfigError, SourceError
 from mcp_typeahead.completion.answer import NOTHING
 from mcp_typeahead.completion.errors import Timeout
-from mcp_typeahead.completion.query import Query, Source
-from mcp_typeahead.sources.wrappers.shared import SharedSource
+from mcp_typeahead.completion.scope import Scope
+from mcp_typeahead.sources.cached import CachedSource
 from mcp_typeahead.sql.live.postgresql.connecting import connect, transport_of
 from mcp_typeahead.sql.options.postgresql import read_options
 from support.distance import Distance
@@ -143,15 +143,15 @@ async def test_keepalives_are_on(postgres):
 
 
 async def test_requests_that_share_a_query_have_their_own_deadlines():
-    class Slow(Source):
-        async def answer(self, query):
+    class Slow:
+        async def suggest(self, text, scope):
             await asyncio.sleep(0.1)
-            if time.monotonic() > query.deadline:
+            if time.monotonic() > scope.deadline:
                 raise Timeout
             return NOTHING
 
-    shared, now = SharedSource(Slow()), time.monotonic()
-    asked = (shared.answer(Query("", {}, now + seconds)) for seconds in (0.05, 30))
+    shared, now = CachedSource(Slow(), "slow", 0), time.monotonic()
+    asked = (shared.suggest("", Scope({}, now + seconds)) for seconds in (0.05, 30))
     hasty, patient = await asyncio.gather(*asked, return_exceptions=True)
     assert isinstance(hasty, Timeout)
     assert patient is NOTHING

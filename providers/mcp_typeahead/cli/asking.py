@@ -2,13 +2,16 @@
 
 import json
 import sys
+from collections.abc import Iterator
 from contextlib import redirect_stdout
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from mcp_typeahead.completion.answer import NOTHING, Answer
-from mcp_typeahead.completion.errors import remedy
+from mcp_typeahead.completion.errors import failing_to, remedy
+from mcp_typeahead.completion.meanings import Ambiguous
+from mcp_typeahead.completion.resolved import Resolved
 from mcp_typeahead.printing import answer_lines, complain, how_many, say
 from mcp_typeahead.server.wire import completion_object
 
@@ -16,7 +19,6 @@ from .opening import with_project
 from .options import AsJson, Claims, File, Scopes, local_caller, pairs
 
 if TYPE_CHECKING:
-    from mcp_typeahead.completion.resolver import ArgumentResolver
     from mcp_typeahead.project.explain import Explanation
     from mcp_typeahead.project.project import Project
 
@@ -63,12 +65,12 @@ def complete(
                 has_levels = project.config.sources[asked.source.name].spec.levels
                 meanwhile = "" if has_levels else ", so it answers live"
                 complain(f"This source has no index yet{meanwhile}. Run `typeahead index build`.")
-        with redirect_stdout(sys.stderr):
-            resolver = project.catalog.resolver(found, typed, caller)
-            answer = await project.catalog.complete_with(resolver, argument, text)
-        for name, texts in resolver.unknown.items():
-            complain(*(f'"{each}" {_cause(resolver, name, each)}.' for each in texts))
-        return answer
+        with redirect_stdout(sys.stderr), failing_to("complete", argument, found.name):
+            keystroke = await project.catalog.keystroke(found, argument, text, typed, caller)
+            if keystroke is None:
+                return NOTHING
+            complain(*_unresolved(keystroke.above))
+            return keystroke.as_offered(await keystroke.matches())
 
     answer = with_project(file, ask)
     if as_json:
@@ -78,10 +80,12 @@ def complete(
         complain(f"({how_many(answer)})")
 
 
-def _cause(resolver: "ArgumentResolver", name: str, text: str) -> str:
-    cause = "names several values" if (name, text) in resolver.ambiguous else "is no value"
-    outcome = "so it gives no rows" if name in resolver.ref.guarded else "and is used as typed"
-    return f'{cause} of "{name}", {outcome}'
+def _unresolved(parents: Resolved) -> Iterator[str]:
+    for name in parents.meanings:
+        outcome = "so it gives no rows" if name in parents.ref.guarded else "and is used as typed"
+        for meaning in parents.unresolved(name):
+            cause = "names several values" if isinstance(meaning, Ambiguous) else "is no value"
+            yield f'"{meaning.text}" {cause} of "{name}", {outcome}.'
 
 
 def explain(

@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from mcp_typeahead.matching.keys import KeyKind
-
 PAGE_SIZE = 100
 # One surplus value tells whether there are more.
 FETCH_SIZE = PAGE_SIZE + 1
@@ -76,26 +74,6 @@ class TitledAnswer(Answer):
     @property
     def values(self) -> list[str]:
         return [shown_form(item.value, item.title) for item in self.items]
-
-
-class KeyAnswer(Answer):
-    """Values that go on to be parents, and how their own column compares them."""
-
-    __slots__ = ("kind",)
-
-    def __init__(self, values: Iterable[Suggestion], kind: KeyKind) -> None:
-        super().__init__(values)
-        self.total, self.kind = len(self._found), kind
-
-
-class Resolutions(Answer):
-    """One answer for each text of a list."""
-
-    __slots__ = ("each",)
-
-    def __init__(self, each: Sequence[Answer]) -> None:
-        super().__init__(total=0)
-        self.each = each
 
 
 def is_rich(answer: Answer) -> bool:

@@ -7,11 +7,14 @@ from mcp_typeahead.matching.fold import NOT_STORABLE
 
 from .answer import NOTHING, Answer
 from .caller import Caller
-from .errors import RequestError, UnknownRefError, remedy
+from .errors import RequestError, UnknownRefError, failing_to, remedy
 from .graph import TOOL_PREFIX, Argument, Ref, RefKind
 from .item_lists import MAX_ITEMS
-from .query import Source
-from .resolver import ArgumentResolver, Typed
+from .keystroke import Keystroke, keystroke_in
+from .resolved import Resolved, Typed
+from .resolver import Resolver
+from .source import SourceAccess
+from .submission import submit
 
 MAX_TEXT_LENGTH = 1024
 MAX_LIST_LENGTH = 16 * 1024  # of a `multiple` argument
@@ -19,12 +22,9 @@ MAX_CONTEXT_ENTRIES = 64
 
 
 class Catalog:
-    def __init__(
-        self, refs: Iterable[Ref], sources: Mapping[str, Source], tables: Mapping[str, object]
-    ) -> None:
+    def __init__(self, refs: Iterable[Ref], sources: Mapping[str, SourceAccess]) -> None:
         self.refs = {(ref.kind, ref.name): ref for ref in refs}
         self.sources = dict(sources)
-        self._tables = tables
 
     def visible(self, caller: Caller, kind: RefKind | None = None) -> list[Ref]:
         return [
@@ -61,33 +61,34 @@ class Catalog:
             return None
 
     async def complete(
-        self, ref: Ref, argument: str, text: str, context: Typed, caller: Caller
+        self, ref: Ref, name: str, text: str, context: Typed, caller: Caller
     ) -> Answer:
-        return await self.complete_with(self.resolver(ref, context, caller), argument, text)
+        with failing_to("complete", name, ref.name):
+            keystroke = await self.keystroke(ref, name, text, context, caller)
+            return keystroke.as_offered(await keystroke.matches()) if keystroke else NOTHING
 
-    async def complete_with(self, resolver: ArgumentResolver, argument: str, text: str) -> Answer:
-        asked = resolver.ref.arguments.get(argument)
-        check_typed(asked, text)
-        return await resolver.suggest(asked, text) if asked else NOTHING
+    async def keystroke(
+        self, ref: Ref, name: str, text: str, context: Typed, caller: Caller
+    ) -> Keystroke | None:
+        """The first half of `complete`. None for an argument without a source."""
+        argument = ref.arguments.get(name)
+        check_values(ref, context)
+        _check_text("the text", text, _longest(argument))
+        if not (argument and argument.source):
+            return None
+        return await keystroke_in(ref, argument, text, context, self.sources, caller)
 
-    async def resolve(self, ref: Ref, typed: Typed, caller: Caller) -> dict[str, str]:
-        """The arguments that are set, each as the value that its text stands for."""
-        return await self.resolver(ref, typed, caller).submit()
-
-    def resolver(self, ref: Ref, typed: Typed, caller: Caller) -> ArgumentResolver:
-        _check_values(ref, typed)
-        return ArgumentResolver(ref, self.sources, self._tables, typed, caller)
-
-
-def check_typed(argument: Argument | None, text: str) -> None:
-    _check_text("the text", text, _longest(argument))
+    async def resolve(self, ref: Ref, typed: Typed, caller: Caller) -> Resolved:
+        """For a request that is acted on. Raises a `Refusal`, among other errors."""
+        check_values(ref, typed)
+        return await submit(Resolver(ref, self.sources, caller), typed)
 
 
 def _longest(argument: Argument | None) -> int:
     return MAX_LIST_LENGTH if argument and argument.separator else MAX_TEXT_LENGTH
 
 
-def _check_values(ref: Ref, values: Typed) -> None:
+def check_values(ref: Ref, values: Typed) -> None:
     if len(values) > MAX_CONTEXT_ENTRIES:
         raise RequestError(f"more than {MAX_CONTEXT_ENTRIES} arguments were sent")
     for name, text in values.items():

@@ -1,9 +1,8 @@
 """What can go wrong with a request."""
 
 import difflib
-from collections.abc import Iterable, Sequence
-
-from .answer import Item
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class RequestError(Exception):
@@ -12,19 +11,6 @@ class RequestError(Exception):
 
 class UnknownRefError(RequestError):
     """No such prompt, template or resource exists for this caller."""
-
-
-class Refusal(RequestError):  # noqa: N818
-    """A strict argument's text is none of its values."""
-
-    def __init__(
-        self, message: str, argument: str, text: str, near: Sequence[Item], is_ambiguous: bool
-    ) -> None:
-        super().__init__(message)
-        self.argument = argument
-        self.text = text
-        self.near = near  # what it may have meant, nearest first
-        self.is_ambiguous = is_ambiguous  # it is a name of several values
 
 
 class SourceError(Exception):
@@ -62,6 +48,15 @@ class Overloaded(SourceFailure):
 
 class IndexBuilding(SourceFailure):
     public = "its index is being built"
+
+
+@contextmanager
+def failing_to(verb: str, argument: str, ref: str) -> Iterator[None]:
+    """Turns a source's failure into an error that a client may see."""
+    try:
+        yield
+    except SourceFailure as failure:
+        raise SourceError(f'cannot {verb} "{argument}" of "{ref}": {failure.public}') from failure
 
 
 def nearest(word: str, known: Iterable[str], likeness: float = 0.6) -> str | None:

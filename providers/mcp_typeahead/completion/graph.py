@@ -153,6 +153,12 @@ class Ref:
             if any(a.source and a.source.has_claim for a in (argument, *self.ancestors[name]))
         )
 
+    def above(self, argument: Argument) -> set[str]:
+        return {ancestor.name for ancestor in self.ancestors[argument.name]}
+
+    def is_strict(self, argument: Argument) -> bool:
+        return argument.strict or argument.name in self.guarded
+
     def inherited_by(self, names: Iterable[str]) -> set[str]:
         """The arguments that, left blank, still narrow these through `missing: inherit`."""
         above = {

@@ -1,11 +1,10 @@
 """The text of a `multiple` argument: items between separators, quoted as in CSV."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import cache
 
 from .errors import RequestError
-from .graph import Ref
 
 MAX_ITEMS = 100
 
@@ -27,15 +26,6 @@ def split_last(text: str, separator: str, name: str) -> tuple[list[str], str, st
     if last.startswith('"'):  # its closing quote may be still to come
         last = re.sub(r'"("?)', r"\1", last[1:])
     return _checked(earlier, name, room_for=1), head, last
-
-
-def with_lists(ref: Ref, values: Mapping[str, str]) -> dict[str, str | list[str]]:
-    """The arguments as a template or query sees them."""
-    separators = {name: ref.arguments[name].separator for name in values}
-    return {
-        name: items_in(text, separator, name) if (separator := separators[name]) else text
-        for name, text in values.items()
-    }
 
 
 def joined(items: Iterable[str], separator: str) -> str:

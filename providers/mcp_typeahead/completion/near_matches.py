@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from rapidfuzz.distance import OSA, Indel
@@ -13,34 +13,27 @@ from mcp_typeahead.matching.words import words_of
 from .answer import Answer, Item, shown_form
 from .deadline import until
 from .errors import RequestError, SourceFailure
+from .scope import Scope
+from .source import Source
 
 _WORDS_TO_ASK = 2
-_LONGEST_TITLE = 80
 _MOST_WORDS = 16  # bounds the work on long texts
 _NEAR = 0.75
 _ALMOST_EQUAL = 0.92  # so alike that a difference among the digits is a slip, as in a UUID
 _WEIGHT_OF_WORDS = 0.9  # a name that is alike as a whole comes before one with such words
 
-# A source's answer for a text, under the parents that the refused text had.
-Suggest = Callable[[str], Awaitable[Answer]]
 
-
-async def near_matches(text: str, suggest: Suggest, deadline: float) -> list[Item]:
+async def near_matches(text: str, source: Source, scope: Scope) -> list[Item]:
     """Nearest first. If the source fails or is late, those that were found until then."""
-    search = _Search(text.strip(), suggest)
+    search = _Search(text.strip(), lambda part: source.suggest(part, scope))
     with suppress(SourceFailure):
-        async with until(deadline):
+        async with until(scope.deadline):
             await search.run()
     return search.nearest_first()
 
 
-def quoted(items: Iterable[Item]) -> str:
-    """`"1 (Mary Smith)", "2 (Mary Smyth)"`, for a message."""
-    return ", ".join(f'"{shown_form(item.value, _short_title(item))}"' for item in items)
-
-
 class _Search:
-    def __init__(self, text: str, suggest: Suggest) -> None:
+    def __init__(self, text: str, suggest: Callable[[str], Awaitable[Answer]]) -> None:
         self._text = text
         self._words = _words(text)
         self._suggest = suggest
@@ -117,9 +110,3 @@ def _has_other_numbers(typed: str, name: str) -> bool:
     return bool(theirs) and not all(
         any(len(a) == len(b) and OSA.distance(a, b) <= 1 for b in theirs) for a in ours
     )
-
-
-def _short_title(item: Item) -> str | None:
-    if not item.title or item.title == item.value:
-        return None
-    return item.title if len(item.title) <= _LONGEST_TITLE else f"{item.title[:_LONGEST_TITLE]}…"

@@ -4,7 +4,7 @@ A source or query with a `claim_` parent filters its rows by the caller's token.
 is kept to the caller's rows only by its guarded parents: the orders of a customer, say, where the
 customers are filtered by tenant. Such a parent is a *tenant key*. Two things must hold for it:
 
-- Its value is one that its own source offers to this caller. `ArgumentResolver` verifies that.
+- Its value is one that its own source offers to this caller. `Resolver` verifies that.
 - No two tenants have the same value. A file must promise that with `unique`.
 """
 

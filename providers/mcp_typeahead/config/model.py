@@ -120,7 +120,7 @@ class SourceSpec(Spec):
     """The file names that a folder offers, such as *.md. Default: all."""
     levels: str | None = Field(None, min_length=1)
     """The values are paths with this separator, and are completed one level at a time."""
-    refresh: Duration | None = None
+    refresh: DurationOrOff | None = None
     """How often a loader is called again. Default: never."""
     encoding: str = "utf-8"
     """The file's encoding, such as cp1252 or utf-16. Default: utf-8."""

@@ -3,7 +3,9 @@
 from typing import NamedTuple, assert_never
 
 from mcp_typeahead.completion.caller import Caller
-from mcp_typeahead.completion.graph import Ref, RefKind
+from mcp_typeahead.completion.graph import RefKind
+from mcp_typeahead.completion.resolved import Resolved
+from mcp_typeahead.project.content import render_prompt
 from mcp_typeahead.project.project import Project
 
 
@@ -13,23 +15,25 @@ class Part(NamedTuple):
 
 
 async def own_outcome(
-    project: Project, caller: Caller, ref: Ref, values: dict[str, str]
+    project: Project, caller: Caller, resolved: Resolved, hosts_own: dict[str, str]
 ) -> list[Part]:
     """From the file's templates and queries. A file for `wrap` has none, and gives the values."""
-    texts: list[str] = []
+    ref, values, texts = resolved.ref, resolved.texts, list[str]()
     match ref.kind:
         case RefKind.PROMPT:
             prompt = project.config.prompts[ref.name]
-            if said := await project.prompt_messages(prompt, values, caller):
+            if said := await render_prompt(prompt, resolved):
                 return [Part(*message) for message in said]
         case RefKind.RESOURCE:
             resource = project.config.resources[ref.name]
             texts.append(resource.uri.expand(values))
             if resource.has_content:
-                texts.append(await project.resource_text(ref, values, caller) or "not found")
+                texts.append(
+                    await project.reader_of(ref).resource_text(resolved, caller) or "not found"
+                )
         case RefKind.TOOL:
             if project.config.tools[ref.name].has_content:
-                texts.append((await project.tool_result(ref, values, caller))[0])
+                texts.append((await project.reader_of(ref).tool_result(resolved, caller))[0])
         case _:
             assert_never(ref.kind)
     return [Part(None, text) for text in texts or (f"{n} = {v}" for n, v in values.items())]

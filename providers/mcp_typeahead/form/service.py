@@ -1,32 +1,35 @@
 """All that a form can ask, for one caller. The page and the terminal form both use it."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, Self
 
-from mcp_typeahead.completion.answer import Answer
+from mcp_typeahead.completion.answer import NOTHING, Answer
 from mcp_typeahead.completion.caller import Caller
-from mcp_typeahead.completion.catalog import check_typed
+from mcp_typeahead.completion.catalog import check_values
 from mcp_typeahead.completion.errors import (
     RequestError,
-    SourceError,
     SourceFailure,
     UnknownRefError,
+    failing_to,
     remedy,
 )
 from mcp_typeahead.completion.graph import Argument, Ref
 from mcp_typeahead.completion.item_lists import joined, quoted_if_needed
-from mcp_typeahead.completion.resolver import ArgumentResolver, Typed, as_offered
+from mcp_typeahead.completion.meanings import Ambiguous, Found, Meaning, Unknown
+from mcp_typeahead.completion.resolved import Resolved, Typed
+from mcp_typeahead.completion.resolver import Resolver
 from mcp_typeahead.project.explain import argument_of, explain
 from mcp_typeahead.project.explain_text import explanation_lines
 from mcp_typeahead.project.project import Project
-from mcp_typeahead.project.titles import title_of
 
 from .fields import Form, form_of
 from .outcomes import Part, own_outcome
 
-Outcome = Callable[[Ref, dict[str, str]], Awaitable[list[Part]]]
+# Given our arguments, and the text of those that only a host knows.
+Outcome = Callable[[Resolved, dict[str, str]], Awaitable[list[Part]]]
 
 
 @dataclass
@@ -59,39 +62,41 @@ class FormService:
         self, label: str, name: str, text: str, values: Typed
     ) -> tuple[Answer, list[str]]:
         """The matches, and for each the whole text of the field once it is picked."""
-        resolver = self._resolver(label, values)
-        argument = argument_of(resolver.ref, name[:200])
-        check_typed(argument, text := _after_its_items(argument, text, values))
-        answer, head = await resolver.matches(argument, text)
-        return answer, as_offered(argument, answer, head).values
+        ref = self._ref(label, values)
+        text = _after_its_items(argument_of(ref, name[:200]), text, values)
+        with failing_to("complete", name, ref.name):
+            keystroke = await self.project.catalog.keystroke(ref, name, text, values, self.caller)
+            if keystroke is None:
+                return NOTHING, []
+            return (answer := await keystroke.matches()), keystroke.as_offered(answer).values
 
     async def check(self, label: str, values: Typed) -> dict[str, list[Choice]]:
         """What the text of each field stands for."""
-        resolver, choices = self._resolver(label, values), {}
-        for argument in resolver.ref.parents_first:
-            texts = resolver.items_of(name := argument.name)
-            choices[name] = [Choice(text) for text in texts]
-            try:
-                if argument.source and texts:
-                    await resolver.has_value(argument)
-                    choices[name] = [await self._choice(resolver, name, t, values) for t in texts]
-            except (SourceFailure, SourceError):
-                continue  # it stays unchecked, and `preview` names the failure
-        return choices
+        check_values(ref := self._ref(label, values), values)
+        resolver = Resolver(ref, self.project.catalog.sources, self.caller)
+        resolved = Resolved.as_typed(ref, values)
+        for argument in ref.parents_first:
+            with suppress(SourceFailure):  # it stays unchecked, and `preview` names the failure
+                if argument.source and (texts := resolved.texts_of(argument.name)):
+                    meanings = await resolver.meanings(argument, texts, resolved)
+                    resolved = resolved.with_meanings(argument.name, meanings)
+        return {name: list(map(_choice, resolved.meanings.get(name, ()))) for name in ref.arguments}
 
     async def preview(self, label: str, values: Typed) -> list[Part]:
-        resolver = self._resolver(label, values)
+        ref = self._ref(label, values)
         [form] = self.describe(label)
         for each in form.fields:
             if each.required and not "".join(values.get(each.name, "")).strip():
                 raise RequestError(f'"{form.title}" needs the argument "{each.name}"')
-        hosts_own = {f.name for f in form.fields} - resolver.ref.arguments.keys()
+        hosts_own = {f.name for f in form.fields} - ref.arguments.keys()
         free = {name: "".join(values[name]) for name in hosts_own if values.get(name)}
-        return await self.outcome(resolver.ref, free | await resolver.submit())
+        return await self.outcome(
+            await self.project.catalog.resolve(ref, values, self.caller), free
+        )
 
     async def explain(self, label: str, name: str, text: str, values: Typed) -> list[str]:
         """It shows SQL and paths, so it is only for the person who runs the command."""
-        ref = self._resolver(label, values).ref
+        ref = self._ref(label, values)
         text = _after_its_items(argument_of(ref, name[:200]), text, values)
         try:
             explanation = await explain(self.project, ref, name, text, values, self.caller)
@@ -100,22 +105,12 @@ class FormService:
         failure = [explanation.failure.in_full()] if explanation.failure else []
         return [*explanation_lines(explanation), *failure]
 
-    async def _choice(
-        self, resolver: ArgumentResolver, name: str, text: str, values: Typed
-    ) -> Choice:
-        if (value := resolver.values.get((name, text))) is None:
-            return Choice(
-                text, None, "ambiguous" if (name, text) in resolver.ambiguous else "unknown"
-            )
-        fresh = self._resolver(resolver.ref.label, values)
-        return Choice(value, await title_of(fresh, name, value), "known")
-
-    def _resolver(self, label: str, values: Typed) -> ArgumentResolver:
+    def _ref(self, label: str, values: Typed) -> Ref:
         ref, _ = self._find(label)
         for name, argument in ref.arguments.items():
             if isinstance(values.get(name), tuple) and not argument.separator:
                 raise RequestError(f'"{name}" takes one value, not a list')
-        return self.project.catalog.resolver(ref, values, self.caller)
+        return ref
 
     def _find(self, label: str) -> tuple[Ref, Mapping[str, Any]]:
         for ref, entry in self.offered:
@@ -123,6 +118,17 @@ class FormService:
                 return ref, entry
         advice = remedy(label[:200], (ref.label for ref, _ in self.offered))
         raise UnknownRefError(f'unknown prompt, resource or tool "{label[:200]}"; {advice}')
+
+
+def _choice(meaning: Meaning) -> Choice:
+    match meaning:
+        case Found():
+            return Choice(meaning.value, meaning.row.item.title, "known")
+        case Ambiguous():
+            return Choice(meaning.text, state="ambiguous")
+        case Unknown():
+            return Choice(meaning.text, state="unknown")
+    return Choice(meaning.text)
 
 
 def _after_its_items(argument: Argument, text: str, values: Typed) -> str:

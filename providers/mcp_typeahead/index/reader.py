@@ -4,8 +4,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import Self
 
-from mcp_typeahead.completion.answer import Answer, as_item
-from mcp_typeahead.completion.query import Query
+from mcp_typeahead.completion.answer import as_item
 from mcp_typeahead.rows.row import RowReader
 
 from .build.builder import build, no_progress
@@ -28,6 +27,7 @@ class Index:
         self.view = self.stored  # replaced whenever rows have changed
         self.file = file
         self.row_count: int = blocks.contents["rows_read"]
+        self.version: str | None = blocks.contents["version"]  # of the rows that it copied
 
     @classmethod
     def from_file(cls, file: Path, layout: Layout, *, counts: bool) -> Self:
@@ -39,10 +39,6 @@ class Index:
         memory = BytesIO()
         build(BlockWriter(memory, ""), None, layout, rows, no_progress)
         return cls(BlockReader(memory, ""), layout, counts=True)
-
-    async def answer(self, query: Query) -> Answer:
-        """Raises `Damaged`."""
-        return await self.view.answer(query)
 
     def repeated_value(self) -> str | None:
         """Any value that breaks `unique`."""

@@ -19,6 +19,8 @@ from .store import IndexStore
 
 log = logging.getLogger("mcp_typeahead")
 
+_NS_BETWEEN_TRIES = 5 * 10**9
+
 
 class IndexRefresher:
     def __init__(
@@ -39,8 +41,10 @@ class IndexRefresher:
         self._error_log = ErrorLogThrottle(self.subject)
         self._incoming: Index | None = None  # takes over once it has the changes
         self._has_reread = self._met_damage = False
+        self._building: asyncio.Task[None] | None = None
+        self._last_try: tuple[int, str | None] = 0, None  # when it began, and the rows' version
         self.store = store
-        changes = store.changes()
+        changes = store.rows.changes()
         self.polling = Polling(f'source "{name}"', changes, poll) if changes else None
         self.index: Index | None = None
         self.failure: SourceFailure | None = None
@@ -61,17 +65,40 @@ class IndexRefresher:
         return bool(self.polling and self.polling.follower and self.polling.follower.is_behind)
 
     @property
-    def has_read_changes(self) -> bool:
-        """False after a start during an outage, when the rows are still those of the last build."""
-        return not (self.polling and self.polling.follower) or self.polling.lag is not None
+    def is_current(self) -> bool:
+        """Whether the index provably has the rows as they are now."""
+        version = self.index and self.index.version
+        return version is not None and version == self.store.rows.version()
+
+    @property
+    def has_expired(self) -> bool:
+        return (self.age or 0) > self._refresh
 
     async def run(self) -> None:
         """Until it is cancelled."""
-        with telemetry.reporting("typeahead.index.age", self._name, lambda: self.age):
-            async with asyncio.TaskGroup() as tasks:
-                if self.polling:
-                    tasks.create_task(self._poll(self.polling))
-                await self._build_when_due()
+        try:
+            with telemetry.reporting("typeahead.index.age", self._name, lambda: self.age):
+                async with asyncio.TaskGroup() as tasks:
+                    if self.polling:
+                        tasks.create_task(self._poll(self.polling))
+                    await self._build_when_due()
+                    await asyncio.Event().wait()  # a request may still start a build
+        finally:
+            if self._building:
+                self._building.cancel()
+                await asyncio.wait([self._building])
+
+    async def read_again(self, after_ns: int) -> None:
+        """Return once the rows have been read after that time, or raise why they cannot be."""
+        while self._seen_ns <= after_ns:
+            tried_ns, version = self._last_try
+            # A file that failed would fail again, unless the cause lay elsewhere.
+            is_same = version is not None and version == self.store.rows.version()
+            is_recent = tried_ns > after_ns - (_NS_BETWEEN_TRIES if is_same else 0)
+            if self.failure and is_recent and not self._building:
+                raise self.failure.with_traceback(None)
+            if await self._built() and self.is_current:
+                return
 
     async def _poll(self, polling: Polling) -> None:
         on_poll = self.store.note_poll if self._builds else lambda: None
@@ -88,7 +115,7 @@ class IndexRefresher:
             age = self.age
             if age is not None and age < self._refresh and not self._is_due_early(age):
                 await self._wait(self._refresh - age)
-            elif await self._try_to_build():
+            elif await self._built():
                 failures = 0
                 await self._take_incoming()
                 await self._wait(self._refresh)
@@ -158,22 +185,29 @@ class IndexRefresher:
             self.has_tried.clear()
             self._lost_index.set()
 
-    async def _try_to_build(self) -> bool:
+    async def _built(self) -> bool:
+        """One build at a time. It outlives a request that gives up waiting for it."""
+        self._building = self._building or asyncio.create_task(self._build())
+        await asyncio.shield(self._building)
+        return self.failure is None
+
+    async def _build(self) -> None:
         started = time.monotonic()
+        self._last_try = time.time_ns(), self.store.rows.version()
         try:
             await self.rebuild(keeps_same=self.index is not None and not self._met_damage)
-            if self.index is None and self.failure:
-                return False
-        except Exception as error:  # noqa: BLE001 (queries that wait must hear of any failure)
+        except Exception as error:  # noqa: BLE001 (requests that wait must hear of any failure)
             unexpected = SourceFailure(f"unexpected {type(error).__name__}", detail=repr(error))
             self.failure = failure = error if isinstance(error, SourceFailure) else unexpected
             self._error_log.report(f"cannot be built: {failure}", failure.detail)
             self.has_tried.set()
-            return False
-        self.failure, self._met_damage = None, False
-        self._error_log.clear()
-        log.debug("built %s in %.1f s", self.subject, time.monotonic() - started)
-        return True
+        else:
+            if self.index or not self.failure:  # else it could not be opened
+                self.failure, self._met_damage = None, False
+                self._error_log.clear()
+                log.debug("built %s in %.1f s", self.subject, time.monotonic() - started)
+        finally:
+            self._building = None
 
     async def _wait(self, seconds: float) -> None:
         with suppress(Timeout):

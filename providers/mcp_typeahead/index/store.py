@@ -4,7 +4,7 @@ import time
 from typing import Protocol
 
 from mcp_typeahead.completion.deadline import NEVER
-from mcp_typeahead.rows.row import ChangeReader, RowReader
+from mcp_typeahead.rows.row import RowReader
 from mcp_typeahead.user_code.threads import in_daemon_thread
 
 from .build.builder import Progress
@@ -19,6 +19,7 @@ _LONGEST_PAUSE = 60.0
 class IndexStore(Protocol):
     """Each index is known by the time at which its rows were read, in nanoseconds."""
 
+    rows: RowReader
     look_every: float  # seconds between looks for an index that another process has built
 
     def newest_ns(self) -> int:
@@ -36,9 +37,6 @@ class IndexStore(Protocol):
     def pause_after(self, failures: int) -> float:
         """Seconds to wait before a failed build is tried again."""
 
-    def changes(self) -> ChangeReader | None:
-        return None
-
     def note_poll(self) -> None:
         """For `index status`, in another process."""
         return
@@ -49,12 +47,12 @@ class MemoryStore(IndexStore):
 
     def __init__(self, layout: Layout, rows: RowReader) -> None:
         self._layout = layout
-        self._rows = rows
+        self.rows = rows
         self._born_ns = 0
 
     def build_now(self) -> None:
-        self._index = Index.in_memory(self._layout, self._rows)
-        self._born_ns = time.time_ns()
+        began_ns = time.time_ns()
+        self._index, self._born_ns = Index.in_memory(self._layout, self.rows), began_ns
 
     def newest_ns(self) -> int:
         return self._born_ns
@@ -74,6 +72,7 @@ class FileStore(IndexStore):
 
     def __init__(self, job: Job, counts: bool) -> None:
         self.job = job
+        self.rows = job.rows
         self._counts = counts
 
     def newest_ns(self) -> int:
@@ -89,9 +88,6 @@ class FileStore(IndexStore):
 
     def pause_after(self, failures: int) -> float:
         return min(2.0 ** min(failures - 1, 10), _LONGEST_PAUSE)
-
-    def changes(self) -> ChangeReader | None:
-        return self.job.rows.changes()
 
     def note_poll(self) -> None:
         self.job.files.note_poll()

@@ -2,8 +2,9 @@
 
 import json
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
+from types import SimpleNamespace
 from typing import Any
 
 from pydantic_core import to_json
@@ -11,9 +12,10 @@ from pydantic_core import to_json
 from mcp_typeahead.completion.caller import Caller, claim_members
 from mcp_typeahead.completion.errors import SourceError, SourceFailure
 from mcp_typeahead.completion.graph import claim_in
-from mcp_typeahead.completion.item_lists import with_lists
+from mcp_typeahead.completion.resolved import Resolved
 from mcp_typeahead.completion.tenants import require_guards, tenant_keys_of_query
 from mcp_typeahead.config.definitions import ContentDefinition, PromptDefinition
+from mcp_typeahead.config.templates import TITLES
 from mcp_typeahead.observability.throttle import ErrorLogThrottle
 from mcp_typeahead.sql.databases import OpenDatabase
 
@@ -23,13 +25,11 @@ from .rendering import render
 log = logging.getLogger("mcp_typeahead")
 
 
-async def render_prompt(
-    prompt: PromptDefinition, values: Mapping[str, Any]
-) -> list[tuple[str, str]]:
+async def render_prompt(prompt: PromptDefinition, resolved: Resolved) -> list[tuple[str, str]]:
     """The role and the text of each message."""
     try:
         return [
-            (message.role, await render(message.template, values, prompt.ref.name))
+            (message.role, await render(message.template, _variables(resolved), prompt.ref.name))
             for message in prompt.messages
         ]
     except SourceFailure as failure:
@@ -44,34 +44,32 @@ class ContentReader:
         self.query = ContentQuery(database, definition.spec.query or "") if database else None
         self._error_log = ErrorLogThrottle(f'{definition.ref.kind} "{definition.ref.name}"')
 
-    async def resource_text(
-        self, values: Mapping[str, str], titles: Mapping[str, Any], caller: Caller
-    ) -> str | None:
+    async def resource_text(self, resolved: Resolved, caller: Caller) -> str | None:
         """None when there is no such resource."""
         ref = self.definition.ref
         # A blank argument that others inherit through has been checked through them.
-        unused = ref.inherited_by(values).difference(self.definition.placeholders)
-        require_guards(ref, ref.guarded - unused, values)
+        unused = ref.inherited_by(resolved.meanings).difference(self.definition.placeholders)
+        require_guards(ref, ref.guarded - unused, resolved.meanings)
         with self._reporting_failure("read"):
-            rows = await self._rows(values, caller) if self.query else None
+            rows = await self._rows(resolved, caller) if self.query else None
             if rows is not None and not rows:
                 return None
             if self.definition.spec.template is None:
                 return _as_json(rows)
-            return await self._rendered(values, titles, rows)
+            return await self._rendered(resolved, rows)
 
-    async def tool_result(
-        self, values: Mapping[str, str], titles: Mapping[str, Any], caller: Caller
-    ) -> tuple[str, dict[str, Any]]:
+    async def tool_result(self, resolved: Resolved, caller: Caller) -> tuple[str, dict[str, Any]]:
         """The text, and the structured content."""
         ref = self.definition.ref
-        require_guards(ref, tenant_keys_of_query(ref, self.definition.placeholders), values)
+        require_guards(
+            ref, tenant_keys_of_query(ref, self.definition.placeholders), resolved.meanings
+        )
         with self._reporting_failure("run"):
-            rows = await self._rows(values, caller) if self.query else None
+            rows = await self._rows(resolved, caller) if self.query else None
             text = _as_json({"rows": rows or []})
             if self.definition.spec.template is None:
                 return text, json.loads(text)
-            return await self._rendered(values, titles, rows), json.loads(text)
+            return await self._rendered(resolved, rows), json.loads(text)
 
     @contextmanager
     def _reporting_failure(self, verb: str) -> Iterator[None]:
@@ -83,18 +81,15 @@ class ContentReader:
             raise SourceError(f'cannot {verb} "{name}": {failure.public}') from failure
         self._error_log.clear()
 
-    async def _rendered(
-        self, values: Mapping[str, str], titles: Mapping[str, Any], rows: Records | None
-    ) -> str:
+    async def _rendered(self, resolved: Resolved, rows: Records | None) -> str:
         ref, found = self.definition.ref, {} if rows is None else {"rows": rows}
-        given = {**titles, **with_lists(ref, values), **found}
+        given = _variables(resolved) | found
         return await render(self.definition.spec.template or "", given, ref.name)
 
-    async def _rows(self, values: Mapping[str, str], caller: Caller) -> Records:
+    async def _rows(self, resolved: Resolved, caller: Caller) -> Records:
         assert self.query
         spec = self.definition.spec
-        listed = with_lists(self.definition.ref, values).items()
-        parents = {name: (each,) if isinstance(each, str) else tuple(each) for name, each in listed}
+        parents = {name: resolved.values_of(name) for name in resolved.meanings}
         claims = {
             name: claim_members(caller, claim)
             for name in self.definition.placeholders
@@ -107,6 +102,13 @@ class ContentReader:
         if len(records) > spec.max_rows:
             raise TooManyRows(spec.max_rows)
         return records
+
+
+def _variables(resolved: Resolved) -> dict[str, Any]:
+    titles = (
+        {} if TITLES in resolved.ref.arguments else {TITLES: SimpleNamespace(**resolved.titles)}
+    )
+    return titles | resolved.values
 
 
 def _as_json(content: object) -> str:

@@ -8,12 +8,12 @@ from typing import Any, cast
 
 from mcp_typeahead.completion.answer import NOTHING, Answer
 from mcp_typeahead.completion.caller import Caller
-from mcp_typeahead.completion.catalog import check_typed
 from mcp_typeahead.completion.errors import RequestError, SourceFailure, remedy
 from mcp_typeahead.completion.graph import Argument, Ref
-from mcp_typeahead.completion.query import Query
-from mcp_typeahead.completion.resolver import Typed
+from mcp_typeahead.completion.resolved import Typed
+from mcp_typeahead.completion.scope import Scope
 from mcp_typeahead.config.definitions import SourceDefinition
+from mcp_typeahead.matching.fold import fold
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.rows.database import DatabaseRows
 from mcp_typeahead.sources.live import LiveSource
@@ -33,7 +33,7 @@ class Step:
 @dataclass
 class Explanation:
     source: SourceDefinition
-    query: Query | None  # None when an unset parent leaves nothing to ask
+    scope: Scope | None  # None when an unset parent leaves nothing to ask
     index_file: Path | None = None
     index_age: float = 0
     steps: list[Step] = field(default_factory=list)
@@ -52,14 +52,13 @@ def argument_of(ref: Ref, name: str) -> Argument:
 async def explain(
     project: Project, ref: Ref, name: str, text: str, context: Typed, caller: Caller
 ) -> Explanation:
-    argument = argument_of(ref, name)
-    if argument.source is None:
+    argument_of(ref, name)
+    keystroke = await project.catalog.keystroke(ref, name, text, context, caller)
+    if not (keystroke and keystroke.argument.source):
         raise RequestError(f'"{name}" has no source, so there is nothing to explain')
-    check_typed(argument, text)
-    definition = project.config.sources[argument.source.name]
-    query, _ = await project.catalog.resolver(ref, context, caller).query_for(argument, text)
-    explanation = Explanation(definition, query)
-    if query is None:
+    definition = project.config.sources[keystroke.argument.source.name]
+    explanation = Explanation(definition, scope := keystroke.scope)
+    if scope is None:
         return explanation
     refresher = project.sources[definition.name].refresher
     if refresher and refresher.index:
@@ -67,27 +66,31 @@ async def explain(
     try:
         database = project.database_of(definition)
         if isinstance(database, Database) and not explanation.index_file:
-            await _explain_live(DatabaseRows(definition, database), query, explanation)
+            await _explain_live(
+                DatabaseRows(definition, database), keystroke.text, scope, explanation
+            )
         else:
             started = time.monotonic()
-            explanation.answer = await project.catalog.sources[definition.name].answer(query)
+            explanation.answer = await keystroke.matches()
             explanation.seconds = time.monotonic() - started
     except SourceFailure as failure:
         explanation.failure = failure
     return explanation
 
 
-async def _explain_live(rows: DatabaseRows, query: Query, explanation: Explanation) -> None:
-    live, timeout = LiveSource(rows), rows.definition.spec.timeout
+async def _explain_live(
+    rows: DatabaseRows, text: str, scope: Scope, explanation: Explanation
+) -> None:
+    live, timeout, typed = LiveSource(rows), rows.definition.spec.timeout, fold(text.lstrip())
 
     async def plan(session: Session) -> None:
         statements = await live.statements(session)
-        if (selected := await statements.selection.narrowed(query, session)) is None:
+        if (selected := await statements.selection.narrowed(scope, session)) is None:
             return
         for purpose, statement in [
-            ("Page among the highest-ranked rows", statements.leading_page(query, selected)),
-            ("Page", statements.page(query, selected)),
-            ("Count", statements.count(query, selected)),
+            ("Page among the highest-ranked rows", statements.leading_page(typed, selected)),
+            ("Page", statements.page(typed, selected)),
+            ("Count", statements.count(typed, selected)),
         ]:
             if statement:
                 used = placeholders(statement.sql, rows.database.dialect.name)
@@ -97,11 +100,13 @@ async def _explain_live(rows: DatabaseRows, query: Query, explanation: Explanati
                 explanation.steps.append(Step(purpose, shown, await session.plan(statement)))
 
     async def answer(session: Session) -> Answer:
-        return await live.answer_in(query, cast(Session, _Stopwatch(session, explanation.steps)))
+        return await live.page_in(
+            text, scope, cast(Session, _Stopwatch(session, explanation.steps))
+        )
 
     await rows.database.run_within(plan)
     started = time.monotonic()
-    query = replace(query, deadline=started + timeout)
+    scope = replace(scope, deadline=started + timeout)
     try:
         explanation.answer = await rows.database.run_within(answer, timeout)
     finally:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mcp_typeahead.completion.query import Query
+from mcp_typeahead.completion.scope import Scope
 from mcp_typeahead.printing import answer_lines, duration, how_many
 
 from .explain import Explanation, Step
@@ -11,17 +11,17 @@ _VALUES_SHOWN = 10
 
 
 def explanation_lines(explanation: Explanation) -> Iterator[str]:
-    source, query, answer = explanation.source, explanation.query, explanation.answer
+    source, scope, answer = explanation.source, explanation.scope, explanation.answer
     yield f"Source: {source.name}, a {source.kind} source at {source.origin}"
-    if query is None:
+    if scope is None:
         needed = ", ".join(parent.name for parent in source.outline.parents if not parent.optional)
         yield f"Nothing is asked, since a parent is unset or unresolved. It needs: {needed}"
         return
     for parent in source.outline.parents:
         via = f", via {', '.join(parent.via)}" if parent.via else ""
-        yield f"Parent: {parent.name} = {_members(query, parent.name)}{via}"
-    if query.without:
-        yield f"Left out, as they are in the list: {', '.join(map(repr, query.without))}"
+        yield f"Parent: {parent.name} = {_members(scope, parent.name)}{via}"
+    if scope.without:
+        yield f"Left out, as they are in the list: {', '.join(map(repr, scope.without))}"
     if explanation.index_file:
         yield f"Index: {explanation.index_file}, {duration(explanation.index_age)} old"
     elif source.spec.index:
@@ -42,11 +42,11 @@ def _step_lines(step: Step) -> Iterator[str]:
     yield from (f"    {line if len(line) < 160 else line[:159] + '…'}" for line in step.plan)
 
 
-def _members(query: Query, parent: str) -> str:
-    if inherited := query.inherited.get(parent):
-        above = inherited.query
+def _members(scope: Scope, parent: str) -> str:
+    if inherited := scope.inherited.get(parent):
+        above = inherited.scope
         under = (f"{name} = {_members(above, name)}" for name in [*above.parents, *above.inherited])
-        return f"any of {inherited.source} under {' and '.join(under)}"
-    members = query.parents.get(parent, ())
+        return f"any of {inherited.name} under {' and '.join(under)}"
+    members = scope.parents.get(parent, ())
     more = f", of {len(members):,} in all" if members[_VALUES_SHOWN:] else ""
     return " or ".join(map(repr, members[:_VALUES_SHOWN])) + more or "(unset)"

@@ -4,28 +4,25 @@ import asyncio
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, Self
+from typing import Self
 
-from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.catalog import Catalog
 from mcp_typeahead.completion.deadline import until
 from mcp_typeahead.completion.errors import RequestError, SourceFailure
 from mcp_typeahead.completion.graph import LOADING_TIMEOUT, Ref
-from mcp_typeahead.completion.item_lists import with_lists
 from mcp_typeahead.config.definitions import (
     Config,
     ContentDefinition,
-    PromptDefinition,
     ResourceDefinition,
     SourceDefinition,
 )
 from mcp_typeahead.config.mistakes import ConfigError
 from mcp_typeahead.index.storage.folder import remove_unused
+from mcp_typeahead.sources.observed import observed
 from mcp_typeahead.sql.databases import OpenDatabase, open_database
 
-from .content import ContentReader, render_prompt
-from .source_factory import OpenSource, SourceFactory, index_folder, observed
-from .titles import titles_for
+from .content import ContentReader
+from .source_factory import OpenSource, SourceFactory, index_folder
 
 MAX_URI_LENGTH = 16 * 1024
 
@@ -62,12 +59,8 @@ class Project:
                 self.mistakes.append(definition.mistake_for(failure))
         if self.mistakes and not lenient:
             raise ConfigError(self.mistakes)
-        watched = {
-            name: observed(opened.source, config.sources[name].outline)
-            for name, opened in self.sources.items()
-        }
-        tables = {name: opened.live for name, opened in self.sources.items() if opened.live}
-        self.catalog = Catalog((definition.ref for definition in config.refs), watched, tables)
+        watched = {name: observed(opened.access, name) for name, opened in self.sources.items()}
+        self.catalog = Catalog((definition.ref for definition in config.refs), watched)
         self.contents = {
             key: ContentReader(each, self.database_of(each))
             for key, each in config.contents.items()
@@ -85,8 +78,8 @@ class Project:
         for opened in self.sources.values():
             opened.source.start()
 
-    async def ready(self, but_for: "Project | None" = None) -> None:
-        """Wait for loaders and large files, but for those that another project shares.
+    async def ready(self, except_shared_with: "Project | None" = None) -> None:
+        """Wait for loaders and large files.
 
         What is wrong with them raises `ConfigError`.
         """
@@ -94,7 +87,7 @@ class Project:
         mistakes = []
         for name, opened in self.sources.items():
             try:
-                if but_for is None or but_for.sources.get(name) is not opened:
+                if not (except_shared_with and except_shared_with.sources.get(name) is opened):
                     await opened.source.ready()
             except SourceFailure as failure:
                 mistakes.append(self.config.sources[name].mistake_for(failure))
@@ -103,6 +96,9 @@ class Project:
 
     def database_of(self, reader: SourceDefinition | ContentDefinition) -> OpenDatabase | None:
         return self.databases[reader.database.name] if reader.database else None
+
+    def reader_of(self, ref: Ref) -> ContentReader:
+        return self.contents[ref.kind, ref.name]
 
     def lacks_index(self, name: str) -> bool:
         refresher = self.sources[name].refresher if name in self.sources else None
@@ -116,19 +112,20 @@ class Project:
         finally:
             self._users -= 1
 
-    async def close(self, but_for: Callable[[], Iterable["Project"]] = tuple) -> None:
-        """What it shares with the projects that `but_for` gives stays open."""
+    async def close(self, keep_shared_with: Callable[[], Iterable["Project"]] = tuple) -> None:
         while self._users:  # each of them has a deadline
             await asyncio.sleep(0.01)
-        shared = {id(p) for o in but_for() for p in (*o.sources.values(), *o.databases.values())}
-        sources = [opened.source for opened in self.sources.values() if id(opened) not in shared]
+        shared = {
+            id(p) for o in keep_shared_with() for p in (*o.sources.values(), *o.databases.values())
+        }
+        sources = [opened for opened in self.sources.values() if id(opened) not in shared]
         await asyncio.gather(*(source.close() for source in sources))
         await asyncio.gather(*(d.close() for d in self.databases.values() if id(d) not in shared))
 
     async def loaded(self, ref: Ref) -> None:
         """Wait for first builds that no database can stand in for, which a keystroke would not."""
         for source in (a.source for a in ref.arguments.values() if a.source):
-            if self.lacks_index(source.name) and not self.sources[source.name].live:
+            if self.lacks_index(source.name) and not self.sources[source.name].access.table:
                 with suppress(SourceFailure):  # the request then meets it too
                     async with until(time.monotonic() + LOADING_TIMEOUT):
                         await self.sources[source.name].source.ready()
@@ -137,30 +134,6 @@ class Project:
         """Those of sources that were renamed, removed, or have no index any more."""
         indexed = {name for name, opened in self.sources.items() if opened.refresher}
         remove_unused(index_folder(self.config), self.config.absolute_file, indexed)
-
-    async def prompt_messages(
-        self, prompt: PromptDefinition, values: dict[str, str], caller: Caller
-    ) -> list[tuple[str, str]]:
-        templates = (message.template for message in prompt.messages)
-        titles = await titles_for(templates, self.catalog, prompt.ref, values, caller)
-        return await render_prompt(prompt, {**titles, **with_lists(prompt.ref, values)})
-
-    async def resource_text(self, ref: Ref, values: dict[str, str], caller: Caller) -> str | None:
-        reader, titles = await self._reader_and_titles(ref, values, caller)
-        return await reader.resource_text(values, titles, caller)
-
-    async def tool_result(
-        self, ref: Ref, values: dict[str, str], caller: Caller
-    ) -> tuple[str, dict[str, Any]]:
-        reader, titles = await self._reader_and_titles(ref, values, caller)
-        return await reader.tool_result(values, titles, caller)
-
-    async def _reader_and_titles(
-        self, ref: Ref, values: dict[str, str], caller: Caller
-    ) -> tuple[ContentReader, dict[str, Any]]:
-        reader = self.contents[ref.kind, ref.name]
-        templates = [reader.definition.spec.template or ""]
-        return reader, await titles_for(templates, self.catalog, ref, values, caller)
 
     def resources_matching(self, uri: str) -> Iterator[tuple[ResourceDefinition, dict[str, str]]]:
         """A fixed URI comes before the templates that fit it too."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-from mcp_typeahead.completion.query import Parents
+from mcp_typeahead.completion.scope import Parents
 from mcp_typeahead.sql.databases import OpenDatabase
 from mcp_typeahead.sql.live.dialect import Session, Statement
 from mcp_typeahead.sql.live.pool import COMMAND_TIMEOUT, Database

@@ -11,10 +11,10 @@ from mcp_typeahead.completion.graph import (
     RefKind,
     SourceOutline,
 )
+from mcp_typeahead.completion.source import SourceAccess
 from mcp_typeahead.config.ref_rules import graph_problems
 from mcp_typeahead.sources.handler import Handler, HandlerSource
-
-from .source_factory import observed
+from mcp_typeahead.sources.observed import observed
 
 
 @dataclass(frozen=True)
@@ -44,5 +44,6 @@ class RegisteredHandler:
         ref = replace(ref, arguments=arguments)
         for _, problem in graph_problems(ref):
             raise ValueError(problem)
-        catalog.sources[name] = observed(HandlerSource(self.function), outline)
+        source = HandlerSource(self.function)
+        catalog.sources[name] = observed(SourceAccess(source, source), name)
         catalog.refs[ref.kind, ref.name] = ref

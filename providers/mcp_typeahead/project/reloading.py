@@ -129,7 +129,7 @@ class ReloadingProject:
             project = await asyncio.to_thread(self._load)
             self._retired.add(project)  # until it has passed the checks
             await refuse_bad_edit(project, self._config)
-            await project.ready(but_for=self._project)
+            await project.ready(except_shared_with=self._project)
             self._add_handlers(project)
         except ConfigError as error:
             self._report(error)
@@ -155,7 +155,7 @@ class ReloadingProject:
         self._retired.discard(project)
         try:
             with log_unexpected("closing the earlier sources"):
-                await project.close(but_for=self._open_projects)
+                await project.close(keep_shared_with=self._open_projects)
         except asyncio.CancelledError:
             self._retired.add(project)  # for `close` to finish
             raise

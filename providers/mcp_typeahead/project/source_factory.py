@@ -10,8 +10,7 @@ import platformdirs
 
 from mcp_typeahead.completion.deadline import NEVER
 from mcp_typeahead.completion.errors import SourceFailure
-from mcp_typeahead.completion.graph import SourceOutline
-from mcp_typeahead.completion.query import Source
+from mcp_typeahead.completion.source import Source, SourceAccess
 from mcp_typeahead.config.definitions import Config, SourceDefinition
 from mcp_typeahead.config.model import IndexSpec, SourceKind
 from mcp_typeahead.index.build.worker import Job
@@ -19,27 +18,23 @@ from mcp_typeahead.index.refresher import IndexRefresher
 from mcp_typeahead.index.storage.folder import IndexFiles, Owner
 from mcp_typeahead.index.storage.layout import Layout
 from mcp_typeahead.index.store import FileStore, MemoryStore
-from mcp_typeahead.observability import telemetry
-from mcp_typeahead.rows.database import DatabaseRows
+from mcp_typeahead.matching.tiers import Match
+from mcp_typeahead.rows.database import DatabaseRows, SqlRows
 from mcp_typeahead.rows.files.reader import FileRows
 from mcp_typeahead.rows.index_only import IndexOnlyRows
 from mcp_typeahead.rows.levels import LEVEL_PARENTS, LevelRows
 from mcp_typeahead.rows.loader import LoaderRows
 from mcp_typeahead.rows.row import RowReader
 from mcp_typeahead.rows.values import ListRows
+from mcp_typeahead.sources.cached import CachedSource
 from mcp_typeahead.sources.folder import FolderSource
 from mcp_typeahead.sources.handler import HandlerSource
 from mcp_typeahead.sources.indexed import IndexedSource
+from mcp_typeahead.sources.levelled import LevelledSource
 from mcp_typeahead.sources.live import LiveSource
-from mcp_typeahead.sources.value_lookup import ValueLookup
-from mcp_typeahead.sources.wrappers.cached import CachedSource
-from mcp_typeahead.sources.wrappers.confirmed import ConfirmedSource
-from mcp_typeahead.sources.wrappers.levelled import LevelledSource
-from mcp_typeahead.sources.wrappers.list_resolving import ListResolvingSource
-from mcp_typeahead.sources.wrappers.logged import LoggedSource
-from mcp_typeahead.sources.wrappers.measured import MeasuredSource
-from mcp_typeahead.sources.wrappers.shared import SharedSource
-from mcp_typeahead.sources.wrappers.time_limited import TimeLimitedSource
+from mcp_typeahead.sources.reread import FileSource, VerifiedFile, VerifiedLoader
+from mcp_typeahead.sources.row_lookup import RowLookup
+from mcp_typeahead.sources.verified import VerifiedSource, Verifier
 from mcp_typeahead.sql.databases import OpenDatabase
 from mcp_typeahead.sql.reading.base import IndexOnlyDatabase
 from mcp_typeahead.user_code.functions import find_function
@@ -55,11 +50,16 @@ _KEYS_THAT_KEEP_THE_INDEX = {"timeout", "count_timeout", "cache", "index", "uniq
 
 @dataclass(frozen=True)
 class OpenSource:
-    source: Source
+    source: Source  # the one to start and to wait for
+    access: SourceAccess
     rows: RowReader | None = None  # a handler has none
     refresher: IndexRefresher | None = None
-    live: LiveSource | None = None  # of a SQL source, also where it has an index
     made_from: object = None  # a reload keeps the source while this stays equal
+
+    async def close(self) -> None:
+        await self.source.close()
+        if self.access.table:
+            await self.access.table.close()
 
 
 class SourceFactory:
@@ -74,81 +74,71 @@ class SourceFactory:
             made_from = self._inputs_of(definition)
             if earlier and earlier.made_from == made_from:
                 return earlier
-            opened = self._open(definition)
-            if separator := definition.spec.levels:
-                opened = replace(opened, source=LevelledSource(opened.source, separator))
-            lookup = ValueLookup(opened.rows) if isinstance(opened.rows, IndexOnlyRows) else None
-            if (database := opened.live or lookup) and opened.refresher:
-                confirmed = ConfirmedSource(opened.source, database, opened.refresher)
-                opened = replace(opened, source=confirmed)
-            return replace(opened, made_from=made_from)
+            return replace(self._open(definition), made_from=made_from)
         except (OSError, ValueError) as error:  # such as a path that is too long, or holds a NUL
             raise SourceFailure(f"cannot be opened: {getattr(error, 'strerror', error)}") from None
 
     def _inputs_of(self, definition: SourceDefinition) -> object:
         if definition.kind is SourceKind.LOADER:
             return object()  # its rows may have changed unseen, so every load calls it
-        file = definition.spec.file and definition.origin.locate(definition.spec.file).resolve()
-        status = file.stat() if file and file.exists() else None
         return (
             definition.spec,
             definition.outline,
             definition.origin.folder,
             index_folder(self._config),
             definition.database and self._databases[definition.database.name],
-            status and (file, status.st_mtime_ns, status.st_size, status.st_ino),
+            definition.spec.file and _fits_in_memory(_file_rows(definition)),
         )
 
     def _open(self, definition: SourceDefinition) -> OpenSource:
         spec, folder = definition.spec, definition.origin.folder
         match definition.kind:
             case SourceKind.VALUES:
-                return _in_memory(definition, ListRows(spec.values or [], definition.columns))
+                rows = ListRows(spec.values or [], definition.columns)
+                refresher = _in_memory(definition, rows)
+                copy = IndexedSource(refresher)
+                return OpenSource(copy, _by_path(definition, copy, copy), rows, refresher)
             case SourceKind.FILE:
                 return self._file_source(definition)
             case SourceKind.TABLE | SourceKind.QUERY:
                 return self._sql_source(definition)
             case SourceKind.LOADER:
-                rows = LoaderRows(find_function(spec.loader or "", folder), definition.columns)
-                return _in_memory(definition, rows, at_once=False)
+                return _loader_source(definition)
             case SourceKind.HANDLER:
-                return OpenSource(HandlerSource(find_function(spec.handler or "", folder)))
+                source: Source = HandlerSource(find_function(spec.handler or "", folder))
             case SourceKind.FOLDER:
-                root = definition.origin.locate(spec.folder or "")
-                return OpenSource(FolderSource(root, spec.glob))
+                source = FolderSource(definition.origin.locate(spec.folder or ""), spec.glob)
+        return OpenSource(source, SourceAccess(source, source))
 
     def _file_source(self, definition: SourceDefinition) -> OpenSource:
-        spec = definition.spec
-        file = definition.origin.locate(spec.file or "").resolve()
-        rows = FileRows(
-            file, spec.encoding, definition.columns, spec.quoting, spec.sheet, spec.rows
-        )
-        version, size = rows.stat(), rows.text_size()  # a small packed file may hold many rows
-        if size <= LARGEST_FILE_IN_MEMORY:
-            return _in_memory(definition, rows)
-        store = FileStore(self._job(definition, rows, str(file), version), counts=True)
-        refresher = IndexRefresher(definition.name, store)
-        waits = size <= LARGEST_FILE_TO_WAIT_FOR
-        return OpenSource(IndexedSource(refresher, waits_for_build=waits), rows, refresher)
+        rows = _file_rows(definition)
+        if _fits_in_memory(rows):
+            refresher = _in_memory(definition, rows)
+        else:
+            store = FileStore(self._job(definition, rows, str(rows.file)), counts=True)
+            refresher = IndexRefresher(definition.name, store)
+        copy = FileSource(refresher, waits_for_build=rows.text_size() <= LARGEST_FILE_TO_WAIT_FOR)
+        return OpenSource(copy, _by_path(definition, copy, VerifiedFile(copy)), rows, refresher)
 
     def _sql_source(self, definition: SourceDefinition) -> OpenSource:
         assert definition.database
-        spec, name = definition.spec, definition.name
-        database = self._databases[definition.database.name]
+        spec, database = definition.spec, self._databases[definition.database.name]
+        rows: SqlRows
+        live = cached = None
         if isinstance(database, IndexOnlyDatabase):
-            copied = IndexOnlyRows(definition, database)
-            refresher = self._refresher(definition, copied, is_needed=True)
-            return OpenSource(IndexedSource(refresher), copied, refresher)
-        rows = DatabaseRows(definition, database)
-        table = LiveSource(rows)
-        live: Source = SharedSource(table)
-        if spec.cache:
-            live = CachedSource(live, name, spec.cache)
-        if spec.index is None:
-            return OpenSource(live, rows, live=table)
-        refresher = self._refresher(definition, rows, is_needed=False)
-        indexed = IndexedSource(refresher, None if spec.levels else live)
-        return OpenSource(indexed, rows, refresher, table)
+            rows = IndexOnlyRows(definition, database)
+        else:
+            rows = DatabaseRows(definition, database)
+            live = LiveSource(rows)
+            cached = CachedSource(live, definition.name, spec.cache or 0)
+            if spec.index is None:
+                return OpenSource(live, SourceAccess(cached, live, live), rows)
+        refresher = self._refresher(definition, rows, is_needed=live is None)
+        copy = IndexedSource(refresher, None if spec.levels else cached)
+        quick = _by_path(definition, copy, copy).quick
+        origin: Verifier = live or RowLookup(rows, quick)
+        verified = VerifiedSource(quick, refresher, origin, loosely=spec.match is Match.SMART)
+        return OpenSource(copy, SourceAccess(quick, verified, live), rows, refresher)
 
     def _refresher(
         self, definition: SourceDefinition, rows: RowReader, is_needed: bool
@@ -161,24 +151,15 @@ class SourceFactory:
         builds = self._builds or (is_needed and not store.newest_ns())
         return IndexRefresher(definition.name, store, index.refresh, index.poll, builds=builds)
 
-    def _job(
-        self, definition: SourceDefinition, rows: RowReader, place: object, version: object = None
-    ) -> Job:
+    def _job(self, definition: SourceDefinition, rows: RowReader, place: object) -> Job:
         owner = Owner(self._config.absolute_file, definition.name, place)
         kept = dict.fromkeys(_KEYS_THAT_KEEP_THE_INDEX, True)
         left_out: Any = {**kept, "depends_on": {"__all__": {"missing"}}}
         keys = definition.spec.model_dump(exclude=left_out, exclude_defaults=True)
         if (index := definition.spec.index) and index.changed:
             keys["index"] = index.changed, index.key
-        files = IndexFiles(index_folder(self._config), owner, (keys, version))
+        files = IndexFiles(index_folder(self._config), owner, keys)
         return Job(files, _layout(definition), _by_level(definition, rows))
-
-
-def observed(source: Source, outline: SourceOutline) -> Source:
-    """The source as requests reach it: with a deadline, a log and metrics."""
-    name, waits = outline.name, outline.is_live or not outline.has_rows
-    logged = LoggedSource(TimeLimitedSource(ListResolvingSource(source, waits)), name)
-    return MeasuredSource(logged, name) if telemetry.is_collected() else logged
 
 
 def index_folder(config: Config) -> Path:
@@ -186,12 +167,40 @@ def index_folder(config: Config) -> Path:
     return config.origin.locate(chosen) if chosen else platformdirs.user_cache_path("mcp-typeahead")
 
 
-def _in_memory(definition: SourceDefinition, rows: RowReader, at_once: bool = True) -> OpenSource:
+def _file_rows(definition: SourceDefinition) -> FileRows:
+    spec = definition.spec
+    file = definition.origin.locate(spec.file or "").absolute()
+    return FileRows(file, spec.encoding, definition.columns, spec.quoting, spec.sheet, spec.rows)
+
+
+def _fits_in_memory(rows: FileRows) -> bool:
+    rows.require_file()
+    return rows.text_size() <= LARGEST_FILE_IN_MEMORY  # a small packed file may hold many rows
+
+
+def _loader_source(definition: SourceDefinition) -> OpenSource:
+    spec = definition.spec
+    function = find_function(spec.loader or "", definition.origin.folder)
+    rows = LoaderRows(function, definition.columns)
+    refresher = _in_memory(definition, rows, at_once=False)
+    copy = IndexedSource(refresher)
+    verified = copy if spec.refresh == 0 else VerifiedLoader(copy, refresher)
+    return OpenSource(copy, _by_path(definition, copy, verified), rows, refresher)
+
+
+def _in_memory(
+    definition: SourceDefinition, rows: RowReader, at_once: bool = True
+) -> IndexRefresher:
     store = MemoryStore(_layout(definition), _by_level(definition, rows))
     if at_once:  # so that bad rows are a mistake of the file
         store.build_now()
-    refresher = IndexRefresher(definition.name, store, definition.spec.refresh or NEVER)
-    return OpenSource(IndexedSource(refresher), rows, refresher)
+    return IndexRefresher(definition.name, store, definition.spec.refresh or NEVER)
+
+
+def _by_path(definition: SourceDefinition, quick: Source, verified: Source) -> SourceAccess:
+    if separator := definition.spec.levels:
+        quick, verified = LevelledSource(quick, separator), LevelledSource(verified, separator)
+    return SourceAccess(quick, verified)
 
 
 def _by_level(definition: SourceDefinition, rows: RowReader) -> RowReader:

@@ -4,10 +4,11 @@ import asyncio
 import time
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from decimal import Decimal
 from operator import methodcaller
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from mcp_typeahead.completion.columns import Columns
@@ -24,12 +25,14 @@ from mcp_typeahead.sql.live.selection import Selection
 from mcp_typeahead.sql.live.statements import Statements
 
 from .row import ChangeReader, Rank, Row, RowReader, Stamp
+from .versions import version_of
 
 if TYPE_CHECKING:  # a file without a database does not load SQLAlchemy
     from mcp_typeahead.sql.reading.source_select import SourceSelect
     from mcp_typeahead.sql.reading.statements import AnySelect
 
 LONGEST_POLL = 30.0  # seconds
+_WRITE_AHEAD_LOGS = {"sqlite": "-wal", "duckdb": ".wal"}
 
 
 class SqlRows(RowReader):
@@ -37,6 +40,7 @@ class SqlRows(RowReader):
         self.definition = definition
         self.database = database
         self._source: SourceSelect | None = None
+        self._may_be_view = False
         self._key_kinds: Mapping[str | None, KeyKind] = {}
 
     def __reduce__(self) -> tuple[type[Self], tuple[SourceDefinition, OpenDatabase]]:
@@ -110,6 +114,8 @@ class SqlRows(RowReader):
 
         async def described() -> "SourceSelect":
             try:
+                if self.version():  # only a stored table has a primary key
+                    self._may_be_view = not await own._primary_key(self.definition.spec.table or "")
                 return await own.source(NEVER)
             finally:
                 await own.database.close()
@@ -122,6 +128,17 @@ class SqlRows(RowReader):
 
     def key_kinds(self) -> Mapping[str | None, KeyKind]:
         return self._key_kinds
+
+    def version(self) -> str | None:
+        """Of a database that is one file. A view, `where` or `query` may depend on the time."""
+        spec, url = self.definition.spec, self.database.address.url
+        if url.drivername not in _WRITE_AHEAD_LOGS or spec.query or spec.where or self._may_be_view:
+            return None
+        file = Path(str(url.database)).resolve()
+        with suppress(OSError):  # a commit in the log may become visible with no further write
+            if Path(f"{file}{_WRITE_AHEAD_LOGS[url.drivername]}").stat().st_size:
+                return None
+        return version_of(file)
 
     def changes(self) -> ChangeReader | None:
         index = self.definition.spec.index

@@ -38,6 +38,9 @@ class LevelRows(RowReader):
     def key_kinds(self) -> Mapping[str | None, KeyKind]:
         return self.paths.key_kinds()
 
+    def version(self) -> str | None:
+        return self.paths.version()
+
     def stream(self) -> Iterator[Row]:
         seen: set[object] = set()  # only spares work, since the index shows a value once anyway
         for path in self.paths.stream():

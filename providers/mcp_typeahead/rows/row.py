@@ -55,6 +55,10 @@ class RowReader(Protocol):
         """After `stream`, how each parent's column is compared, and under None the value's."""
         return {}
 
+    def version(self) -> str | None:
+        """Equal only while the rows provably are the same. None if that cannot be told."""
+        return None
+
     def changes(self) -> ChangeReader | None:
         """For a source with `changed`. The reader belongs to the event loop that first uses it."""
         return None

@@ -1,1 +1,1 @@
-"""One module for each kind of source. `wrappers` add what the kinds have in common."""
+"""One module for each kind of source, and for each way to verify a copy."""

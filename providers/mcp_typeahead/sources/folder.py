@@ -1,6 +1,5 @@
 """`folder`: the files below a folder as they are now, one level at a time."""
 
-import asyncio
 import heapq
 import os
 from collections.abc import Iterator, Sequence
@@ -8,14 +7,15 @@ from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
 
-from mcp_typeahead.completion.answer import FETCH_SIZE, NOTHING, Answer, page_of
+from mcp_typeahead.completion.answer import FETCH_SIZE, NOTHING, Answer, Item, page_of
 from mcp_typeahead.completion.deadline import has_passed
 from mcp_typeahead.completion.errors import SourceFailure, Timeout
-from mcp_typeahead.completion.limiter import Limiter
-from mcp_typeahead.completion.query import Query, QueryKind, Source
+from mcp_typeahead.completion.meanings import Candidates, Meaning, NamedRow
+from mcp_typeahead.completion.scope import Scope
+from mcp_typeahead.completion.source import Source
 from mcp_typeahead.matching.fold import NOT_STORABLE, fold
 from mcp_typeahead.observability.throttle import ErrorLogThrottle
-from mcp_typeahead.user_code.threads import in_daemon_thread
+from mcp_typeahead.user_code.threads import Threads
 
 MAX_THREADS = 8  # a network folder that hangs keeps each of them
 
@@ -24,45 +24,54 @@ class FolderSource(Source):
     def __init__(self, root: Path, patterns: Sequence[str]) -> None:
         self._root = root
         self._patterns = [pattern.lower() for pattern in patterns] or ["*"]
-        self._threads = Limiter(MAX_THREADS, each=MAX_THREADS)
+        self._threads = Threads(MAX_THREADS)
         self._error_log = ErrorLogThrottle(f"the folder {root}")
         self._require_folder()
 
     async def ready(self) -> None:
-        await in_daemon_thread(self._require_folder)
+        await self._threads.run(self._require_folder)
 
     def _require_folder(self) -> None:
         if not self._root.is_dir():
             problem = f"there is no folder {self._root}; paths start from the YAML file's folder"
             raise SourceFailure(problem)
 
-    async def answer(self, query: Query) -> Answer:
-        await self._threads.enter()
-        work = in_daemon_thread(lambda: self._answer(query))
-        work.add_done_callback(lambda _: self._threads.leave())
-        return await asyncio.shield(work)
+    async def suggest(self, text: str, scope: Scope) -> Answer:
+        return await self._threads.run(lambda: self._page(text, scope))
 
-    def _answer(self, query: Query) -> Answer:
-        if not self._root.is_dir():
-            self._error_log.report("it is gone, so nothing is offered")
+    async def resolve(self, texts: Sequence[str], scope: Scope) -> list[Meaning]:
+        return await self._threads.run(lambda: [self._meaning(text, scope) for text in texts])
+
+    def _page(self, text: str, scope: Scope) -> Answer:
+        *upper, last = text.lstrip().split("/")
+        if (above := self._path_of(upper, scope)) is None:
             return NOTHING
-        self._error_log.clear()
-        *upper, last = query.text.lstrip().split("/")
-        above = ""
-        for name in upper:
-            if len(found := self._spelled(above, f"{name}/", query)) != 1:
-                return NOTHING
-            above += found[0]
-        if query.kind is QueryKind.RESOLVE:
-            return page_of([above + name for name in self._spelled(above, last, query)[:2]])
-        typed, without = fold(last), set(query.without)
-        names = self._names(above, typed, query)
+        typed, without = fold(last), set(scope.without)
+        names = self._names(above, typed, scope)
         matches = [
             (f != typed, f, above + name) for f, name in names if above + name not in without
         ]
         return page_of([path for *_, path in heapq.nsmallest(FETCH_SIZE, matches)], len(matches))
 
-    def _spelled(self, above: str, text: str, query: Query) -> list[str]:
+    def _meaning(self, text: str, scope: Scope) -> Meaning:
+        *upper, last = text.lstrip().split("/")
+        above = self._path_of(upper, scope)
+        paths = [] if above is None else [above + n for n in self._spelled(above, last, scope)]
+        return Candidates([NamedRow(Item(path)) for path in paths]).meanings([text])[0]
+
+    def _path_of(self, folders: Sequence[str], scope: Scope) -> str | None:
+        if not self._root.is_dir():
+            self._error_log.report("it is gone, so nothing is offered")
+            return None
+        self._error_log.clear()
+        path = ""
+        for name in folders:
+            if len(found := self._spelled(path, f"{name}/", scope)) != 1:
+                return None
+            path += found[0]
+        return path
+
+    def _spelled(self, above: str, text: str, scope: Scope) -> list[str]:
         """The entry of that name, or else those that differ from it only in case and accents."""
         bare = text.removesuffix("/")
         is_one_name = Path(bare).name == bare and not Path(bare).drive  # not `a\\b` on Windows
@@ -70,16 +79,16 @@ class FolderSource(Source):
             return [text]
         typed = fold(text.strip())
         return [
-            name for f, name in self._names(above, typed.removesuffix("/"), query) if f == typed
+            name for f, name in self._names(above, typed.removesuffix("/"), scope) if f == typed
         ]
 
-    def _names(self, above: str, start: str, query: Query) -> Iterator[tuple[str, str]]:
+    def _names(self, above: str, start: str, scope: Scope) -> Iterator[tuple[str, str]]:
         """The fold and the name of each entry that starts so. Only this one level is read."""
         gone = (FileNotFoundError, NotADirectoryError, PermissionError)
         try:
             with suppress(*gone), os.scandir(self._root / above) as entries:
                 for entry in entries:
-                    if has_passed(query.deadline):
+                    if has_passed(scope.deadline):
                         raise Timeout
                     if fold(entry.name).startswith(start) and (name := self._offered_as(entry)):
                         yield fold(name), name

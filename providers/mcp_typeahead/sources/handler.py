@@ -4,7 +4,7 @@ import asyncio
 import inspect
 import itertools
 import threading
-from collections.abc import AsyncIterable, Callable, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterable, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,11 +12,12 @@ from typing import Any
 from mcp_typeahead.completion.answer import PAGE_SIZE, Answer, Item, as_item, page_of
 from mcp_typeahead.completion.caller import ANONYMOUS, Caller
 from mcp_typeahead.completion.errors import Overloaded, RequestError, SourceFailure
-from mcp_typeahead.completion.limiter import Limiter
-from mcp_typeahead.completion.query import Query, QueryKind, Source
+from mcp_typeahead.completion.meanings import Found, Meaning, NamedRow, Unknown
+from mcp_typeahead.completion.scope import Scope
+from mcp_typeahead.completion.source import Source
 from mcp_typeahead.user_code.functions import user_code_failure
 from mcp_typeahead.user_code.objects import plain
-from mcp_typeahead.user_code.threads import in_daemon_thread
+from mcp_typeahead.user_code.threads import Threads
 
 MAX_THREADS = 16
 MAX_ABANDONED = 1024
@@ -43,15 +44,33 @@ class HandlerSource(Source):
     def __init__(self, function: Handler) -> None:
         self._function = function
         self._is_async = inspect.iscoroutinefunction(function)
-        self._threads = Limiter(MAX_THREADS, each=MAX_THREADS)
+        self._threads = Threads(MAX_THREADS)
         self._abandoned: set[asyncio.Task[Answer]] = set()  # cancelled, and still running
 
-    async def answer(self, query: Query) -> Answer:
+    async def suggest(self, text: str, scope: Scope) -> Answer:
+        answer = await self._answer(text, scope)
+        items = [item for item in answer.items if item.value not in scope.without]
+        if not answer.has_more:
+            return page_of(items, len(items))
+        # Its total may or may not count the values that are left out.
+        return Answer(items[:PAGE_SIZE], None if scope.without else answer.total, has_more=True)
+
+    async def resolve(self, texts: Sequence[str], scope: Scope) -> list[Meaning]:
+        return await asyncio.gather(*(self._meaning(text, scope) for text in texts))
+
+    async def _meaning(self, text: str, scope: Scope) -> Meaning:
+        try:
+            items = (await self._answer(text, scope)).items
+        except RequestError:  # such as for text that is too short to search for
+            return Unknown(text)
+        return next((Found(text, NamedRow(i)) for i in items if i.value == text), Unknown(text))
+
+    async def _answer(self, text: str, scope: Scope) -> Answer:
         """The handler gets a task of its own, so that it cannot keep us by ignoring a cancel."""
         if len(self._abandoned) >= MAX_ABANDONED:
             raise Overloaded(f"{MAX_ABANDONED} calls of the handler go on though cancelled")
         cancelled = threading.Event()
-        calling = asyncio.create_task(self._call_for_each(query, cancelled))
+        calling = asyncio.create_task(self._call_for_each(text, scope, cancelled))
         try:
             await asyncio.wait([calling])
             return calling.result()
@@ -67,16 +86,19 @@ class HandlerSource(Source):
         if not calling.cancelled():
             calling.exception()  # its request has already failed or ended
 
-    async def _call_for_each(self, query: Query, cancelled: threading.Event) -> Answer:
+    async def _call_for_each(self, text: str, scope: Scope, cancelled: threading.Event) -> Answer:
+        """Once, or once for each member of a list claim."""
+        answers = []
         with _as_source_failure(cancelled):
-            answers = [await self._call(request, query) for request in _requests(query, cancelled)]
+            for members in itertools.product(*scope.parents.values()):
+                parents = dict(zip(scope.parents, members, strict=True))
+                answers.append(await self._call(Request(text, parents, scope.caller, cancelled)))
         if len(answers) == 1:
             return answers[0]
-        merged = Answer([item for answer in answers for item in answer.items])
-        merged.has_more = any(answer.has_more for answer in answers)
-        return _page(merged, query)
+        items = [item for answer in answers for item in answer.items]
+        return _as_answer(Answer(items, has_more=any(answer.has_more for answer in answers)))
 
-    async def _call(self, request: Request, query: Query) -> Answer:
+    async def _call(self, request: Request) -> Answer:
         def in_thread() -> Any:
             with _as_source_failure(request.cancelled):
                 result = self._function(request)
@@ -84,20 +106,14 @@ class HandlerSource(Source):
                     return result
                 if isinstance(result, Iterator):
                     result = itertools.takewhile(lambda _: not request.cancelled.is_set(), result)
-                return _page(result, query)
+                return _as_answer(result)
 
-        if self._is_async:
-            result = self._function(request)
-        else:
-            await self._threads.enter()
-            work = in_daemon_thread(in_thread)
-            work.add_done_callback(lambda _: self._threads.leave())
-            result = await asyncio.shield(work)
+        result = self._function(request) if self._is_async else await self._threads.run(in_thread)
         if inspect.isawaitable(result):
             result = await result
         if isinstance(result, AsyncIterable | Iterator):
             result = await _collected(result)
-        return _page(result, query)
+        return _as_answer(result)
 
 
 @contextmanager
@@ -128,26 +144,15 @@ async def _collected(suggestions: AsyncIterable[Any] | Iterator[Any]) -> list[An
     return found
 
 
-def _requests(query: Query, cancelled: threading.Event) -> Iterable[Request]:
-    """One request, or one for each member of a list claim."""
-    for texts in itertools.product(*query.parents.values()):
-        parents = dict(zip(query.parents, texts, strict=True))
-        yield Request(query.text, parents, query.caller, cancelled)
-
-
-def _page(result: Any, query: Query) -> Answer:
+def _as_answer(result: Any) -> Answer:
+    """All that it gave, each value once. `has_more` says that the handler held some back."""
     given = result.items if isinstance(result, Answer) else result
     found: dict[str, Item] = {}
     for item in _checked(given):
         found.setdefault(item.value, item)
-    if query.kind is QueryKind.RESOLVE:
-        return page_of([found[query.text]] if query.text in found else [])
-    items = [item for item in found.values() if item.value not in query.without]
     if isinstance(result, Answer) and (result.has_more or (result.total or 0) > len(given)):
-        # Its total may or may not count the values that are left out.
-        total = None if result.total is None or query.without else int(result.total)
-        return Answer(items[:PAGE_SIZE], total, has_more=True)
-    return page_of(items, len(items))
+        return Answer(found.values(), None if result.total is None else int(result.total), True)
+    return Answer(found.values())
 
 
 def _checked(suggestions: Any) -> list[Item]:

@@ -2,20 +2,23 @@
 
 import time
 from contextlib import suppress
+from typing import TypeVar
 
 from mcp_typeahead.background import BackgroundTasks
-from mcp_typeahead.completion.answer import Answer
 from mcp_typeahead.completion.deadline import halfway_to, has_passed, until
 from mcp_typeahead.completion.errors import IndexBuilding, Timeout
-from mcp_typeahead.completion.query import Query, Source
+from mcp_typeahead.completion.scope import Scope
+from mcp_typeahead.completion.source import Goal, Job, Relay, Source
 from mcp_typeahead.index.refresher import IndexRefresher
 from mcp_typeahead.index.storage.blocks import Damaged
+
+T = TypeVar("T")
 
 _SECONDS_TO_CATCH_UP = 30.0
 
 
-class IndexedSource(Source):
-    """Until there is an index, `live` answers. Without `live`, a query waits for the index."""
+class IndexedSource(Relay):
+    """Until there is an index, `live` answers. Without `live`, a request waits for the index."""
 
     def __init__(
         self, refresher: IndexRefresher, live: Source | None = None, *, waits_for_build: bool = True
@@ -39,6 +42,35 @@ class IndexedSource(Source):
                 async with until(time.monotonic() + _SECONDS_TO_CATCH_UP):
                     await self._refresher.polling.has_tried.wait()
 
+    async def close(self) -> None:
+        tasks, self._tasks = self._tasks, None
+        if tasks:
+            await tasks.cancel()
+
+    async def relay(self, goal: Goal, job: Job[T], scope: Scope) -> T:
+        if self._refresher.index is None:
+            await self._wait_for_index(scope)
+        if self._refresher.is_behind:
+            with suppress(Timeout):
+                async with until(halfway_to(scope.deadline)):
+                    await self.ready()
+        # Under a parent the database is quick, and it has the changes that the index lacks.
+        if self._live and self._refresher.is_behind and scope.parents:
+            return await job(self._live)
+        if index := self._refresher.index:
+            self._live_is_too_slow = False
+            try:
+                return await job(index.view)
+            except Damaged:
+                self._refresher.discard(index)
+                return await self.relay(goal, job, scope)
+        if self._live is None or (self._live_is_too_slow and self._refresher.is_building):
+            raise IndexBuilding("too slow to answer live; waiting for its index to be built")
+        try:
+            return await job(self._live)
+        finally:
+            self._live_is_too_slow |= has_passed(scope.deadline)
+
     async def _opened(self) -> None:
         self.start()
         if self._live is None and self._refresher.index is None:
@@ -46,44 +78,9 @@ class IndexedSource(Source):
             if self._refresher.index is None and self._refresher.failure:
                 raise self._refresher.failure.with_traceback(None)
 
-    async def close(self) -> None:
-        tasks, self._tasks = self._tasks, None
-        if tasks:
-            await tasks.cancel()
-        if self._live:
-            await self._live.close()
-
-    async def answer(self, query: Query) -> Answer:
-        if self._refresher.index is None:
-            await self._wait_for_index(query)
-        if self._refresher.is_behind:
-            with suppress(Timeout):
-                async with until(halfway_to(query.deadline)):
-                    await self.ready()
-        # A row may have moved to another tenant, and the database is quick under a parent.
-        is_behind = self._refresher.is_behind
-        may_leak = (is_behind or not self._refresher.has_read_changes) and query.separates_tenants
-        if self._live and (may_leak or (is_behind and query.parents)):
-            return await self._live.answer(query)
-        if may_leak:
-            raise IndexBuilding("its index lacks changes; waiting for a poll or a rebuild")
-        if index := self._refresher.index:
-            self._live_is_too_slow = False
-            try:
-                return await index.answer(query)
-            except Damaged:
-                self._refresher.discard(index)
-                return await self.answer(query)
-        if self._live is None or (self._live_is_too_slow and self._refresher.is_building):
-            raise IndexBuilding("too slow to answer live; waiting for its index to be built")
-        try:
-            return await self._live.answer(query)
-        finally:
-            self._live_is_too_slow |= has_passed(query.deadline)
-
-    async def _wait_for_index(self, query: Query) -> None:
+    async def _wait_for_index(self, scope: Scope) -> None:
         # Ends just before the deadline, so that the error can name the cause.
-        patience = query.deadline - 0.01 if self._waits_for_build else time.monotonic() + 0.1
+        patience = scope.deadline - 0.01 if self._waits_for_build else time.monotonic() + 0.1
         try:
             async with until(patience):
                 await self._opened()

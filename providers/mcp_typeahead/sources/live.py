@@ -5,17 +5,23 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from typing import TypeVar
 
 from mcp_typeahead.background import BackgroundTasks
-from mcp_typeahead.completion.answer import NOTHING, PAGE_SIZE, Answer, Item, KeyAnswer, page_of
+from mcp_typeahead.completion.answer import NOTHING, PAGE_SIZE, Answer, Item, page_of
 from mcp_typeahead.completion.deadline import NEVER, count_deadline, until
 from mcp_typeahead.completion.errors import SourceFailure, Timeout
-from mcp_typeahead.completion.query import Query, QueryKind, Source
+from mcp_typeahead.completion.meanings import Candidates, Found, Meaning, NamedRow
+from mcp_typeahead.completion.scope import Scope
+from mcp_typeahead.completion.source import Source, Values
+from mcp_typeahead.matching.fold import fold
 from mcp_typeahead.rows.database import DatabaseRows
 from mcp_typeahead.sql.live.dialect import Cells, Session, Statement
-from mcp_typeahead.sql.live.pool import COMMAND_TIMEOUT
-from mcp_typeahead.sql.live.selection import Rows, Selection
-from mcp_typeahead.sql.live.statements import Statements
+from mcp_typeahead.sql.live.pool import COMMAND_TIMEOUT, Work
+from mcp_typeahead.sql.live.selection import Selection
+from mcp_typeahead.sql.live.statements import MOST_NAMED_ROWS, Statements
+
+T = TypeVar("T")
 
 
 class LiveSource(Source):
@@ -36,15 +42,53 @@ class LiveSource(Source):
         await self._tasks.cancel()
         self._has_started, self._describing = False, None
 
-    async def answer(self, query: Query) -> Answer:
-        await self._described()
-        work = partial(self.answer_in, query)
-        try:
-            return await self._rows.database.run(work, query.deadline, self._rows.definition.name)
-        except SourceFailure as failure:
-            if not isinstance(failure, Timeout):
-                self._statements = None  # the table may have changed
-            raise
+    async def suggest(self, text: str, scope: Scope) -> Answer:
+        return await self._run(partial(self.page_in, text, scope), scope)
+
+    async def resolve(self, texts: Sequence[str], scope: Scope) -> list[Meaning]:
+        """Values are looked up first, as that is quick on any table."""
+        meanings = (await self.verify(scope, texts)).meanings(texts)
+        if others := [m.text for m in meanings if not (isinstance(m, Found) and m.value == m.text)]:
+            named = await self.verify(scope, (), (), [text.strip() for text in others])
+            by_text = dict(zip(others, named.meanings(others), strict=True))
+            meanings = [by_text.get(meaning.text, meaning) for meaning in meanings]
+        return meanings
+
+    async def verify(
+        self,
+        scope: Scope,
+        values: Sequence[str],
+        names: Sequence[str] = (),
+        spellings: Sequence[str] = (),
+    ) -> Candidates:
+        folds = sorted(set(filter(None, map(fold, spellings))))
+
+        async def work(session: Session) -> Candidates:
+            statements = await self.statements(session)
+            column = statements.selection.value
+            possible = [
+                v
+                for v in values
+                if not column.type.converts or await session.accepts(column.type, v)
+            ]
+            selected = await statements.selection.narrowed(scope, session)
+            statement = selected and statements.named_rows(selected, possible, names, folds)
+            found = await session.fetch(statement) if statement and statement.sql else ()
+            rows = [
+                NamedRow(Item(*row[:3]), tuple(filter(None, row[3:]))) for row in found if row[0]
+            ]
+            return Candidates(rows, column.kind, is_whole=len(found) <= MOST_NAMED_ROWS)
+
+        return await self._run(work, scope)
+
+    async def values(self, scope: Scope) -> Values:
+        async def work(session: Session) -> Values:
+            statements = await self.statements(session)
+            selected = await statements.selection.narrowed(scope, session)
+            found = await session.fetch(statements.all_values(selected)) if selected else ()
+            return Values([value for (value,) in found], statements.selection.value.kind)
+
+        return await self._run(work, scope)
 
     async def statements(self, session: Session) -> Statements:
         self._statements = self._statements or await self._rows.statements(session)
@@ -53,22 +97,28 @@ class LiveSource(Source):
     async def selection(self, session: Session) -> Selection:
         return (await self.statements(session)).selection
 
-    async def answer_in(self, query: Query, session: Session) -> Answer:
-        statements = await self.statements(session)
-        if (selected := await statements.selection.narrowed(query, session)) is None:
+    async def page_in(self, text: str, scope: Scope, session: Session) -> Answer:
+        statements, typed = await self.statements(session), fold(text.lstrip())
+        if (selected := await statements.selection.narrowed(scope, session)) is None:
             return NOTHING
-        if query.kind is not QueryKind.SUGGEST:
-            keys = await self._keys(query, selected, statements, session)
-            return KeyAnswer([value for (value,) in keys], statements.selection.value.kind)
         rows: Sequence[Cells] = []
-        if leading := statements.leading_page(query, selected):
+        if leading := statements.leading_page(typed, selected):
             rows = await session.fetch(leading)
         if len(rows) <= PAGE_SIZE:
-            rows = await session.fetch(statements.page(query, selected))
+            rows = await session.fetch(statements.page(typed, selected))
         total = None
         if len(rows) > PAGE_SIZE:
-            total = await self._count(query, statements.count(query, selected), session)
+            total = await self._count(scope, statements.count(typed, selected), session)
         return page_of([Item(*row) for row in rows], total)
+
+    async def _run(self, work: Work[T], scope: Scope) -> T:
+        await self._described()
+        try:
+            return await self._rows.database.run(work, scope.deadline, self._rows.definition.name)
+        except SourceFailure as failure:
+            if not isinstance(failure, Timeout):
+                self._statements = None  # the table may have changed
+            raise
 
     async def _warm_up(self) -> None:
         async with self._rows.database.warming:
@@ -95,27 +145,14 @@ class LiveSource(Source):
         finally:
             outcome.set_result(failure)
 
-    async def _keys(
-        self, query: Query, selected: Rows, statements: Statements, session: Session
-    ) -> Sequence[Cells]:
-        if query.kind is QueryKind.VALUES:
-            return await session.fetch(statements.all_values(query, selected))
-        rows: Sequence[Cells] = []
-        value_type = statements.type_of(statements.columns.value)
-        if not value_type.converts or await session.accepts(value_type, query.text):
-            rows = await session.fetch(statements.exact_value(query, selected))
-        if rows or query.kind is QueryKind.EXACT:
-            return rows
-        return await session.fetch(statements.values_spelled(query, selected))
-
-    async def _count(self, query: Query, count: Statement, session: Session) -> int | None:
-        deadline = count_deadline(query.deadline, self._rows.definition.spec.count_timeout)
+    async def _count(self, scope: Scope, count: Statement, session: Session) -> int | None:
+        deadline = count_deadline(scope.deadline, self._rows.definition.spec.count_timeout)
         if deadline <= time.monotonic():
             return None
         await session.stop_at(deadline)
         try:
             # A distant database's refusal would arrive too late for the page to get out.
-            async with until(count_deadline(query.deadline, NEVER)):
+            async with until(count_deadline(scope.deadline, NEVER)):
                 total: int = (await session.fetch(count))[0][0]
         except Exception as error:
             if isinstance(self._rows.database.failure(error), Timeout):

@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import AsyncIterator
+from contextlib import suppress
 
 from mcp_typeahead.authoring.check.samples import sample_parents
 from mcp_typeahead.completion.answer import Answer
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.errors import RequestError, SourceFailure
-from mcp_typeahead.completion.query import Query, QueryKind
+from mcp_typeahead.completion.meanings import Found
+from mcp_typeahead.completion.scope import Scope
 from mcp_typeahead.config.definitions import SourceDefinition
 from mcp_typeahead.project.project import Project
 
@@ -37,12 +39,20 @@ async def _violations_of(
     if not all(parent.optional or parent.name in parents for parent in outline.parents):
         return  # no prompt of the package shows what to set them to
 
-    async def ask(text: str, kind: QueryKind = QueryKind.SUGGEST) -> Answer:
-        query = Query(text, parents, time.monotonic() + outline.longest_wait, kind, caller)
-        try:
-            return await project.catalog.sources[outline.name].answer(query)
-        except RequestError:
-            return Answer()
+    source = project.catalog.sources[outline.name].quick
+
+    def scope() -> Scope:
+        return Scope(parents, time.monotonic() + outline.longest_wait, caller)
+
+    async def ask(text: str) -> Answer:
+        with suppress(RequestError):
+            return await source.suggest(text, scope())
+        return Answer()
+
+    async def is_found(value: str) -> bool:
+        with suppress(RequestError):
+            return isinstance((await source.resolve([value], scope()))[0], Found)
+        return False
 
     first = await ask("")
     if (await ask("")).items != first.items:
@@ -50,7 +60,7 @@ async def _violations_of(
     if first.total is not None and first.has_more != (first.total > len(first.items)):
         yield f"total {first.total} and has_more {first.has_more} disagree with its values"
     for item in first.items[:_VALUES_TRIED]:
-        if not (await ask(item.value, QueryKind.RESOLVE)).items:
+        if not await is_found(item.value):
             yield f'"{item.value}" is not found by its own text, so `strict` would refuse it'
     for text in _AWKWARD_TEXTS:
         try:

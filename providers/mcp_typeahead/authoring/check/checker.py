@@ -8,7 +8,7 @@ from functools import partial
 
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.errors import RequestError, SourceFailure, Timeout
-from mcp_typeahead.completion.query import Parents, Query
+from mcp_typeahead.completion.scope import Parents, Scope
 from mcp_typeahead.config.definitions import Config, DatabaseDefinition, SourceDefinition
 from mcp_typeahead.config.guard_rules import sources_of_tenant_keys
 from mcp_typeahead.config.mistakes import ConfigError, Mistake
@@ -212,7 +212,7 @@ class _Checker:
             self._warn(definition, "it has no rows; check its condition")
 
     async def _type_into(self, definition: SourceDefinition, settings: Iterable[Parents]) -> None:
-        slowest = 0.0
+        source, slowest = self._project.catalog.sources[definition.name].quick, 0.0
         for parents in settings:
             if definition.spec.handler and not all(
                 p.optional or p.name in parents for p in definition.outline.parents
@@ -221,9 +221,9 @@ class _Checker:
             text = ""
             for _ in range(2):  # nothing typed, then the first letter of the first value
                 started = time.monotonic()
-                query = Query(text, parents, started + definition.spec.timeout, caller=self._caller)
+                scope = Scope(parents, started + definition.spec.timeout, self._caller)
                 try:
-                    answer = await self._project.catalog.sources[definition.name].answer(query)
+                    answer = await source.suggest(text, scope)
                 except RequestError:
                     break
                 slowest = max(slowest, time.monotonic() - started)

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-from mcp_typeahead.completion.answer import Answer, KeyAnswer
 from mcp_typeahead.completion.errors import SourceFailure
-from mcp_typeahead.completion.query import MAX_INHERITED_VALUES, Query, QueryKind
+from mcp_typeahead.completion.scope import MAX_INHERITED_VALUES, Scope
 from mcp_typeahead.config.definitions import SourceDefinition
 from mcp_typeahead.config.mistakes import Mistake
 from mcp_typeahead.matching.keys import KeyKind, without_case_width_or_padding
@@ -54,12 +53,12 @@ async def _orphans(
     project: Project, source: SourceDefinition, parent: str, above: str
 ) -> Counter[str]:
     await project.sources[above].source.ready()
-    query = Query("", {}, time.monotonic() + COMMAND_TIMEOUT, QueryKind.VALUES)
-    values: Answer = await project.catalog.sources[above].answer(query)
+    scope = Scope({}, time.monotonic() + COMMAND_TIMEOUT)
+    values = await project.catalog.sources[above].quick.values(scope)
     if len(values.values) > MAX_INHERITED_VALUES:
         return Counter()
     cells, kind = await _rows_by_cell(project, source, parent)
-    if isinstance(values, KeyAnswer) and values.kind.is_case_blind:
+    if values.kind.is_case_blind:
         kind = values.kind
     reached = set(map(kind.normal, values.values))
     spellings = Counter(map(without_case_width_or_padding, values.values))

@@ -3,7 +3,7 @@
 from mcp_typeahead.completion.caller import Caller, claim_members
 from mcp_typeahead.completion.errors import RequestError, SourceError
 from mcp_typeahead.completion.graph import SourceOutline
-from mcp_typeahead.completion.query import Parents
+from mcp_typeahead.completion.scope import Parents
 from mcp_typeahead.project.project import Project
 
 

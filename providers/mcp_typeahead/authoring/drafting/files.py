@@ -37,7 +37,7 @@ _GROUP = (
 
 def draft_from_file(rows: FileRows, folder: Path, is_smart: bool) -> Draft:
     """`folder` is where the draft will lie. `rows` has no columns yet."""
-    rows.stat()
+    rows.require_file()
     rows.text_size()
     with rows.naming_the_place():
         if isinstance(nested := rows.format, Nested) and not rows.rows:

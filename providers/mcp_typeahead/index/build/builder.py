@@ -36,7 +36,8 @@ def build(
     progress: Progress,
 ) -> bool:
     """Writes nothing, and returns false, if the rows are those of an index with that digest."""
-    changes = rows.changes()  # asked first, so that no change falls between it and the rows
+    # Asked first, so that no change falls between these and the rows.
+    version, changes = rows.version(), rows.changes()
     start: Start | None = asyncio.run(read_start(changes)) if changes else None
     with scratch_database() as for_keys:
         writers, encoder = DictionaryWriters(blocks, for_keys), RowEncoder(layout)
@@ -46,7 +47,8 @@ def build(
             for copied in sorter.add(encoder.encoded(rows.stream())):
                 progress("copying", copied)
             kinds = dict(rows.key_kinds())
-            if (digest := repr((encoder.digest, start, kinds))) == unless_digest:
+            version = version if version == rows.version() else None
+            if (digest := repr((encoder.digest, start, kinds, version))) == unless_digest:
                 return False
             progress("ranking", copied)
             kept = _write_rows_and_keys(sorter, layout, encoder.is_rich, writers, progress)
@@ -58,6 +60,7 @@ def build(
     repeats.write(blocks, kept)
     blocks.contents |= {"rows_read": copied, "rows": kept, "digest": digest, "start": start}
     blocks.contents |= {"is_rich": encoder.is_rich, "copied_value": sorter.copied_value}
+    blocks.contents |= {"version": version}
     blocks.contents |= {"value_kind": kinds.pop(None, KeyKind.TEXT), "parent_kinds": kinds}
     blocks.finish()
     return True

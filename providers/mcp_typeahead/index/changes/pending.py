@@ -8,7 +8,7 @@ import numpy as np
 from pyroaring import BitMap
 
 from mcp_typeahead.completion.answer import Item, as_item
-from mcp_typeahead.completion.query import Query
+from mcp_typeahead.completion.scope import Scope
 from mcp_typeahead.index.build.row_keys import MAX_TEXT_LENGTH, RowKeys
 from mcp_typeahead.index.build.row_sorter import RowEncoder, decoded, key_prefix
 from mcp_typeahead.index.search.view import View
@@ -143,13 +143,13 @@ class _ChangedView(View):
     def read(self, numbers: Sequence[int]) -> Sequence[str | Item]:
         return _read(self._stored, self._items, numbers)
 
-    def _rows_under(self, query: Query) -> RowSet:
-        key = ("under", *query.parents.items(), *query.compared.items())
-        rows: RowSet | None = self._cache.get(key) if query.parents else self._alive
+    def _rows_under(self, scope: Scope) -> RowSet:
+        key = ("under", *scope.parents.items(), *scope.compared.items())
+        rows: RowSet | None = self._cache.get(key) if scope.parents else self._alive
         if rows is None:
-            layers = [each.rows_under(query) for each in self._parents]
+            layers = [each.rows_under(scope) for each in self._parents]
             rows = union_of(self._alive if r is None else r for r in layers) & self._alive
-            self._cache.keep_rows(key, rows, key_size=70 * sum(map(len, query.parents.values())))
+            self._cache.keep_rows(key, rows, key_size=70 * sum(map(len, scope.parents.values())))
         return rows
 
 

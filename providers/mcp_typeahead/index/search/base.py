@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
 from mcp_typeahead.completion.answer import shown_form
-from mcp_typeahead.completion.query import Query
 from mcp_typeahead.index.build.dictionary_writer import KeyWriters
 from mcp_typeahead.index.storage.dictionary import Dictionaries, union_of
 from mcp_typeahead.index.storage.layout import END, RowSet
@@ -15,7 +14,7 @@ from mcp_typeahead.matching.tiers import Matching
 from .ranking import Ranking
 
 NAMES = "names"  # values and titles
-ALIASES = "aliases"  # `search` texts
+ALIASES = "aliases"  # `search` texts; each key ends in the text as it is stored
 SHOWN = "shown"  # `DE (Germany)`, where it is resolved but not matched
 # A value's key goes on with its exact text and this mark, so its rows are those of one value.
 VALUE_MARK = "="
@@ -37,7 +36,7 @@ class Keys:
         self.add_label(number, folded)
         for alias in aliases:
             if alias:
-                self.add_text(number, ALIASES, alias, fold(alias))
+                self.add_text(number, ALIASES, alias, fold(alias), alias)
 
     def add_text(self, number: int, group: str, text: str, folded: str, ending: str = "") -> None:
         self._whole[group][f"{folded}{END}{ending}"].append(number)
@@ -59,13 +58,20 @@ class Matcher(ABC):
         self._matching = matching
 
     @abstractmethod
-    async def search(self, query: Query, ranking: Ranking) -> None:
+    async def search(self, typed: str, ranking: Ranking) -> None:
         """Add every matching row, tier by tier. The folded text is not empty."""
 
-    def spelled(self, query: Query) -> Iterator[RowSet]:
-        """The rows that the text may stand for, from the most exact spelling to the least."""
-        yield self.rows_of(query.text)
-        yield self._starting_with(self._key_of(query.folded), NAMES, ALIASES, SHOWN)
+    def key_starts(self, text: str) -> Iterator[str]:
+        """Of the whole texts that this one may be a spelling of, from the closest to the loosest."""
+        yield self._key_of(fold(text))
+
+    def rows_named(self, key_start: str) -> RowSet:
+        return self._starting_with(key_start, NAMES, SHOWN)
+
+    def aliases_like(self, key_start: str) -> Iterator[tuple[str, RowSet]]:
+        aliases = self._dictionaries[ALIASES]
+        for key in aliases.keys(key_start) if aliases else ():
+            yield key.split(END, self._key_of("").count(END))[-1], aliases.equal_to(key)
 
     def rows_of(self, value: str) -> RowSet:
         return self._dictionaries[NAMES].equal_to(self._key_of(fold(value)) + value + VALUE_MARK)

@@ -1,8 +1,8 @@
-"""The rows under a query's parents: a union within each parent, and an intersection across."""
+"""The rows under a scope's parents: a union within each parent, and an intersection across."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from mcp_typeahead.completion.query import Query
+from mcp_typeahead.completion.scope import Scope
 from mcp_typeahead.index.build.dictionary_writer import KeyWriters
 from mcp_typeahead.index.storage.dictionary import Dictionaries
 from mcp_typeahead.index.storage.layout import RowSet
@@ -32,17 +32,16 @@ class ParentFilter:
         self._kinds = {name: KeyKind(kinds.get(name, KeyKind.TEXT)) for name in names}
         self._dictionaries = dictionaries
 
-    def rows_under(self, query: Query) -> RowSet | None:
+    def rows_under(self, scope: Scope) -> RowSet | None:
         """None when no parent narrows the rows."""
         allowed: RowSet | None = None
         for position, name in enumerate(self._names):
-            if (members := query.parents.get(name)) is not None:
-                rows = self._rows_of(position, members, query.key_kind(name, self._kinds[name]))
+            if (members := scope.parents.get(name)) is not None:
+                rows = self._rows_of(position, members, scope.key_kind(name, self._kinds[name]))
                 allowed = rows if allowed is None else allowed & rows
         return allowed
 
-    def other_spellings(self, query: Query) -> list[str]:
-        [(name, members)] = query.parents.items()
+    def other_spellings(self, name: str, members: Sequence[str]) -> list[str]:
         position = self._names.index(name)
         cells = {cell for member in members for cell in self._spellings(position, member)}
         return sorted(cells.difference(members))

@@ -1,8 +1,8 @@
 """`match: prefix`, and the order of tiers that `words` and `contains` extend."""
 
-from mcp_typeahead.completion.query import Query
 from mcp_typeahead.index.storage.dictionary import union_of
 from mcp_typeahead.index.storage.layout import RowSet
+from mcp_typeahead.matching.fold import fold
 
 from .base import ALIASES, NAMES, Matcher
 from .ranking import Ranking
@@ -10,8 +10,8 @@ from .typos import starting_within_one_edit
 
 
 class PrefixMatcher(Matcher):
-    async def search(self, query: Query, ranking: Ranking) -> None:
-        text = query.folded
+    async def search(self, typed: str, ranking: Ranking) -> None:
+        text = fold(typed)
         ranking.add(self._starting_with(self._key_of(text), NAMES, ALIASES))
         for rows in await self._tiers(NAMES, text, ranking):
             ranking.add(rows)

@@ -4,14 +4,13 @@ from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
 from itertools import pairwise
 
-from mcp_typeahead.completion.query import Query
 from mcp_typeahead.index.storage.dictionary import union_of
 from mcp_typeahead.index.storage.layout import END, NO_ROWS, RowSet
 from mcp_typeahead.matching.fold import fold
 from mcp_typeahead.matching.tiers import SHORTEST_TEXT_WITH_TYPO
-from mcp_typeahead.matching.words import has_digit, spelled_out, squeezed, symbols_of, words_of
+from mcp_typeahead.matching.words import has_digit, spelled_out, squeezed, words_of
 
-from .base import ALIASES, NAMES, SHOWN, Matcher
+from .base import ALIASES, NAMES, Matcher
 from .ranking import Ranking
 from .smart_keys import (
     ALIAS_WORDS,
@@ -32,12 +31,12 @@ _ALL_WORDS = (NAME_WORDS, ALIAS_WORDS)
 class SmartMatcher(Matcher):
     Keys = SmartKeys
 
-    async def search(self, query: Query, ranking: Ranking) -> None:
-        text = query.text.strip()
+    async def search(self, typed: str, ranking: Ranking) -> None:
+        text = typed.strip()
         folded = fold(text)
         ranking.add(self._starting_with(self._key_of(folded), NAMES, ALIASES))
         if not (words := words_of(folded)):
-            ranking.add(self._dictionaries[SYMBOLS].starting_with(query.folded[:SYMBOL_KEY_LENGTH]))
+            ranking.add(self._dictionaries[SYMBOLS].starting_with(fold(typed)[:SYMBOL_KEY_LENGTH]))
             return
         await self._add_matches(words, ranking)
         if other := spelled_out(text):
@@ -52,15 +51,10 @@ class SmartMatcher(Matcher):
             names = [self._dictionaries[NAMES]]
             ranking.add(await starting_within_one_edit(names, words[0], ranking))
 
-    def spelled(self, query: Query) -> Iterator[RowSet]:
-        yield from super().spelled(query)
-        letters, symbols = squeezed(query.folded), symbols_of(query.folded)
-        found = []
-        for dictionary in (self._dictionaries[name] for name in (NAMES, ALIASES, SHOWN) if letters):
-            folds = {key.split(END, 2)[1] for key in dictionary.keys(letters + END)}
-            same = (f for f in folds if squeezed(f) == letters and symbols_of(f) == symbols)
-            found.append(dictionary.starting_with_any(map(self._key_of, same)))
-        yield union_of(found)
+    def key_starts(self, text: str) -> Iterator[str]:
+        yield from super().key_starts(text)
+        if letters := squeezed(fold(text)):
+            yield letters + END
 
     def _key_of(self, folded: str) -> str:
         return squeezed(folded) + END + folded + END

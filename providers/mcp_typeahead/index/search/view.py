@@ -1,19 +1,23 @@
-"""An index as one query sees it from start to end, whatever changes meanwhile."""
+"""An index as one request sees it from start to end, whatever changes meanwhile."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from pyroaring import BitMap
 
-from mcp_typeahead.completion.answer import PAGE_SIZE, Answer, Item, KeyAnswer, page_of, size_of
-from mcp_typeahead.completion.query import MAX_INHERITED_VALUES, Query, QueryKind
+from mcp_typeahead.completion.answer import PAGE_SIZE, Answer, Item, as_item, page_of, size_of
+from mcp_typeahead.completion.meanings import Candidates, Meaning, NamedRow, Unknown
+from mcp_typeahead.completion.scope import MAX_INHERITED_VALUES, Scope
+from mcp_typeahead.completion.source import Source, Values
 from mcp_typeahead.index.storage.blocks import BlockReader
 from mcp_typeahead.index.storage.cache import Cache
 from mcp_typeahead.index.storage.dictionary import Dictionaries, as_bitmap, union_of
 from mcp_typeahead.index.storage.layout import Layout, RowSet
 from mcp_typeahead.index.storage.repeats import Numbers, Repeats, numbers_in
 from mcp_typeahead.index.storage.row_table import read_rows
+from mcp_typeahead.matching.fold import fold
 from mcp_typeahead.matching.keys import KeyKind
+from mcp_typeahead.matching.tiers import Match
 
 from .matchers import MATCHERS
 from .parents import ParentFilter
@@ -24,8 +28,8 @@ _FEWEST_MATCHES_TO_CACHE = 200
 _ROWS_BETWEEN_PAUSES = 1000
 
 
-class View:
-    """By itself, the rows of the file. `changes/pending.py` has the view with changed rows."""
+class View(Source):
+    """The rows of the file; `changes/pending.py` adds changed rows. Any job may raise `Damaged`."""
 
     def __init__(
         self,
@@ -48,17 +52,33 @@ class View:
         self._value_kind = KeyKind(blocks.contents.get("value_kind", KeyKind.TEXT))
         self._has_other_texts = bool(blocks.contents["is_rich"] or layout.alias_count)
 
-    async def answer(self, query: Query) -> Answer:
-        """Raises `Damaged`."""
-        key = (query.text, query.key)
-        answer: Answer | None = self._cache.get(key)
+    async def suggest(self, text: str, scope: Scope) -> Answer:
+        answer: Answer | None = self._cache.get(key := (text, scope.key))
         if answer is None:
-            answer = await self._find(query)
-            is_broad = (answer.total or 0) >= _FEWEST_MATCHES_TO_CACHE
-            if is_broad or query.kind is not QueryKind.SUGGEST:
-                members = sum(map(len, query.parents.values()))
-                self._cache.keep(key, answer, size_of(answer) + 70 * members)
+            answer = await self._page(text.lstrip(), scope)
+            if (answer.total or 0) >= _FEWEST_MATCHES_TO_CACHE:
+                self._cache.keep(key, answer, size_of(answer) + _size_of_key(scope))
         return answer
+
+    async def resolve(self, texts: Sequence[str], scope: Scope) -> list[Meaning]:
+        meanings: list[Meaning] | None = self._cache.get(key := (tuple(texts), scope.key))
+        if meanings is None:
+            allowed = self._rows_under(scope)
+            meanings = [self._meaning(text, allowed) for text in texts]
+            found = Answer(row.item for meaning in meanings for row in meaning.rows)
+            self._cache.keep(key, meanings, size_of(found) + _size_of_key(scope))
+        return meanings
+
+    async def values(self, scope: Scope) -> Values:
+        values: list[str] | None = self._cache.get(key := (None, scope.key))
+        if values is None:
+            allowed = self._rows_under(scope)
+            values = await self._values_in(self.every_row() if allowed is None else allowed)
+            self._cache.keep(key, values, size_of(Answer(values)) + _size_of_key(scope))
+        return Values(values, self._value_kind)
+
+    async def spellings(self, parent: str, scope: Scope) -> Sequence[str]:
+        return self._parents[0].other_spellings(parent, scope.parents[parent])
 
     def every_row(self) -> RowSet:
         return BitMap(range(self.blocks.contents["rows"]))
@@ -69,49 +89,58 @@ class View:
     def read(self, numbers: Sequence[int]) -> Sequence[str | Item]:
         return read_rows(self.blocks, numbers)
 
-    def _rows_under(self, query: Query) -> RowSet | None:
+    def _rows_under(self, scope: Scope) -> RowSet | None:
         """None stands for every row that the dictionaries have."""
-        return self._parents[0].rows_under(query)
+        return self._parents[0].rows_under(scope)
 
-    async def _find(self, query: Query) -> Answer:
-        if query.kind is QueryKind.SPELLINGS:
-            return Answer(self._parents[0].other_spellings(query))
-        allowed = self._rows_under(query)
-        if query.kind is QueryKind.RESOLVE:
-            return self._resolve(query, allowed)
-        if query.kind is QueryKind.VALUES:
-            return await self._values(self.every_row() if allowed is None else allowed)
-        if query.without:
-            left_out = union_of(map(self.matcher.rows_of, query.without))
-            allowed = (self.every_row() if allowed is None else allowed) - left_out
-        return await self._suggest(query, allowed)
-
-    async def _values(self, allowed: RowSet) -> Answer:
+    async def _values_in(self, allowed: RowSet) -> list[str]:
         if self.repeats and allowed:
             allowed = as_bitmap(self.repeats.value_of[numbers_in(allowed)].tobytes())
         numbers, values = list(allowed[: MAX_INHERITED_VALUES + 1]), list[str]()
         for start in range(0, len(numbers), _ROWS_BETWEEN_PAUSES):
             values += Answer(self.read(numbers[start : start + _ROWS_BETWEEN_PAUSES])).values
             await asyncio.sleep(0)
-        return KeyAnswer(values, self._value_kind)
+        return values
 
-    async def _suggest(self, query: Query, allowed: RowSet | None) -> Answer:
-        rows_differ, repeats = bool(query.folded) and self._has_other_texts, self.repeats
-        if repeats and not (query.parents or query.without or rows_differ):
+    async def _page(self, text: str, scope: Scope) -> Answer:
+        allowed, has_text, repeats = self._rows_under(scope), bool(fold(text)), self.repeats
+        if scope.without:
+            left_out = union_of(map(self.matcher.rows_of, scope.without))
+            allowed = (self.every_row() if allowed is None else allowed) - left_out
+        rows_differ = has_text and self._has_other_texts
+        if repeats and not (scope.parents or scope.without or rows_differ):
             allowed, repeats = repeats.best_rows, None
         ranking = Ranking(allowed, repeats, rows_differ, self.best)
-        if query.folded:
-            await self.matcher.search(query, ranking)
+        if has_text:
+            await self.matcher.search(text, ranking)
         else:
             ranking.add(self.every_row())
         rows = ranking.rows
         total = ranking.total() if len(rows) > PAGE_SIZE and self.counts else None
         return page_of(self.read(rows), total)
 
-    def _resolve(self, query: Query, allowed: RowSet | None) -> Answer:
-        ranking = Ranking(allowed, self.repeats, True, self.best)
-        for rows in self.matcher.spelled(query):
-            ranking.add(rows)
-            if len(ranking):
-                break
-        return KeyAnswer(self.read(ranking.rows[:2]), self._value_kind)
+    def _meaning(self, text: str, allowed: RowSet | None) -> Meaning:
+        is_smart = self.layout.matching.mode is Match.SMART
+        for groups in self._rows_like(text):
+            rows, is_whole = list[NamedRow](), True
+            for alias, group in groups:
+                ranking = Ranking(allowed, self.repeats, False, self.best)
+                ranking.add(group)
+                aliases = (alias,) if alias else ()
+                rows += (NamedRow(as_item(row), aliases) for row in self.read(ranking.rows))
+                is_whole &= not ranking.is_full
+            candidates = Candidates(rows, self._value_kind, is_whole)
+            [meaning] = candidates.meanings([text], loosely=is_smart)
+            if not isinstance(meaning, Unknown):
+                return meaning
+        return Unknown(text)
+
+    def _rows_like(self, text: str) -> Iterator[list[tuple[str, RowSet]]]:
+        """Ever looser steps. Rows that were found by an alias come with that alias."""
+        yield [("", self.matcher.rows_of(text))]
+        for start in self.matcher.key_starts(text.strip()):
+            yield [("", self.matcher.rows_named(start)), *self.matcher.aliases_like(start)]
+
+
+def _size_of_key(scope: Scope) -> int:
+    return 70 * sum(map(len, scope.parents.values()))

@@ -13,6 +13,7 @@ from mcp_typeahead.extras import MissingExtraError
 
 from ..records import BadRecord, RowMaker
 from ..row import Row, RowReader
+from ..versions import version_of
 from .format import Format
 from .parquet import Parquet
 from .sheets import Sheet
@@ -47,8 +48,8 @@ class FileRows(RowReader):
             return Delimited(self.file, self.encoding, self.quoting)
         return Lines(self.file, self.encoding)
 
-    def stat(self) -> tuple[int, int]:
-        """The size and the time of the last change."""
+    def require_file(self) -> None:
+        """Says what to do about a path that is no data file."""
         name, suffix = self.file.name, self.file.suffix.lower()
         if self.file.is_dir():
             raise SourceFailure(
@@ -69,8 +70,9 @@ class FileRows(RowReader):
             raise SourceFailure(
                 f"there is no file {self.file}; paths start from the YAML file's folder"
             )
-        status = self.file.stat()
-        return status.st_size, status.st_mtime_ns
+
+    def version(self) -> str | None:
+        return version_of(self.file)
 
     def text_size(self) -> int:
         with self.naming_the_place():

@@ -12,6 +12,7 @@ from mcp_typeahead.completion.answer import NOTHING
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.errors import RequestError, SourceError, UnknownRefError
 from mcp_typeahead.completion.graph import Ref, RefKind
+from mcp_typeahead.completion.resolved import Resolved
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.server.client import Client
 from mcp_typeahead.server.hosts.base import Host, UriMatch, Values
@@ -80,8 +81,8 @@ class Dispatcher:
 
     async def get_prompt(self, params: types.GetPromptRequestParams) -> Json:
         ref = self.project.catalog.refs.get((RefKind.PROMPT, params.name))
-        resolved = ref and await self._resolve(ref, params.arguments or {})
-        return await self.host.render_prompt(params.name, resolved or {})
+        resolved = await self._resolve(ref, params.arguments or {}) if ref else None
+        return await self.host.render_prompt(params.name, resolved, {})
 
     async def read_resource(self, params: types.ReadResourceRequestParams) -> Json:
         uri = params.uri
@@ -135,7 +136,7 @@ class Dispatcher:
             if not isinstance(params.arguments, dict | None):
                 raise RequestError("the arguments must be an object")
             call = await checker.check(params.arguments or {})
-            self.host.check_guards(ref, call.values)
+            self.host.check_guards(ref, call.resolved)
             return picks.carried_in(await self.host.run_tool(ref, call, picks.for_host))
         except InputRequired as asking:
             return asking.result
@@ -147,7 +148,7 @@ class Dispatcher:
             self.has_refused = True
             return tool_error(f'"{ref.name}" was not run: {error}')
 
-    async def _resolve(self, ref: Ref, typed: Values) -> Values | None:
+    async def _resolve(self, ref: Ref, typed: Values) -> Resolved | None:
         """None if the ref is not offered to this caller."""
         resolved = None
         if ref.exists_for(self.caller) and await self.host.listed([ref]):

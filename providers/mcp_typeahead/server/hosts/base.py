@@ -3,6 +3,7 @@
 from typing import NamedTuple, Protocol
 
 from mcp_typeahead.completion.graph import Ref
+from mcp_typeahead.completion.resolved import Resolved
 from mcp_typeahead.config.definitions import ResourceDefinition
 from mcp_typeahead.server.tools.checking import CheckedCall
 from mcp_typeahead.server.wire import Json
@@ -13,7 +14,7 @@ Values = dict[str, str]
 class UriMatch(NamedTuple):
     resource: ResourceDefinition
     typed: Values
-    resolved: Values
+    resolved: Resolved
 
 
 class Host(Protocol):
@@ -32,13 +33,14 @@ class Host(Protocol):
 
     async def has_tool(self, name: str) -> bool: ...
 
-    def check_guards(self, ref: Ref, resolved: Values | None) -> None:
+    def check_guards(self, ref: Ref, resolved: Resolved | None) -> None:
         """Raise if the request must not reach the host. None means the ref is not offered."""
 
     async def complete(self, ref: Ref | None, argument: str) -> Json | None:
         """None leaves the answer to our sources."""
 
-    async def render_prompt(self, name: str, resolved: Values) -> Json: ...
+    async def render_prompt(self, name: str, resolved: Resolved | None, hosts_own: Values) -> Json:
+        """`resolved` is None for a prompt that the file does not name. A form adds `hosts_own`."""
 
     async def read_resource(self, uri: str, match: UriMatch | None) -> Json: ...
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.errors import UnknownRefError
 from mcp_typeahead.completion.graph import Ref, RefKind
+from mcp_typeahead.completion.resolved import Resolved
+from mcp_typeahead.project.content import render_prompt
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.server.tools.checking import CheckedCall
 from mcp_typeahead.server.tools.listing import own_entry, own_schema
@@ -54,18 +56,19 @@ class BuiltinHost:
     async def has_tool(self, name: str) -> bool:
         return name in self.project.config.tools
 
-    def check_guards(self, ref: Ref, resolved: Values | None) -> None:
+    def check_guards(self, ref: Ref, resolved: Resolved | None) -> None:
         """The project checks them as it reads the rows, since the form reads them too."""
 
     async def complete(self, ref: Ref | None, argument: str) -> None:
         return None
 
-    async def render_prompt(self, name: str, resolved: Values) -> Json:
+    async def render_prompt(self, name: str, resolved: Resolved | None, hosts_own: Values) -> Json:
         self.project.catalog.find(name, self.caller, RefKind.PROMPT)  # raises if it is hidden
+        assert resolved
         prompt = self.project.config.prompts[name]
         messages = [
             {"role": role, "content": {"type": "text", "text": text}}
-            for role, text in await self.project.prompt_messages(prompt, resolved, self.caller)
+            for role, text in await render_prompt(prompt, resolved)
         ]
         return {"messages": messages} | prompt.spec.model_dump(
             include={"description"}, exclude_none=True
@@ -73,7 +76,9 @@ class BuiltinHost:
 
     async def read_resource(self, uri: str, match: UriMatch | None) -> Json:
         if match:
-            text = await self.project.resource_text(match.resource.ref, match.resolved, self.caller)
+            text = await self.project.reader_of(match.resolved.ref).resource_text(
+                match.resolved, self.caller
+            )
             if text is not None:
                 content = {"uri": uri, "text": text, "mimeType": match.resource.mime_type}
                 return {"contents": [content]}
@@ -83,7 +88,7 @@ class BuiltinHost:
         return own_schema(self.project.config.tools[ref.name])
 
     async def run_tool(self, ref: Ref, call: CheckedCall, resuming: Json) -> Json:
-        text, structured = await self.project.tool_result(ref, call.values, self.caller)
+        text, structured = await self.project.reader_of(ref).tool_result(call.resolved, self.caller)
         return {"content": [{"type": "text", "text": text}], "structuredContent": structured}
 
     async def call_other_tool(self, name: str) -> Json:

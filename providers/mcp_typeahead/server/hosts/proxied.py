@@ -8,6 +8,7 @@ from typing import Any
 from mcp_typeahead.completion.answer import NOTHING
 from mcp_typeahead.completion.errors import UnknownRefError
 from mcp_typeahead.completion.graph import DEFAULT_TIMEOUT, Ref
+from mcp_typeahead.completion.resolved import Resolved
 from mcp_typeahead.completion.tenants import require_guards
 from mcp_typeahead.server.request import Request
 from mcp_typeahead.server.tools.checking import CheckedCall
@@ -56,11 +57,13 @@ class ProxiedHost:
     async def has_tool(self, name: str) -> bool:
         return name in await self.entries("tools/list", LONGEST_LISTING)
 
-    def check_guards(self, ref: Ref, resolved: Values | None) -> None:
+    def check_guards(self, ref: Ref, resolved: Resolved | None) -> None:
         if resolved is not None:
             # We cannot know which arguments the host reads. A blank one that others inherit
             # through has been checked through them.
-            require_guards(ref, ref.guarded - ref.inherited_by(resolved), resolved)
+            require_guards(
+                ref, ref.guarded - ref.inherited_by(resolved.meanings), resolved.meanings
+            )
         elif ref.scopes or ref.guarded:
             raise UnknownRefError(f"{ref.kind} not found")
 
@@ -73,21 +76,22 @@ class ProxiedHost:
         asking = self.request.forward_or(completion_result(NOTHING))
         return await in_time(asking, HOSTS_COMPLETION_TIMEOUT, self.request.method)
 
-    async def render_prompt(self, name: str, resolved: Values) -> Json:
+    async def render_prompt(self, name: str, resolved: Resolved | None, hosts_own: Values) -> Json:
+        texts = hosts_own | (resolved.texts if resolved else {})
         if (
             self.request.method != "prompts/get"
         ):  # it is for the form, whose requests are tool calls
-            asking = self._ask_with_meta("prompts/get", {"name": name, "arguments": resolved})
+            asking = self._ask_with_meta("prompts/get", {"name": name, "arguments": texts})
             return await in_time(asking, HOSTS_COMPLETION_TIMEOUT, "prompts/get")
-        if not resolved:
+        if not texts:
             return await self.request.forward(self.request.params)
         return await self.request.forward(
-            {**self.request.params, "arguments": self.request.params["arguments"] | resolved}
+            {**self.request.params, "arguments": self.request.params["arguments"] | texts}
         )
 
     async def read_resource(self, uri: str, match: UriMatch | None) -> Json:
-        if match and match.typed | match.resolved != match.typed:
-            values: dict[str, Any] = match.typed | match.resolved
+        if match and match.typed | match.resolved.texts != match.typed:
+            values: dict[str, Any] = match.typed | match.resolved.texts
             for variable in match.resource.uri.variables:
                 if variable.explode and variable.name in values:
                     values[variable.name] = values[variable.name].split("/")

@@ -8,7 +8,7 @@ from typing import Any
 from mcp_typeahead.completion.errors import RequestError
 from mcp_typeahead.completion.graph import Argument
 from mcp_typeahead.completion.item_lists import MAX_ITEMS, items_in, joined
-from mcp_typeahead.completion.query import NumberText
+from mcp_typeahead.completion.scope import NumberText
 
 from .schemas import Path, Wanted
 

@@ -7,16 +7,17 @@ from typing import NamedTuple
 
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.catalog import Catalog
-from mcp_typeahead.completion.errors import Refusal, RequestError, remedy
+from mcp_typeahead.completion.errors import RequestError, remedy
 from mcp_typeahead.completion.graph import Argument, Ref
-from mcp_typeahead.completion.query import NumberText
-from mcp_typeahead.completion.resolver import ArgumentResolver
+from mcp_typeahead.completion.meanings import Found
+from mcp_typeahead.completion.refusal import Problem, Refusal
+from mcp_typeahead.completion.resolved import Resolved
+from mcp_typeahead.completion.scope import NumberText
 from mcp_typeahead.matching.keys import plain_number
 from mcp_typeahead.server.wire import Json
 
 from .arguments import Place, as_sent, as_typed, sent_at, with_value
 from .picks import Picks
-from .refusals import worded
 from .schemas import ToolSchema, Wanted
 
 _Text = str | tuple[str, ...]
@@ -33,7 +34,7 @@ class _Sent(NamedTuple):
 
 
 class CheckedCall(NamedTuple):
-    values: dict[str, str]  # as text, for our own query and template
+    resolved: Resolved
     arguments: Json  # all that were sent, with the resolved ones replaced
 
 
@@ -59,13 +60,13 @@ class CallChecker:
         found = [
             each for argument in ref.arguments.values() for each in self._read(argument, arguments)
         ]
-        resolver, values = await self._resolved(found)
+        resolved = await self._resolved(found)
         for argument, wanted, place, sent, text in found:
             if argument.source:
-                value_of = partial(self._value_of, resolver, argument.name)
+                value_of = partial(self._value_of, resolved, argument.name)
                 value = as_sent(argument, wanted, sent, text, value_of)
                 arguments = with_value(arguments, place, value)
-        return CheckedCall(values, arguments)
+        return CheckedCall(resolved, arguments)
 
     def _read(self, argument: Argument, arguments: Json) -> Iterator[_Sent]:
         wanted = self.schema.wanted(argument.name)
@@ -77,8 +78,10 @@ class CallChecker:
                 raise RequestError(f'it needs the argument "{argument.name}"')
             yield _Sent(argument, wanted, place, sent, text)
 
-    def _value_of(self, resolver: ArgumentResolver, name: str, text: str) -> str | None:
-        return resolver.values.get((name, self._picked.get((name, text), text)))
+    def _value_of(self, resolved: Resolved, name: str, text: str) -> str | None:
+        text = self._picked.get((name, text), text)
+        found = (each for each in resolved.meanings[name] if isinstance(each, Found))
+        return next((each.value for each in found if each.text == text), None)
 
     def _typed(self, found: list[_Sent]) -> dict[str, _Text]:
         """With each pick in the place of its text."""
@@ -91,25 +94,22 @@ class CallChecker:
                 typed[name] = items[0]
         return typed
 
-    async def _resolved(self, found: list[_Sent]) -> tuple[ArgumentResolver, dict[str, str]]:
+    async def _resolved(self, found: list[_Sent]) -> Resolved:
         """After each pick, all is checked again."""
         while True:
-            resolver = self.catalog.resolver(self.ref, typed := self._typed(found), self.caller)
             try:
-                return resolver, await resolver.submit()
+                return await self.catalog.resolve(self.ref, self._typed(found), self.caller)
             except Refusal as error:
-                refusal = error
-            name, text = refusal.argument, refusal.text
+                refusal, problem = error, error.problems[0]
+            name, text = problem.argument, problem.text
             is_a_pick = any(n == name and pick == text for (n, _), pick in self._picked.items())
-            pick = None if is_a_pick else _same_number(refusal)
-            if (
-                not (pick or is_a_pick)
-                and len(resolver.unknown[name]) <= MOST_QUESTIONS_AN_ARGUMENT
-            ):
-                pick = await self.picks.pick(refusal, self.ref.name)
+            pick = None if is_a_pick else _same_number(problem)
+            if not (pick or is_a_pick) and len(problem.unresolved) <= MOST_QUESTIONS_AN_ARGUMENT:
+                pick = await self.picks.pick(problem, self.ref.name)
             if pick is None:
-                alone = self.catalog.resolver(self.ref, {name: (text,)}, self.caller)
-                raise RequestError(await worded(refusal, resolver, alone, typed, self.has_lookup))
+                search = f', or search with lookup and the ref "{self.ref.label}"'
+                advice = f"Do not guess: ask the user{search if self.has_lookup else ''}."
+                raise RequestError(refusal.message(if_none_is_near=advice))
             self._picked[name, text] = pick
 
 
@@ -117,7 +117,7 @@ def _as_items(text: _Text) -> tuple[str, ...]:
     return (text,) if isinstance(text, str) else text
 
 
-def _same_number(refusal: Refusal) -> str | None:
+def _same_number(problem: Problem) -> str | None:
     """JSON cannot tell 1.5 from the value 1.50, so this is no guess."""
-    same = [item.value for item in refusal.near if plain_number(item.value) == refusal.text]
-    return same[0] if isinstance(refusal.text, NumberText) and len(same) == 1 else None
+    same = [item.value for item in problem.near if plain_number(item.value) == problem.text]
+    return same[0] if isinstance(problem.text, NumberText) and len(same) == 1 else None

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.errors import RequestError, SourceError
 from mcp_typeahead.completion.graph import Ref, RefKind
-from mcp_typeahead.completion.item_lists import with_lists
+from mcp_typeahead.completion.resolved import Resolved
 from mcp_typeahead.form.outcomes import Part
 from mcp_typeahead.form.service import FormService
 from mcp_typeahead.project.project import Project
@@ -47,27 +47,27 @@ def _with_its_schema(ref: Ref, entry: Json) -> tuple[Ref, Json]:
     return replace(ref, arguments=ours), {**entry, "arguments": listed}
 
 
-async def _message(project: Project, host: Host, ref: Ref, values: Values) -> list[Part]:
+async def _message(
+    project: Project, host: Host, resolved: Resolved, hosts_own: Values
+) -> list[Part]:
     """A form never runs a tool: the model does, with whatever approval the client asks for."""
-    ours = {name: text for name, text in values.items() if name in ref.arguments}
-    host.check_guards(ref, ours)
+    host.check_guards(ref := resolved.ref, resolved)
     if ref.kind is RefKind.PROMPT:
-        return await _prompt(host, ref, values)
+        return await _prompt(host, resolved, hosts_own)
     if ref.kind is RefKind.RESOURCE:
-        uri = project.config.resources[ref.name].uri.expand(values)
+        uri = project.config.resources[ref.name].uri.expand(hosts_own | resolved.texts)
         return [Part(None, f"Use the resource {uri}")]
     schema = ToolSchema((await host.entry(ref)).get("inputSchema"))
-    others = {
-        n: as_json(t, schema.wanted(n).types, n, t) for n, t in values.items() if n not in ours
-    }
-    arguments = json.dumps(with_lists(ref, ours) | others, ensure_ascii=False)
+    others = {n: as_json(t, schema.wanted(n).types, n, t) for n, t in hosts_own.items()}
+    arguments = json.dumps(resolved.values | others, ensure_ascii=False)
     return [Part(None, f"Call the tool {ref.name} with these arguments: {arguments}")]
 
 
-async def _prompt(host: Host, ref: Ref, values: Values) -> list[Part]:
+async def _prompt(host: Host, resolved: Resolved, hosts_own: Values) -> list[Part]:
+    ref = resolved.ref
     try:
         messages = GetPromptResult.model_validate(
-            await host.render_prompt(ref.name, values)
+            await host.render_prompt(ref.name, resolved, hosts_own)
         ).messages
     except MCPError as error:
         raise (RequestError if error.code == INVALID_PARAMS else SourceError)(

@@ -1,16 +1,16 @@
 """The `form` tool: the page as an MCP App, or the same in text for a client without Apps."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
-from mcp_typeahead.completion.answer import Answer, Item
+from mcp_typeahead.completion.answer import Answer, Item, shown_form
 from mcp_typeahead.completion.errors import RequestError, SourceError, remedy
 from mcp_typeahead.completion.graph import Ref, RefKind
-from mcp_typeahead.completion.near_matches import quoted
-from mcp_typeahead.completion.resolver import Typed
+from mcp_typeahead.completion.refusal import shortened
+from mcp_typeahead.completion.resolved import Typed
 from mcp_typeahead.form.fields import Field, Form
 from mcp_typeahead.form.page import page
 from mcp_typeahead.form.requests import PageRequest, answer
@@ -158,7 +158,7 @@ async def _state_of(
         return f"choose {' and '.join(unset)} first"
     open_texts = [choice.value for choice in choices if choice.state != "known"]
     if choices and not open_texts:
-        return f"set to {quoted([Item(choice.value, choice.title) for choice in choices])}"
+        return f"set to {_quoted([Item(choice.value, choice.title) for choice in choices])}"
     text = open_texts[0] if open_texts else ""
     try:
         found, _ = await service.complete(form.ref, field.name, text, values)
@@ -166,5 +166,9 @@ async def _state_of(
         return str(error)
     first = Answer(found.items[:_SUGGESTIONS_IN_TEXT], found.total)
     lead = "its matches are" if text else "choose from"
-    offer = f"{lead} {quoted(first.items)} ({how_many(first)})" if found.items else "no match"
+    offer = f"{lead} {_quoted(first.items)} ({how_many(first)})" if found.items else "no match"
     return f"{json.dumps(text, ensure_ascii=False)} is not one value; {offer}" if text else offer
+
+
+def _quoted(items: Iterable[Item]) -> str:
+    return ", ".join(f'"{shown_form(item.value, shortened(item.title or ""))}"' for item in items)

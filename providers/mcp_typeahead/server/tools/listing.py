@@ -6,7 +6,7 @@ from typing import Any
 
 from mcp_typeahead.completion.errors import RequestError
 from mcp_typeahead.completion.graph import Argument, Ref
-from mcp_typeahead.completion.query import Query
+from mcp_typeahead.completion.scope import Scope
 from mcp_typeahead.config.definitions import ToolDefinition
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.server.wire import READ_ONLY, Json
@@ -64,8 +64,8 @@ async def _enum(project: Project, argument: Argument, wanted: Wanted) -> list[An
         return None
     if source.spec.levels or (argument.separator and not is_array):
         return None
-    query = Query("", {}, time.monotonic() + source.outline.longest_wait)
-    items = (await project.catalog.sources[source.name].answer(query)).items
+    scope = Scope({}, time.monotonic() + source.outline.longest_wait)
+    items = (await project.catalog.sources[source.name].quick.suggest("", scope)).items
     if len(items) > MAX_ENUM or any(item.title for item in items):
         return None
     types = wanted.item_types if is_array else wanted.types

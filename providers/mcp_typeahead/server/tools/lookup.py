@@ -8,7 +8,13 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.catalog import Catalog
-from mcp_typeahead.completion.errors import RequestError, SourceError, UnknownRefError, remedy
+from mcp_typeahead.completion.errors import (
+    RequestError,
+    SourceError,
+    UnknownRefError,
+    failing_to,
+    remedy,
+)
 from mcp_typeahead.completion.graph import Argument, Ref
 from mcp_typeahead.server.wire import (
     READ_ONLY,
@@ -93,15 +99,19 @@ async def call_lookup(catalog: Catalog, visible: Sequence[Ref], sent: Any, calle
         for name in (asked.context or {}).keys() - ref.arguments.keys():
             raise RequestError(f"context has an unknown name; {remedy(name[:200], ref.arguments)}")
         context = {name: text for name, text in (asked.context or {}).items() if text}
-        resolver = catalog.resolver(ref, context, caller)
-        answer = await catalog.complete_with(resolver, asked.argument, asked.text or "")
+        with failing_to("complete", asked.argument, ref.name):
+            keystroke = await catalog.keystroke(
+                ref, asked.argument, asked.text or "", context, caller
+            )
+            assert keystroke
+            answer = keystroke.as_offered(await keystroke.matches())
     except ValidationError as error:
         return invalid_arguments(error)
     except (RequestError, SourceError) as error:
         return tool_error(str(error))
     values = [{key: text for key, text in item._asdict().items() if text} for item in answer.items]
     found = {**completion_object(answer), "values": values}
-    if unresolved := [name for name, texts in resolver.unknown.items() if texts]:
+    if unresolved := list(filter(keystroke.above.unresolved, keystroke.above.meanings)):
         found["unresolved"] = unresolved
     text = json.dumps(found, ensure_ascii=False)
     return {"content": [{"type": "text", "text": text}], "structuredContent": found}

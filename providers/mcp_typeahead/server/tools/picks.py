@@ -12,11 +12,9 @@ from contextlib import suppress
 from typing import Any
 
 from mcp_typeahead.completion.answer import shown_form
-from mcp_typeahead.completion.errors import Refusal
+from mcp_typeahead.completion.refusal import Problem, shortened
 from mcp_typeahead.server.client import Client
 from mcp_typeahead.server.wire import Json
-
-from .refusals import candidates_of, shortened
 
 SECONDS_TO_PICK = 600
 _PREFIX = "typeahead-"  # of our questions' keys, and of our state
@@ -42,13 +40,13 @@ class Picks:
             responses = {k: r for k, r in responses.items() if not k.startswith(_PREFIX)}
         self.for_host = {"requestState": state, "inputResponses": responses or None}
 
-    async def pick(self, refusal: Refusal, tool: str) -> str | None:
+    async def pick(self, problem: Problem, tool: str) -> str | None:
         """None if the user cannot be asked, or declines. Raises `InputRequired`."""
-        about = json.dumps([refusal.argument, refusal.text]).encode()
+        about = json.dumps([problem.argument, problem.text]).encode()
         key, client = _PREFIX + hashlib.sha256(about).hexdigest()[:16], self._client
         can_ask = client.shows_forms and client.revision >= _FIRST_WITH_FORMS
-        if key not in self._answers and can_ask and refusal.near:
-            question = _question(refusal, tool, client.revision)
+        if key not in self._answers and can_ask and problem.near:
+            question = _question(problem, tool, client.revision)
             if client.is_modern:
                 request = {"method": "elicitation/create", "params": question}
                 asking = {"resultType": "input_required", "inputRequests": {key: request}}
@@ -67,21 +65,21 @@ class Picks:
         return {**result, "requestState": _PREFIX + state}
 
 
-def _question(refusal: Refusal, tool: str, revision: str) -> Json:
+def _question(problem: Problem, tool: str, revision: str) -> Json:
     titles = {
         item.value: shortened(
             ": ".join(filter(None, [shown_form(item.value, item.title), item.description]))
         )
-        for item in candidates_of(refusal)
+        for item in problem.near
     }
     choices: Json = {"enum": list(titles), "enumNames": list(titles.values())}
     mode = {}
     if revision >= _FIRST_WITH_TITLED_CHOICES:
         choices = {"oneOf": [{"const": value, "title": title} for value, title in titles.items()]}
         mode = {"mode": "form"}
-    field = {refusal.argument: {"type": "string", **choices}}
-    schema = {"type": "object", "properties": field, "required": [refusal.argument]}
-    message = f'To run {tool}, pick the {refusal.argument} that "{shortened(refusal.text)}" means.'
+    field = {problem.argument: {"type": "string", **choices}}
+    schema = {"type": "object", "properties": field, "required": [problem.argument]}
+    message = f'To run {tool}, pick the {problem.argument} that "{shortened(problem.text)}" means.'
     return {**mode, "message": message, "requestedSchema": schema}
 
 

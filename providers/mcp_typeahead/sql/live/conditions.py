@@ -6,7 +6,7 @@ from mcp_typeahead.matching.tiers import Match, Matching, Tier
 
 from .dialect import Dialect
 
-# The title before empty text became NULL. That is the expression which an index has.
+# The title without NULLIF, to match the advised index.
 MATCHED_TITLE = "matched_title"
 
 
@@ -25,9 +25,14 @@ class Conditions:
     def parameters(self, typed: str) -> dict[str, object]:
         return {"text": typed, **self._dialect.patterns(typed)}
 
-    def spells(self) -> str:
-        """The text is one of the ways to write this row's value."""
-        return f"{self._any_from_start(self._equals, self._spellings)} AND :text <> ''"
+    def spells(self, is_list: bool, only: str | None = None) -> str:
+        """One of a row's names, or `only` that one, is `:text` or is in the list `:texts`."""
+        dialect, names = self._dialect, [only] if only else self._spellings
+        if is_list:
+            return self._any(
+                lambda name: dialect.among(name, dialect.members("texts", None)), names
+            )
+        return self._any_from_start(self._equals, names)
 
     def matches(self) -> str:
         texts = self._names + self._aliases

@@ -9,7 +9,7 @@ from typing import Any
 
 from mcp_typeahead.completion.caller import MAX_CLAIM_MEMBERS
 from mcp_typeahead.completion.errors import RequestError
-from mcp_typeahead.completion.query import Parents
+from mcp_typeahead.completion.scope import Parents
 from mcp_typeahead.sql import lexer
 
 from .dialect import Dialect, SelectInfo, Session, SqlType

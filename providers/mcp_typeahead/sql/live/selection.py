@@ -1,12 +1,12 @@
-"""Which rows of a source a query's parents leave."""
+"""Which rows of a source a scope's parents leave."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 
 from mcp_typeahead.completion.columns import Columns
 from mcp_typeahead.completion.errors import SourceFailure
-from mcp_typeahead.completion.query import Inherited, Parents, Query
+from mcp_typeahead.completion.scope import Parents, Scope
 from mcp_typeahead.matching.keys import KeyKind
 
 from .dialect import SelectInfo, Session
@@ -22,6 +22,7 @@ class Rows(NamedTuple):
     parameters: dict[str, Any]
 
 
+@runtime_checkable
 class Table(Protocol):
     async def selection(self, session: Session) -> "Selection": ...
 
@@ -78,10 +79,10 @@ class Selection:
         start = len(f"FROM {self.relation.qualified_table}")
         return cells, rows[:start] + joins + rows[start:]
 
-    async def narrowed(self, query: Query, session: Session, prefix: str = "") -> Rows | None:
+    async def narrowed(self, scope: Scope, session: Session, prefix: str = "") -> Rows | None:
         """None when some parent cannot be any row's. All parameters' names get the prefix."""
-        kinds = {name: query.key_kind(name, column.kind) for name, column in self.parents.items()}
-        texts, types = dict(query.parents), {n: set(t) for n, t in self._binder.types.items()}
+        kinds = {name: scope.key_kind(name, column.kind) for name, column in self.parents.items()}
+        texts, types = dict(scope.parents), {n: set(t) for n, t in self._binder.types.items()}
         for name, column in self.parents.items():
             if name in texts and kinds[name] is KeyKind.NUMBER:
                 texts[name] = tuple(map(KeyKind.NUMBER.normal, texts[name]))
@@ -95,13 +96,18 @@ class Selection:
             found: tuple[str, dict[str, Any]] | None
             if name in parents:
                 found = column.among(parents[name], kinds[name], parameter)
-            elif name not in query.inherited:
+            elif name not in scope.inherited:
                 continue
-            elif not (found := await _inherited(column, name, query, f"{parameter}_", session)):
+            elif not (found := await _inherited(column, name, scope, f"{parameter}_", session)):
                 return None
             condition = self.vias[name].leading_to(found[0]) if name in self.vias else found[0]
             branches = [f"{branch}\n  AND {condition}" for branch in branches]
             parameters |= found[1]
+        if scope.without:
+            dialect = self.relation.dialect
+            parameters["without"] = dialect.list_parameter(scope.without)
+            others = f"{self.value.text} NOT IN ({dialect.members('without', None)})"
+            branches = [f"{branch}\n  AND {others}" for branch in branches]
         return Rows(branches, parameters)
 
     async def _add_via(
@@ -121,12 +127,12 @@ class Selection:
 
 
 async def _inherited(
-    column: KeyColumn, name: str, query: Query, prefix: str, session: Session
+    column: KeyColumn, name: str, scope: Scope, prefix: str, session: Session
 ) -> tuple[str, dict[str, Any]] | None:
-    inherited: Inherited = query.inherited[name]
-    table: Table = inherited.table
-    above = await table.selection(session)
-    if (rows := await above.narrowed(inherited.query, session, prefix)) is None:
+    inherited = scope.inherited[name]
+    assert isinstance(inherited.table, Table)
+    above = await inherited.table.selection(session)
+    if (rows := await above.narrowed(inherited.scope, session, prefix)) is None:
         return None
-    kind = query.key_kind(name, above.value.kind if above.value.kind.is_case_blind else column.kind)
+    kind = scope.key_kind(name, above.value.kind if above.value.kind.is_case_blind else column.kind)
     return column.among_rows(above.value, rows.branches, kind), rows.parameters

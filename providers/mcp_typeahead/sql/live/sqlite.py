@@ -15,7 +15,7 @@ from sqlalchemy.dialects import sqlite
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 from mcp_typeahead.completion.errors import SourceFailure, Timeout
-from mcp_typeahead.completion.query import NumberText
+from mcp_typeahead.completion.scope import NumberText
 from mcp_typeahead.matching.fold import fold
 from mcp_typeahead.matching.tiers import WORD_BREAK, Match
 from mcp_typeahead.sql.lexer import replace_placeholders, with_backticks

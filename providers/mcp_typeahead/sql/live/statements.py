@@ -1,22 +1,26 @@
 """The statements of one source. The database matches, groups and orders; we only bind."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from mcp_typeahead.completion.answer import FETCH_SIZE
 from mcp_typeahead.completion.errors import SourceFailure
-from mcp_typeahead.completion.query import MAX_INHERITED_VALUES, Parents, Query
+from mcp_typeahead.completion.scope import MAX_INHERITED_VALUES, Parents
+from mcp_typeahead.matching.keys import KeyKind
 from mcp_typeahead.matching.tiers import Matching
 
 from .conditions import MATCHED_TITLE, Conditions
 from .dialect import SqlType, Statement
+from .key_columns import KeyColumn
 from .selection import Rows, Selection
 
 LEADING_ROWS = 1000
+MOST_NAMED_ROWS = 1000
 
 
 class Statements:
-    """Every page has the columns value, title and description, or value alone."""
+    """`typed` is folded text. A page has the columns value, title and description, or value alone."""
 
     def __init__(self, selection: Selection, matching: Matching, unique: bool) -> None:
         self.selection = selection
@@ -33,6 +37,8 @@ class Statements:
         self._dialect = relation.dialect
         self._unique = unique
         self._best_text_first = ", ".join(map(self._dialect.nulls_last, ["title", "description"]))
+        by_rank = f"{self._highest_first('row_rank')}, " if columns.rank else ""
+        self._best_row_first = by_rank + self._best_text_first
         self._aliases = [f"alias_{number + 1}" for number in range(len(columns.search))]
         self._conditions = Conditions(self._dialect, matching, bool(columns.title), self._aliases)
         self._is_rich = bool(columns.title or columns.description)
@@ -43,47 +49,96 @@ class Statements:
     def type_of(self, column: str | None) -> SqlType:
         return self.info.types.get(column or "", SqlType())
 
-    def exact_value(self, query: Query, rows: Rows) -> Statement:
-        return self._over_rows(
-            query, rows, "SELECT value FROM typeahead_rows LIMIT 1", only=query.text
+    def named_rows(
+        self, rows: Rows, values: Sequence[str], names: Sequence[str], folds: Sequence[str]
+    ) -> Statement:
+        """The rows with one of these values, stored names or folded names.
+
+        Each has its value, title, description and aliases. Every part can use an index of its own.
+        """
+        dialect, parameters, parts = self._dialect, dict(rows.parameters), []
+        if values:
+            test, its_parameter = self.selection.value.among(values, KeyKind.TEXT, "wanted")
+            parts.append(self._best_rows(self._selected(rows, test), len(values)))
+            parameters |= its_parameter
+        searched = [(column,) for column in self.columns.search]
+        for number, columns in enumerate([self.columns.title, *searched] if names else []):
+            if columns:
+                test, its_parameter = self._is_among(columns, names, f"names{number}")
+                aliases = [a if at == number else "NULL" for at, a in enumerate(self._aliases, 1)]
+                parts.append(self._by_name(self._selected(rows, test), aliases))
+                parameters |= its_parameter
+        if folds:
+            spells = partial(self._conditions.spells, len(folds) > 1)
+            # Aliases that do not match are blanked, so that the rows of one value become one.
+            aliases = [f"CASE WHEN {spells(alias)} THEN {alias} END" for alias in self._aliases]
+            parts.append(self._by_name(self._selected(rows), aliases, spells()))
+            parameters |= self._conditions.parameters(folds[0])
+            parameters["texts"] = dialect.list_parameter(folds)
+        selects = (f"SELECT * FROM ({part}) AS typeahead_part{n}" for n, part in enumerate(parts))
+        return Statement("\nUNION ALL ".join(selects), parameters)
+
+    def _best_rows(self, selected: str, most: int) -> str:
+        texts = "title, description" if self._is_rich else "NULL AS title, NULL AS description"
+        cells = ", ".join(["value", texts, *(f"NULL AS {alias}" for alias in self._aliases)])
+        if self._unique or not self._is_rich:
+            return f"SELECT DISTINCT {cells} FROM ({selected}) AS typeahead_rows LIMIT {most}"
+        place = f"row_number() OVER (PARTITION BY value ORDER BY {self._best_row_first})"
+        numbered = f"SELECT typeahead_rows.*, {place} AS place FROM ({selected}) AS typeahead_rows"
+        return f"SELECT {cells} FROM ({numbered}) AS typeahead_best WHERE place = 1"
+
+    def _by_name(self, selected: str, aliases: Sequence[str], test: str = "true") -> str:
+        texts = "title, min(description)" if self._is_rich else "NULL AS title, NULL"
+        named = [f"{sql} AS name_{number}" for number, sql in enumerate(aliases)]
+        groups = ["value", *(["title"] if self._is_rich else [])]
+        groups += [f"name_{number}" for number, sql in enumerate(aliases) if sql != "NULL"]
+        return (
+            f"SELECT {', '.join(['value', f'{texts} AS description', *named])} "
+            f"FROM ({selected}) AS typeahead_rows WHERE {test} "
+            f"GROUP BY {', '.join(groups)} LIMIT {MOST_NAMED_ROWS + 1}"
         )
 
-    def values_spelled(self, query: Query, rows: Rows) -> Statement:
-        """Up to two values that the text is another spelling of."""
-        select = f"SELECT DISTINCT value FROM typeahead_rows WHERE {self._conditions.spells()}"
-        return self._over_rows(query, rows, f"{select} LIMIT 2")
+    def _is_among(
+        self, columns: Sequence[str], texts: Sequence[str], name: str
+    ) -> tuple[str, dict[str, Any]]:
+        dialect, sql_type = self._dialect, self.type_of(columns[0])
+        if columns[1:] or (sql_type.name and not sql_type.is_text):
+            test = dialect.among(self._joined(columns), dialect.members(name, None))
+            return test, {name: dialect.list_parameter(texts)}
+        column = KeyColumn(dialect, self.relation.column(columns[0]), sql_type, KeyKind.TEXT)
+        return column.among(texts, KeyKind.TEXT, name)
 
-    def page(self, query: Query, rows: Rows) -> Statement:
-        return self._over_rows(query, rows, self._suggestions(query, rows, "typeahead_rows"))
+    def page(self, typed: str, rows: Rows) -> Statement:
+        return self._over_rows(typed, rows, self._suggestions(typed, rows, "typeahead_rows"))
 
-    def leading_page(self, query: Query, rows: Rows) -> Statement | None:
+    def leading_page(self, typed: str, rows: Rows) -> Statement | None:
         """For empty text, the page among the highest-ranked rows. If it is full, it is the page.
 
         Every client starts with empty text, and this avoids grouping the whole table for it.
         """
-        if query.folded or not self.columns.rank:
+        if typed or not self.columns.rank:
             return None
         floor = (
             "SELECT row_rank FROM typeahead_rows WHERE row_rank IS NOT NULL "
             f"ORDER BY row_rank DESC LIMIT 1 OFFSET {LEADING_ROWS}"
         )
         leading = f"typeahead_leading AS (SELECT * FROM typeahead_rows WHERE row_rank >= ({floor}))"
-        page = self._suggestions(query, rows, "typeahead_leading")
-        return self._over_rows(query, rows, f", {leading}\n{page}")
+        page = self._suggestions(typed, rows, "typeahead_leading")
+        return self._over_rows(typed, rows, f", {leading}\n{page}")
 
-    def count(self, query: Query, rows: Rows) -> Statement:
+    def count(self, typed: str, rows: Rows) -> Statement:
         distinct = "" if self._is_unique(rows) else "DISTINCT "
-        values = f"SELECT {distinct}value FROM typeahead_rows WHERE {self._matches(query)}"
-        return self._over_rows(query, rows, f"SELECT count(*) FROM ({values}) AS typeahead_matches")
+        values = f"SELECT {distinct}value FROM typeahead_rows WHERE {self._matches(typed)}"
+        return self._over_rows(typed, rows, f"SELECT count(*) FROM ({values}) AS typeahead_matches")
 
-    def all_values(self, query: Query, rows: Rows) -> Statement:
+    def all_values(self, rows: Rows) -> Statement:
         select = f"SELECT DISTINCT value FROM typeahead_rows LIMIT {MAX_INHERITED_VALUES + 1}"
-        return self._over_rows(query, rows, select)
+        return self._over_rows("", rows, select)
 
     def repeated_value(self, parents: Parents) -> Statement:
         """Any value that breaks `unique`."""
         select = "SELECT value FROM typeahead_rows GROUP BY value HAVING count(*) > 1 LIMIT 1"
-        return self._over_rows(Query("", {}, 0), self.selection.bound(parents), select)
+        return self._over_rows("", self.selection.bound(parents), select)
 
     def rows_by_parent_cell(self, parent: str) -> Statement:
         """Each text in the parent's column, with the number of its rows."""
@@ -107,8 +162,8 @@ class Statements:
         cells += [*map(self._text, columns.search), *parent_cells, *more_cells]
         return f"SELECT {', '.join(cells)} {rows}"
 
-    def _suggestions(self, query: Query, selected: Rows, rows: str) -> str:
-        typed, matches = query.folded, self._matches(query)
+    def _suggestions(self, typed: str, selected: Rows, rows: str) -> str:
+        matches = self._matches(typed)
         tier = self._conditions.tier(is_match=True) if typed else None
         rank = "row_rank" if self.columns.rank else None
         if self._is_unique(selected):
@@ -126,15 +181,12 @@ class Statements:
         values = f"FROM {rows}\nWHERE {matches}\nGROUP BY {groups}\n{self._first(tier, rank)}"
         if not self._is_rich:
             return f"SELECT value {values}"
-        best_first = (
-            f"{self._highest_first('row_rank') + ', ' if rank else ''}{self._best_text_first}"
-        )
         on_page = self._dialect.value_among("typeahead_page")
         return f""", typeahead_page AS {self._hint("MATERIALIZED")}(
 SELECT value, {tier or 0} AS tier, {rank or 0} AS top_rank {values}),
 typeahead_best AS {self._hint("MATERIALIZED")}(
 SELECT value, title, description,
-row_number() OVER (PARTITION BY value ORDER BY {best_first}) AS place
+row_number() OVER (PARTITION BY value ORDER BY {self._best_row_first}) AS place
 FROM {rows} WHERE {on_page})
 SELECT value, title, description FROM typeahead_page JOIN typeahead_best USING (value)
 WHERE place = 1
@@ -162,34 +214,26 @@ WHERE place = 1
     def _highest_first(self, rank: str) -> str:
         return self._dialect.nulls_last(rank, descending=True)
 
-    def _matches(self, query: Query) -> str:
-        return self._conditions.matches() if query.folded else "true"
+    def _matches(self, typed: str) -> str:
+        return self._conditions.matches() if typed else "true"
 
     def _is_unique(self, rows: Rows) -> bool:
         return self._unique and len(rows.branches) == 1  # branches may share a row
 
-    def _over_rows(
-        self, query: Query, rows: Rows, select: str, only: str | None = None
-    ) -> Statement:
+    def _over_rows(self, typed: str, rows: Rows, select: str) -> Statement:
         """Put `typeahead_rows` before a SELECT, or before a comma and more WITH clauses."""
-        parameters: dict[str, Any] = self._conditions.parameters(query.folded) | rows.parameters
         # Where the value itself must match some text, it is not empty.
-        may_be_empty = not query.folded or self.columns.title or self._aliases
-        filters = [f"{self._text(self.columns.value)} <> ''"] if may_be_empty else []
-        if only is not None:
-            parameters["text"] = only
-            value = self.selection.value
-            filters.append(self._dialect.equals(value.sql, value.type, "text", only))
-        if query.without:
-            parameters["without"] = self._dialect.list_parameter(query.without)
-            filters.append(
-                f"{self.selection.value.text} NOT IN ({self._dialect.members('without', None)})"
-            )
-        cells = self._cells()
-        branches = ["\n  AND ".join([f"SELECT {cells}\n  {b}", *filters]) for b in rows.branches]
-        body = "\n  UNION ALL ".join(branches)
-        hint = self._hint("NOT MATERIALIZED")
-        return Statement(f"WITH typeahead_rows AS {hint}(\n  {body})\n{select}", parameters)
+        may_be_empty = not typed or self.columns.title or self._aliases
+        body = self._selected(rows, None if may_be_empty else "true")
+        return Statement(
+            f"WITH typeahead_rows AS {self._hint('NOT MATERIALIZED')}(\n  {body})\n{select}",
+            self._conditions.parameters(typed) | rows.parameters,
+        )
+
+    def _selected(self, rows: Rows, test: str | None = None) -> str:
+        test = test or f"{self._text(self.columns.value)} <> ''"
+        branches = (f"SELECT {self._cells()}\n  {branch}\n  AND {test}" for branch in rows.branches)
+        return "\n  UNION ALL ".join(branches)
 
     def _hint(self, words: str) -> str:
         return f"{words} " if self._dialect.has_materialized else ""
@@ -203,10 +247,11 @@ WHERE place = 1
         cells += [
             f"nullif({self._joined(parts)}, '') AS {name}" for name, parts in optional.items()
         ]
-        cells += [f"{self._joined(columns.title)} AS {MATCHED_TITLE}"] * bool(columns.title)
+        if columns.title:
+            cells.append(f"{self._joined(columns.title)} AS {MATCHED_TITLE}")
         searched = zip(columns.search, self._aliases, strict=True)
         cells += [f"{self._text(column)} AS {alias}" for column, alias in searched]
-        return ", ".join(cells + [f"{self._rank()} AS row_rank"] * bool(columns.rank))
+        return ", ".join([*cells, f"{self._rank()} AS row_rank"] if columns.rank else cells)
 
     def _rank(self) -> str:
         return self.relation.column(self.columns.rank) if self.columns.rank else "NULL"

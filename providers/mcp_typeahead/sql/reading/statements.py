@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Select, TableClause, TextClause, literal_column, select, table, text
 
-from mcp_typeahead.completion.query import NumberText, Parents
+from mcp_typeahead.completion.scope import NumberText, Parents
 from mcp_typeahead.sql import lexer
 from mcp_typeahead.sql.live.relation import THEN_IS, combinations, name_parts
 

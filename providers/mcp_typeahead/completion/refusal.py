@@ -1,0 +1,82 @@
+"""Why arguments were refused, worded so that a person or a model can mend them in one step."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .answer import Item
+from .errors import RequestError
+from .meanings import Ambiguous, Meaning
+from .resolved import Resolved
+
+MAX_CANDIDATES = 10
+_LONGEST_TEXT = 200
+
+
+@dataclass(frozen=True)
+class Problem:
+    """An argument with a text that is none of its values."""
+
+    argument: str
+    unresolved: Sequence[Meaning]  # the rest is about the first
+    near: Sequence[Item] = ()  # what it may have meant, nearest first
+    is_elsewhere: bool = False  # it is a value under other parents
+    needs: str | None = None  # an unset parent, without which the source gives nothing
+
+    @property
+    def text(self) -> str:
+        return self.unresolved[0].text
+
+
+class Refusal(RequestError):  # noqa: N818
+    def __init__(self, resolved: Resolved, problems: Sequence[Problem]) -> None:
+        self.resolved = resolved
+        self.problems = problems  # parents first
+        super().__init__(self.message())
+
+    def message(self, if_none_is_near: str = "") -> str:
+        return "\n\n".join(self._about(each, if_none_is_near) for each in self.problems)
+
+    def _about(self, problem: Problem, if_none_is_near: str) -> str:
+        name, text, resolved = problem.argument, _quoted(problem.text), self.resolved
+        if problem.needs:
+            return f'"{name}" needs "{problem.needs}" to be set too.'
+        above = [each.name for each in resolved.ref.ancestors[name]]
+        under = " and ".join(
+            f"{each} = {_listed(resolved.texts_of(each))}" for each in above if each in resolved
+        )
+        advice = f"No value is near it. {if_none_is_near}".rstrip()
+        if isinstance(problem.unresolved[0], Ambiguous):
+            cause = f'{text} fits more than one value of "{name}".'
+            if blank := " or ".join(f'"{each}"' for each in above if each not in resolved):
+                cause += f" Setting {blank} may tell them apart."
+        elif problem.is_elsewhere:
+            cause = f'{text} is a value of "{name}", but not under {under}.'
+            advice = "Change one of them."
+        else:
+            cause = f'{text} is not a value of "{name}"{f" under {under}" if under else ""}.'
+        if problem.near:
+            lines = (f"- {_quoted(item.value, None)}{_about(item)}" for item in problem.near)
+            advice = "\n".join([f'If one of these is meant, send it as "{name}":', *lines])
+        if others := [each.text for each in problem.unresolved[1:]]:
+            advice += f"\nThese items did not resolve either: {_listed(others)}"
+        return f"{cause}\n{advice}"
+
+
+def shortened(text: str) -> str:
+    """On one line, so that a row's text cannot pass for a line of ours."""
+    line = " ".join(text.split())
+    return line if len(line) <= _LONGEST_TEXT else f"{line[:_LONGEST_TEXT]}…"
+
+
+def _about(item: Item) -> str:
+    title = f" ({shortened(item.title)})" if item.title else ""
+    return title + (f": {shortened(item.description)}" if item.description else "")
+
+
+def _listed(texts: Sequence[str]) -> str:
+    return ", ".join(map(_quoted, texts))
+
+
+def _quoted(text: str, longest: int | None = _LONGEST_TEXT) -> str:
+    return json.dumps(text[:longest], ensure_ascii=False)

@@ -1,0 +1,52 @@
+"""Verifies rows on a database without a live dialect. That is all it is asked during a request."""
+
+from collections.abc import Sequence
+
+from mcp_typeahead.completion.answer import Item
+from mcp_typeahead.completion.meanings import Candidates, NamedRow
+from mcp_typeahead.completion.scope import Scope
+from mcp_typeahead.completion.source import Source, Values
+from mcp_typeahead.matching.keys import KeyKind
+from mcp_typeahead.rows.database import SqlRows
+
+_VALUES_IN_A_QUERY = 1000  # the most that every database takes in `IN (…)`
+
+
+class RowLookup:
+    def __init__(self, rows: SqlRows, copy: Source) -> None:
+        self._rows = rows
+        self._copy = copy
+
+    async def verify(
+        self,
+        scope: Scope,
+        values: Sequence[str],
+        names: Sequence[str] = (),
+        spellings: Sequence[str] = (),
+    ) -> Candidates:
+        """Such a database cannot fold, so it compares names only as they are."""
+        rows = await self._rows.rows_named(set(values), {*names, *spellings}, scope.deadline)
+        # Parents are compared here, as the index does, whatever the database's collation.
+        for at, parent in enumerate(self._rows.definition.columns.parents):
+            if parent in scope.parents:
+                kind = scope.key_kind(parent, self._rows.key_kinds().get(parent, KeyKind.TEXT))
+                members = set(map(kind.normal, scope.parents[parent]))
+                rows = [row for row in rows if kind.normal(row.parents[at] or "") in members]
+        rows.sort(key=lambda row: (row.rank is not None, row.rank), reverse=True)
+        return Candidates(
+            [
+                NamedRow(
+                    Item(row.value or "", row.title or None, row.description or None),
+                    tuple(filter(None, row.search)),
+                )
+                for row in rows
+            ]
+        )
+
+    async def values(self, scope: Scope) -> Values:
+        proposed, kind = await self._copy.values(scope)
+        kept: set[str] = set()
+        for start in range(0, len(proposed), _VALUES_IN_A_QUERY):
+            found = await self.verify(scope, proposed[start : start + _VALUES_IN_A_QUERY])
+            kept.update(row.item.value for row in found.rows)
+        return Values(sorted(kept), kind)

@@ -1,1 +1,0 @@
-"""Sources that add one behaviour to another source."""
