@@ -73,6 +73,17 @@ async def test_both_resolve_refuse_and_look_up_alike(write, connect, mode):
         assert (await client.call_tool("lookup", {"ref": "secret", "argument": "country"})).is_error
 
 
+@pytest.mark.parametrize("connect", [served, attached])
+async def test_both_refuse_a_resource_whose_guard_is_unset(write, connect):
+    file = write("""
+        sources: {land: {values: [{value: FR, tenant: a}], depends_on: {claim_tenant: tenant}}}
+        resources: {"geo://lands/{country}": {variables: {country: land}, template: x}}
+    """)
+    async with connect(file) as client:
+        refused = await failure(client.read_resource("geo://lands/%20"))
+    assert (refused.code, 'needs the argument "country"' in refused.message) == (-32602, True)
+
+
 @pytest.mark.parametrize("name", ["nope", "secret"])
 async def test_only_serve_refuses_to_complete_an_unknown_prompt(write, name):
     async with served(write(FILE)) as client:

@@ -162,6 +162,11 @@ def test_a_refused_line_is_answered_under_an_id_that_comes_last(file, argument):
     assert (reply["id"], reply["error"]["code"]) == ("last", -32700)
 
 
+def test_nothing_is_answered_before_the_handshake(file):
+    done = subprocess.run([*forked_typeahead(), "serve", file], input=line(), capture_output=True)
+    assert "before initialization" in json.loads(done.stdout)["error"]["message"]
+
+
 @pytest.mark.parametrize("requests", [1, 30, 300])
 def test_sigterm_just_after_a_request_is_quiet(file, requests):
     with session(file) as server:

@@ -21,6 +21,7 @@ from .wire import Json, is_modern, list_changed, names_rich_values
 Context = ServerRequestContext[Any, Any]
 # Set in an HTTP request's scope, where the SDK has forgotten the client's handshake.
 SHOWS_APPS = "typeahead.shows_apps"
+TAKES_RICH_VALUES = "typeahead.takes_rich_values"
 
 
 def caller_of(ctx: Context | None, local_caller: Caller, settings: ServerSpec) -> Caller:
@@ -75,6 +76,8 @@ class SdkClient(Client):
 
     @property
     def wants_inline_values(self) -> bool:
+        if TAKES_RICH_VALUES in getattr(self._ctx.request, "scope", {}):
+            return True
         declared = self._ctx.session.client_capabilities
         extensions = declared and declared.extensions
         return names_rich_values(self._ctx.meta) or names_rich_values(extensions)

@@ -21,7 +21,8 @@ from mcp_typeahead.project.reloading import ReloadingProject
 from mcp_typeahead.server.client import Client
 from mcp_typeahead.server.context import SdkClient, as_json, caller_of
 from mcp_typeahead.server.dispatch.proxy import Proxy
-from mcp_typeahead.server.hosts.lists import LISTINGS
+from mcp_typeahead.server.hosts.lists import LISTINGS, LONGEST_LISTING, HostLists
+from mcp_typeahead.server.hosts.proxied import ProxiedHost
 from mcp_typeahead.server.request import Request
 from mcp_typeahead.server.sdk_internals import fastmcp_params_changed
 from mcp_typeahead.server.wire import Json
@@ -153,8 +154,9 @@ class _Guards(Middleware):
             _warn_of_mounting(self._server.name)
         caller, client = self._caller(context), SdkClient(ctx) if ctx else Client()
         request = Request(method, params, caller, client, forward, notify, AsyncExitStack())
-        # A list in this process is cheap, so none is reused.
-        return await self._proxy.answer(request, ask, identity=object())
+        # A list in this process is cheap, so it is kept for this request only.
+        lists = HostLists(LONGEST_LISTING, self._proxy.mismatches.warn)
+        return await self._proxy.answer(ProxiedHost(request, ask, lists))
 
     def _caller(self, context: MiddlewareContext[Any]) -> Caller:
         return caller_of(_request_of(context), self._local_caller, self._reloading.settings)

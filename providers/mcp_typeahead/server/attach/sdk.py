@@ -13,6 +13,7 @@ from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.project.reloading import ReloadingProject
 from mcp_typeahead.server.context import Context, as_json, caller_of, request_of
 from mcp_typeahead.server.dispatch.proxy import Proxy
+from mcp_typeahead.server.hosts.proxied import ProxiedHost
 from mcp_typeahead.server.sdk_internals import connection_stack, is_fastmcp, low_level_server
 from mcp_typeahead.server.wire import Json, is_modern
 
@@ -43,7 +44,7 @@ def attach(host: object, reloading: ReloadingProject, local_caller: Caller) -> N
                 return as_json(await chain(replace(ctx, method=method, params=params)))
 
         request = request_of(ctx, to_host, caller_of(ctx, local_caller, reloading.settings))
-        return await proxy.answer(request, ask, _identity_of(ctx))
+        return await proxy.answer(ProxiedHost(request, ask, proxy.lists, _identity_of(ctx)))
 
     @asynccontextmanager
     async def lifespan(app: Server[Any]) -> AsyncIterator[Any]:

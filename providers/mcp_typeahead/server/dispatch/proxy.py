@@ -1,6 +1,6 @@
 """The front end before another server, with what we remember of that server between requests."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -9,8 +9,7 @@ from mcp import MCPError
 from mcp_typeahead.project.reloading import ReloadingProject
 from mcp_typeahead.server.hosts.lists import HostLists
 from mcp_typeahead.server.hosts.mismatches import Mismatches
-from mcp_typeahead.server.hosts.proxied import Ask, ProxiedHost
-from mcp_typeahead.server.request import Request
+from mcp_typeahead.server.hosts.proxied import ProxiedHost
 from mcp_typeahead.server.wire import Json
 
 from .front_end import FrontEnd
@@ -28,8 +27,8 @@ class Proxy:
         is_ours = self.front_end.has_a_part_in(method, params)
         return is_ours or self.mismatches.are_unknown_at(method)
 
-    async def answer(self, request: Request, ask: Ask, identity: Hashable = None) -> Json:
-        host = ProxiedHost(request, ask, self.lists, identity)
+    async def answer(self, host: ProxiedHost) -> Json:
+        request = host.request
         if self.mismatches.are_unknown_at(request.method):
             self.mismatches.mark_tools_compared()
             with suppress(MCPError):

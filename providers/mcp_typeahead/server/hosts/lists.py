@@ -87,9 +87,9 @@ class HostLists:
         self._listing.cache_clear()
 
     async def close(self) -> None:
-        await self._tasks.cancel()
-        await self._listing.cache_close()
+        self.forget()
         self._listing = self._cached(self._list)  # the host may start again, on another loop
+        await self._tasks.cancel()
 
     async def _keep_waiting(self, method: str, whose: Hashable, ask: AskPage) -> None:
         """The cache cancels a listing that nobody waits for, so a slow one would never end."""

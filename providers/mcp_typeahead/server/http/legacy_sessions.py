@@ -16,15 +16,9 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from mcp_typeahead.server.context import SHOWS_APPS, Context
+from mcp_typeahead.server.context import SHOWS_APPS, TAKES_RICH_VALUES, Context
 from mcp_typeahead.server.dispatch.list_changes import ListChanges
-from mcp_typeahead.server.wire import (
-    is_modern,
-    list_changed,
-    offers_apps,
-    offers_rich_values,
-    with_inline_values,
-)
+from mcp_typeahead.server.wire import is_modern, list_changed, offers_apps, offers_rich_values
 
 SESSION_HEADER = "mcp-session-id"
 _NEW_SESSION = "typeahead.session"
@@ -39,15 +33,15 @@ async def remember_capability(ctx: Context, call_next: CallNext) -> HandlerResul
         return await call_next(ctx)
     if ctx.method == "initialize":
         declared = (ctx.params or {}).get("capabilities")
-        prefix = _RICH * offers_rich_values(declared) + _APPS * offers_apps(declared)
+        prefix = _RICH if offers_rich_values(declared) else ""
+        prefix += _APPS if offers_apps(declared) else ""
         request.scope[_NEW_SESSION] = prefix + secrets.token_urlsafe(16)
     session = request.headers.get(SESSION_HEADER, "")
     if session.removeprefix(_RICH).startswith(_APPS):
         request.scope[SHOWS_APPS] = True
-    result = await call_next(ctx)
-    if session.startswith(_RICH) and isinstance(result, dict):
-        return with_inline_values(result)
-    return result
+    if session.startswith(_RICH):
+        request.scope[TAKES_RICH_VALUES] = True
+    return await call_next(ctx)
 
 
 class LegacySessions:

@@ -20,7 +20,6 @@ from mcp_typeahead.server.signals import stop_with_parent
 
 from .app import PATH, create_app
 from .form_site import FormSite, is_loopback
-from .joined_writes import JoiningProtocol
 
 log = logging.getLogger("mcp_typeahead")
 
@@ -71,7 +70,6 @@ def _run(app: Starlette, options: HttpOptions) -> None:
         workers=options.workers,
         log_config=None,
         access_log=False,
-        http=JoiningProtocol,
         ws="none",
         timeout_graceful_shutdown=DRAIN_SECONDS,
         timeout_worker_healthcheck=30,

@@ -2,12 +2,12 @@
 
 import asyncio
 import json
-from collections import Counter
 from contextlib import suppress
-from typing import Any, Self
+from typing import Any
 
 import anyio
 import mcp_types as types
+from anyio.abc import ObjectReceiveStream, ObjectSendStream
 from mcp.server import Server
 from mcp.shared.message import SessionMessage
 
@@ -26,18 +26,17 @@ async def run_on_stdio(server: Server[Any], pipes: Pipes) -> None:
     await server.run(stream, stream, server.create_initialization_options())
 
 
-class _MessageStream:
+class _MessageStream(ObjectReceiveStream[SessionMessage], ObjectSendStream[SessionMessage]):
     """Both the stream that the SDK reads and the one that it writes."""
 
     def __init__(self, pipes: Pipes) -> None:
         self._pipes = pipes
         self._lines = pipes.lines()
-        self._unanswered = Counter[str]()  # by id, which a careless client repeats
-        self._unanswered_total = 0
+        self._unanswered: list[str] = []  # not a set, since a careless client repeats an id
         self._has_answered = asyncio.Event()
 
     async def receive(self) -> SessionMessage:
-        while self._unanswered_total >= MAX_UNANSWERED:
+        while len(self._unanswered) >= MAX_UNANSWERED:
             await self._next_reply()
         async for line in self._lines:
             try:
@@ -49,14 +48,13 @@ class _MessageStream:
                 continue
             if isinstance(message, types.JSONRPCRequest):
                 if message.method != "subscriptions/listen":  # which has no end
-                    self._unanswered[str(message.id)] += 1
-                    self._unanswered_total += 1
+                    self._unanswered.append(str(message.id))
             elif isinstance(message, types.JSONRPCNotification) and message.method == _CANCELLED:
                 self._settle((message.params or {}).get("requestId"))
             if message:
                 return SessionMessage(message)
         with suppress(TimeoutError):  # after that, the SDK answers the rest with an error
-            while self._unanswered_total:
+            while self._unanswered:
                 await asyncio.wait_for(self._next_reply(), _SECONDS_FOR_NEXT_REPLY)
         raise anyio.EndOfStream
 
@@ -69,30 +67,12 @@ class _MessageStream:
 
     def _settle(self, request_id: object) -> None:
         if (key := str(request_id)) in self._unanswered:
-            self._unanswered[key] -= 1
-            self._unanswered_total -= 1
-            if not self._unanswered[key]:
-                del self._unanswered[key]
+            self._unanswered.remove(key)
             self._has_answered.set()
 
     async def _next_reply(self) -> None:
         self._has_answered.clear()
         await self._has_answered.wait()
 
-    def __aiter__(self) -> Self:
-        return self
-
-    async def __anext__(self) -> SessionMessage:
-        try:
-            return await self.receive()
-        except anyio.EndOfStream:
-            raise StopAsyncIteration from None
-
     async def aclose(self) -> None:
         """The pipes close with the process."""
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        pass

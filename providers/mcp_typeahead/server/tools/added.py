@@ -12,11 +12,12 @@ from .lookup import LOOKUP, lookup_tool
 
 
 def added_names(settings: ServerSpec) -> list[str]:
-    return [LOOKUP] * settings.lookup_tool + [FORM, FORM_PAGE] * settings.form_tool
+    names = [LOOKUP] if settings.lookup_tool else []
+    return [*names, FORM, FORM_PAGE] if settings.form_tool else names
 
 
 def extensions(settings: ServerSpec) -> dict[str, Json]:
-    return {name: {} for name in [RICH_VALUES, *[APPS] * settings.form_tool]}
+    return {RICH_VALUES: {}, APPS: {}} if settings.form_tool else {RICH_VALUES: {}}
 
 
 async def added_entries(

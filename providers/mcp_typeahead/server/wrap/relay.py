@@ -17,6 +17,7 @@ from mcp_typeahead.observability.unexpected import log_unexpected
 from mcp_typeahead.server.client import Client
 from mcp_typeahead.server.dispatch.front_end import LISTEN
 from mcp_typeahead.server.dispatch.proxy import Proxy
+from mcp_typeahead.server.hosts.proxied import ProxiedHost
 from mcp_typeahead.server.request import Request
 from mcp_typeahead.server.stdio.messages import parse_error
 from mcp_typeahead.server.wire import Json, list_changed, names_rich_values, offers_rich_values
@@ -110,7 +111,8 @@ class Relay:
         outcome: Json = {"error": {"code": types.INTERNAL_ERROR, "message": "Internal error"}}
         with log_unexpected(f"answering {request['method']}"):
             try:
-                outcome = {"result": await self._proxy.answer(self._request_of(request), self._ask)}
+                host = ProxiedHost(self._request_of(request), self._ask, self._proxy.lists)
+                outcome = {"result": await self._proxy.answer(host)}
             except MCPError as error:
                 outcome = {"error": error.error.model_dump(exclude_none=True)}
         with log_unexpected("writing to the client"):
