@@ -5,8 +5,9 @@ from functools import partial
 from typing import Any
 
 from mcp_typeahead.completion.scope import Parents
+from mcp_typeahead.rows.database import DatabaseRows
 from mcp_typeahead.sql.databases import OpenDatabase
-from mcp_typeahead.sql.live.dialect import Session, Statement
+from mcp_typeahead.sql.live.dialect import Cells, Session, Statement
 from mcp_typeahead.sql.live.pool import COMMAND_TIMEOUT, Database
 from mcp_typeahead.sql.live.relation import Binder, Relation, convertible
 from mcp_typeahead.sql.reading.base import IndexOnlyDatabase
@@ -29,6 +30,14 @@ class ContentQuery:
     async def validate(self) -> None:
         """Run it for no row, which shows whether it is sound and whether our role may."""
         await self.records({}, 0, COMMAND_TIMEOUT)
+
+
+async def first_rows(rows: DatabaseRows, placeholders: Parents, most: int) -> list[Cells]:
+    """Of a live source, whose SQL may have placeholders just as a tool's may."""
+    await rows.describe()  # the table may have changed
+    select = rows.database.compiled((await rows.source()).every_row()).sql
+    found = await ContentQuery(rows.database, select).records(placeholders, most, COMMAND_TIMEOUT)
+    return [list(record.values()) for record in found]
 
 
 async def _live(relation: Relation, parents: Parents, most: int, session: Session) -> Records:

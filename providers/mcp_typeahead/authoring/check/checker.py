@@ -16,11 +16,12 @@ from mcp_typeahead.index.store import FileStore
 from mcp_typeahead.matching.fold import fold
 from mcp_typeahead.project.content import ContentReader
 from mcp_typeahead.project.project import Project
+from mcp_typeahead.project.queries import first_rows
 from mcp_typeahead.project.source_factory import OpenSource, index_folder
 from mcp_typeahead.rows.database import DatabaseRows
 from mcp_typeahead.rows.index_only import IndexOnlyRows
 from mcp_typeahead.sql.databases import OpenDatabase
-from mcp_typeahead.sql.live.dialect import Cells, Statement
+from mcp_typeahead.sql.live.dialect import Statement
 from mcp_typeahead.sql.live.pool import COMMAND_TIMEOUT, Database
 
 from .changed_column import change_warnings
@@ -173,18 +174,14 @@ class _Checker:
         placeholders = [parent.name for parent in definition.outline.parents if not parent.column]
         bound = {name: sampled[name] for name in placeholders if name in sampled}
 
-        async def first_row(statement: Statement) -> Cells | None:
-            return next(iter(await database.fetch(statement)), None)
-
         try:
-            every_row = statements.every_row(bound)
-            row = await first_row(every_row._replace(sql=f"{every_row.sql} LIMIT 1"))
+            row = next(iter(await first_rows(rows, bound, 1)), None)
             if row is None and not placeholders:
                 self._warn(definition, "it has no rows; check its condition, and row security")
             if definition.spec.unique and (
-                repeated := await first_row(statements.repeated_value(bound))
+                repeated := await database.fetch(statements.repeated_value(bound))
             ):
-                self._report_repeat(definition, repeated[0])
+                self._report_repeat(definition, repeated[0][0])
         except Timeout:
             row = None
             self._warn(definition, f"its rows could not be checked within {COMMAND_TIMEOUT:g} s")

@@ -76,10 +76,8 @@ async def _rows_by_cell(
     rows = project.sources[source.name].rows
     assert rows
     if isinstance(rows, DatabaseRows):
-        statements = await rows.database.run_within(rows.statements)
-        counts = await rows.database.fetch(statements.rows_by_parent_cell(parent))
-        kind = statements.selection.parents[parent].kind
-        return Counter({row[0]: row[1] for row in counts}), kind
+        counts = await rows.fetch(lambda sql: sql.rows_by_parent_cell(parent, MAX_INHERITED_VALUES))
+        return Counter({row[0]: row[1] for row in counts}), rows.key_kinds()[parent]
     at = list(source.columns.parents).index(parent)
     cells = (cell for row in rows.stream() if row.value and (cell := row.parents[at]))
     counted = await in_daemon_thread(lambda: Counter(islice(cells, _MOST_ROWS_READ)))

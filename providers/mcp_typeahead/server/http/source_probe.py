@@ -14,10 +14,10 @@ from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.observability.throttle import ErrorLogThrottle
 from mcp_typeahead.observability.unexpected import log_unexpected
 from mcp_typeahead.project.project import Project
+from mcp_typeahead.project.queries import first_rows
 from mcp_typeahead.project.reloading import ReloadingProject
 from mcp_typeahead.rows.database import DatabaseRows
 from mcp_typeahead.rows.index_only import IndexOnlyRows
-from mcp_typeahead.sql.live.dialect import Session, Statement
 
 # Anyone may ask, so the databases are asked no more often than this.
 PAUSE = 5.0
@@ -66,7 +66,8 @@ def _checks(project: Project) -> list[list[Check]]:
     checks: dict[object, list[Check]] = defaultdict(list)
     for name, opened in project.sources.items():
         if isinstance(rows := opened.rows, DatabaseRows):
-            checks[rows.database].append((f'source "{name}"', partial(_read_no_row, rows)))
+            # PostgreSQL checks a role's rights only when a query runs, so describing is not enough.
+            checks[rows.database].append((f'source "{name}"', partial(first_rows, rows, {}, 0)))
         elif isinstance(rows, IndexOnlyRows):
             checks[rows.database].append((f'source "{name}"', rows.describe))
         else:
@@ -77,13 +78,3 @@ def _checks(project: Project) -> list[list[Check]]:
                 (f'{kind} "{name}"', reader.query.validate)
             )
     return list(checks.values())
-
-
-async def _read_no_row(rows: DatabaseRows) -> None:
-    """PostgreSQL checks a role's rights only when a query runs, so describing it is not enough."""
-
-    async def read(session: Session) -> None:
-        every_row = (await rows.statements(session)).every_row({})
-        await session.fetch(Statement(f"{every_row.sql} LIMIT 0", every_row.parameters))
-
-    await rows.database.run_within(read)

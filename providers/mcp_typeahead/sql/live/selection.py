@@ -69,16 +69,6 @@ class Selection:
             parameters |= its_parameters
         return Rows(branches, parameters)
 
-    def with_parent_cells(self, rows: str) -> tuple[list[str], str]:
-        """Each parent's text, and the `FROM … WHERE …` with the joins that those need."""
-        cells, joins = [], ""
-        for at, (name, column) in enumerate(self.parents.items()):
-            if via := self.vias.get(name):
-                joins += via.left_join(column.text, f"typeahead_link{at}")
-            cells.append(f"typeahead_link{at}.typeahead_cell" if via else column.text)
-        start = len(f"FROM {self.relation.qualified_table}")
-        return cells, rows[:start] + joins + rows[start:]
-
     async def narrowed(self, scope: Scope, session: Session, prefix: str = "") -> Rows | None:
         """None when some parent cannot be any row's. All parameters' names get the prefix."""
         kinds = {name: scope.key_kind(name, column.kind) for name, column in self.parents.items()}

@@ -140,28 +140,6 @@ class Statements:
         select = "SELECT value FROM typeahead_rows GROUP BY value HAVING count(*) > 1 LIMIT 1"
         return self._over_rows("", self.selection.bound(parents), select)
 
-    def rows_by_parent_cell(self, parent: str) -> Statement:
-        """Each text in the parent's column, with the number of its rows."""
-        cells, rows = self.selection.with_parent_cells(self.relation.sql)
-        cell = cells[list(self.selection.parents).index(parent)]
-        filled = f"{cell} <> '' AND {self._text(self.columns.value)} <> ''"
-        limit = MAX_INHERITED_VALUES + 1
-        return Statement(f"SELECT {cell}, count(*) {rows} AND {filled} GROUP BY 1 LIMIT {limit}")
-
-    def every_row(self, placeholders: Parents, more_cells: Sequence[str] = ()) -> Statement:
-        [rows, *_], parameters = self.selection.bound(placeholders)
-        return Statement(self.cells_of(rows, more_cells), parameters)
-
-    def cells_of(self, rows: str, more_cells: Sequence[str]) -> str:
-        """A SELECT of the rank and then the texts, as an index takes them."""
-        columns = self.columns
-        rank = columns.rank and self._dialect.sortable(self._rank(), self.type_of(columns.rank))
-        cells = [rank or "NULL", self._text(columns.value)]
-        cells += map(self._joined, [columns.title, columns.description])
-        parent_cells, rows = self.selection.with_parent_cells(rows)
-        cells += [*map(self._text, columns.search), *parent_cells, *more_cells]
-        return f"SELECT {', '.join(cells)} {rows}"
-
     def _suggestions(self, typed: str, selected: Rows, rows: str) -> str:
         matches = self._matches(typed)
         tier = self._conditions.tier(is_match=True) if typed else None

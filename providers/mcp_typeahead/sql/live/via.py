@@ -36,16 +36,6 @@ class Via:
         keys = ", ".join(self.column(far, 1) for _, far in self.joins[0])
         return f"({own}) IN (SELECT {keys} {self._from()} WHERE {condition})"
 
-    def left_join(self, cell: str, alias: str) -> str:
-        """Gives each row of the source's table once for each `{alias}.typeahead_cell` it reaches."""
-        first, own = list(enumerate(self.joins[0])), self.tables[0]
-        keys = ", ".join(f"{self.column(far, 1)} AS typeahead_key{at}" for at, (_, far) in first)
-        on = " AND ".join(
-            f"{own.column(near)} = {alias}.typeahead_key{at}" for at, (near, _) in first
-        )
-        reached = f"SELECT DISTINCT {keys}, {cell} AS typeahead_cell {self._from()}"
-        return f" LEFT JOIN ({reached}) AS {alias} ON {on}"
-
     def _from(self) -> str:
         sql = f"FROM {self.tables[1].qualified_table} AS typeahead_via1"
         for step, join in enumerate(self.joins[1:], 2):

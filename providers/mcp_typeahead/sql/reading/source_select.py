@@ -92,6 +92,13 @@ class SourceSelect:
         tests += [test for name in columns.search for test in among(cell[name], names)]
         return self._select().where(or_(*tests), *self._where) if tests else None
 
+    def rows_by_parent_cell(self, parent: str, limit: int) -> AnySelect:
+        """Each text in the parent's column, with the number of its rows. For a live dialect."""
+        cell = self._parents[list(self.columns.parents).index(parent)]
+        filled = cell != "", self.texts.text(self._rows.c[self.columns.value or ""]) != ""
+        counts = select(cell, func.count()).select_from(self._joined).group_by(_ONE)
+        return counts.where(*filled, *self._where).limit(limit)
+
     def any_cell(self, name: str) -> AnySelect:
         cell = self._rows.c[name]
         return select(cell).where(cell.is_not(None)).limit(1)
