@@ -4,7 +4,14 @@ import re
 import shutil
 
 import pytest
+from mcp_typeahead.config.loading import load_config
 
+from mcp_typeahead.authoring.check import checker
+from mcp_typeahead.completion.caller import ANONYMOUS
+from mcp_typeahead.completion.deadline import NEVER
+from mcp_typeahead.completion.scope import Scope
+from mcp_typeahead.rows.database import DatabaseRows
+from mcp_typeahead.sql.live.pool import Database
 from support.backends import LIVE, MYSQL
 from support.product import alembic, numbers, sqlite, typeahead
 from support.programs import ROOT
@@ -139,3 +146,89 @@ def test_only_the_variables_that_a_command_needs_must_be_set(write, tmp_path):
     assert "NO_SECRET is not set" in typeahead("check", file, status=1).stdout
     other = write("prompts: {p: {arguments: {a: '${NO_SOURCE}'}}}", "other.yaml")
     assert "NO_SOURCE is not set" in typeahead("graph", other, status=1).stderr
+
+
+PEOPLE = """
+CREATE TABLE people (id integer, tenant varchar(9), given varchar(40), family varchar(40), badge integer);
+INSERT INTO people {numbers} SELECT n, tenant, {given}, {family}, n + 500000 FROM (
+  SELECT a.n * 250 + b.n AS n, CASE WHEN b.n < 9 THEN 'small' ELSE 'large' END AS tenant
+  FROM numbers AS a, numbers AS b) AS pairs;
+CREATE INDEX people_by_tenant ON people (tenant);"""
+# The steps of a plan that read the whole table, or a whole tenant.
+SCAN = re.compile(
+    r"Seq Scan on people|SCAN people|table=people type=(ALL|index) "
+    r"|(USING INDEX|using|Scan on|key=) ?people_by_tenant"
+)
+
+
+@pytest.mark.parametrize("database", [*LIVE, "mariadb"], indirect=True)
+async def test_verifying_scans_no_table_after_the_advice(database, write, tmp_path):
+    joined = "CONCAT('{}', n)" if database.kind == "mariadb" else "'{}' || n"
+    given, family = joined.format("Ann Lou"), joined.format("Berg")
+    url = database(PEOPLE.format(numbers=numbers(250), given=given, family=family))
+    file = write(f"""
+        databases: {{d: "{url}"}}
+        sources:
+          person:
+            table: people
+            value: id
+            title: [given, family]
+            search: badge
+            index: true
+            depends_on: {{tenant: tenant}}
+        prompts: {{p: {{arguments: {{tenant: , person: {{source: person, strict: false}}}}}}}}
+    """)
+    source = load_config(file).sources["person"]
+    rows = DatabaseRows(source, Database(source.database.address))
+    asked = [
+        (["777"], []),
+        ([str(n) for n in range(760, 860)], []),
+        (["777", "Ann Lou777 Berg777"], ["Ann Lou777 Berg777", "500778"]),
+    ]
+
+    async def verify(session):
+        statements, plans, found = await rows.statements(session), [], []
+        scope = Scope({"tenant": ("large",)}, NEVER)
+        selected = await statements.selection.narrowed(scope, session)
+        for values, names in asked:
+            statement = await statements.named_rows(session, selected, values, names, [])
+            plans.append("\n".join(await session.plan(statement)))
+            found.append({row[0] for row in await session.fetch(statement)})
+        assert found == [{"777"}, set(asked[1][0]), {"777", "778"}]
+        return plans
+
+    async def scans():
+        plans = await rows.database.run_within(verify, 60)
+        await rows.database.close()
+        return [plan for plan in plans if SCAN.search(plan)]
+
+    assert len(await scans()) == len(asked)
+    advice = typeahead("advise", file).stdout
+    if database.kind == "sqlite":
+        sqlite(tmp_path / "data.db", advice)
+    else:
+        database.server.sql(advice, database.name)
+    assert await scans() == []
+    assert "CREATE" not in typeahead("advise", file).stdout
+
+
+@pytest.mark.parametrize(
+    ("database", "remedy"),
+    [("sqlite", "`typeahead advise`"), ("duckdb", "columns in the database: id, name")],
+    indirect=["database"],
+)
+async def test_check_names_the_remedy_for_slow_verifying(database, remedy, write, monkeypatch):
+    url = database("CREATE TABLE t (id integer, name text); INSERT INTO t VALUES (1, 'One')")
+    config = load_config(
+        write(f"""
+            databases: {{d: "{url}"}}
+            sources: {{s: {{table: t, value: id, title: name, index: true}}}}
+            prompts: {{p: {{arguments: {{a: s}}, template: x}}}}
+        """)
+    )
+    monkeypatch.setattr(checker, "SLOW_ANSWER", NEVER)
+    assert await checker.check(config, ANONYMOUS) == checker.Findings()
+    monkeypatch.setattr(checker, "SLOW_ANSWER", 0)
+    [warning] = (await checker.check(config, ANONYMOUS)).warnings
+    assert "verifying a row took" in warning.message
+    assert remedy in warning.message

@@ -106,8 +106,8 @@ class Drafted:
         parsed = yaml.safe_load(self.file.read_text())
         self.sources, self.prompts = parsed["sources"], parsed["prompts"]
         found = json.loads(typeahead("check", self.file, "--json").stdout)
-        # A keystroke may be slow on a busy machine.
-        assert [w for w in found["warnings"] if "a keystroke took" not in w["message"]] == []
+        # A query may be slow on a busy machine.
+        assert [w for w in found["warnings"] if " took " not in w["message"]] == []
 
     def arguments(self, prompt):
         return list(self.prompts[prompt]["arguments"])

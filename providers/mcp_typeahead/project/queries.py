@@ -5,7 +5,8 @@ from functools import partial
 from typing import Any
 
 from mcp_typeahead.completion.scope import Parents
-from mcp_typeahead.rows.database import DatabaseRows
+from mcp_typeahead.rows.database import SqlRows, rows_in
+from mcp_typeahead.rows.row import Row
 from mcp_typeahead.sql.databases import OpenDatabase
 from mcp_typeahead.sql.live.dialect import Cells, Session, Statement
 from mcp_typeahead.sql.live.pool import COMMAND_TIMEOUT, Database
@@ -32,12 +33,17 @@ class ContentQuery:
         await self.records({}, 0, COMMAND_TIMEOUT)
 
 
-async def first_rows(rows: DatabaseRows, placeholders: Parents, most: int) -> list[Cells]:
-    """Of a live source, whose SQL may have placeholders just as a tool's may."""
+async def first_rows(rows: SqlRows, placeholders: Parents, most: int) -> list[Row]:
+    """Of a source. On a live dialect, its SQL may have placeholders just as a tool's may."""
     await rows.describe()  # the table may have changed
-    select = rows.database.compiled((await rows.source()).every_row()).sql
-    found = await ContentQuery(rows.database, select).records(placeholders, most, COMMAND_TIMEOUT)
-    return [list(record.values()) for record in found]
+    source, database = await rows.source(), rows.database
+    if isinstance(database, Database):
+        query = ContentQuery(database, database.compiled(source.every_row()).sql)
+        records = await query.records(placeholders, most, COMMAND_TIMEOUT)
+        found: list[Cells] = [list(record.values()) for record in records]
+    else:
+        _, found = await database.run(partial(database.read, source.every_row(), most))
+    return list(rows_in(source.copied(found), source.columns))
 
 
 async def _live(relation: Relation, parents: Parents, most: int, session: Session) -> Records:

@@ -65,19 +65,15 @@ class LiveSource(Source):
 
         async def work(session: Session) -> Candidates:
             statements = await self.statements(session)
-            column = statements.selection.value
-            possible = [
-                v
-                for v in values
-                if not column.type.converts or await session.accepts(column.type, v)
-            ]
-            selected = await statements.selection.narrowed(scope, session)
-            statement = selected and statements.named_rows(selected, possible, names, folds)
-            found = await session.fetch(statement) if statement and statement.sql else ()
+            if (selected := await statements.selection.narrowed(scope, session)) is None:
+                return Candidates()
+            statement = await statements.named_rows(session, selected, values, names, folds)
+            found = await session.fetch(statement) if statement.sql else ()
             rows = [
                 NamedRow(Item(*row[:3]), tuple(filter(None, row[3:]))) for row in found if row[0]
             ]
-            return Candidates(rows, column.kind, is_whole=len(found) <= MOST_NAMED_ROWS)
+            kind = statements.selection.value.kind
+            return Candidates(rows, kind, is_whole=len(found) <= MOST_NAMED_ROWS)
 
         return await self._run(work, scope)
 

@@ -24,7 +24,7 @@ from .wanted_indexes import (
     for_keystrokes,
     for_parent_columns,
     for_polls,
-    for_values,
+    for_verifying,
 )
 
 SMALL_TABLE_ROWS = 2000
@@ -50,12 +50,12 @@ class Advice:
 
 def needs_key(config: Config, only: str | None, path: KeyPath) -> bool:
     """Whether the advice depends on this key. `only` is the one database to advise on."""
-    confirmed = _confirmed_sources(config)
+    used = _used_sources(config)
     live = [
         source
         for source in config.sources.values()
         if (source.spec.table or source.spec.query)
-        if not source.spec.index or source.spec.index.changed or source.name in confirmed
+        if not source.spec.index or source.spec.index.changed or source.name in used
         if only is None or source.spec.database in (None, only)
     ]
     match path:
@@ -73,18 +73,13 @@ async def advise(config: Config, database_name: str) -> Advice:
         remark = f"{database_name} answers no keystrokes, so we have no advice for it."
         return Advice(database_name, remarks=[remark])
     database = Database(address)
-    adviser, inherited = _Adviser(database, database_name), _inherited_sources(config)
+    adviser = _Adviser(config, database, database_name)
     try:
         for source in config.sources.values():
             if source.outline.database != database_name:
                 continue
             try:
-                if source.outline.is_live or source.name in inherited:
-                    await adviser.advise_on(source, source.name in inherited)
-                if source.spec.index:
-                    await adviser.advise_on_indexed(
-                        source, source.name in _confirmed_sources(config)
-                    )
+                await adviser.advise_on(source)
             except SourceFailure as failure:
                 raise ConfigError([source.mistake_for(failure)]) from None
     finally:
@@ -92,14 +87,10 @@ async def advise(config: Config, database_name: str) -> Advice:
     return adviser.advice
 
 
-def _confirmed_sources(config: Config) -> set[str]:
-    """Those with a strict argument, whose values the database is asked for even under `index`."""
-    return {
-        argument.source.name
-        for ref in (definition.ref for definition in config.refs if not definition.ref.cycle())
-        for argument in ref.arguments.values()
-        if argument.source and (argument.strict or argument.name in ref.guarded)
-    }
+def _used_sources(config: Config) -> set[str]:
+    """Those of some argument. The database verifies their rows, even under `index`."""
+    arguments = (each for definition in config.refs for each in definition.ref.arguments.values())
+    return {argument.source.name for argument in arguments if argument.source}
 
 
 def _inherited_sources(config: Config) -> set[str]:
@@ -115,31 +106,29 @@ def _inherited_sources(config: Config) -> set[str]:
 
 
 class _Adviser:
-    def __init__(self, database: Database, name: str) -> None:
+    def __init__(self, config: Config, database: Database, name: str) -> None:
+        self._used, self._inherited = _used_sources(config), _inherited_sources(config)
         self.advice = Advice(name)
         self._database = database
         self._system = database.dialect.system
         self._advised_starts: set[tuple[str, str]] = set()  # a table, and an index's first key
 
-    async def advise_on(self, source: SourceDefinition, is_inherited: bool) -> None:
-        statements = await self._database.run_within(
-            DatabaseRows(source, self._database).statements
-        )
-        if source.outline.is_live:
-            self._remark_on(source, statements, await self._obstacle(statements.relation))
-            await self._add(source, for_keystrokes(source, statements))
-        if is_inherited:
-            await self._add(source, for_parent_columns(statements.selection))
-        await self._add(source, for_joins(statements.selection))
-
-    async def advise_on_indexed(self, source: SourceDefinition, is_confirmed: bool) -> None:
+    async def advise_on(self, source: SourceDefinition) -> None:
         rows, index = DatabaseRows(source, self._database), source.spec.index
-        if is_confirmed:
-            await self._add(source, [for_values(await self._database.run_within(rows.statements))])
+        if not index or source.name in self._used:
+            statements = await self._database.run_within(rows.statements)
+            if index:
+                await self._add(source, for_verifying(statements))
+            else:
+                self._remark_on(source, statements, await self._obstacle(statements.relation))
+                await self._add(source, for_keystrokes(source, statements))
+            if source.name in self._inherited:
+                await self._add(source, for_parent_columns(statements.selection))
+            await self._add(source, for_joins(statements.selection))
         if index and index.changed:
             table = Relation(self._database.dialect, source.spec.table, query=source.spec.query)
             wanted = for_polls(table, (await rows.source()).changed)
-            if obstacle := await self._obstacle(wanted.table, is_polled=True):
+            if obstacle := await self._obstacle(table, is_polled=True):
                 self.advice.remarks.append(f"{source.name} {obstacle}")
             await self._add(source, [wanted])
 
@@ -205,5 +194,5 @@ class _Adviser:
             (drop, create) if is_left_invalid else (create,),
             drop,
         )
-        if system.analyze and system.analyze.format(table) not in self.advice.afterwards:
+        if system.analyze.format(table) not in self.advice.afterwards:
             self.advice.afterwards.append(system.analyze.format(table))

@@ -33,14 +33,21 @@ def for_keystrokes(source: SourceDefinition, statements: Statements) -> Iterator
         yield from for_parent_columns(statements.selection)
         if columns.rank:
             yield _on_columns(table, [columns.rank], "for empty text")
-    yield for_values(statements)
+    yield _for_values(statements)
 
 
-def for_values(statements: Statements) -> WantedIndex:
+def for_verifying(statements: Statements) -> Iterator[WantedIndex]:
+    """For `Statements.named_rows`, by which the database confirms what our own index found."""
+    yield _for_values(statements)
+    for name in statements.name_columns:
+        if statements.type_of(name).takes_text:
+            purpose = f"to verify a row by its {name}"
+            yield _on_columns(statements.relation, [name], purpose, statements.info.types)
+
+
+def _for_values(statements: Statements) -> WantedIndex:
     value = statements.columns.value or ""
-    return _on_columns(
-        statements.relation, [value], "to look up a chosen value", statements.info.types
-    )
+    return _on_columns(statements.relation, [value], "to verify a value", statements.info.types)
 
 
 def for_polls(table: Relation, changed: str) -> WantedIndex:

@@ -4,7 +4,6 @@ import os
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import partial
 
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.errors import RequestError, SourceFailure, Timeout
@@ -18,20 +17,19 @@ from mcp_typeahead.project.content import ContentReader
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.project.queries import first_rows
 from mcp_typeahead.project.source_factory import OpenSource, index_folder
-from mcp_typeahead.rows.database import DatabaseRows
-from mcp_typeahead.rows.index_only import IndexOnlyRows
+from mcp_typeahead.rows.database import SqlRows
 from mcp_typeahead.sql.databases import OpenDatabase
 from mcp_typeahead.sql.live.dialect import Statement
 from mcp_typeahead.sql.live.pool import COMMAND_TIMEOUT, Database
 
 from .changed_column import change_warnings
-from .index_only_check import scan_rows
 from .lint import file_warnings, template_errors
 from .orphans import orphan_warnings
-from .remedies import HOW_TO_SPEED_UP, with_remedy
+from .remedies import HOW_TO_SPEED_UP, how_to_verify, with_remedy
 from .samples import sample_parents
+from .sql_rows import repeated_value, seconds_to_verify
 
-SLOW_KEYSTROKE = 0.1
+SLOW_ANSWER = 0.1
 _HARD_TO_FOLD = "Łódź-İß Ägypten ΟΔΟΣ Москва ﬁ’"
 
 
@@ -75,10 +73,8 @@ class _Checker:
                     await self._check_source(definition, opened)
                 elif definition.database.name not in usable:
                     continue
-                elif isinstance(opened.rows, IndexOnlyRows):
-                    await self._check_index_only_source(opened.rows)
-                elif isinstance(opened.rows, DatabaseRows):
-                    await self._check_sql_source(opened.rows)
+                elif isinstance(opened.rows, SqlRows):
+                    await self._check_sql_source(opened, opened.rows)
                 if opened.rows:
                     self._warnings += await orphan_warnings(self._project, definition)
             except SourceFailure as failure:
@@ -167,46 +163,32 @@ class _Checker:
         elif definition.spec.unique and not definition.spec.levels:
             self._report_repeat(definition, index.repeated_value())
 
-    async def _check_sql_source(self, rows: DatabaseRows) -> None:
-        definition, database = rows.definition, rows.database
+    async def _check_sql_source(self, opened: OpenSource, rows: SqlRows) -> None:
+        definition, spec = rows.definition, rows.definition.spec
         sampled = await sample_parents(self._project, definition.outline, self._caller)
-        statements = await database.run_within(rows.statements)
         placeholders = [parent.name for parent in definition.outline.parents if not parent.column]
         bound = {name: sampled[name] for name in placeholders if name in sampled}
-
+        row = None
         try:
             row = next(iter(await first_rows(rows, bound, 1)), None)
             if row is None and not placeholders:
                 self._warn(definition, "it has no rows; check its condition, and row security")
-            if definition.spec.unique and (
-                repeated := await database.fetch(statements.repeated_value(bound))
-            ):
-                self._report_repeat(definition, repeated[0][0])
+            if spec.unique:
+                self._report_repeat(definition, await repeated_value(rows, bound))
         except Timeout:
-            row = None
             self._warn(definition, f"its rows could not be checked within {COMMAND_TIMEOUT:g} s")
-        if definition.spec.index and definition.spec.index.changed:
+        if spec.index and spec.index.changed:
             self._warnings += [definition.mistake_for(w) async for w in change_warnings(rows)]
-        if definition.spec.index is None:
-            cells = zip(list(statements.columns.parents)[::-1], reversed(row or ()), strict=False)
-            every = {name: (cell,) for name, cell in cells if cell} | bound
-            needed = {p.name for p in definition.outline.parents if not p.optional}
-            fewest = {name: members for name, members in every.items() if name in needed}
+        cells = zip(definition.columns.parents, row.parents if row else (), strict=False)
+        every = {name: (cell,) for name, cell in cells if cell} | bound
+        needed = {p.name for p in definition.outline.parents if not p.optional}
+        fewest = {name: members for name, members in every.items() if name in needed}
+        if spec.index is None:
             await self._type_into(definition, [fewest] if fewest == every else [fewest, every])
-
-    async def _check_index_only_source(self, rows: IndexOnlyRows) -> None:
-        definition = rows.definition
-        await rows.describe()
-        if definition.spec.index and definition.spec.index.changed:
-            self._warnings += [definition.mistake_for(w) async for w in change_warnings(rows)]
-        try:
-            has_rows, repeated = await rows.database.run(partial(scan_rows, rows))
-        except Timeout:
-            self._warn(definition, f"its rows could not be checked within {COMMAND_TIMEOUT:g} s")
-            return
-        self._report_repeat(definition, repeated)
-        if not has_rows:
-            self._warn(definition, "it has no rows; check its condition")
+        if row and (seconds := await seconds_to_verify(opened, row, fewest)) > SLOW_ANSWER:
+            self._warn(
+                definition, f"verifying a row took {seconds * 1000:.0f} ms; {how_to_verify(rows)}"
+            )
 
     async def _type_into(self, definition: SourceDefinition, settings: Iterable[Parents]) -> None:
         source, slowest = self._project.catalog.sources[definition.name].quick, 0.0
@@ -225,7 +207,7 @@ class _Checker:
                     break
                 slowest = max(slowest, time.monotonic() - started)
                 text = answer.items[0].value[0] if answer.items else "a"
-        if slowest > SLOW_KEYSTROKE:
+        if slowest > SLOW_ANSWER:
             how = (
                 HOW_TO_SPEED_UP
                 if definition.database

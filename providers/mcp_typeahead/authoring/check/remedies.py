@@ -3,10 +3,21 @@
 import re
 
 from mcp_typeahead.completion.errors import SourceFailure, Timeout, nearest, remedy
+from mcp_typeahead.rows.database import SqlRows
 from mcp_typeahead.sql.databases import OpenDatabase
 
 HOW_TO_SPEED_UP = "add `index: true`, or create the indexes that `typeahead advise` prints"
 _UNKNOWN_NAME = re.compile(r"no such (table|column): ([^;]+)|(relation|column) (.+) does not exist")
+
+
+def how_to_verify(rows: SqlRows) -> str:
+    """`advise` knows only the tables of a database with a live dialect."""
+    spec, columns = rows.definition.spec, rows.definition.columns
+    names = [columns.value or "value", *([*columns.title, *columns.search] if spec.index else [])]
+    by_hand = f"index each of these columns in the database: {', '.join(names)}"
+    if spec.table and rows.database.address.can_be_live:
+        return f"create the indexes that `typeahead advise` prints, or under a view, {by_hand}"
+    return by_hand
 
 
 async def with_remedy(failure: SourceFailure, database: OpenDatabase | None) -> SourceFailure:

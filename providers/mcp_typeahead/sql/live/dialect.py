@@ -34,6 +34,11 @@ class SqlType(NamedTuple):
     is_long: bool = False  # an index can hold only its start
     problem: str = ""  # why it has no text form, and what to write
 
+    @property
+    def takes_text(self) -> bool:
+        """Whether text can be compared with the column itself, so that its index helps."""
+        return self.converts or self.is_text or not self.name
+
 
 @dataclass(frozen=True)
 class SelectInfo:
@@ -56,7 +61,7 @@ class SystemSql(NamedTuple):
     foreign_keys: str
     create_index: str
     drop_index: str  # with {} for the index in its schema, or {bare} and {table}
-    analyze: str | None
+    analyze: str
     can_index_the_fold: bool
 
 
@@ -196,7 +201,7 @@ class Dialect(ABC):
         return f"({' || '.join(texts)})"
 
     def nulls_last(self, key: str, descending: bool = False) -> str:
-        return f"{key}{' DESC' * descending} NULLS LAST"
+        return f"{key} DESC NULLS LAST" if descending else f"{key} NULLS LAST"
 
     def index_key(self, column: str, sql_type: SqlType) -> str:
         return self.quote(column)

@@ -53,6 +53,10 @@ class KeyColumn:
     def text(self) -> str:
         return self.dialect.text(self.sql)
 
+    async def possible(self, texts: Sequence[str], session: Session) -> list[str]:
+        """Leaves out what cannot be of its type, since that would fail the whole statement."""
+        return [t for t in texts if not self.type.converts or await session.accepts(self.type, t)]
+
     def among(self, texts: Sequence[str], kind: KeyKind, name: str) -> tuple[str, dict[str, Any]]:
         """The condition that it holds one of the texts, and the parameter of that name."""
         dialect, column = self.dialect, self.sql
@@ -73,19 +77,17 @@ class KeyColumn:
             members = f"SELECT {dialect.case_blind('member')} FROM ({as_text}) AS typeahead_members"
             condition = f"{dialect.case_blind(column)} IN ({members})"
         else:
-            can_convert = self.type.converts or self.type.is_text or not self.type.name
-            tests = [f"{column} IN ({dialect.members(name, self.type)})"] * can_convert
-            condition = " AND ".join(
-                tests + [dialect.among(self.text, as_text)] * (not is_own_rule)
-            )
+            typed = f"{column} IN ({dialect.members(name, self.type)})"
+            tests = [typed] if self.type.takes_text else []
+            if not is_own_rule:
+                tests.append(dialect.among(self.text, as_text))
+            condition = " AND ".join(tests)
         return condition, {name: dialect.list_parameter(texts)}
 
     def among_rows(self, other: "KeyColumn", rows: Sequence[str], kind: KeyKind) -> str:
         """The condition that it holds what the other column has in some `FROM … WHERE …`."""
         are_numbers = self.kind is other.kind is KeyKind.NUMBER
-        is_one_type = self.type == other.type and (
-            self.type.is_text or not self.type.name or self.type.converts
-        )
+        is_one_type = self.type == other.type and self.type.takes_text
         if kind.is_case_blind and not (is_one_type and kind is self.kind):
             ours, theirs = map(self.dialect.case_blind, (self.sql, other.sql))
         elif are_numbers or (is_one_type and kind is self.kind is other.kind) or kind.is_case_blind:

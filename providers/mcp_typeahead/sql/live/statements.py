@@ -1,8 +1,7 @@
 """The statements of one source. The database matches, groups and orders; we only bind."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
-from typing import Any
 
 from mcp_typeahead.completion.answer import FETCH_SIZE
 from mcp_typeahead.completion.errors import SourceFailure
@@ -11,12 +10,18 @@ from mcp_typeahead.matching.keys import KeyKind
 from mcp_typeahead.matching.tiers import Matching
 
 from .conditions import MATCHED_TITLE, Conditions
-from .dialect import SqlType, Statement
+from .dialect import Session, SqlType, Statement
 from .key_columns import KeyColumn
 from .selection import Rows, Selection
 
 LEADING_ROWS = 1000
 MOST_NAMED_ROWS = 1000
+
+
+def title_starts(titles: Collection[str]) -> list[str]:
+    """A title of several columns starts with the first that is not empty. That holds one of these."""
+    ends = ((title, at) for title in titles for at, c in enumerate(f"{title} ") if c == " ")
+    return sorted({title[:at] for title, at in ends if at})
 
 
 class Statements:
@@ -36,6 +41,7 @@ class Statements:
                 raise SourceFailure(f'"{name}" {problem}')
         self._dialect = relation.dialect
         self._unique = unique
+        self.name_columns = [*columns.title, *columns.search]
         self._best_text_first = ", ".join(map(self._dialect.nulls_last, ["title", "description"]))
         by_rank = f"{self._highest_first('row_rank')}, " if columns.rank else ""
         self._best_row_first = by_rank + self._best_text_first
@@ -49,23 +55,38 @@ class Statements:
     def type_of(self, column: str | None) -> SqlType:
         return self.info.types.get(column or "", SqlType())
 
-    def named_rows(
-        self, rows: Rows, values: Sequence[str], names: Sequence[str], folds: Sequence[str]
+    async def named_rows(
+        self,
+        session: Session,
+        rows: Rows,
+        values: Sequence[str],
+        names: Sequence[str],
+        folds: Sequence[str],
     ) -> Statement:
         """The rows with one of these values, stored names or folded names.
 
-        Each has its value, title, description and aliases. Every part can use an index of its own.
+        Each has its value, title, description and aliases. Values and stored names are looked up
+        one column at a time, so that a plain index on each column can find them.
         """
         dialect, parameters, parts = self._dialect, dict(rows.parameters), []
-        if values:
+        if values := await self.selection.value.possible(values, session):
             test, its_parameter = self.selection.value.among(values, KeyKind.TEXT, "wanted")
             parts.append(self._best_rows(self._selected(rows, test), len(values)))
             parameters |= its_parameter
-        searched = [(column,) for column in self.columns.search]
-        for number, columns in enumerate([self.columns.title, *searched] if names else []):
-            if columns:
-                test, its_parameter = self._is_among(columns, names, f"names{number}")
-                aliases = [a if at == number else "NULL" for at, a in enumerate(self._aliases, 1)]
+        title = self.columns.title
+        for number, name in enumerate(self.name_columns):
+            column = KeyColumn(
+                dialect, self.relation.column(name), self.type_of(name), KeyKind.TEXT
+            )
+            is_part = len(title) > 1 and number < len(title)
+            if texts := await column.possible(title_starts(names) if is_part else names, session):
+                test, its_parameter = column.among(texts, KeyKind.TEXT, f"names{number}")
+                if is_part:
+                    titles = dialect.members("titles", None)
+                    test += f" AND {dialect.among(self._joined(title), titles)}"
+                    parameters["titles"] = dialect.list_parameter(names)
+                numbered = enumerate(self._aliases, len(title))
+                aliases = [alias if at == number else "NULL" for at, alias in numbered]
                 parts.append(self._by_name(self._selected(rows, test), aliases))
                 parameters |= its_parameter
         if folds:
@@ -97,16 +118,6 @@ class Statements:
             f"FROM ({selected}) AS typeahead_rows WHERE {test} "
             f"GROUP BY {', '.join(groups)} LIMIT {MOST_NAMED_ROWS + 1}"
         )
-
-    def _is_among(
-        self, columns: Sequence[str], texts: Sequence[str], name: str
-    ) -> tuple[str, dict[str, Any]]:
-        dialect, sql_type = self._dialect, self.type_of(columns[0])
-        if columns[1:] or (sql_type.name and not sql_type.is_text):
-            test = dialect.among(self._joined(columns), dialect.members(name, None))
-            return test, {name: dialect.list_parameter(texts)}
-        column = KeyColumn(dialect, self.relation.column(columns[0]), sql_type, KeyKind.TEXT)
-        return column.among(texts, KeyKind.TEXT, name)
 
     def page(self, typed: str, rows: Rows) -> Statement:
         return self._over_rows(typed, rows, self._suggestions(typed, rows, "typeahead_rows"))
@@ -229,10 +240,9 @@ WHERE place = 1
             cells.append(f"{self._joined(columns.title)} AS {MATCHED_TITLE}")
         searched = zip(columns.search, self._aliases, strict=True)
         cells += [f"{self._text(column)} AS {alias}" for column, alias in searched]
-        return ", ".join([*cells, f"{self._rank()} AS row_rank"] if columns.rank else cells)
-
-    def _rank(self) -> str:
-        return self.relation.column(self.columns.rank) if self.columns.rank else "NULL"
+        if columns.rank:
+            cells.append(f"{self.relation.column(columns.rank)} AS row_rank")
+        return ", ".join(cells)
 
     def _text(self, column: str | None) -> str:
         return self._dialect.text(self.relation.column(column) if column else "NULL")

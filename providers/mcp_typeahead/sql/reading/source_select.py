@@ -24,6 +24,7 @@ from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.sql.lexer import DialectName, without_ending
 from mcp_typeahead.sql.live.dialect import Cells
 from mcp_typeahead.sql.live.relation import name_parts
+from mcp_typeahead.sql.live.statements import title_starts
 from mcp_typeahead.sql.live.via import Join
 
 from .cells import TextsInPython, TextsInSql
@@ -84,9 +85,7 @@ class SourceSelect:
     def rows_named(self, values: Collection[str], names: Collection[str]) -> AnySelect | None:
         """May give more rows, by the database's collation. None if no row can match."""
         columns, cell, among = self.columns, self._rows.c, self.texts.among
-        titles = set(names)
-        if columns.title[1:]:  # a joined title starts with its first part that is not empty
-            titles |= {n[:at] for n in names for at, letter in enumerate(n) if letter == " "}
+        titles = title_starts(names) if columns.title[1:] else names
         tests = among(cell[columns.value or ""], values)
         tests += [test for name in columns.title for test in among(cell[name], titles)]
         tests += [test for name in columns.search for test in among(cell[name], names)]

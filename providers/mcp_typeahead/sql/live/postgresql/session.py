@@ -22,7 +22,7 @@ from mcp_typeahead.sql.live.dialect import (
 )
 
 from .pipeline import send_ahead
-from .types import COMMON, converted, surely_converts
+from .types import COMMON, INTEGER_BITS, converted, surely_converts
 
 # Settings are local to the transaction, so they work behind a pooler. A generic plan can be a
 # hundred times slower for an untypical text, and JIT compiling takes longer than the query.
@@ -43,7 +43,9 @@ class PostgresqlSession(Session):
     ) -> None:
         self._connection = connection
         self._is_pooled = is_pooled
-        self._begin = [*_BEGIN, *[f"SET LOCAL search_path = {search_path}"] * bool(search_path)]
+        self._begin = list(_BEGIN)
+        if search_path:
+            self._begin.append(f"SET LOCAL search_path = {search_path}")
         self._accepted: TTLCache[tuple[str, str], bool] = TTLCache(maxsize=256, ttl=60)
         self._unnamed = LRUCache[str, Any](maxsize=100)
         self._deadline = math.inf
@@ -104,6 +106,8 @@ class PostgresqlSession(Session):
     async def accepts(self, sql_type: SqlType, text: str) -> bool:
         if surely_converts(sql_type, text):
             return True
+        if sql_type.name in INTEGER_BITS and not re.search("[0-9]", text):
+            return False
         accepted = self._accepted.get((sql_type.name, text))
         if accepted is None:
             self._ahead.append("SAVEPOINT converting")

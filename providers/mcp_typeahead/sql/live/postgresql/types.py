@@ -33,8 +33,8 @@ COMMON = {
         }.items()
     },
 }
-_BITS = {"smallint": 15, "integer": 31, "bigint": 63}
-_NATIVE = {*_BITS, "real", "double precision", "numeric", "boolean", "bytea", "uuid"}
+INTEGER_BITS = {"smallint": 15, "integer": 31, "bigint": 63}
+_NATIVE = {*INTEGER_BITS, "real", "double precision", "numeric", "boolean", "bytea", "uuid"}
 _JSON = ("json", "jsonb")
 _MOMENTS: dict[str, type[date] | type[time]] = {
     "date": date,
@@ -61,8 +61,8 @@ def converted(name: str, wanted: SqlType) -> str:
 
 
 def surely_converts(sql_type: SqlType, text: str) -> bool:
-    if sql_type.name in _BITS and re.fullmatch(r"-?[0-9]{1,19}", text):
-        return abs(int(text)).bit_length() <= _BITS[sql_type.name]
+    if sql_type.name in INTEGER_BITS and re.fullmatch(r"-?[0-9]{1,19}", text):
+        return abs(int(text)).bit_length() <= INTEGER_BITS[sql_type.name]
     return sql_type.is_text or (sql_type.name == "uuid" and bool(_UUID.fullmatch(text)))
 
 
