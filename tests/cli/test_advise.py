@@ -228,7 +228,7 @@ async def test_check_names_the_remedy_for_slow_verifying(database, remedy, write
     )
     monkeypatch.setattr(checker, "SLOW_ANSWER", NEVER)
     assert await checker.check(config, ANONYMOUS) == checker.Findings()
-    monkeypatch.setattr(checker, "SLOW_ANSWER", 0)
+    monkeypatch.setattr(checker, "SLOW_ANSWER", -NEVER)
     [warning] = (await checker.check(config, ANONYMOUS)).warnings
     assert "verifying a row took" in warning.message
     assert remedy in warning.message

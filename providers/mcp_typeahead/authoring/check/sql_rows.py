@@ -12,8 +12,11 @@ from mcp_typeahead.project.source_factory import OpenSource
 from mcp_typeahead.rows.database import DatabaseRows, SqlRows
 from mcp_typeahead.rows.row import Row
 from mcp_typeahead.sources.live import LiveSource
+from mcp_typeahead.sql.live.dialect import Statement
 from mcp_typeahead.sql.live.pool import COMMAND_TIMEOUT
 from mcp_typeahead.user_code.threads import in_daemon_thread
+
+Ask = Callable[[], Awaitable[object]]
 
 
 async def repeated_value(rows: SqlRows, placeholders: Parents) -> str | None:
@@ -43,21 +46,29 @@ def _first_repeat(rows: SqlRows, deadline: float) -> str | None:
 
 
 async def seconds_to_verify(opened: OpenSource, row: Row, parents: Parents) -> float:
-    """By its value, and under `index` by its names too, as for a request that names this row."""
+    """The time that an index could save, so without that of reaching the database."""
     rows, live = opened.rows, opened.access.table
     assert isinstance(rows, SqlRows)
     # Twice, or a scan could stop at the row itself, which is the table's first.
     values = [row.value or ""] * 2
     names = list(filter(None, [row.title, *row.search])) if opened.refresher else []
-    verify: Callable[[list[str], list[str]], Awaitable[object]]
-    if isinstance(live, LiveSource):
-        verify = partial(live.verify, Scope(parents, time.monotonic() + COMMAND_TIMEOUT))
+    deadline = time.monotonic() + COMMAND_TIMEOUT
+    if isinstance(rows, DatabaseRows) and isinstance(live, LiveSource):
+        verify: Ask = partial(live.verify, Scope(parents, deadline), values, names)
+        reach: Ask = partial(rows.database.fetch, Statement("SELECT 1"))
     else:
-        verify = partial(rows.rows_named, deadline=time.monotonic() + COMMAND_TIMEOUT)
-    started = time.monotonic()
+        verify = partial(rows.rows_named, values, names, deadline)
+        reach = partial(rows.fetch, lambda sql: sql.any_cell(sql.columns.value or ""))
+    return await _quickest(verify) - await _quickest(reach)
+
+
+async def _quickest(ask: Ask) -> float:
+    """Of a few tries, since the first one also connects."""
+    times = []
     with suppress(Timeout):
-        async with until(started + COMMAND_TIMEOUT):
-            await verify(values, names)  # this connects, and learns the columns
-            started = time.monotonic()
-            await verify(values, names)
-    return time.monotonic() - started
+        async with until(time.monotonic() + COMMAND_TIMEOUT):
+            for _ in range(3):
+                started = time.monotonic()
+                await ask()
+                times.append(time.monotonic() - started)
+    return min(times, default=COMMAND_TIMEOUT)

@@ -31,6 +31,7 @@ from .cells import TextsInPython, TextsInSql
 from .statements import AnySelect, as_written
 
 _ONE: Any = literal_column("1")
+_EMPTY: Any = literal_column("''")
 
 
 class SourceSelect:
@@ -94,7 +95,7 @@ class SourceSelect:
     def rows_by_parent_cell(self, parent: str, limit: int) -> AnySelect:
         """Each text in the parent's column, with the number of its rows. For a live dialect."""
         cell = self._parents[list(self.columns.parents).index(parent)]
-        filled = cell != "", self.texts.text(self._rows.c[self.columns.value or ""]) != ""
+        filled = cell != _EMPTY, self.texts.text(self._rows.c[self.columns.value or ""]) != _EMPTY
         counts = select(cell, func.count()).select_from(self._joined).group_by(_ONE)
         return counts.where(*filled, *self._where).limit(limit)
 
