@@ -4,12 +4,12 @@ import re
 import shutil
 
 import pytest
-from mcp_typeahead.config.loading import load_config
 
 from mcp_typeahead.authoring.check import checker
 from mcp_typeahead.completion.caller import ANONYMOUS
 from mcp_typeahead.completion.deadline import NEVER
 from mcp_typeahead.completion.scope import Scope
+from mcp_typeahead.config.loading import load_config
 from mcp_typeahead.rows.database import DatabaseRows
 from mcp_typeahead.sql.live.pool import Database
 from support.backends import LIVE, MYSQL

@@ -157,7 +157,7 @@ class _Checker:
         index = opened.refresher.index if opened.refresher else None
         if index is None:
             parents = await sample_parents(self._project, definition.outline, self._caller)
-            await self._type_into(definition, [parents])
+            await self._time_keystrokes(definition, [parents])
         elif not index.row_count:
             self._warn(definition, "it has no rows")
         elif definition.spec.unique and not definition.spec.levels:
@@ -183,14 +183,18 @@ class _Checker:
         every = {name: (cell,) for name, cell in cells if cell} | bound
         needed = {p.name for p in definition.outline.parents if not p.optional}
         fewest = {name: members for name, members in every.items() if name in needed}
-        if spec.index is None:
-            await self._type_into(definition, [fewest] if fewest == every else [fewest, every])
+        settings = [fewest] if fewest == every else [fewest, every]
+        if spec.index is None and not await self._time_keystrokes(definition, settings):
+            return
         if row and (seconds := await seconds_to_verify(opened, row, fewest)) > SLOW_ANSWER:
             self._warn(
                 definition, f"verifying a row took {seconds * 1000:.0f} ms; {how_to_verify(rows)}"
             )
 
-    async def _type_into(self, definition: SourceDefinition, settings: Iterable[Parents]) -> None:
+    async def _time_keystrokes(
+        self, definition: SourceDefinition, settings: Iterable[Parents]
+    ) -> bool:
+        """Types into the source, and returns whether that was quick enough."""
         source, slowest = self._project.catalog.sources[definition.name].quick, 0.0
         for parents in settings:
             if definition.spec.handler and not all(
@@ -214,6 +218,7 @@ class _Checker:
                 else "do less for each request, or use a loader"
             )
             self._warn(definition, f"a keystroke took {slowest * 1000:.0f} ms; {how}")
+        return slowest <= SLOW_ANSWER
 
     async def _check_query(self, reader: ContentReader, database: OpenDatabase) -> None:
         content = reader.definition
