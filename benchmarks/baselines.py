@@ -11,8 +11,7 @@ import uvicorn
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
-from mcp_typeahead.server import event_loop
-from mcp_typeahead.server.stdio.pipes import Pipes
+from mcp_typeahead.server.stdio.process import run_with_client
 from mcp_typeahead.server.stdio.transport import run_on_stdio
 
 FIXED = [f"Some City {number}" for number in range(100)]
@@ -102,6 +101,6 @@ if __name__ == "__main__":
         parts = {} if "tuned" in sys.argv else {"loop": "asyncio", "http": "h11"}
         uvicorn.run(app, port=int(sys.argv[2]), log_level="error", timeout_keep_alive=600, **parts)
     elif sys.argv[1] == "fixed-on-our-streams":
-        event_loop.run(run_on_stdio(doing_nothing(), Pipes.claim()))
+        run_with_client(lambda pipes: run_on_stdio(doing_nothing(), pipes))
     else:
         asyncio.run(serve(sys.argv[1]))

@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -39,9 +40,10 @@ def serve(
     log_settings = LogSettings(log_json, debug, otel, access_log, names_process=workers > 1)
     log_settings.start()
     if http is None:
+        from mcp_typeahead.server.stdio.process import run_with_client
         from mcp_typeahead.server.stdio.serve import serve_stdio
 
-        return serve_stdio(file, local_caller(claims, scopes))
+        return run_with_client(partial(serve_stdio, file, local_caller(claims, scopes)))
     host, port = host_and_port(http, "--http")
     from mcp_typeahead.server.http.serve import HttpOptions, serve_http
 
@@ -70,6 +72,7 @@ def wrap(
 ) -> None:
     """Add completions and checked tool arguments to any MCP server."""
     from mcp_typeahead.observability.logs import LogSettings
+    from mcp_typeahead.server.stdio.process import run_with_client
     from mcp_typeahead.server.wrap import serve as wrapping
 
     if bool(command) == bool(url) or (headers and not url):
@@ -85,7 +88,8 @@ def wrap(
 
         connecting = child_process(command or [])
     LogSettings(log_json, debug, otel, access_log).start()
-    raise typer.Exit(wrapping.wrap(file, connecting, local_caller(claims, scopes)))
+    caller = local_caller(claims, scopes)
+    raise typer.Exit(run_with_client(partial(wrapping.wrap, file, connecting, caller)))
 
 
 def _header(text: str) -> tuple[str, str]:

@@ -1,28 +1,32 @@
 """The client behind one request: what it can do, and how to ask its user."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
 
-from .wire import Json, is_modern, offers_apps
+from .wire import APP_MIME_TYPE, APPS, RICH_VALUES, Json, is_modern, object_at
 
 
+async def _cannot_ask(_: Json) -> None:
+    return None
+
+
+@dataclass
 class Client:
-    """By itself, one that can do nothing. Each transport has its own subclass."""
+    """By default, one that can do nothing. What it has declared may be of any shape."""
 
-    @property
-    def revision(self) -> str:
-        return ""
-
-    @property
-    def capabilities(self) -> Mapping[str, object]:
-        return {}
-
-    @property
-    def wants_inline_values(self) -> bool:
-        return False
+    revision: str = ""
+    capabilities: Json = field(default_factory=dict)
+    meta: Json = field(default_factory=dict)  # of this request
+    # Asks during the request, as clients before 2026 allow. Gives None if that fails.
+    elicit: Callable[[Json], Awaitable[Json | None]] = _cannot_ask
 
     @property
     def is_modern(self) -> bool:
         return is_modern(self.revision)
+
+    @property
+    def wants_inline_values(self) -> bool:
+        return RICH_VALUES in self.meta or RICH_VALUES in object_at(self.capabilities, "extensions")
 
     @property
     def shows_forms(self) -> bool:
@@ -32,8 +36,6 @@ class Client:
 
     @property
     def shows_apps(self) -> bool:
-        return offers_apps(self.capabilities)
-
-    async def elicit(self, params: Json) -> Json | None:
-        """Ask during the request, as clients before 2026 allow. None if that cannot be done."""
-        return None
+        settings = object_at(self.capabilities, "extensions").get(APPS)
+        types = settings.get("mimeTypes", [APP_MIME_TYPE]) if isinstance(settings, dict) else None
+        return isinstance(types, list) and APP_MIME_TYPE in types

@@ -16,12 +16,11 @@ from mcp_typeahead.config.server_model import ServerSpec
 from .client import Client
 from .request import Request
 from .sdk_internals import connection_stack
-from .wire import Json, is_modern, list_changed, names_rich_values
+from .wire import Json, is_modern, list_changed
 
 Context = ServerRequestContext[Any, Any]
 # Set in an HTTP request's scope, where the SDK has forgotten the client's handshake.
-SHOWS_APPS = "typeahead.shows_apps"
-TAKES_RICH_VALUES = "typeahead.takes_rich_values"
+CAPABILITIES = "typeahead.capabilities"
 
 
 def caller_of(ctx: Context | None, local_caller: Caller, settings: ServerSpec) -> Caller:
@@ -36,6 +35,12 @@ def caller_of(ctx: Context | None, local_caller: Caller, settings: ServerSpec) -
     return Caller(token.subject or claims.get("sub"), token.scopes, claims)
 
 
+def client_of(ctx: Context) -> Client:
+    remembered = getattr(ctx.request, "scope", {}).get(CAPABILITIES)
+    capabilities = remembered or as_json(ctx.session.client_capabilities)
+    return Client(ctx.protocol_version, capabilities, dict(ctx.meta or {}), partial(_elicit, ctx))
+
+
 def request_of(ctx: Context, call_next: CallNext, caller: Caller) -> Request:
     """For a middleware, whose host is all that comes after it."""
 
@@ -44,7 +49,7 @@ def request_of(ctx: Context, call_next: CallNext, caller: Caller) -> Request:
 
     params, notify = dict(ctx.params or {}), partial(_notify, ctx)
     return Request(
-        ctx.method, params, caller, SdkClient(ctx), forward, notify, connection_stack(ctx)
+        ctx.method, params, caller, client_of(ctx), forward, notify, connection_stack(ctx)
     )
 
 
@@ -61,35 +66,9 @@ async def _notify(ctx: Context, list_name: str) -> None:
     await ctx.session.send_notification(message, subscription)
 
 
-class SdkClient(Client):
-    def __init__(self, ctx: Context) -> None:
-        self._ctx = ctx
-
-    @property
-    def revision(self) -> str:
-        return self._ctx.protocol_version or ""
-
-    @property
-    def capabilities(self) -> Json:
-        declared = self._ctx.session.client_capabilities
-        return declared.model_dump(by_alias=True, exclude_none=True) if declared else {}
-
-    @property
-    def wants_inline_values(self) -> bool:
-        if TAKES_RICH_VALUES in getattr(self._ctx.request, "scope", {}):
-            return True
-        declared = self._ctx.session.client_capabilities
-        extensions = declared and declared.extensions
-        return names_rich_values(self._ctx.meta) or names_rich_values(extensions)
-
-    @property
-    def shows_apps(self) -> bool:
-        return SHOWS_APPS in getattr(self._ctx.request, "scope", {}) or super().shows_apps
-
-    async def elicit(self, params: Json) -> Json | None:
-        session, schema = self._ctx.session, params["requestedSchema"]
-        try:
-            answer = await session.elicit_form(params["message"], schema, self._ctx.request_id)
-        except (MCPError, ValidationError):  # also where HTTP has no stream to ask on
-            return None
-        return answer.model_dump()
+async def _elicit(ctx: Context, params: Json) -> Json | None:
+    message, schema = params["message"], params["requestedSchema"]
+    try:
+        return (await ctx.session.elicit_form(message, schema, ctx.request_id)).model_dump()
+    except (MCPError, ValidationError):  # also where HTTP has no stream to ask on
+        return None

@@ -1,6 +1,5 @@
 """The JSON on the wire. Imports nothing of the SDK, so that `complete --json` starts fast."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from pydantic import ValidationError
@@ -60,26 +59,15 @@ def completion_object(answer: Answer) -> Json:
     return {"values": answer.values, **total, "hasMore": answer.has_more}
 
 
-def completion_result(answer: Answer) -> Json:
-    """Most clients reject objects in `values`, so titles go into `_meta`."""
-    result = {"completion": completion_object(answer)}
-    if is_rich(answer):
-        result["_meta"] = {RICH_VALUES: {"items": [rich_entry(item) for item in answer.items]}}
-    return result
-
-
-def has_rich_values(result: Json) -> bool:
-    return RICH_VALUES in (result.get("_meta") or ())
-
-
-def with_inline_values(result: Json) -> Json:
-    """The same result, for a client that has asked for objects in `values`."""
-    if not has_rich_values(result):
-        return result
-    meta = dict(result["_meta"])
-    completion = {**result["completion"], "values": meta.pop(RICH_VALUES)["items"]}
-    others = {key: value for key, value in result.items() if key != "_meta"}
-    return {**others, "completion": completion, **({"_meta": meta} if meta else {})}
+def completion_result(answer: Answer, *, inline: bool = False) -> Json:
+    """Most clients reject objects in `values`, so titles go into `_meta` unless one asks."""
+    completion = completion_object(answer)
+    if not is_rich(answer):
+        return {"completion": completion}
+    entries = [rich_entry(item) for item in answer.items]
+    if inline:
+        return {"completion": completion | {"values": entries}}
+    return {"completion": completion, "_meta": {RICH_VALUES: {"items": entries}}}
 
 
 def rich_entry(item: Item) -> str | Json:
@@ -92,16 +80,7 @@ def rich_entry(item: Item) -> str | Json:
     return {"value": item.value, "title": item.title} if item.title else item.value
 
 
-def names_rich_values(holder: object) -> bool:
-    return isinstance(holder, Mapping) and RICH_VALUES in holder
-
-
-def offers_rich_values(capabilities: object) -> bool:
-    return isinstance(capabilities, Mapping) and names_rich_values(capabilities.get("extensions"))
-
-
-def offers_apps(capabilities: object) -> bool:
-    extensions = capabilities.get("extensions") if isinstance(capabilities, Mapping) else None
-    settings = extensions.get(APPS) if isinstance(extensions, Mapping) else None
-    types = settings.get("mimeTypes", [APP_MIME_TYPE]) if isinstance(settings, Mapping) else None
-    return isinstance(types, list) and APP_MIME_TYPE in types
+def object_at(holder: object, key: str) -> Json:
+    """For JSON from others. Empty if there is no object under that key."""
+    found = holder.get(key) if isinstance(holder, dict) else None
+    return found if isinstance(found, dict) else {}

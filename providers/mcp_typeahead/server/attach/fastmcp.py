@@ -19,7 +19,7 @@ from mcp_types import CallToolResult, InputRequiredResult
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.project.reloading import ReloadingProject
 from mcp_typeahead.server.client import Client
-from mcp_typeahead.server.context import SdkClient, as_json, caller_of
+from mcp_typeahead.server.context import as_json, caller_of, client_of
 from mcp_typeahead.server.dispatch.proxy import Proxy
 from mcp_typeahead.server.hosts.lists import LISTINGS, LONGEST_LISTING, HostLists
 from mcp_typeahead.server.hosts.proxied import ProxiedHost
@@ -152,7 +152,7 @@ class _Guards(Middleware):
         ctx, method = _request_of(context), context.method or ""
         if ctx and not self._proxy.has_seen_requests:
             _warn_of_mounting(self._server.name)
-        caller, client = self._caller(context), SdkClient(ctx) if ctx else Client()
+        caller, client = self._caller(context), client_of(ctx) if ctx else Client()
         request = Request(method, params, caller, client, forward, notify, AsyncExitStack())
         # A list in this process is cheap, so it is kept for this request only.
         lists = HostLists(LONGEST_LISTING, self._proxy.mismatches.warn)

@@ -29,14 +29,7 @@ from mcp_typeahead.server.tools.form_tool import (
 from mcp_typeahead.server.tools.lookup import LOOKUP, call_lookup
 from mcp_typeahead.server.tools.picks import InputRequired, Picks
 from mcp_typeahead.server.tools.schemas import ToolSchema
-from mcp_typeahead.server.wire import (
-    Json,
-    completion_result,
-    has_rich_values,
-    tool_error,
-    with_inline_values,
-    with_result_type,
-)
+from mcp_typeahead.server.wire import Json, completion_result, tool_error, with_result_type
 
 _LEGACY_RESOURCE_NOT_FOUND = -32002
 
@@ -75,9 +68,8 @@ class Dispatcher:
         if ref := catalog.find_to_complete(name, self.caller, unknown_ref, kind):
             typed = (params.context and params.context.arguments) or {}
             answer = await catalog.complete(ref, asked.name, asked.value, typed, self.caller)
-        result = with_result_type(completion_result(answer), self.client.is_modern)
-        is_inline = has_rich_values(result) and self.client.wants_inline_values
-        return with_inline_values(result) if is_inline else result
+        result = completion_result(answer, inline=self.client.wants_inline_values)
+        return with_result_type(result, self.client.is_modern)
 
     async def get_prompt(self, params: types.GetPromptRequestParams) -> Json:
         ref = self.project.catalog.refs.get((RefKind.PROMPT, params.name))

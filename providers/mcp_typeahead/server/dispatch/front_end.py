@@ -17,7 +17,7 @@ from mcp_typeahead.server.hosts.lists import LISTINGS, refs_in
 from mcp_typeahead.server.request import Request
 from mcp_typeahead.server.tools.added import added_entries, added_names, extensions
 from mcp_typeahead.server.tools.listing import amended
-from mcp_typeahead.server.wire import Json, private, uncached
+from mcp_typeahead.server.wire import Json, object_at, private, uncached
 
 from .access_log import access_logged
 from .dispatcher import METHODS, Dispatcher
@@ -102,8 +102,7 @@ class FrontEnd:
 
     async def _listen(self, request: Request, _: Host) -> Json:
         """A modern client hears of changes on the stream that the host holds open."""
-        wanted = request.params.get("notifications")
-        wanted = wanted if isinstance(wanted, dict) else {}
+        wanted = object_at(request.params, "notifications")
         lists = [name.removesuffix("ListChanged") for name, is_set in wanted.items() if is_set]
         with self.changes.sending_to(request.notify, lists):
             return await request.forward(request.params)

@@ -16,9 +16,10 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from mcp_typeahead.server.context import SHOWS_APPS, TAKES_RICH_VALUES, Context
+from mcp_typeahead.server.client import Client
+from mcp_typeahead.server.context import CAPABILITIES, Context
 from mcp_typeahead.server.dispatch.list_changes import ListChanges
-from mcp_typeahead.server.wire import is_modern, list_changed, offers_apps, offers_rich_values
+from mcp_typeahead.server.wire import APPS, RICH_VALUES, Json, is_modern, list_changed, object_at
 
 SESSION_HEADER = "mcp-session-id"
 _NEW_SESSION = "typeahead.session"
@@ -32,15 +33,14 @@ async def remember_capability(ctx: Context, call_next: CallNext) -> HandlerResul
     if is_modern(ctx.protocol_version) or not isinstance(request, Request):
         return await call_next(ctx)
     if ctx.method == "initialize":
-        declared = (ctx.params or {}).get("capabilities")
-        prefix = _RICH if offers_rich_values(declared) else ""
-        prefix += _APPS if offers_apps(declared) else ""
+        client = Client(capabilities=object_at(ctx.params, "capabilities"))
+        prefix = _RICH if client.wants_inline_values else ""
+        prefix += _APPS if client.shows_apps else ""
         request.scope[_NEW_SESSION] = prefix + secrets.token_urlsafe(16)
     session = request.headers.get(SESSION_HEADER, "")
-    if session.removeprefix(_RICH).startswith(_APPS):
-        request.scope[SHOWS_APPS] = True
-    if session.startswith(_RICH):
-        request.scope[TAKES_RICH_VALUES] = True
+    extensions: Json = {RICH_VALUES: {}} if session.startswith(_RICH) else {}
+    extensions |= {APPS: {}} if session.removeprefix(_RICH).startswith(_APPS) else {}
+    request.scope[CAPABILITIES] = {"extensions": extensions}
     return await call_next(ctx)
 
 

@@ -35,31 +35,25 @@ class RedisCounts:
 
         self._script = Redis.from_url(url).register_script(_SCRIPT)
         self._window_seconds = window_seconds
-        self._waiting: list[tuple[str, asyncio.Future[Count | None]]] = []
-        self._is_sending = False
+        self._keys: list[str] = []  # of the next command
+        self._counting: asyncio.Task[list[Count] | None]  # which will send them
+        self._connection = asyncio.Lock()
         self._retry_at = 0.0
         self._tasks = BackgroundTasks("the rate limit")
         self._error_log = ErrorLogThrottle("the rate limit's Redis")
 
     async def add(self, key: str) -> Count | None:
         """None while Redis is down."""
-        if time.monotonic() < self._retry_at:
-            return None
-        counted: asyncio.Future[Count | None] = asyncio.get_running_loop().create_future()
-        self._waiting.append((f"typeahead/{key}", counted))
-        if not self._is_sending:
-            self._is_sending = True
-            self._tasks.start(self._send_waiting())
-        return await counted
+        if not (place := len(self._keys)):
+            self._counting = self._tasks.start(self._send_next())
+        self._keys.append(f"typeahead/{key}")
+        counts = await asyncio.shield(self._counting)
+        return counts[place] if counts else None
 
-    async def _send_waiting(self) -> None:
-        while self._waiting:
-            batch, self._waiting = self._waiting, []
-            counts = await self._counts([key for key, _ in batch])
-            for number, (_, counted) in enumerate(batch):
-                if not counted.done():
-                    counted.set_result(counts[number] if counts else None)
-        self._is_sending = False
+    async def _send_next(self) -> list[Count] | None:
+        async with self._connection:
+            keys, self._keys = self._keys, []
+            return await self._counts(keys)
 
     async def _counts(self, keys: list[str]) -> list[Count] | None:
         if time.monotonic() < self._retry_at:

@@ -1,15 +1,11 @@
 """Serves one client on standard input and output."""
 
-import gc
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 
 import anyio
 
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.project.reloading import ReloadingProject
-from mcp_typeahead.server import event_loop
 from mcp_typeahead.server.signals import force_exit_soon, stop_signal
 from mcp_typeahead.server.standalone import TypeaheadServer
 
@@ -17,14 +13,8 @@ from .pipes import Pipes
 from .transport import run_on_stdio
 
 
-def serve_stdio(file: Path, caller: Caller) -> None:
-    pipes = Pipes.claim()
-    gc.freeze()  # or a full collection of all that was imported would stall a keystroke
-    with redirect_stdout(sys.stderr):  # a handler's module may print as it is imported
-        event_loop.run(_serve(ReloadingProject(file), caller, pipes))
-
-
-async def _serve(reloading: ReloadingProject, caller: Caller, pipes: Pipes) -> None:
+async def serve_stdio(file: Path, caller: Caller, pipes: Pipes) -> None:
+    reloading = ReloadingProject(file)
     server = TypeaheadServer(reloading, caller, default_rate="off")
     stopped = stop_signal()
     async with reloading.running():

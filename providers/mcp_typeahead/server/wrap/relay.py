@@ -20,7 +20,7 @@ from mcp_typeahead.server.dispatch.proxy import Proxy
 from mcp_typeahead.server.hosts.proxied import ProxiedHost
 from mcp_typeahead.server.request import Request
 from mcp_typeahead.server.stdio.messages import parse_error
-from mcp_typeahead.server.wire import Json, list_changed, names_rich_values, offers_rich_values
+from mcp_typeahead.server.wire import Json, list_changed, object_at
 
 Send = Callable[[bytes], Awaitable[None]]
 
@@ -42,7 +42,7 @@ class Relay:
         self._connection = AsyncExitStack()  # never closed: the process ends with its client
         self._own_prefix = f"typeahead-{secrets.token_hex(6)}-"
         self._own_numbers = itertools.count()
-        self._awaited: dict[str | int, asyncio.Future[Json]] = {}
+        self._awaited: dict[object, asyncio.Future[Json]] = {}
         self._handshake: Json = {}  # of a client from before 2026
         self._asked: dict[object, asyncio.Future[Json]] = {}  # our own questions to the client
         self.running: dict[asyncio.Task[None], Json] = {}  # each intercepted request, by its task
@@ -128,11 +128,21 @@ class Relay:
             request["method"],
             params,
             self._caller,
-            _RelayedClient(params.get("_meta"), self._handshake, self._elicit),
+            self._client_of(object_at(params, "_meta")),
             forward=partial(self._request, request["id"], request["method"]),
             notify=lambda name: self._to_client(_line(list_changed(name, subscription))),
             connection=self._connection,
         )
+
+    def _client_of(self, meta: Json) -> Client:
+        """Since 2026 each request describes its client. Before, the handshake did."""
+        revision = meta.get(types.PROTOCOL_VERSION_META_KEY) or self._handshake.get(
+            "protocolVersion"
+        )
+        declared = object_at(self._handshake, "capabilities")
+        if types.CLIENT_CAPABILITIES_META_KEY in meta:
+            declared = object_at(meta, types.CLIENT_CAPABILITIES_META_KEY)
+        return Client(str(revision or ""), declared, meta, self._elicit)
 
     async def _ask(self, method: str, params: Json) -> Json:
         return await self._request(self._own_id(), method, params)
@@ -141,23 +151,12 @@ class Relay:
         return f"{self._own_prefix}{next(self._own_numbers)}"
 
     async def _elicit(self, params: Json) -> Json | None:
-        request = {"jsonrpc": "2.0", "id": self._own_id(), "method": "elicitation/create"}
-        asked = self._asked[request["id"]] = asyncio.get_running_loop().create_future()
-        try:
-            await self._to_client(_line({**request, "params": params}))
-            reply: Json = await asked
-            return reply.get("result")
-        finally:
-            del self._asked[request["id"]]
+        question = {"id": self._own_id(), "method": "elicitation/create", "params": params}
+        return (await _reply_to(question, self._to_client, self._asked)).get("result")
 
     async def _request(self, request_id: str | int, method: str, params: Json) -> Json:
-        awaited = self._awaited[request_id] = asyncio.get_running_loop().create_future()
-        try:
-            request = {"jsonrpc": "2.0", "id": request_id, "method": method, "params": params}
-            await self._to_host(_line(request))
-            response: Json = await awaited
-        finally:
-            self._awaited.pop(request_id, None)
+        request = {"id": request_id, "method": method, "params": params}
+        response = await _reply_to(request, self._to_host, self._awaited)
         if response.get("error") is not None:
             raise _error_in(response["error"])
         if not isinstance(result := response.get("result") or {}, dict):
@@ -167,31 +166,13 @@ class Relay:
         return result
 
 
-class _RelayedClient(Client):
-    def __init__(
-        self, meta: object, handshake: Json, elicit: Callable[[Json], Awaitable[Json | None]]
-    ) -> None:
-        self._meta = meta if isinstance(meta, dict) else {}
-        self._handshake = handshake
-        self._elicit = elicit
-
-    @property
-    def revision(self) -> str:
-        agreed = self._handshake.get("protocolVersion")
-        return str(self._meta.get(types.PROTOCOL_VERSION_META_KEY) or agreed or "")
-
-    @property
-    def capabilities(self) -> Json:
-        first = self._handshake.get("capabilities")
-        declared = self._meta.get(types.CLIENT_CAPABILITIES_META_KEY, first)
-        return declared if isinstance(declared, dict) else {}
-
-    @property
-    def wants_inline_values(self) -> bool:
-        return names_rich_values(self._meta) or offers_rich_values(self.capabilities)
-
-    async def elicit(self, params: Json) -> Json | None:
-        return await self._elicit(params)
+async def _reply_to(request: Json, send: Send, awaited: dict[object, asyncio.Future[Json]]) -> Json:
+    awaited[request["id"]] = reply = asyncio.Future[Json]()
+    try:
+        await send(_line({"jsonrpc": "2.0", **request}))
+        return await reply
+    finally:
+        awaited.pop(request["id"], None)
 
 
 def _error_in(sent: object) -> MCPError:

@@ -15,7 +15,7 @@ from mcp.shared.message import ClientMessageMetadata, SessionMessage
 
 from mcp_typeahead.server.stdio.messages import MalformedError, parse_message
 from mcp_typeahead.server.stdio.pipes import LONGEST_LINE
-from mcp_typeahead.server.wire import Json
+from mcp_typeahead.server.wire import Json, object_at
 
 from .link import SECONDS_TO_EXIT, Link
 
@@ -105,8 +105,7 @@ class _Remote(Link):
                     self._mirrored[tool["name"]] = inbound.x_mcp_header_map(tool["inputSchema"])
 
     def _headers(self, method: str, params: Json) -> dict[str, str]:
-        meta = params.get("_meta")
-        revision = meta.get(types.PROTOCOL_VERSION_META_KEY) if isinstance(meta, dict) else None
+        revision = object_at(params, "_meta").get(types.PROTOCOL_VERSION_META_KEY)
         headers = {inbound.MCP_PROTOCOL_VERSION_HEADER: revision or self._agreed_revision}
         if revision:
             name = params.get(inbound.NAME_BEARING_METHODS.get(method, ""))

@@ -1,16 +1,13 @@
 """Serves a client on stdio, with the relay between it and a host."""
 
 import asyncio
-import gc
-import sys
 from collections.abc import AsyncIterable
-from contextlib import AbstractAsyncContextManager, redirect_stdout
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.observability.unexpected import log_unexpected
 from mcp_typeahead.project.reloading import ReloadingProject
-from mcp_typeahead.server import event_loop
 from mcp_typeahead.server.dispatch.proxy import Proxy
 from mcp_typeahead.server.signals import stop_signal
 from mcp_typeahead.server.stdio.pipes import Pipes
@@ -19,21 +16,13 @@ from .link import SECONDS_TO_EXIT, Link
 from .relay import Relay, Send
 
 LISTS_MAX_AGE = 30.0  # for a host that does not say when they change
-Connecting = AbstractAsyncContextManager[Link]
 
 
-def wrap(file: Path, connecting: Connecting, caller: Caller) -> int:
-    """Returns the exit status."""
-    client = Pipes.claim()
-    gc.freeze()  # or a full collection of all that was imported would stall a request
-    with redirect_stdout(sys.stderr):
-        reloading = ReloadingProject(file, needs_content=False)
-        return event_loop.run(_wrap(reloading, connecting, caller, client))
-
-
-async def _wrap(
-    reloading: ReloadingProject, connecting: Connecting, caller: Caller, client: Pipes
+async def wrap(
+    file: Path, connecting: AbstractAsyncContextManager[Link], caller: Caller, client: Pipes
 ) -> int:
+    """Returns the exit status."""
+
     async def read_client() -> None:
         await _pass_on(client.lines(), relay.from_client, "the client")
         await relay.finish(SECONDS_TO_EXIT)
@@ -43,6 +32,7 @@ async def _wrap(
         relay.host_has_gone()
         await relay.finish(SECONDS_TO_EXIT)
 
+    reloading = ReloadingProject(file, needs_content=False)
     stopped, proxy = stop_signal(), Proxy(reloading, LISTS_MAX_AGE)
     async with connecting as host, reloading.running(), asyncio.TaskGroup() as tasks:
         relay = Relay(proxy, caller, client.send, host.send, tasks)
