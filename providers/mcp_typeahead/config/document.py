@@ -1,6 +1,6 @@
 """Reads YAML as mappings, lists and text: no scalar becomes a number, a date or a flag."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -31,10 +31,11 @@ class YamlMistake(Exception):  # noqa: N818
 class NodeReader:
     """Turns the parser's events into data, noting the line of each key and item."""
 
-    def __init__(self, events: Iterator[Any]) -> None:
+    def __init__(self, events: Iterator[Any], null: Callable[[str], object]) -> None:
+        self._null = null  # makes what stands for an unquoted null
         self._events = events
         self._anchors: dict[str, tuple[Any, int, int, int]] = {}
-        self._nodes = self._characters = self._deepest = 0
+        self.nodes = self._characters = self._deepest = 0
         self.lines: dict[KeyPath, int] = {}
         self.recoverable: list[YamlMistake] = []  # mistakes after which the reading can go on
 
@@ -48,7 +49,7 @@ class NodeReader:
             raise YamlMistake(1, f"invalid YAML: {cause}; save the file as UTF-8 text") from error
 
     def reset_limits(self) -> None:
-        self._nodes = self._characters = 0
+        self.nodes = self._characters = 0
         self.lines.clear()
 
     def node(self, event: Any, path: KeyPath) -> Any:
@@ -59,21 +60,28 @@ class NodeReader:
             data, nodes, characters, height = self._anchors[event.anchor]
             self._count(line, nodes, characters, len(path) + height)
             return data
-        nodes, characters, deepest = self._nodes, self._characters, self._deepest
+        nodes, characters, deepest = self.nodes, self._characters, self._deepest
         self._deepest = 0
         self._count(line, 1, len(getattr(event, "value", "")), len(path))
         if isinstance(event, yaml.ScalarEvent):
             is_null = event.implicit[0] and event.value in ("", "~", "null", "Null", "NULL")
-            data = Null(event.value) if is_null else event.value
+            data = self._null(event.value) if is_null else event.value
         elif isinstance(event, yaml.SequenceStartEvent):
             data = self._sequence(path)
         else:
             data = self._mapping(path, in_braces=event.flow_style)
         if event.anchor:
-            size = (self._nodes - nodes, self._characters - characters, self._deepest - len(path))
+            size = (self.nodes - nodes, self._characters - characters, self._deepest - len(path))
             self._anchors[event.anchor] = (data, *size)
         self._deepest = max(deepest, self._deepest)
         return data
+
+    def key(self, event: Any, path: KeyPath) -> str:
+        key = self.node(event, (*path, ""))
+        if isinstance(key, list | dict):
+            problem = "a key must be text; quote text that starts with { or ["
+            raise YamlMistake(event.start_mark.line + 1, problem)
+        return str(getattr(event, "value", key))  # as a key, `null` is text
 
     def _sequence(self, path: KeyPath) -> list[Any]:
         items: list[Any] = []
@@ -86,9 +94,7 @@ class NodeReader:
         entries: dict[str, Any] = {}
         follows_text = False
         while not isinstance(event := self.next_event(), yaml.MappingEndEvent):
-            line, key = event.start_mark.line + 1, self.node(event, (*path, ""))
-            if not isinstance(key, str):
-                raise YamlMistake(line, "a key must be text; quote text that starts with { or [")
+            line, key = event.start_mark.line + 1, self.key(event, path)
             value = self.next_event()
             if key in entries:
                 first = self.lines[(*path, key)]
@@ -100,7 +106,7 @@ class NodeReader:
                 self.recoverable.append(YamlMistake(line, message))
             else:
                 self.lines[(*path, key)] = line
-                entries[str(key)] = self.node(value, (*path, key))
+                entries[key] = self.node(value, (*path, key))
                 follows_text = bool(getattr(value, "value", ""))
         merged = entries.pop("<<", [])
         for defaults in merged if isinstance(merged, list) else [merged]:
@@ -110,12 +116,12 @@ class NodeReader:
         return entries
 
     def _count(self, line: int, nodes: int, characters: int, depth: int) -> None:
-        self._nodes += nodes
+        self.nodes += nodes
         self._characters += characters
         self._deepest = max(self._deepest, depth)
         if depth > MAX_DEPTH:
             raise YamlMistake(line, _TOO_DEEP)
-        if self._nodes > MAX_NODES or self._characters > MAX_CHARACTERS:
+        if self.nodes > MAX_NODES or self._characters > MAX_CHARACTERS:
             raise YamlMistake(
                 line,
                 f"more than {MAX_NODES:,} entries or {MAX_CHARACTERS:,} characters with aliases "
@@ -144,13 +150,13 @@ def _syntax_mistake(error: yaml.MarkedYAMLError) -> YamlMistake:
 
 
 def read_document(file: Path, mistakes: list[Mistake]) -> tuple[Any, Origin]:
-    """Slips are added to `mistakes`; what stops the reading raises `ConfigError`."""
+    """A mistake that stops the reading raises `ConfigError`. Others are added to `mistakes`."""
     try:
         with file.open("rb") as stream:
             content = stream.read(MAX_FILE_BYTES + 1)
         if len(content) > MAX_FILE_BYTES:
             raise YamlMistake(1, "larger than 4 MiB; move long lists to a `file` source")
-        reader = NodeReader(yaml.parse(content, Loader=yaml.CBaseLoader))
+        reader = NodeReader(yaml.parse(content, Loader=yaml.CBaseLoader), Null)
         data = _only_document(reader)
     except OSError as error:
         problem = YamlMistake(1, f"cannot read the file: {error.strerror}; check its path")

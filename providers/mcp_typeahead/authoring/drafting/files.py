@@ -11,9 +11,9 @@ from typing import Any
 from mcp_typeahead.completion.columns import Columns
 from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.index.build.row_keys import MAX_TEXT_LENGTH
+from mcp_typeahead.rows.files.documents import Nested
 from mcp_typeahead.rows.files.reader import FileRows
 from mcp_typeahead.rows.files.sheets import Sheet
-from mcp_typeahead.rows.files.text import Nested
 from mcp_typeahead.rows.paths import EVERY_KEY, flattened, members
 
 from ..naming import free_name, singular, words

@@ -3,14 +3,14 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from itertools import chain, islice
+from dataclasses import dataclass, replace
+from itertools import islice
 from typing import TextIO
 
 from mcp_typeahead.completion.columns import Columns
 
-from ..records import BadRecord
-from .lines import bounded_lines
+from ..records import BadRecord, Records
+from .lines import Lines, bounded_lines
 from .tables import LINES_BEFORE_HEADER, Header, find_header, records_below
 
 SEPARATORS = ",;\t|"
@@ -19,21 +19,32 @@ _NO_SEPARATOR = "\x1f"
 _IF_QUOTES_ARE_TEXT = "If quotes are plain text in this file, set `quoting: false`"
 
 
-class DelimitedFile:
-    def __init__(self, stream: TextIO, columns: Columns | None, quoting: bool = True) -> None:
-        self._quoting = quoting
-        lines = bounded_lines(stream)
-        top = list(islice(lines, LINES_BEFORE_HEADER))
+@dataclass(frozen=True)
+class Delimited(Lines):
+    quoting: bool
+
+    def records(self, columns: Columns | None) -> Records:
+        split = _rows if self.quoting else _unquoted_rows
+        with self._open() as stream:
+            header = self._header(stream, columns)
+            stream.seek(0)
+            lines = islice(bounded_lines(stream), header.line - 1, None)
+            yield from records_below(header, split(lines, header.separator, header.line))
+
+    def describe(self, columns: Columns) -> Columns:
+        with self._open() as stream:
+            return columns.among(list(filter(None, self._header(stream, columns).names)))
+
+    def decimal_mark(self, columns: Columns) -> str | None:
+        with self._open() as stream:  # commas that separate cells are no decimal marks
+            return "." if self._header(stream, columns).separator == "," else None
+
+    def _header(self, stream: TextIO, columns: Columns | None) -> Header:
+        top = list(islice(bounded_lines(stream), LINES_BEFORE_HEADER))
         declared = re.match(r'"?sep=(.)', top[0], re.IGNORECASE) if top else None
         if declared:
             top[0] = "\n"
-        self.header = _find_header(top, declared[1] if declared else SEPARATORS, columns, quoting)
-        self._lines = chain(top, lines)
-
-    def records(self) -> Iterator[tuple[int, dict[str, str]]]:
-        read, first = _rows if self._quoting else _unquoted_rows, self.header.line
-        rows = read(islice(self._lines, first - 1, None), self.header.separator, first)
-        return records_below(self.header, rows)
+        return _find_header(top, declared[1] if declared else SEPARATORS, columns, self.quoting)
 
 
 def _rows(lines: Iterable[str], separator: str, first: int) -> Iterator[tuple[int, list[str]]]:

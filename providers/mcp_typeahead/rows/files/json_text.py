@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, TextIO
 
 import ijson
@@ -13,7 +14,7 @@ from .nesting import Unread
 # Numbers stay as they were typed: 1.10 is not 1.1.
 _JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
 _CHUNK = 16 * 1024
-_MAX_DEPTH = 1000
+_MAX_DEPTH = 500  # well within Python's limit on recursion
 _TOO_LARGE = "a record is too long or nested too deeply"
 _STARTS, _ENDS = ("start_array", "start_map"), ("end_array", "end_map")
 
@@ -38,15 +39,41 @@ class JsonLines:
 class Json:
     def __init__(self, stream: TextIO) -> None:
         self.line = 1
-        self.pending = 0  # characters since the last place where nothing was being kept
-        self.events = self._parse(stream)
+        self._pending = 0  # characters read since the last entry began
+        self._events = self._parse(stream)
 
     def documents(self) -> Iterator[Any]:
-        return (self.node(*event) for event in self.events)
+        return (document for _, document in self._entries(depth=0))
 
-    def node(self, kind: str, value: Any) -> Any:
-        self.pending = 0
-        return _Container(self, kind == "start_array") if kind in _STARTS else value
+    def _entries(self, depth: int) -> Iterator[tuple[str, Any]]:
+        self._limit(depth)
+        key = ""
+        for kind, value in self._events:
+            self._pending = 0
+            if kind == "map_key":
+                key = value
+            elif kind in _ENDS:
+                return
+            elif kind in _STARTS:
+                is_list = kind == "start_array"
+                yield key, Unread(is_list, self._entries(depth + 1), partial(self._read, kind))
+            else:
+                yield key, value
+
+    def _read(self, start: str) -> Any:
+        builder = ijson.ObjectBuilder()
+        builder.event(start, None)
+        for kind, value in self._events:
+            builder.event(kind, value)
+            if not builder.containers:
+                break
+            if kind in _STARTS:
+                self._limit(len(builder.containers))
+        return builder.value
+
+    def _limit(self, depth: int) -> None:
+        if depth > _MAX_DEPTH:
+            raise BadRecord(self.line, _TOO_LARGE)
 
     def _parse(self, stream: TextIO) -> Iterator[tuple[str, Any]]:
         events, has_text = ijson.sendable_list(), False
@@ -54,8 +81,8 @@ class Json:
         try:
             for piece in iter(lambda: stream.readline(_CHUNK), ""):
                 has_text = has_text or not piece.isspace()
-                self.pending += len(piece)
-                if self.pending > MAX_LINE_LENGTH:
+                self._pending += len(piece)
+                if self._pending > MAX_LINE_LENGTH:
                     raise BadRecord(self.line, _TOO_LARGE)
                 parser.send(without_nul(piece, self.line).encode())
                 yield from events
@@ -69,43 +96,3 @@ class Json:
             cause = str(error).splitlines()[0].rstrip(".")
             advice = "; for one record a line, name it .jsonl" if "trailing" in cause else ""
             raise BadRecord(self.line, f"invalid JSON: {cause}{advice}") from None
-
-
-class _Container(Unread):
-    def __init__(self, document: Json, is_list: bool) -> None:
-        self._document = document
-        self.is_list = is_list
-
-    def entries(self) -> Iterator[tuple[str, Any]]:
-        key = ""
-        for kind, value in self._document.events:
-            if kind in _ENDS:
-                return
-            if kind == "map_key":
-                key = value
-            else:
-                yield key, self._document.node(kind, value)
-
-    def read(self) -> Any:
-        builder = ijson.ObjectBuilder()
-        builder.event("start_array" if self.is_list else "start_map", None)
-        for kind, value in self._document.events:
-            builder.event(kind, value)
-            if not builder.containers:
-                break
-            if kind in _STARTS:
-                self._limit(len(builder.containers))
-        return builder.value
-
-    def skip(self) -> None:
-        depth = 1
-        for kind, _ in self._document.events:
-            self._document.pending = 0
-            depth += (kind in _STARTS) - (kind in _ENDS)
-            if not depth:
-                return
-            self._limit(depth)
-
-    def _limit(self, depth: int) -> None:
-        if depth > _MAX_DEPTH:
-            raise BadRecord(self._document.line, _TOO_LARGE)

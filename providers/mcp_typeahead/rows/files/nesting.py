@@ -1,9 +1,8 @@
 """`rows: data.items`: finds the records inside a JSON or YAML document, while it is being read."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from mcp_typeahead.config.document import MAX_DEPTH
 
@@ -14,46 +13,33 @@ _OUTLINE_MEMBERS = 50
 _OUTLINE_NODES = 200_000
 
 
-class Unread(ABC):
-    """A list or mapping that the parser has just entered. One of its methods gets to the end."""
+class Unread(NamedTuple):
+    """A list or mapping that the parser has just entered. Use up `entries`, or call `read`."""
 
     is_list: bool
-
-    @abstractmethod
-    def entries(self) -> Iterator[tuple[str, Any]]:
-        """Each is data, or is `Unread` and must be finished before the next. A list's keys are ""."""
-
-    @abstractmethod
-    def read(self) -> Any: ...
-
-    @abstractmethod
-    def skip(self) -> None: ...
+    # Each is data, or is `Unread` and must be finished before the next. A list's keys are "".
+    entries: Iterator[tuple[str, Any]]
+    read: Callable[[], Any]
 
 
-class RowFinder:
-    def __init__(self) -> None:
-        self.has_found = False  # an empty list counts
-
-    def records(
-        self, node: Any, path: str, key: str | None = None, depth: int = 0
-    ) -> Iterator[Any]:
-        """`key` is the one that the last `*` stood for."""
-        is_list = _is_list(node)
-        if not path and (is_list or key is not None):
-            self.has_found = True
-            yield from _records_in(node, key)
-            return
-        if depth > MAX_DEPTH or not path:
-            _skip(node)
-            return
+def lists_at(
+    node: Any, path: str, key: str | None = None, depth: int = 0
+) -> Iterator[Iterator[Any]]:
+    """The records of each list that the path leads to. `key` is what the last `*` stood for."""
+    is_list = _is_list(node)
+    if not path and (is_list or key is not None):
+        yield _records_in(node, key)
+    elif depth > MAX_DEPTH or not path:
+        _skip(node)
+    else:
         first, _, rest = path.partition(".")
         for name, child in _entries(node):
             if is_list:
-                yield from self.records(child, path, key, depth + 1)
+                yield from lists_at(child, path, key, depth + 1)
             elif first == EVERY_KEY:
-                yield from self.records(child, rest, name, depth + 1)
+                yield from lists_at(child, rest, name, depth + 1)
             elif (tail := after(name, path)) is not None:
-                yield from self.records(child, tail, key, depth + 1)
+                yield from lists_at(child, tail, key, depth + 1)
             else:
                 _skip(child)
 
@@ -123,7 +109,7 @@ def _is_list(node: Any) -> bool:
 
 def _entries(node: Any) -> Iterable[tuple[str, Any]]:
     if isinstance(node, Unread):
-        return node.entries()
+        return node.entries
     if isinstance(node, list):
         return (("", member) for member in node)
     return node.items() if isinstance(node, dict) else ()
@@ -131,4 +117,5 @@ def _entries(node: Any) -> Iterable[tuple[str, Any]]:
 
 def _skip(node: Any) -> None:
     if isinstance(node, Unread):
-        node.skip()
+        for _, child in node.entries:
+            _skip(child)

@@ -14,10 +14,12 @@ from mcp_typeahead.extras import MissingExtraError
 from ..records import BadRecord, RowMaker
 from ..row import Row, RowReader
 from ..versions import version_of
+from .delimited import Delimited
+from .documents import PARSERS, Nested
 from .format import Format
+from .lines import Lines
 from .parquet import Parquet
 from .sheets import Sheet
-from .text import PARSERS, Delimited, Lines, Nested
 
 _DELIMITED = (".csv", ".tsv", ".tab")
 _SHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
