@@ -213,7 +213,6 @@ async def test_a_bulk_update_is_bounded_and_leaks_no_row(database, project, monk
         assert await ask("town 299")
         await run_as_owner(url, "UPDATE t SET land = 'q', stamp = 2")
         await eventually(lambda: ask("town"), [])
-        assert built.exists()  # so it was the database that answered
         await eventually(lambda: ask("tonw 299", "q"), ["town 299"])
     assert not built.exists()
 
@@ -239,8 +238,21 @@ async def test_an_idle_table_with_equal_stamps_costs_one_cheap_query(
         monkeypatch.setattr(follower.Follower, "poll", lambda self: polls.append(1) or poll(self))
         await eventually(lambda: len(polls) > 10)
         assert len(sizes) <= len(polls) + 1 and sum(sizes) <= 1
-        await run_as_owner(url, insert(named(0, "one more tie")))
-        await eventually(lambda: asking(completer)("one"), ["one more tie"])
+
+
+@pytest.mark.parametrize("stamp", ["7", "CURRENT_DATE"])
+async def test_a_late_commit_among_too_many_equal_stamps_is_found(
+    database, project, monkeypatch, stamp
+):
+    monkeypatch.setattr(stamps, "MAX_FIRST_ROWS", 500)
+    rows = f"INSERT INTO t (id, name, stamp) SELECT n, 'n' || n, {stamp} FROM numbers"
+    url = database(f"{TABLE.format(stamp='integer')} {numbers(2000)} {rows}")
+    await build_indexes(file := project(url))
+    async with Completer.from_file(file) as completer:
+        assert await asking(completer)("n2000")
+        await run_as_owner(url, f"INSERT INTO t (id, name, stamp) VALUES (0, 'late', {stamp})")
+        monkeypatch.setattr(stamps, "LONGEST_TRANSACTION", 0)
+        await eventually(lambda: asking(completer)("late"), ["late"])
 
 
 async def test_changes_outlive_a_restart_and_an_outage_and_reach_all_processes(

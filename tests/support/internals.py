@@ -7,6 +7,7 @@ from subprocess import PIPE, Popen
 
 from mcp_typeahead.config.loading import load_config
 from mcp_typeahead.index.build import worker
+from mcp_typeahead.index.build.builder import no_progress
 from mcp_typeahead.index.store import FileStore
 from mcp_typeahead.project import reloading
 from mcp_typeahead.project.project import Project
@@ -17,8 +18,8 @@ async def build_indexes(file):
     """Builds the index of each source that has one, without the cost of a command."""
     async with Project(load_config(file), builds_indexes=False) as project:
         for opened in project.sources.values():
-            if opened.refresher and isinstance(opened.refresher.store, FileStore):
-                await asyncio.to_thread(worker.build_here, opened.refresher.store.job)
+            if opened.refresher and isinstance(store := opened.refresher.store, FileStore):
+                await asyncio.to_thread(store.build_here, store.newest_ns(), False, no_progress)
 
 
 def shorten_polls(patch):

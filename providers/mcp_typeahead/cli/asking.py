@@ -19,7 +19,6 @@ from .opening import with_project
 from .options import AsJson, Claims, File, Scopes, local_caller, pairs
 
 if TYPE_CHECKING:
-    from mcp_typeahead.project.explain import Explanation
     from mcp_typeahead.project.project import Project
 
 RefName = Annotated[
@@ -99,15 +98,11 @@ def explain(
 ) -> None:
     """Show one answer's parents, SQL, parameters, plan and timings."""
     from mcp_typeahead.project import explain as explaining
-    from mcp_typeahead.project.explain_text import explanation_lines
 
     caller, typed = local_caller(claims, scopes), dict(pairs(context, "--with"))
 
-    async def ask(project: "Project") -> "Explanation":
+    async def ask(project: "Project") -> None:
         found = project.catalog.find(ref, caller)
-        return await explaining.explain(project, found, argument, text, typed, caller)
+        await explaining.explain(project, found, argument, text, typed, caller, say)
 
-    explanation = with_project(file, ask)
-    say(*explanation_lines(explanation))
-    if explanation.failure:
-        raise explanation.failure
+    with_project(file, ask)

@@ -38,14 +38,12 @@ def status(file: File) -> None:
         if refresher.index:
             age = lag = refresher.age or 0
             if refresher.polling and isinstance(refresher.store, FileStore):
-                lag = min(age, abs(time.time() - refresher.store.job.files.last_poll()))
+                lag = min(age, abs(time.time() - refresher.store.files.last_poll()))
             rows.append(
                 (name, duration(age), duration(lag), *_sizes(refresher), str(refresher.index.file))
             )
         else:
-            folder = (
-                store.job.files.folder if isinstance(store := refresher.store, FileStore) else ""
-            )
+            folder = store.files.folder if isinstance(store := refresher.store, FileStore) else ""
             rows.append((name, "not built", "", "", "", f"none in {folder}"))
 
     _for_each_index(file, describe)

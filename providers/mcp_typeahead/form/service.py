@@ -22,7 +22,6 @@ from mcp_typeahead.completion.meanings import Ambiguous, Found, Meaning, Unknown
 from mcp_typeahead.completion.resolved import Resolved, Typed
 from mcp_typeahead.completion.resolver import Resolver
 from mcp_typeahead.project.explain import argument_of, explain
-from mcp_typeahead.project.explain_text import explanation_lines
 from mcp_typeahead.project.project import Project
 
 from .fields import Form, form_of
@@ -98,12 +97,12 @@ class FormService:
         """It shows SQL and paths, so it is only for the person who runs the command."""
         ref = self._ref(label, values)
         text = _after_its_items(argument_of(ref, name[:200]), text, values)
+        lines: list[str] = []
         try:
-            explanation = await explain(self.project, ref, name, text, values, self.caller)
-        except SourceFailure as of_a_parent:
-            return [of_a_parent.in_full()]
-        failure = [explanation.failure.in_full()] if explanation.failure else []
-        return [*explanation_lines(explanation), *failure]
+            await explain(self.project, ref, name, text, values, self.caller, lines.append)
+        except SourceFailure as failure:
+            lines.append(failure.in_full())
+        return lines
 
     def _ref(self, label: str, values: Typed) -> Ref:
         ref, _ = self._find(label)

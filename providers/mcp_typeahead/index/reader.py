@@ -13,7 +13,7 @@ from .storage.blocks import BlockReader, BlockWriter
 from .storage.cache import Cache
 from .storage.layout import Layout
 from .storage.repeats import Repeats
-from .storage.stored_dictionary import StoredDictionaries
+from .storage.stored_dictionary import stored_dictionaries
 
 
 class Index:
@@ -22,7 +22,7 @@ class Index:
     ) -> None:
         cache, repeats = Cache(), Repeats(blocks) if "repeated" in blocks.contents else None
         self.stored = View(
-            blocks, layout, StoredDictionaries(blocks, cache), cache, repeats, counts
+            blocks, layout, stored_dictionaries(blocks, cache), cache, repeats, counts
         )
         self.view = self.stored  # replaced whenever rows have changed
         self.file = file

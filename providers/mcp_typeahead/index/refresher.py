@@ -12,6 +12,7 @@ from mcp_typeahead.observability.throttle import ErrorLogThrottle
 
 from .build.builder import Progress, no_progress
 from .changes import stamps
+from .changes.follower import Follower
 from .changes.polling import Polling
 from .reader import Index
 from .storage.blocks import Damaged
@@ -39,7 +40,6 @@ class IndexRefresher:
         self._lost_index = asyncio.Event()
         self.subject = f'the index of source "{name}"'
         self._error_log = ErrorLogThrottle(self.subject)
-        self._incoming: Index | None = None  # takes over once it has the changes
         self._has_reread = self._met_damage = False
         self._building: asyncio.Task[None] | None = None
         self._last_try: tuple[int, str | None] = 0, None  # when it began, and the rows' version
@@ -60,9 +60,8 @@ class IndexRefresher:
         return self._builds and self.failure is None
 
     @property
-    def is_behind(self) -> bool:
-        """Whether the database has changes that the index will not show within a poll."""
-        return bool(self.polling and self.polling.follower and self.polling.follower.is_behind)
+    def awaits_first_poll(self) -> bool:
+        return bool(self.polling and self.index and not self.polling.has_tried.is_set())
 
     @property
     def is_current(self) -> bool:
@@ -101,11 +100,15 @@ class IndexRefresher:
                 return
 
     async def _poll(self, polling: Polling) -> None:
-        on_poll = self.store.note_poll if self._builds else lambda: None
+        def on_poll(follower: Follower) -> None:
+            self.index = follower.index
+            if self._builds and not follower.has_overflowed:
+                self.store.note_poll()
+
         with telemetry.reporting(
             "typeahead.index.lag", self._name, lambda: polling.lag or self.age
         ):
-            await polling.run(on_poll, self.discard)
+            await polling.run(on_poll, lambda: self.discard(self.index))
 
     async def _build_when_due(self) -> None:
         failures = 0
@@ -117,13 +120,11 @@ class IndexRefresher:
                 await self._wait(self._refresh - age)
             elif await self._built():
                 failures = 0
-                await self._take_incoming()
                 await self._wait(self._refresh)
             else:
                 failures += 1
                 await asyncio.sleep(self.store.pause_after(failures))
             self.open_newest()
-            await self._take_incoming()
 
     def _is_due_early(self, age: float) -> bool:
         if not (follower := self.polling and self.polling.follower):
@@ -136,16 +137,6 @@ class IndexRefresher:
             self._has_reread = True
             return True
         return False
-
-    async def _take_incoming(self) -> None:
-        incoming, self._incoming = self._incoming, None
-        if incoming and self.polling:
-            try:
-                await self.polling.catch_up(incoming)
-            except Damaged:
-                return self.discard(self.index)
-            self.index = incoming
-        return None
 
     def open_newest(self) -> None:
         # A build elsewhere may replace the file while we open it. Then we take the next.
@@ -165,12 +156,12 @@ class IndexRefresher:
             self._seen_ns = born_ns
 
     def _offer(self, index: Index) -> None:
-        if self.polling and self.index and self._builds:
-            self._incoming = index
-            return
-        self.index = index
         if self.polling:
             self.polling.follow(index)
+            if self.index and self._builds:
+                return  # it takes over once a poll has given it the changes
+            self.polling.has_tried.clear()
+        self.index = index
 
     async def rebuild(self, progress: Progress = no_progress, *, keeps_same: bool = False) -> None:
         await self.store.build(self._seen_ns, keeps_same, progress)

@@ -1,15 +1,18 @@
 """Where a source's index is kept: in memory, or in a file."""
 
 import time
+from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
 from mcp_typeahead.completion.deadline import NEVER
 from mcp_typeahead.rows.row import RowReader
 from mcp_typeahead.user_code.threads import in_daemon_thread
 
-from .build.builder import Progress
-from .build.worker import Job, build_in_worker
+from .build.builder import Progress, build
+from .build.worker import build_in_worker
 from .reader import Index
+from .storage.folder import IndexFiles
 from .storage.layout import Layout
 
 LOADER_RETRY_SECONDS = 5.0
@@ -67,27 +70,32 @@ class MemoryStore(IndexStore):
         return LOADER_RETRY_SECONDS
 
 
+@dataclass
 class FileStore(IndexStore):
+    files: IndexFiles
+    layout: Layout
+    rows: RowReader
+    counts: bool
     look_every = 2.0
 
-    def __init__(self, job: Job, counts: bool) -> None:
-        self.job = job
-        self.rows = job.rows
-        self._counts = counts
-
     def newest_ns(self) -> int:
-        return max(self.job.files.finished(), default=0)
+        return max(self.files.finished(), default=0)
 
     def open(self, born_ns: int) -> Index:
-        if (file := self.job.files.finished().get(born_ns)) is None:
+        if (file := self.files.finished().get(born_ns)) is None:
             raise FileNotFoundError
-        return Index.from_file(file, self.job.layout, counts=self._counts)
+        return Index.from_file(file, self.layout, counts=self.counts)
 
     async def build(self, newer_than_ns: int, keeps_same: bool, progress: Progress) -> None:
-        await build_in_worker(self.job, newer_than_ns, keeps_same, progress)
+        work = partial(self.build_here, newer_than_ns, keeps_same)
+        await build_in_worker(work, self.files.folder, progress)
+
+    def build_here(self, newer_than_ns: int, keeps_same: bool, progress: Progress) -> None:
+        write = partial(build, layout=self.layout, rows=self.rows, progress=progress)
+        self.files.add(write, newer_than_ns, keeps_same)
 
     def pause_after(self, failures: int) -> float:
         return min(2.0 ** min(failures - 1, 10), _LONGEST_PAUSE)
 
     def note_poll(self) -> None:
-        self.job.files.note_poll()
+        self.files.note_poll()

@@ -1,45 +1,28 @@
 """`explain`: one keystroke, step by step."""
 
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, cast
 
-from mcp_typeahead.completion.answer import NOTHING, Answer
+from mcp_typeahead.completion.answer import Answer
 from mcp_typeahead.completion.caller import Caller
-from mcp_typeahead.completion.errors import RequestError, SourceFailure, remedy
+from mcp_typeahead.completion.errors import RequestError, remedy
 from mcp_typeahead.completion.graph import Argument, Ref
 from mcp_typeahead.completion.resolved import Typed
 from mcp_typeahead.completion.scope import Scope
-from mcp_typeahead.config.definitions import SourceDefinition
 from mcp_typeahead.matching.fold import fold
+from mcp_typeahead.printing import answer_lines, duration, how_many
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.rows.database import DatabaseRows
 from mcp_typeahead.sources.live import LiveSource
-from mcp_typeahead.sql.lexer import placeholders
+from mcp_typeahead.sql.lexer import DialectName, placeholders
 from mcp_typeahead.sql.live.dialect import Cells, Session, Statement
 from mcp_typeahead.sql.live.pool import Database
 
+Say = Callable[[str], None]
 
-@dataclass
-class Step:
-    purpose: str
-    statement: Statement
-    plan: list[str]
-    seconds: float | None = None  # None when the answer did not need it
-
-
-@dataclass
-class Explanation:
-    source: SourceDefinition
-    scope: Scope | None  # None when an unset parent leaves nothing to ask
-    index_file: Path | None = None
-    index_age: float = 0
-    steps: list[Step] = field(default_factory=list)
-    answer: Answer = field(default_factory=lambda: NOTHING)
-    failure: SourceFailure | None = None
-    seconds: float = 0
+_VALUES_SHOWN = 10
 
 
 def argument_of(ref: Ref, name: str) -> Argument:
@@ -50,75 +33,96 @@ def argument_of(ref: Ref, name: str) -> Argument:
 
 
 async def explain(
-    project: Project, ref: Ref, name: str, text: str, context: Typed, caller: Caller
-) -> Explanation:
+    project: Project, ref: Ref, name: str, text: str, context: Typed, caller: Caller, say: Say
+) -> None:
+    """Says what it has found so far, even when it then raises a `SourceFailure`."""
     argument_of(ref, name)
     keystroke = await project.catalog.keystroke(ref, name, text, context, caller)
     if not (keystroke and keystroke.argument.source):
         raise RequestError(f'"{name}" has no source, so there is nothing to explain')
-    definition = project.config.sources[keystroke.argument.source.name]
-    explanation = Explanation(definition, scope := keystroke.scope)
+    source, scope = project.config.sources[keystroke.argument.source.name], keystroke.scope
+    say(f"Source: {source.name}, a {source.kind} source at {source.origin}")
     if scope is None:
-        return explanation
-    refresher = project.sources[definition.name].refresher
-    if refresher and refresher.index:
-        explanation.index_file, explanation.index_age = refresher.index.file, refresher.age or 0
-    try:
-        database = project.database_of(definition)
-        if isinstance(database, Database) and not explanation.index_file:
-            await _explain_live(
-                DatabaseRows(definition, database), keystroke.text, scope, explanation
-            )
-        else:
-            started = time.monotonic()
-            explanation.answer = await keystroke.matches()
-            explanation.seconds = time.monotonic() - started
-    except SourceFailure as failure:
-        explanation.failure = failure
-    return explanation
+        needed = ", ".join(parent.name for parent in source.outline.parents if not parent.optional)
+        say(f"Nothing is asked, since a parent is unset or unresolved. It needs: {needed}")
+        return
+    for parent in source.outline.parents:
+        via = f", via {', '.join(parent.via)}" if parent.via else ""
+        say(f"Parent: {parent.name} = {_members(scope, parent.name)}{via}")
+    if scope.without:
+        say(f"Left out, as they are in the list: {', '.join(map(repr, scope.without))}")
+    refresher, database = project.sources[source.name].refresher, project.database_of(source)
+    if refresher and refresher.index and refresher.index.file:
+        say(f"Index: {refresher.index.file}, {duration(refresher.age or 0)} old")
+    elif source.spec.index:
+        say("Index: none yet, so the database answers. Run `typeahead index build`.")
+    if isinstance(database, Database) and not (refresher and refresher.index):
+        answer, seconds = await _live(DatabaseRows(source, database), keystroke.text, scope, say)
+    else:
+        started = time.monotonic()
+        answer, seconds = await keystroke.matches(), time.monotonic() - started
+    say("")
+    say(f"Answer: {how_many(answer)} in {duration(seconds)}")
+    for line in answer_lines(answer)[:_VALUES_SHOWN]:
+        say(f"  {line}")
 
 
-async def _explain_live(
-    rows: DatabaseRows, text: str, scope: Scope, explanation: Explanation
-) -> None:
+async def _live(rows: DatabaseRows, text: str, scope: Scope, say: Say) -> tuple[Answer, float]:
+    """Says each statement. Returns the answer, and the seconds that it took."""
     live, timeout, typed = LiveSource(rows), rows.definition.spec.timeout, fold(text.lstrip())
+    took: dict[str, str] = {}
 
-    async def plan(session: Session) -> None:
+    async def plan(session: Session) -> list[tuple[str, Statement, list[str]]]:
         statements = await live.statements(session)
         if (selected := await statements.selection.narrowed(scope, session)) is None:
-            return
-        for purpose, statement in [
-            ("Page among the highest-ranked rows", statements.leading_page(typed, selected)),
-            ("Page", statements.page(typed, selected)),
-            ("Count", statements.count(typed, selected)),
-        ]:
-            if statement:
-                used = placeholders(statement.sql, rows.database.dialect.name)
-                shown = Statement(
-                    statement.sql, {name: statement.parameters[name] for name in used}
-                )
-                explanation.steps.append(Step(purpose, shown, await session.plan(statement)))
+            return []
+        steps = {
+            "Page among the highest-ranked rows": statements.leading_page(typed, selected),
+            "Page": statements.page(typed, selected),
+            "Count": statements.count(typed, selected),
+        }
+        return [(name, each, await session.plan(each)) for name, each in steps.items() if each]
 
     async def answer(session: Session) -> Answer:
-        return await live.page_in(
-            text, scope, cast(Session, _Stopwatch(session, explanation.steps))
-        )
+        in_time = replace(scope, deadline=started + timeout)
+        return await live.page_in(text, in_time, cast(Session, _Stopwatch(session, took)))
 
-    await rows.database.run_within(plan)
+    planned = await rows.database.run_within(plan)
     started = time.monotonic()
-    scope = replace(scope, deadline=started + timeout)
     try:
-        explanation.answer = await rows.database.run_within(answer, timeout)
+        return await rows.database.run_within(answer, timeout), time.monotonic() - started
     finally:
-        explanation.seconds = time.monotonic() - started
+        for purpose, statement, plan_lines in planned:
+            say("")
+            say(f"{purpose}: {took.get(statement.sql, 'not needed')}")
+            for line in _statement_lines(statement, rows.database.dialect.name, plan_lines):
+                say(f"  {line}")
+
+
+def _statement_lines(statement: Statement, dialect: DialectName, plan: list[str]) -> Iterator[str]:
+    yield from statement.sql.expandtabs().splitlines()
+    for name in placeholders(statement.sql, dialect):
+        yield f":{name} = {statement.parameters[name]!r}"
+    yield "Plan:"
+    yield from (f"  {line if len(line) < 160 else line[:159] + '…'}" for line in plan)
+
+
+def _members(scope: Scope, parent: str) -> str:
+    if inherited := scope.inherited.get(parent):
+        above = inherited.scope
+        under = (f"{name} = {_members(above, name)}" for name in [*above.parents, *above.inherited])
+        return f"any of {inherited.name} under {' and '.join(under)}"
+    members = scope.parents.get(parent, ())
+    more = f", of {len(members):,} in all" if members[_VALUES_SHOWN:] else ""
+    return " or ".join(map(repr, members[:_VALUES_SHOWN])) + more or "(unset)"
 
 
 class _Stopwatch:
-    """A session that notes how long each step takes."""
+    """A session that notes how long each statement takes."""
 
-    def __init__(self, session: Session, steps: list[Step]) -> None:
+    def __init__(self, session: Session, took: dict[str, str]) -> None:
         self._session = session
-        self._steps = {step.statement.sql: step for step in steps}
+        self._took = took
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._session, name)
@@ -128,5 +132,4 @@ class _Stopwatch:
         try:
             return await self._session.fetch(statement)
         finally:
-            if step := self._steps.get(statement.sql):
-                step.seconds = time.monotonic() - started
+            self._took[statement.sql] = duration(time.monotonic() - started)

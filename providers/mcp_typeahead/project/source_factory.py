@@ -13,7 +13,6 @@ from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.completion.source import Source, SourceAccess
 from mcp_typeahead.config.definitions import Config, SourceDefinition
 from mcp_typeahead.config.model import IndexSpec, SourceKind
-from mcp_typeahead.index.build.worker import Job
 from mcp_typeahead.index.refresher import IndexRefresher
 from mcp_typeahead.index.storage.folder import IndexFiles, Owner
 from mcp_typeahead.index.storage.layout import Layout
@@ -22,7 +21,7 @@ from mcp_typeahead.matching.tiers import Match
 from mcp_typeahead.rows.database import DatabaseRows, SqlRows
 from mcp_typeahead.rows.files.reader import FileRows
 from mcp_typeahead.rows.index_only import IndexOnlyRows
-from mcp_typeahead.rows.levels import LEVEL_PARENTS, LevelRows
+from mcp_typeahead.rows.levels import LEVEL_PARENTS
 from mcp_typeahead.rows.loader import LoaderRows
 from mcp_typeahead.rows.row import RowReader
 from mcp_typeahead.rows.values import ListRows
@@ -115,7 +114,7 @@ class SourceFactory:
         if _fits_in_memory(rows):
             refresher = _in_memory(definition, rows)
         else:
-            store = FileStore(self._job(definition, rows, str(rows.file)), counts=True)
+            store = self._file_store(definition, rows, str(rows.file))
             refresher = IndexRefresher(definition.name, store)
         copy = FileSource(refresher, waits_for_build=rows.text_size() <= LARGEST_FILE_TO_WAIT_FOR)
         return OpenSource(copy, _by_path(definition, copy, VerifiedFile(copy)), rows, refresher)
@@ -146,12 +145,13 @@ class SourceFactory:
         """If the index `is_needed` for any answer, even a short command builds the first one."""
         assert definition.database
         index = definition.spec.index or IndexSpec()
-        job = self._job(definition, rows, _identity(definition.database.address.url))
-        store = FileStore(job, counts=bool(definition.spec.count_timeout))
+        store = self._file_store(definition, rows, _identity(definition.database.address.url))
         builds = self._builds or (is_needed and not store.newest_ns())
         return IndexRefresher(definition.name, store, index.refresh, index.poll, builds=builds)
 
-    def _job(self, definition: SourceDefinition, rows: RowReader, place: object) -> Job:
+    def _file_store(
+        self, definition: SourceDefinition, rows: RowReader, place: object
+    ) -> FileStore:
         owner = Owner(self._config.absolute_file, definition.name, place)
         kept = dict.fromkeys(_KEYS_THAT_KEEP_THE_INDEX, True)
         left_out: Any = {**kept, "depends_on": {"__all__": {"missing"}}}
@@ -159,7 +159,7 @@ class SourceFactory:
         if (index := definition.spec.index) and index.changed:
             keys["index"] = index.changed, index.key
         files = IndexFiles(index_folder(self._config), owner, keys)
-        return Job(files, _layout(definition), _by_level(definition, rows))
+        return FileStore(files, _layout(definition), rows, bool(definition.spec.count_timeout))
 
 
 def index_folder(config: Config) -> Path:
@@ -191,7 +191,7 @@ def _loader_source(definition: SourceDefinition) -> OpenSource:
 def _in_memory(
     definition: SourceDefinition, rows: RowReader, at_once: bool = True
 ) -> IndexRefresher:
-    store = MemoryStore(_layout(definition), _by_level(definition, rows))
+    store = MemoryStore(_layout(definition), rows)
     if at_once:  # so that bad rows are a mistake of the file
         store.build_now()
     return IndexRefresher(definition.name, store, definition.spec.refresh or NEVER)
@@ -203,15 +203,12 @@ def _by_path(definition: SourceDefinition, quick: Source, verified: Source) -> S
     return SourceAccess(quick, verified)
 
 
-def _by_level(definition: SourceDefinition, rows: RowReader) -> RowReader:
-    return LevelRows(rows, definition.spec.levels) if definition.spec.levels else rows
-
-
 def _layout(definition: SourceDefinition) -> Layout:
+    spec = definition.spec
     parents = tuple(parent.name for parent in definition.outline.parents if parent.column)
-    parents += LEVEL_PARENTS if definition.spec.levels else ()
-    has_keys = bool(definition.spec.index and definition.spec.index.changed)
-    return Layout(definition.matching, parents, len(definition.spec.search), has_keys)
+    parents += LEVEL_PARENTS if spec.levels else ()
+    has_keys = bool(spec.index and spec.index.changed)
+    return Layout(definition.matching, parents, len(spec.search), has_keys, spec.levels)
 
 
 def _identity(url: "URL") -> object:

@@ -203,9 +203,6 @@ class _Changes(ChangeReader):
         found = await self._fetch(lambda source: source.highest_stamps(limit))
         return [as_stamp(cell) for (cell,) in found]
 
-    async def count_at(self, stamp: Stamp) -> int:
-        return int((await self._fetch(lambda source: source.count_at(stamp)))[0][0])
-
     async def summary_above(self, floor: Stamp | None) -> tuple[int, Stamp | None]:
         [(count, highest)] = await self._fetch(lambda source: source.summary_above(floor))
         return count, None if highest is None else as_stamp(highest)

@@ -31,8 +31,6 @@ class ChangeReader(Protocol):
 
     async def highest_stamps(self, limit: int) -> list[Stamp]: ...
 
-    async def count_at(self, stamp: Stamp) -> int: ...
-
     async def summary_above(self, floor: Stamp | None) -> tuple[int, Stamp | None]:
         """How many rows there are, and their highest stamp."""
 

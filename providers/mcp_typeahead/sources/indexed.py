@@ -50,13 +50,10 @@ class IndexedSource(Relay):
     async def relay(self, goal: Goal, job: Job[T], scope: Scope) -> T:
         if self._refresher.index is None:
             await self._wait_for_index(scope)
-        if self._refresher.is_behind:
+        if self._refresher.awaits_first_poll:
             with suppress(Timeout):
                 async with until(halfway_to(scope.deadline)):
                     await self.ready()
-        # Under a parent the database is quick, and it has the changes that the index lacks.
-        if self._live and self._refresher.is_behind and scope.parents:
-            return await job(self._live)
         if index := self._refresher.index:
             self._live_is_too_slow = False
             try:

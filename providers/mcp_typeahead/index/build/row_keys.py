@@ -14,7 +14,8 @@ MAX_TEXT_LENGTH = 10_000
 class RowKeys:
     def __init__(self, writers: KeyWriters, layout: Layout) -> None:
         self._aliases_end = end = 3 + layout.alias_count
-        self._keys = MATCHERS[layout.matching.mode].Keys(writers, layout.matching)
+        keys, _ = MATCHERS[layout.matching.mode]
+        self._keys = keys(writers, layout.matching)
         self._parents = [(end + at, ParentKeys(writers, at)) for at in range(len(layout.parents))]
         self._own_keys = writers.new(KEYS, by_prefix=False) if layout.has_keys else None
 

@@ -9,6 +9,7 @@ from mcp_typeahead.index.storage.layout import Layout
 from mcp_typeahead.matching.fold import fold
 from mcp_typeahead.matching.tiers import Match
 from mcp_typeahead.matching.words import natural_order
+from mcp_typeahead.rows.levels import level_rows
 from mcp_typeahead.rows.row import Rank, Row
 
 _BATCH = 5000
@@ -22,10 +23,13 @@ class RowEncoder:
         self._order = natural_order if layout.matching.mode is Match.SMART else fold
         self._by_title = layout.matching.by_title
         self._has_keys = layout.has_keys
+        self._separator = layout.separator
         self.is_rich = False  # some row has a title or a description
         self.digest = 0  # of all rows, in any order
 
     def encoded(self, rows: Iterable[Row]) -> Iterator[tuple[Rank, str]]:
+        if self._separator:
+            rows = level_rows(rows, self._separator)
         for rank, value, title, description, search, parents, key in rows:
             if not value:
                 continue

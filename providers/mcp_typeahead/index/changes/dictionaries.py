@@ -11,7 +11,6 @@ from mcp_typeahead.index.build.dictionary_writer import KeyWriters
 from mcp_typeahead.index.storage.cache import Cache
 from mcp_typeahead.index.storage.dictionary import Dictionaries, Dictionary, as_bitmap, union_of
 from mcp_typeahead.index.storage.layout import NO_ROWS, RowSet
-from mcp_typeahead.index.storage.repeats import Numbers
 from mcp_typeahead.matching.fold import successor
 
 
@@ -49,19 +48,18 @@ class MemoryWriters(KeyWriters):
             postings.clear()
 
 
-class MemoryDictionaries(Dictionaries):
+def with_changes(stored: Dictionaries, writers: MemoryWriters, cache: Cache) -> Dictionaries:
     """They also show rows that are added later, but may have cached an answer without them."""
-
-    def __init__(self, writers: MemoryWriters, cache: Cache) -> None:
-        self._writers = writers
-        self._cache = cache
-        self.first_row = writers.first_row
-
-    def open(self, name: str) -> Dictionary:
-        return _MemoryDictionary(name, self._cache, self._writers.entries[name])
-
-    def numbers(self, name: str) -> Numbers:
-        return np.array(self._writers.numbers[name], np.uint32)
+    changed = Dictionaries(
+        lambda name: _MemoryDictionary(name, cache, writers.entries[name]),
+        lambda name: np.array(writers.numbers[name], np.uint32),
+        writers.first_row,
+    )
+    return Dictionaries(
+        lambda name: _LayeredDictionary(name, cache, stored[name], changed[name]),
+        stored.numbers,
+        parts=(stored, changed),
+    )
 
 
 class _MemoryDictionary(Dictionary):
@@ -92,19 +90,6 @@ class _MemoryDictionary(Dictionary):
 
     def keys(self, prefix: str) -> Iterator[str]:
         return (key[:-1] for key in self._entries.keys[self._entries.span(prefix)])
-
-
-class LayeredDictionaries(Dictionaries):
-    def __init__(self, stored: Dictionaries, changed: Dictionaries, cache: Cache) -> None:
-        self._layers = stored, changed
-        self._cache = cache
-
-    @property
-    def layers(self) -> Sequence[Dictionaries]:
-        return self._layers
-
-    def open(self, name: str) -> Dictionary:
-        return _LayeredDictionary(name, self._cache, *(layer[name] for layer in self._layers))
 
 
 class _LayeredDictionary(Dictionary):

@@ -17,7 +17,6 @@ T = TypeVar("T")
 MAX_ROWS_ABOVE_FLOOR = 50_000
 REBUILD_AFTER_CHANGES = 20_000
 _FEW_ROWS = 2 * stamps.ROWS_ABOVE_FLOOR  # reading these costs no more than counting them
-_MANY_CHANGES = 2000  # these take longer than a poll
 _PAUSE_FOR_EACH_ROW = 0.002  # before rows that seem unchanged are read again
 _SECONDS_AT_A_TIME = 0.002
 
@@ -33,33 +32,27 @@ class Follower:
         self._summary: tuple[int, Stamp | None] = start.rows_above, start.highest
         self._applied: dict[str, int] = {}  # for each key above the floor, a hash of its rows
         self._change_count = -start.rows_above
-        self._began = self._changed_at = self._read_at = self._count_ties_at = time.monotonic()
-        self._has_missed_ties = False
+        self._changed_at = self._read_at = time.monotonic()
         self.has_overflowed = False
-        self.is_behind = True  # by more than a poll, though the database may have the rows
-        self.polled_at: float | None = None  # when the last poll that succeeded began
 
     @property
     def wants_rebuild(self) -> bool:
         is_half_full = self._pending is not None and self._pending.fullness >= 0.5
         has_many = self._change_count >= REBUILD_AFTER_CHANGES
-        return self.has_overflowed or self._has_missed_ties or is_half_full or has_many
+        return self.has_overflowed or is_half_full or has_many
 
     async def poll(self) -> None:
         """Raises a `SourceFailure`. Nothing is lost then, since the floor stays where it is."""
         started = time.monotonic()
+        if self.has_overflowed:
+            return
         try:
-            if not self.has_overflowed:
-                if self._summary[0] <= _FEW_ROWS:
-                    self._summary = await self._read(started), None
-                else:
-                    await self._read_if_changed(started)
-                await self._count_ties(started)
-                self.polled_at = started
+            if self._summary[0] <= _FEW_ROWS:
+                self._summary = await self._read(started), None
+            else:
+                await self._read_if_changed(started)
         except TooManyChanges:
             self.has_overflowed = True
-        finally:
-            self.is_behind = self.has_overflowed
 
     async def _read_if_changed(self, now: float) -> None:
         summary = await self._changes.summary_above(self._floor)
@@ -98,7 +91,6 @@ class Follower:
     async def _apply(self, rows_of: dict[str, list[Row]]) -> None:
         hashes = {key: hash(frozenset(rows)) async for key, rows in _in_turns(rows_of.items())}
         changed = [key for key, digest in hashes.items() if self._applied.get(key) != digest]
-        self.is_behind |= len(changed) > _MANY_CHANGES
         differs = False
         async for key in _in_turns(changed):
             self._pending = self._pending or PendingChanges(self.index.stored)
@@ -107,15 +99,6 @@ class Follower:
             self.index.view, self._changed_at = self._pending.view(), time.monotonic()
         self._applied = hashes
         self._change_count += len(changed)
-
-    async def _count_ties(self, now: float) -> None:
-        """Rows at the floor are too many to read. If they become more, the index is built anew."""
-        ties, floor = self.start.rows_at_floor, self.start.floor
-        if ties is not None and floor is not None and now >= self._count_ties_at:
-            self._has_missed_ties |= await self._changes.count_at(floor) > ties
-            is_over = now - self._began > stamps.LONGEST_TRANSACTION
-            pause = float("inf") if is_over else max(5.0, 200 * (time.monotonic() - now))
-            self._count_ties_at = now + pause
 
 
 async def _in_turns(items: Iterable[T]) -> AsyncIterator[T]:

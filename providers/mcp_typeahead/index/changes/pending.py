@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from pyroaring import BitMap
@@ -18,8 +17,8 @@ from mcp_typeahead.index.storage.layout import KEYS, NO_ROWS, RowSet
 from mcp_typeahead.index.storage.repeats import Numbers, Repeats
 from mcp_typeahead.rows.row import Rank, Row
 
-from .dictionaries import LayeredDictionaries, MemoryDictionaries, MemoryWriters
-from .places import Order, Places
+from .dictionaries import MemoryWriters, with_changes
+from .places import Places
 
 MAX_PENDING_ROWS = 40_000
 MAX_PENDING_CHARACTERS = 8_000_000
@@ -31,20 +30,20 @@ class TooManyChanges(Exception):  # noqa: N818
 
 class PendingChanges:
     def __init__(self, stored: View) -> None:
-        self._stored = stored
+        self.stored = stored
         self._first: int = stored.blocks.contents["rows"]
-        self._writers = MemoryWriters(self._first)
-        self._keys = RowKeys(self._writers, stored.layout)
-        self._own_keys = self._dictionaries(Cache())[KEYS]
-        self._encoder = RowEncoder(stored.layout)
-        self._places = Places(stored)
-        self._items: list[str | Item] = []
+        self.writers = MemoryWriters(self._first)
+        self._keys = RowKeys(self.writers, stored.layout)
+        self._own_keys = with_changes(stored.dictionaries, self.writers, Cache())[KEYS]
+        self.encoder = RowEncoder(stored.layout)
+        self.places = Places(stored)
+        self.items: list[str | Item] = []
         self._characters = 0
-        self._alive = BitMap(stored.every_row())
+        self.alive = BitMap(stored.every_row())
         # What `Repeats` knows, kept up to date. A value goes on being known by its first row.
         repeats = stored.repeats
         self._repeated = BitMap(repeats.rows) if repeats else BitMap()
-        self._best_rows = BitMap(repeats.best_rows if repeats else self._alive)
+        self._best_rows = BitMap(repeats.best_rows if repeats else self.alive)
         self._value_of = np.arange(self._first + MAX_PENDING_ROWS, dtype=np.uint32)
         if repeats:
             self._value_of[: self._first] = repeats.value_of
@@ -52,23 +51,23 @@ class PendingChanges:
 
     @property
     def fullness(self) -> float:
-        return max(len(self._items) / MAX_PENDING_ROWS, self._characters / MAX_PENDING_CHARACTERS)
+        return max(len(self.items) / MAX_PENDING_ROWS, self._characters / MAX_PENDING_CHARACTERS)
 
     def replace(self, key: str, rows: Sequence[Row]) -> bool:
         """Make these the rows of that key. False if they already are. Raises `TooManyChanges`."""
-        outdated = self._own_keys.starting_with_any([key_prefix(key)]) & self._alive
+        outdated = self._own_keys.starting_with_any([key_prefix(key)]) & self.alive
         new = []
-        for rank, text in dict.fromkeys(self._encoder.encoded(rows)):
+        for rank, text in dict.fromkeys(self.encoder.encoded(rows)):
             cells = decoded(text)
             if same := self._own_keys.starting_with_any([cells[-1] + "\0"]) & outdated:
                 outdated = outdated - same
             elif max(self._keys.matched_lengths([cells])) <= MAX_TEXT_LENGTH:
                 new.append((rank, text, cells))  # a longer one is the next build's to report
-        if new and (self.fullness >= 1 or len(self._items) + len(new) > MAX_PENDING_ROWS):
+        if new and (self.fullness >= 1 or len(self.items) + len(new) > MAX_PENDING_ROWS):
             raise TooManyChanges
-        values = {as_item(row).value for row in _read(self._stored, self._items, list(outdated))}
+        values = {as_item(row).value for row in _read(self.stored, self.items, list(outdated))}
         for number in outdated:
-            self._alive.remove(number)
+            self.alive.remove(number)
         for rank, text, cells in new:
             self._add(rank, text, cells)
             values.add(cells[0])
@@ -77,62 +76,47 @@ class PendingChanges:
         return bool(values)
 
     def view(self) -> View:
-        cache, alive, repeats = Cache(), self._alive.copy(), None
+        repeats = None
         if self._repeated:
-            value_of = self._value_of[: self._first + len(self._items)]
+            value_of = self._value_of[: self._first + len(self.items)]
             best_rows, repeated = self._best_rows.copy(), self._repeated.copy()
-            repeats = _ChangedRepeats(self._stored, repeated, best_rows, value_of)
-        changed = _Changed(alive, self._places.order(), self._items, self._encoder.is_rich)
-        return _ChangedView(self._stored, self._dictionaries(cache), cache, repeats, changed)
-
-    def _dictionaries(self, cache: Cache) -> LayeredDictionaries:
-        changed = MemoryDictionaries(self._writers, cache)
-        return LayeredDictionaries(self._stored.dictionaries, changed, cache)
+            repeats = _ChangedRepeats(self.stored, repeated, best_rows, value_of)
+        return _ChangedView(self, repeats)
 
     def _add(self, rank: Rank, text: str, cells: list[str]) -> None:
-        number, (value, title, description) = self._first + len(self._items), cells[:3]
-        self._places.add(rank, text)
-        self._items.append(
+        number, (value, title, description) = self._first + len(self.items), cells[:3]
+        self.places.add(rank, text)
+        self.items.append(
             Item(value, title or None, description or None) if title or description else value
         )
         self._characters += len(text)
         self._keys.add(number, cells)
-        self._writers.move_to_dictionaries()
-        self._alive.add(number)
+        self.writers.move_to_dictionaries()
+        self.alive.add(number)
         self._added_by_value[value].append(number)
 
     def _regroup(self, value: str) -> None:
         added = self._added_by_value.get(value, [])
-        rows = self._stored.matcher.rows_of(value) | BitMap(added)
+        rows = self.stored.matcher.rows_of(value) | BitMap(added)
         self._value_of[added] = rows.min()
         for number in rows & self._best_rows:
             self._best_rows.remove(number)
-        if alive := rows & self._alive:
-            self._best_rows.add(self._places.comes_first(alive))
+        if alive := rows & self.alive:
+            self._best_rows.add(self.places.comes_first(alive))
         if len(alive) > 1:
             self._repeated |= rows
 
 
-class _Changed(NamedTuple):
-    alive: RowSet
-    order: Order
-    items: list[str | Item]
-    is_rich: bool
-
-
 class _ChangedView(View):
-    def __init__(
-        self,
-        stored: View,
-        dictionaries: LayeredDictionaries,
-        cache: Cache,
-        repeats: Repeats | None,
-        changed: _Changed,
-    ) -> None:
+    def __init__(self, changes: PendingChanges, repeats: Repeats | None) -> None:
+        stored, cache = changes.stored, Cache()
+        dictionaries = with_changes(stored.dictionaries, changes.writers, cache)
         super().__init__(stored.blocks, stored.layout, dictionaries, cache, repeats, stored.counts)
         self._stored = stored
-        self._alive, self._order, self._items, is_rich = changed
-        self._has_other_texts |= is_rich
+        self._items = changes.items  # later changes only append to it
+        self._alive = changes.alive.copy()
+        self._order = changes.places.order()
+        self._has_other_texts |= changes.encoder.is_rich
 
     def every_row(self) -> RowSet:
         return self._alive

@@ -24,9 +24,8 @@ class Start(NamedTuple):
     floor: Stamp | None
     rows_above: int
     highest: Stamp | None
-    # These two are for more rows with nearly one stamp than we watch, as after a bulk update.
-    rows_at_floor: int | None = None
-    may_be_open: bool = False  # a transaction may still commit below the floor
+    # A bulk update left more rows than we watch, so a transaction may still commit below the floor.
+    may_be_open: bool = False
 
 
 async def read_start(changes: ChangeReader) -> Start:
@@ -42,9 +41,8 @@ async def read_start(changes: ChangeReader) -> Start:
         if len(stamps) < MAX_FIRST_ROWS:
             return Start(None, len(stamps), highest)
         floor = stamps[-1]
-        ties = await changes.count_at(floor) if floor == settled else None
-        is_recent = time is not None and time > datetime.now(UTC) - _ANY_TIME_ZONE
-        return Start(floor, stamps.index(floor), highest, ties, is_recent)
+        may_be_open = time > datetime.now(UTC) - _ANY_TIME_ZONE if time else floor == settled
+        return Start(floor, stamps.index(floor), highest, may_be_open)
     finally:
         await changes.close()
 

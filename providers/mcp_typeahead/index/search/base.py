@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import ClassVar
 
 from mcp_typeahead.completion.answer import shown_form
 from mcp_typeahead.index.build.dictionary_writer import KeyWriters
@@ -51,8 +50,6 @@ class Keys:
 
 
 class Matcher(ABC):
-    Keys: ClassVar[type[Keys]] = Keys
-
     def __init__(self, dictionaries: Dictionaries, matching: Matching) -> None:
         self._dictionaries = dictionaries
         self._matching = matching

@@ -1,16 +1,15 @@
-"""One matcher for each mode. It says which keys a row gets, and how typed text finds them."""
+"""For each mode: which keys a row gets, and how typed text finds them."""
 
 from mcp_typeahead.matching.tiers import Match
 
-from .base import Matcher
-from .contains import ContainsMatcher
-from .prefix import PrefixMatcher
+from .base import Keys, Matcher
+from .literal import InnerKeys, LiteralMatcher
 from .smart import SmartMatcher
-from .words import WordsMatcher
+from .smart_keys import SmartKeys
 
-MATCHERS: dict[Match, type[Matcher]] = {
-    Match.PREFIX: PrefixMatcher,
-    Match.WORDS: WordsMatcher,
-    Match.CONTAINS: ContainsMatcher,
-    Match.SMART: SmartMatcher,
+MATCHERS: dict[Match, tuple[type[Keys], type[Matcher]]] = {
+    Match.PREFIX: (Keys, LiteralMatcher),
+    Match.WORDS: (InnerKeys, LiteralMatcher),
+    Match.CONTAINS: (InnerKeys, LiteralMatcher),
+    Match.SMART: (SmartKeys, SmartMatcher),
 }

@@ -19,7 +19,6 @@ from .smart_keys import (
     SYMBOL_KEY_LENGTH,
     SYMBOLS,
     WORD_COUNTS,
-    SmartKeys,
 )
 from .typos import equal_within_one_edit, starting_within_one_edit, with_one_more_letter
 
@@ -29,8 +28,6 @@ _ALL_WORDS = (NAME_WORDS, ALIAS_WORDS)
 
 
 class SmartMatcher(Matcher):
-    Keys = SmartKeys
-
     async def search(self, typed: str, ranking: Ranking) -> None:
         text = typed.strip()
         folded = fold(text)
@@ -77,7 +74,7 @@ class SmartMatcher(Matcher):
             ranking.add(anywhere | self._dictionaries[ALIASES].starting_with(letters))
 
     def _add_likeliest(self, rows: RowSet, words: list[str], ranking: Ranking) -> None:
-        """Names with no other words come first. Those with one word for two typed are left out."""
+        """Names with no other words come first. Skips rows where one word matches two typed words."""
         for word, following in pairwise(sorted(set(words) if len(words) > 20 else words)):
             if rows and following.startswith(word):
                 rows = rows & self._dictionaries[SHARED_STARTS].starting_with(word)

@@ -13,7 +13,7 @@ from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.index.build.dictionary_writer import KeyWriters
 from mcp_typeahead.index.storage.dictionary import Dictionaries, as_bitmap, union_of
 from mcp_typeahead.index.storage.layout import END, NO_ROWS, RowSet
-from mcp_typeahead.index.storage.repeats import Numbers, numbers_in
+from mcp_typeahead.index.storage.repeats import numbers_in
 
 from .ranking import Ranking
 
@@ -41,39 +41,33 @@ class SubstringWriter:
             positions[_WORD_STARTS].append(start + at)
 
 
-class Substrings:
-    def __init__(self, dictionaries: Dictionaries, group: str) -> None:
-        self._dictionaries = dictionaries
-        self._group = group
+async def rows_containing(
+    dictionaries: Dictionaries, group: str, text: str, ranking: Ranking, at_word_start: bool
+) -> RowSet:
+    """The text is longer than one run."""
+    last = len(text) - GRAM_LENGTH
+    keys = [(at, text[at : at + GRAM_LENGTH]) for at in (*range(0, last, GRAM_LENGTH), last)]
+    if at_word_start:
+        keys.append((0, _WORD_STARTS))
+    # Each layer counts its positions from 0.
+    return union_of([await _rows_in(each, group, keys, ranking) for each in dictionaries.layers])
 
-    async def rows_with(self, text: str, ranking: Ranking, at_word_start: bool = False) -> RowSet:
-        """The text is longer than one run."""
-        layers = self._dictionaries.layers  # each counts its positions from 0
-        return union_of(
-            [await self._rows_in(each, text, ranking, at_word_start) for each in layers]
-        )
 
-    async def _rows_in(
-        self, layer: Dictionaries, text: str, ranking: Ranking, at_word_start: bool
-    ) -> RowSet:
-        positions = layer[f"{self._group} positions"]
-        last = len(text) - GRAM_LENGTH
-        keys = [(at, text[at : at + GRAM_LENGTH]) for at in (*range(0, last, GRAM_LENGTH), last)]
-        found: RowSet | None = None  # where the run at `offset` may be
-        offset = 0
-        for at, key in keys + [(0, _WORD_STARTS)] * at_word_start:
-            await ranking.pause()
-            others = positions.equal_to(key)
-            if found is None:
-                found = others
-            elif len(found) <= len(others):  # shifting copies, so shift the smaller set
-                found, offset = found.shift(at - offset) & others, at
-            else:
-                found = found & others.shift(offset - at)
-            if not found:
-                break
+async def _rows_in(
+    layer: Dictionaries, group: str, keys: list[tuple[int, str]], ranking: Ranking
+) -> RowSet:
+    positions = layer[f"{group} positions"]
+    offset, key = keys[0]
+    found = positions.equal_to(key)  # where the run at `offset` may be
+    for at, key in keys[1:]:
         if not found:
             return NO_ROWS
-        row_starts: Numbers = layer.numbers(f"{self._group} starts")
-        rows = row_starts.searchsorted(numbers_in(found), "right") + (layer.first_row - 1)
-        return as_bitmap(rows.astype(np.uint32).tobytes())
+        await ranking.pause()
+        others = positions.equal_to(key)
+        if len(found) <= len(others):  # shifting copies, so shift the smaller set
+            found, offset = found.shift(at - offset) & others, at
+        else:
+            found = found & others.shift(offset - at)
+    row_starts = layer.numbers(f"{group} starts")
+    rows = row_starts.searchsorted(numbers_in(found), "right") + (layer.first_row - 1)
+    return as_bitmap(rows.astype(np.uint32).tobytes())

@@ -45,7 +45,8 @@ class View(Source):
         self.dictionaries = dictionaries
         self.repeats = repeats
         self.counts = counts
-        self.matcher = MATCHERS[layout.matching.mode](dictionaries, layout.matching)
+        _, matcher = MATCHERS[layout.matching.mode]
+        self.matcher = matcher(dictionaries, layout.matching)
         self._cache = cache
         kinds = blocks.contents.get("parent_kinds", {})
         self._parents = [ParentFilter(layout.parents, kinds, each) for each in dictionaries.layers]

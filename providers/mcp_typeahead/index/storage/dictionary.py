@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,25 +58,22 @@ class Dictionary(ABC):
     def keys(self, prefix: str) -> Iterator[str]: ...
 
 
-class Dictionaries(dict[str, Dictionary], ABC):
+@dataclass
+class Dictionaries(dict[str, Dictionary]):
     """By name, each opened on first use. One that was never written is empty."""
 
-    first_row = 0
+    open: Callable[[str], Dictionary]
+    numbers: Callable[[str], NDArray[np.uint32]]  # a plain array that lies beside the dictionaries
+    first_row: int = 0
+    parts: Sequence["Dictionaries"] = ()  # if it is the union of the file's and the changed rows'
 
     @property
     def layers(self) -> Sequence["Dictionaries"]:
-        return [self]
+        return self.parts or [self]
 
     def __missing__(self, name: str) -> Dictionary:
         self[name] = self.open(name)
         return self[name]
-
-    @abstractmethod
-    def open(self, name: str) -> Dictionary: ...
-
-    def numbers(self, name: str) -> NDArray[np.uint32]:
-        """A plain array that lies beside the dictionaries of one layer."""
-        raise KeyError(name)
 
 
 def as_bitmap(numbers: bytes) -> BitMap:

@@ -6,7 +6,7 @@ from pyroaring import AbstractBitMap, FrozenBitMap
 
 from mcp_typeahead.matching.tiers import Matching
 
-VERSION = 3
+VERSION = 4
 
 # A set of row numbers. Rows are numbered best first, so a set lists them in an answer's order.
 RowSet = AbstractBitMap
@@ -24,3 +24,4 @@ class Layout:
     parents: tuple[str, ...] = ()
     alias_count: int = 0
     has_keys: bool = False  # with `changed`: a row is found by its key, and its rank is kept
+    separator: str | None = None  # with `levels`

@@ -6,12 +6,12 @@ with many numbers has a page to itself, with a bitmap in their place. For every 
 keys share a prefix, the union is stored too. So any prefix costs at most a few reads.
 """
 
+import functools
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 from pyroaring import BitMap
 
 from mcp_typeahead.matching.fold import successor
@@ -121,16 +121,6 @@ def _collect(page: bytes, wanted: bytes, lists: list[bytes], bitmaps: list[BitMa
     lists.append(page[numbers + starts[first] : numbers + starts[end]])
 
 
-class StoredDictionaries(Dictionaries):
-    def __init__(self, blocks: BlockReader, cache: Cache) -> None:
-        self._blocks = blocks
-        self._arrays: dict[str, NDArray[np.uint32]] = {}
-        self._cache = cache
-
-    def open(self, name: str) -> Dictionary:
-        return StoredDictionary(self._blocks, name, self._cache)
-
-    def numbers(self, name: str) -> NDArray[np.uint32]:
-        if name not in self._arrays:
-            self._arrays[name] = np.frombuffer(self._blocks.read_named(name), np.uint32)
-        return self._arrays[name]
+def stored_dictionaries(blocks: BlockReader, cache: Cache) -> Dictionaries:
+    numbers = functools.cache(lambda name: np.frombuffer(blocks.read_named(name), np.uint32))
+    return Dictionaries(lambda name: StoredDictionary(blocks, name, cache), numbers)

@@ -109,10 +109,6 @@ class SourceSelect:
         stamps = self._of_rows(self.texts.stamp(self._stamp, self.changed))
         return stamps.where(self._above(None)).order_by(self._stamp.desc()).limit(limit)
 
-    def count_at(self, stamp: object) -> AnySelect:
-        bound = self.texts.bound_stamp(stamp, self.changed)
-        return self._of_rows(func.count()).where(self._stamp == bound)
-
     def summary_above(self, floor: object) -> AnySelect:
         highest = self.texts.stamp(func.max(self._stamp), self.changed)
         return self._of_rows(func.count(), highest).where(self._above(floor))

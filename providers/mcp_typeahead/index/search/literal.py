@@ -1,0 +1,70 @@
+"""`match: prefix`, `words` and `contains`, which look for the typed text as it stands."""
+
+from mcp_typeahead.index.build.dictionary_writer import KeyWriters
+from mcp_typeahead.index.storage.dictionary import union_of
+from mcp_typeahead.index.storage.layout import RowSet
+from mcp_typeahead.matching.fold import fold
+from mcp_typeahead.matching.tiers import Match, Matching, later_word_starts
+
+from .base import ALIASES, NAMES, Keys, Matcher
+from .ranking import Ranking
+from .substrings import GRAM_LENGTH, SubstringWriter, rows_containing
+from .typos import starting_within_one_edit
+
+# Keys are cut here, or a long text would be stored once for each of its words. Longer typed text
+# is looked for as a substring, which only the texts that are longer themselves can hold.
+WORD_KEY_LENGTH = 48
+
+
+class InnerKeys(Keys):
+    """A key for each later word: the text from there on. Under `contains`, also every gram."""
+
+    def __init__(self, writers: KeyWriters, matching: Matching) -> None:
+        super().__init__(writers, matching)
+        self._is_contains = matching.mode is Match.CONTAINS
+        self._words = {group: writers.new(f"{group} words") for group in (NAMES, ALIASES)}
+        self._grams = {group: writers.new(f"{group} grams") for group in (NAMES, ALIASES)}
+        self._substrings = {group: SubstringWriter(writers, group) for group in (NAMES, ALIASES)}
+
+    def add_inner_keys(self, number: int, group: str, folded: str) -> None:
+        words, starts = self._words[group], later_word_starts(folded)
+        for start in starts:
+            words[folded[start : start + WORD_KEY_LENGTH]].append(number)
+        if len(folded) > WORD_KEY_LENGTH:
+            self._substrings[group].add(number, folded, starts)
+        elif self._is_contains:
+            self._substrings[group].add(number, folded)
+        if self._is_contains:
+            grams = self._grams[group]
+            for at in range(len(folded)):
+                grams[folded[at : at + GRAM_LENGTH]].append(number)
+
+
+class LiteralMatcher(Matcher):
+    async def search(self, typed: str, ranking: Ranking) -> None:
+        text = fold(typed)
+        ranking.add(self._starting_with(self._key_of(text), NAMES, ALIASES))
+        for rows in await self._tiers(NAMES, text, ranking):
+            ranking.add(rows)
+        if self._dictionaries[ALIASES]:
+            ranking.add(union_of(await self._tiers(ALIASES, text, ranking)))
+        if self._matching.forgives(text):
+            dictionaries = [self._dictionaries[NAMES], self._dictionaries[ALIASES]]
+            ranking.add(await starting_within_one_edit(dictionaries, text, ranking))
+
+    async def _tiers(self, group: str, text: str, ranking: Ranking) -> list[RowSet]:
+        """The rows that start with the text, that have a word that does, and that hold it."""
+        starting = self._dictionaries[group].starting_with(text)
+
+        async def inside(kind: str, key_length: int) -> RowSet:
+            rows = self._dictionaries[f"{group} {kind}"].starting_with(text[:key_length])
+            if len(text) <= key_length or ranking.allowed_among(rows).issubset(starting):
+                return rows
+            return await rows_containing(self._dictionaries, group, text, ranking, kind == "words")
+
+        tiers = [starting]
+        if self._matching.mode is not Match.PREFIX:
+            tiers.append(await inside("words", WORD_KEY_LENGTH))
+        if self._matching.mode is Match.CONTAINS:
+            tiers.append(await inside("grams", GRAM_LENGTH))
+        return tiers
