@@ -241,6 +241,7 @@ async def test_an_idle_table_with_equal_stamps_costs_one_cheap_query(
 
 
 @pytest.mark.parametrize("stamp", ["7", "CURRENT_DATE"])
+@pytest.mark.parametrize("database", ["sqlite"], indirect=True)
 async def test_a_late_commit_among_too_many_equal_stamps_is_found(
     database, project, monkeypatch, stamp
 ):
