@@ -133,10 +133,9 @@ async def test_any_mix_of_changes_gives_what_brute_force_does(database, project,
                 caller = Caller(claims={"land": land})
                 answer = await completer.complete("p", "item", typed, {"kind": kind}, caller=caller)
                 matches = expected(under, typed, keys)
-                assert ([item[:2] for item in answer.items], answer.total) == (
-                    matches[:100],
-                    len(matches),
-                ), typed
+                assert [item[:2] for item in answer.items] == matches[:100], typed
+                is_unverified = has_claim and answer.has_more
+                assert answer.total == (None if is_unverified else len(matches)), typed
                 totals.add(answer.has_more)
     assert totals == {True, False}
     assert list(tmp_path.glob("index/*.index")) == built
@@ -273,7 +272,8 @@ async def test_changes_outlive_a_restart_and_an_outage_and_reach_all_processes(
         postgres.stop()
         try:
             assert await values(client, "p", "item", "ber") == ["Berlin", "Bern"]
-            assert await completer.resolve("p", {"item": "berlin"}) == {"item": "Berlin"}
+            with pytest.raises(SourceError):
+                await completer.resolve("p", {"item": "berlin"})
         finally:
             postgres.start()
         await run_as_owner(url, insert(named(3, "Bergen")))

@@ -16,8 +16,8 @@ from mcp_typeahead import Completer, SourceError
 from mcp_typeahead.completion.deadline import NEVER
 from mcp_typeahead.completion.scope import Scope
 from mcp_typeahead.config.loading import load_config
-from mcp_typeahead.index.reader import Index
 from mcp_typeahead.index.storage.blocks import Damaged
+from mcp_typeahead.index.store import FileStore
 from mcp_typeahead.project.project import Project
 from support.distance import Distance
 from support.internals import build_indexes
@@ -152,16 +152,16 @@ async def test_a_damaged_file_is_never_believed(project, files, damage):
 async def test_a_file_superseded_while_it_is_opened_gives_way_to_the_new_one(
     project, files, monkeypatch, caplog, is_opened_first
 ):
-    file, from_file = project(), Index.from_file
+    file, open_index = project(), FileStore.open
     await build_indexes(file)
 
     def with_a_build_between(*arguments, **options):
-        monkeypatch.setattr(Index, "from_file", from_file)
-        opened = is_opened_first and from_file(*arguments, **options)
+        monkeypatch.setattr(FileStore, "open", open_index)
+        opened = is_opened_first and open_index(*arguments, **options)
         typeahead("index", "build", file)
-        return opened or from_file(*arguments, **options)
+        return opened or open_index(*arguments, **options)
 
-    monkeypatch.setattr(Index, "from_file", with_a_build_between)
+    monkeypatch.setattr(FileStore, "open", with_a_build_between)
     async with Completer.from_file(project("table: towns, index: true, timeout: 30s")) as completer:
         assert await ask(completer, TYPO) == ["Zwolle"]
     assert "damaged" not in caplog.text

@@ -25,7 +25,7 @@ class Spec(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _write_out(cls, data: Any) -> Any:
+    def _expand_short_form(cls, data: Any) -> Any:
         if data is None:
             return {}
         return {cls.short_for: data} if cls.short_for and isinstance(data, str) else data

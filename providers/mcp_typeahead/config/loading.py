@@ -39,7 +39,7 @@ def load_config(file: Path) -> Config:
             scope.unloaded_prefixes.append(f"{entry.name}.")
     _define_sources(files, scope, config)
     for definition in _define_refs(files, scope):
-        _serve(definition, config)
+        _add_to_config(definition, config)
     return config
 
 
@@ -98,7 +98,7 @@ def _names_of(entry: Entry[object]) -> set[str]:
     return {entry.name, getattr(entry.spec, "name", None) or entry.name}
 
 
-def _serve(definition: RefDefinition, config: Config) -> None:
+def _add_to_config(definition: RefDefinition, config: Config) -> None:
     name = definition.ref.name
     first: RefDefinition
     match definition:
@@ -142,7 +142,7 @@ def _load_package(entry: Entry[PackageSpec], host: Scope, config: Config) -> boo
         problem = f'the package has no prompt, resource or tool "{name}"; {remedy(name, offered)}'
         host.report(origin.at("expose"), problem)
     for definition in _define_refs(files, scope, only=spec.expose):
-        _serve(definition, config)
+        _add_to_config(definition, config)
     return True
 
 

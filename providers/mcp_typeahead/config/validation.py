@@ -1,4 +1,4 @@
-"""Validates a document against the model, wording pydantic's errors as cause and remedy."""
+"""Validates a document against the model, and turns pydantic's errors into a cause and a remedy."""
 
 from collections.abc import Iterator
 from typing import Any, get_args
@@ -54,15 +54,15 @@ def _describe(error: ErrorDetails) -> str:
     if kind == "extra_forbidden":
         return f'unknown key "{path[-1]}"; {remedy(str(path[-1]), keys_at(path[:-1]))}'
     if kind == "missing":
-        return f'{_spell(path[:-1])} has no "{path[-1]}"; add it'
+        return f'{_dotted(path[:-1])} has no "{path[-1]}"; add it'
     if path == ("version",):
         return "this release reads version 1 only; upgrade mcp-typeahead"
     # Pydantic's own words never quote the input, which may be a password.
     problem = error["msg"].removeprefix("Value error, ").replace("Input should", "must")
-    return f"{_spell(path)} {_EXPECTED.get(kind, problem)}"
+    return f"{_dotted(path)} {_EXPECTED.get(kind, problem)}"
 
 
-def _spell(path: KeyPath) -> str:
+def _dotted(path: KeyPath) -> str:
     keys = "".join(f"[{key + 1}]" if isinstance(key, int) else f".{key}" for key in path)
     return keys.lstrip(".") or "the file"
 

@@ -1,15 +1,11 @@
 """An open index."""
 
-from io import BytesIO
 from pathlib import Path
-from typing import Self
 
 from mcp_typeahead.completion.answer import as_item
-from mcp_typeahead.rows.row import RowReader
 
-from .build.builder import build, no_progress
 from .search.view import View
-from .storage.blocks import BlockReader, BlockWriter
+from .storage.blocks import BlockReader
 from .storage.cache import Cache
 from .storage.layout import Layout
 from .storage.repeats import Repeats
@@ -28,17 +24,6 @@ class Index:
         self.file = file
         self.row_count: int = blocks.contents["rows_read"]
         self.version: str | None = blocks.contents["version"]  # of the rows that it copied
-
-    @classmethod
-    def from_file(cls, file: Path, layout: Layout, *, counts: bool) -> Self:
-        blocks = BlockReader(file.open("rb", buffering=0), file.stem)
-        return cls(blocks, layout, counts=counts, file=file)
-
-    @classmethod
-    def in_memory(cls, layout: Layout, rows: RowReader) -> Self:
-        memory = BytesIO()
-        build(BlockWriter(memory, ""), None, layout, rows, no_progress)
-        return cls(BlockReader(memory, ""), layout, counts=True)
 
     def repeated_value(self) -> str | None:
         """Any value that breaks `unique`."""

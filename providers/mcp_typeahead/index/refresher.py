@@ -40,7 +40,7 @@ class IndexRefresher:
         self._lost_index = asyncio.Event()
         self.subject = f'the index of source "{name}"'
         self._error_log = ErrorLogThrottle(self.subject)
-        self._has_reread = self._met_damage = False
+        self._has_reread = self._found_damage = False
         self._building: asyncio.Task[None] | None = None
         self._last_try: tuple[int, str | None] = 0, None  # when it began, and the rows' version
         self.store = store
@@ -116,7 +116,7 @@ class IndexRefresher:
             self.has_tried.set()
         while self._builds:
             age = self.age
-            if age is not None and age < self._refresh and not self._is_due_early(age):
+            if age is not None and age < self._refresh and not self._needs_early_rebuild(age):
                 await self._wait(self._refresh - age)
             elif await self._built():
                 failures = 0
@@ -126,7 +126,7 @@ class IndexRefresher:
                 await asyncio.sleep(self.store.pause_after(failures))
             self.open_newest()
 
-    def _is_due_early(self, age: float) -> bool:
+    def _needs_early_rebuild(self, age: float) -> bool:
         if not (follower := self.polling and self.polling.follower):
             return False
         if follower.wants_rebuild:
@@ -163,8 +163,10 @@ class IndexRefresher:
             self.polling.has_tried.clear()
         self.index = index
 
-    async def rebuild(self, progress: Progress = no_progress, *, keeps_same: bool = False) -> None:
-        await self.store.build(self._seen_ns, keeps_same, progress)
+    async def rebuild(
+        self, progress: Progress = no_progress, *, keep_if_unchanged: bool = False
+    ) -> None:
+        await self.store.build(self._seen_ns, keep_if_unchanged, progress)
         self.open_newest()
 
     def discard(self, damaged: Index | None) -> None:
@@ -186,7 +188,7 @@ class IndexRefresher:
         started = time.monotonic()
         self._last_try = time.time_ns(), self.store.rows.version()
         try:
-            await self.rebuild(keeps_same=self.index is not None and not self._met_damage)
+            await self.rebuild(keep_if_unchanged=self.index is not None and not self._found_damage)
         except Exception as error:  # noqa: BLE001 (requests that wait must hear of any failure)
             unexpected = SourceFailure(f"unexpected {type(error).__name__}", detail=repr(error))
             self.failure = failure = error if isinstance(error, SourceFailure) else unexpected
@@ -194,7 +196,7 @@ class IndexRefresher:
             self.has_tried.set()
         else:
             if self.index or not self.failure:  # else it could not be opened
-                self.failure, self._met_damage = None, False
+                self.failure, self._found_damage = None, False
                 self._error_log.clear()
                 log.debug("built %s in %.1f s", self.subject, time.monotonic() - started)
         finally:
@@ -207,5 +209,5 @@ class IndexRefresher:
         self._lost_index.clear()
 
     def _report_damage(self) -> None:
-        self._met_damage = True
+        self._found_damage = True
         log.warning("%s is damaged, and is built anew", self.subject)

@@ -3,15 +3,17 @@
 import time
 from dataclasses import dataclass
 from functools import partial
+from io import BytesIO
 from typing import Protocol
 
 from mcp_typeahead.completion.deadline import NEVER
 from mcp_typeahead.rows.row import RowReader
 from mcp_typeahead.user_code.threads import in_daemon_thread
 
-from .build.builder import Progress, build
+from .build.builder import Progress, build, no_progress
 from .build.worker import build_in_worker
 from .reader import Index
+from .storage.blocks import BlockReader, BlockWriter
 from .storage.folder import IndexFiles
 from .storage.layout import Layout
 
@@ -31,10 +33,10 @@ class IndexStore(Protocol):
     def open(self, born_ns: int) -> Index:
         """Raises `Damaged`, or `FileNotFoundError` when a newer index has replaced it."""
 
-    async def build(self, newer_than_ns: int, keeps_same: bool, progress: Progress) -> None:
+    async def build(self, newer_than_ns: int, keep_if_unchanged: bool, progress: Progress) -> None:
         """Return once there is an index newer than that, or raise a `SourceFailure`.
 
-        With `keeps_same`, that may be the same file, if the rows have not changed.
+        With `keep_if_unchanged`, that may be the same file, if the rows have not changed.
         """
 
     def pause_after(self, failures: int) -> float:
@@ -54,8 +56,10 @@ class MemoryStore(IndexStore):
         self._born_ns = 0
 
     def build_now(self) -> None:
-        began_ns = time.time_ns()
-        self._index, self._born_ns = Index.in_memory(self._layout, self.rows), began_ns
+        began_ns, memory = time.time_ns(), BytesIO()
+        build(BlockWriter(memory, ""), None, self._layout, self.rows, no_progress)
+        self._index = Index(BlockReader(memory, ""), self._layout, counts=True)
+        self._born_ns = began_ns
 
     def newest_ns(self) -> int:
         return self._born_ns
@@ -63,7 +67,7 @@ class MemoryStore(IndexStore):
     def open(self, born_ns: int) -> Index:
         return self._index
 
-    async def build(self, newer_than_ns: int, keeps_same: bool, progress: Progress) -> None:
+    async def build(self, newer_than_ns: int, keep_if_unchanged: bool, progress: Progress) -> None:
         await in_daemon_thread(self.build_now)
 
     def pause_after(self, failures: int) -> float:
@@ -84,15 +88,16 @@ class FileStore(IndexStore):
     def open(self, born_ns: int) -> Index:
         if (file := self.files.finished().get(born_ns)) is None:
             raise FileNotFoundError
-        return Index.from_file(file, self.layout, counts=self.counts)
+        blocks = BlockReader(file.open("rb", buffering=0), file.stem)
+        return Index(blocks, self.layout, counts=self.counts, file=file)
 
-    async def build(self, newer_than_ns: int, keeps_same: bool, progress: Progress) -> None:
-        work = partial(self.build_here, newer_than_ns, keeps_same)
+    async def build(self, newer_than_ns: int, keep_if_unchanged: bool, progress: Progress) -> None:
+        work = partial(self.build_here, newer_than_ns, keep_if_unchanged)
         await build_in_worker(work, self.files.folder, progress)
 
-    def build_here(self, newer_than_ns: int, keeps_same: bool, progress: Progress) -> None:
+    def build_here(self, newer_than_ns: int, keep_if_unchanged: bool, progress: Progress) -> None:
         write = partial(build, layout=self.layout, rows=self.rows, progress=progress)
-        self.files.add(write, newer_than_ns, keeps_same)
+        self.files.add(write, newer_than_ns, keep_if_unchanged)
 
     def pause_after(self, failures: int) -> float:
         return min(2.0 ** min(failures - 1, 10), _LONGEST_PAUSE)

@@ -25,7 +25,6 @@ class Tier(IntEnum):
     NAME_WORD = 2
     NAME_SUBSTRING = 3
     ALIAS = 4
-    TYPO = 5
 
 
 @dataclass(frozen=True)

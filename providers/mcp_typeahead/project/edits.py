@@ -1,4 +1,4 @@
-"""What is wrong with an edit, though the file loads."""
+"""Refuses an edit that loads but cannot work, such as SQL that the database rejects."""
 
 import asyncio
 import time

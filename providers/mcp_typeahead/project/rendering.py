@@ -4,62 +4,58 @@ A thread cannot be stopped, and Jinja has too many ways to ask for endless work 
 So a template that does more than fill in values is rendered by another process.
 """
 
+import asyncio
 import atexit
 import io
 import pickle
 import sys
 import time
+from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from mcp_typeahead.completion.deadline import until
-from mcp_typeahead.completion.errors import SourceFailure
-from mcp_typeahead.completion.limiter import Limiter
 from mcp_typeahead.config.templates import only_fills_in
 from mcp_typeahead.user_code.processes import Worker
-from mcp_typeahead.user_code.threads import in_daemon_thread
+from mcp_typeahead.user_code.threads import Threads
 
 from . import render_worker
 
 MAX_PROCESSES = 4
 _SECONDS_WITH_WAITING = 10.0
-_turns = Limiter(MAX_PROCESSES, each=MAX_PROCESSES // 2)
-_idle: list[Worker] = []
+# For each event loop, since a loop that has closed never gives its turns back.
+_threads = WeakKeyDictionary[asyncio.AbstractEventLoop, Threads]()
+_idle = deque[Worker]()
 
 
 async def render(template: str, values: Mapping[str, Any], ref_name: str) -> str:
     """Raises a `SourceFailure`."""
     if only_fills_in(template):
         return render_worker.render_here(template, values)
+    loop = asyncio.get_running_loop()
+    threads = _threads.setdefault(loop, Threads(MAX_PROCESSES, each=MAX_PROCESSES // 2))
     async with until(time.monotonic() + _SECONDS_WITH_WAITING):
-        await _turns.enter(ref_name)
-        try:
-            return await _ask_a_worker(template, values)
-        finally:
-            _turns.leave(ref_name)
+        return await threads.run(lambda: _ask_a_worker(template, values), ref_name)
 
 
-async def _ask_a_worker(template: str, values: Mapping[str, Any]) -> str:
-    while _idle and _idle[-1].process.poll() is not None:
-        _idle.pop().close()
-    worker = _idle.pop() if _idle else Worker()
-
-    def ask() -> str:
-        _CellPickler(pickled := io.BytesIO()).dump(dict(values))
-        stopped = f"the template was stopped; it may run for {render_worker.MAX_SECONDS} s"
-        return "".join(worker.run(render_worker.render, template, pickled, if_ended=stopped))
-
+def _ask_a_worker(template: str, values: Mapping[str, Any]) -> str:
+    _CellPickler(pickled := io.BytesIO()).dump(dict(values))
+    stopped = f"the template was stopped; it may run for {render_worker.MAX_SECONDS} s"
+    worker = _living_worker()
     try:
-        text = await in_daemon_thread(ask)
-    except SourceFailure:
-        _idle.append(worker)  # the template's fault; if it ended the process, that is seen above
-        raise
-    except BaseException:
-        worker.process.kill()
-        raise
-    _idle.append(worker)
-    return text
+        return "".join(worker.run(render_worker.render, template, pickled, if_ended=stopped))
+    finally:
+        _idle.append(worker)
+
+
+def _living_worker() -> Worker:
+    with suppress(IndexError):
+        while (worker := _idle.pop()).process.poll() is not None:
+            worker.close()
+        return worker
+    return Worker()
 
 
 class _CellPickler(pickle.Pickler):

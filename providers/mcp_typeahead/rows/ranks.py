@@ -28,7 +28,7 @@ class RankError(ValueError):
 
 
 class RankReader:
-    """Turns one column's cells into numbers. Where a cell reads two ways, the others decide."""
+    """Turns one column's cells into numbers. The other cells settle an ambiguous one."""
 
     def __init__(
         self, all_cells: Callable[[], Iterable[str]], usual_decimal_mark: str | None

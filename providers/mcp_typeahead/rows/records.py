@@ -33,7 +33,7 @@ class RowMaker:
     strips: bool = False
 
     def rows(self, records: Records, again: Callable[[], Records]) -> Iterator[Row]:
-        """`again` is asked for the records once more only when some rank reads two ways."""
+        """`again` reads the records a second time, if a rank such as 1.234 is ambiguous."""
         fields, combinations = _Fields(self.columns), Combinations()
 
         def rank_cells() -> Iterator[str]:

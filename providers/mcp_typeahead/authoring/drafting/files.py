@@ -39,7 +39,7 @@ def draft_from_file(rows: FileRows, folder: Path, is_smart: bool) -> Draft:
     """`folder` is where the draft will lie. `rows` has no columns yet."""
     rows.require_file()
     rows.text_size()
-    with rows.naming_the_place():
+    with rows.errors_with_location():
         if isinstance(nested := rows.format, Nested) and not rows.rows:
             rows = replace(rows, rows=next(iter(nested.row_paths()), None) or None)
         records = [record for _, record in islice(rows.format.records(None), _SAMPLE_ROWS)]

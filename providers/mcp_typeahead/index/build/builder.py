@@ -55,7 +55,7 @@ def build(
         progress("sorting", copied)
         repeats = RepeatsWriter()
         for name, entries in writers.sorted_entries():
-            writers.write(name, _noting_repeats(entries, repeats) if name == NAMES else entries)
+            writers.write(name, _record_repeats(entries, repeats) if name == NAMES else entries)
         writers.write_numbers()
     repeats.write(blocks, kept)
     blocks.contents |= {"rows_read": copied, "rows": kept, "digest": digest, "start": start}
@@ -88,7 +88,7 @@ def _write_rows_and_keys(
     return count
 
 
-def _noting_repeats(entries: Iterable[Entry], repeats: RepeatsWriter) -> Iterator[Entry]:
+def _record_repeats(entries: Iterable[Entry], repeats: RepeatsWriter) -> Iterator[Entry]:
     for entry in entries:
         if len(entry[1]) > 4 and entry[0].endswith(VALUE_MARK):
             repeats.add(entry[1])

@@ -38,7 +38,7 @@ def scratch_database() -> closing[sqlite3.Connection]:
 
 
 class KeyWriters:
-    """Collects the keys of rows, until a subclass moves them on."""
+    """Collects the keys of rows. A subclass moves them to disk, or into sorted lists."""
 
     def __init__(self) -> None:
         self._postings: dict[str, Postings] = {}

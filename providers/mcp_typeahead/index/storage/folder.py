@@ -46,17 +46,17 @@ class IndexFiles:
             read_again[name] = int(time_ns)
         return {read_again.get(file.name, int(match[1])): file for match, file in found if match}
 
-    def add(self, write: Write, unless_newer_than_ns: int, keeps_same: bool) -> None:
+    def add(self, write: Write, unless_newer_than_ns: int, keep_if_unchanged: bool) -> None:
         """Write a new file, unless another process has done so while we waited for the lock.
 
-        With `keeps_same`, the file of that time stays if it has the same rows.
+        With `keep_if_unchanged`, the file of that time stays if it has the same rows.
         """
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with FileLock(self.folder / f"{self._owner_prefix}.lock", mode=0o600):
             if max(files := self.finished(), default=0) > unless_newer_than_ns:
                 return
             self._remove("*.draft")  # left by a build that was killed
-            newest = files.get(unless_newer_than_ns) if keeps_same else None
+            newest = files.get(unless_newer_than_ns) if keep_if_unchanged else None
             time_ns = max(time.time_ns(), unless_newer_than_ns + 1)
             draft = self.folder / f"{self._stem}-{time_ns}.draft"
             try:

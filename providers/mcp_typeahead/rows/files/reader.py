@@ -77,21 +77,21 @@ class FileRows(RowReader):
         return version_of(self.file)
 
     def text_size(self) -> int:
-        with self.naming_the_place():
+        with self.errors_with_location():
             return self.format.text_size()
 
     async def describe(self) -> Columns:
-        with self.naming_the_place():
+        with self.errors_with_location():
             return self.format.describe(self.columns)
 
     def stream(self) -> Iterator[Row]:
-        with self.naming_the_place():
+        with self.errors_with_location():
             records = partial(self.format.records, self.columns)
             maker = RowMaker(self.columns, self.format.decimal_mark(self.columns), strips=True)
             yield from maker.rows(records(), again=records)
 
     @contextmanager
-    def naming_the_place(self) -> Iterator[None]:
+    def errors_with_location(self) -> Iterator[None]:
         try:
             yield
         except BadRecord as bad:
