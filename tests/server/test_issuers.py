@@ -48,10 +48,12 @@ async def test_keys_of_any_kind_and_order_behind_a_redirect(moved_to, caplog):
 
 def test_the_metadata_answers_a_preflight_and_has_no_empty_scopes(write):
     with over_http(write(f"server: {{{auth()}}}")) as server:
-        path, asked = (
-            "/.well-known/oauth-protected-resource/mcp",
-            {"Access-Control-Request-Headers": "mcp-protocol-version"},
-        )
+        path = "/.well-known/oauth-protected-resource/mcp"
+        asked = {
+            "Origin": "https://app.example.com",
+            "Access-Control-Request-Method": "GET",
+            "Access-Control-Request-Headers": "mcp-protocol-version",
+        }
         assert "scopes_supported" not in server.get(path).json()
         allowed = (
             httpx2.options(server.url(path), headers=asked, trust_env=False)

@@ -63,4 +63,4 @@ def _option(item: Item, typed: str) -> Json:
 
 def _marked(text: str, typed: str) -> list[str]:
     *parts, last = marked(text[:_LONGEST_MARKED], typed)
-    return [*parts, last + "…" * (len(text) > _LONGEST_MARKED)]
+    return [*parts, f"{last}…" if len(text) > _LONGEST_MARKED else last]

@@ -5,12 +5,12 @@ without passing the SDK's middleware. They do pass FastMCP's own.
 """
 
 import logging
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from fastmcp import FastMCP
 from fastmcp.server.middleware import CallNext, Middleware, MiddlewareContext
 from fastmcp.server.providers import Provider
 from fastmcp.tools.base import InputRequiredToolResult, ToolResult
@@ -19,7 +19,7 @@ from mcp_types import CallToolResult, InputRequiredResult
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.project.reloading import ReloadingProject
 from mcp_typeahead.server.client import Client
-from mcp_typeahead.server.context import as_json, caller_of, client_of
+from mcp_typeahead.server.context import Context, as_json, client_of
 from mcp_typeahead.server.dispatch.proxy import Proxy
 from mcp_typeahead.server.hosts.lists import LISTINGS, LONGEST_LISTING, HostLists
 from mcp_typeahead.server.hosts.proxied import ProxiedHost
@@ -42,14 +42,7 @@ _LISTS = {
 }
 
 
-def guard_components(
-    server: Any, proxy: Proxy, reloading: ReloadingProject, local_caller: Caller
-) -> None:
-    server.add_middleware(_Guards(server, proxy, reloading, local_caller))
-    server.add_provider(_Lifespan(reloading))
-
-
-class _Lifespan(Provider):
+class Lifespan(Provider):
     """Provides nothing. FastMCP runs a provider's lifespan also when the server is mounted."""
 
     def __init__(self, reloading: ReloadingProject) -> None:
@@ -62,18 +55,11 @@ class _Lifespan(Provider):
             yield
 
 
-class _Guards(Middleware):
-    def __init__(
-        self,
-        server: FastMCP[Any],
-        proxy: Proxy,
-        reloading: ReloadingProject,
-        local_caller: Caller,
-    ) -> None:
-        self._server = server
-        self._proxy = proxy
-        self._reloading = reloading
-        self._local_caller = local_caller
+@dataclass(eq=False)
+class Guards(Middleware):
+    _server: Any
+    _proxy: Proxy
+    _caller_of: Callable[[Context | None], Caller]
 
     async def _guard(self, context: MiddlewareContext[Any], call_next: CallNext[Any, Any]) -> Any:
         method = context.method or ""
@@ -92,7 +78,7 @@ class _Guards(Middleware):
         self, context: MiddlewareContext[Any], call_next: CallNext[Any, Any]
     ) -> Any:
         params = {"name": context.message.name, "arguments": context.message.arguments}
-        is_checked = self._proxy.front_end.checks_tool(context.message.name)
+        is_checked = self._proxy.checks_tool(context.message.name)
         if not is_checked or has_passed(self._proxy, "tools/call", params):
             return await call_next(context)
         if (outer := context.fastmcp_context) and _request_of(context):
@@ -120,7 +106,7 @@ class _Guards(Middleware):
         tools = list(await self._list(context, call_next))
         for at, tool in enumerate(() if has_passed(self._proxy, "tools/list", {}) else tools):
             entry = {"name": tool.name, "inputSchema": tool.parameters}
-            schema = (await self._proxy.front_end.amended_tool(entry))["inputSchema"]
+            schema = (await self._proxy.amended_tool(entry))["inputSchema"]
             tools[at] = tool.model_copy(update={"parameters": schema})
         return tools
 
@@ -129,8 +115,8 @@ class _Guards(Middleware):
         if has_passed(self._proxy, method, {}):
             return components
         listing, entries = LISTINGS[method], self._entries(method, components)
-        self._proxy.mismatches.warn(method, listing.entries_in({listing.entries: entries}))
-        hidden = self._proxy.front_end.hidden_in(method, self._caller(context))
+        self._proxy.warn_of_mismatches(method, listing.entries_in({listing.entries: entries}))
+        hidden = self._proxy.hidden_in(method, self._caller_of(_request_of(context)))
         return [
             c
             for c, entry in zip(components, entries, strict=True)
@@ -152,14 +138,11 @@ class _Guards(Middleware):
         ctx, method = _request_of(context), context.method or ""
         if ctx and not self._proxy.has_seen_requests:
             _warn_of_mounting(self._server.name)
-        caller, client = self._caller(context), client_of(ctx) if ctx else Client()
+        caller, client = self._caller_of(ctx), client_of(ctx) if ctx else Client()
         request = Request(method, params, caller, client, forward, notify, AsyncExitStack())
         # A list in this process is cheap, so it is kept for this request only.
-        lists = HostLists(LONGEST_LISTING, self._proxy.mismatches.warn)
-        return await self._proxy.answer(ProxiedHost(request, ask, lists))
-
-    def _caller(self, context: MiddlewareContext[Any]) -> Caller:
-        return caller_of(_request_of(context), self._local_caller, self._reloading.settings)
+        lists = HostLists(LONGEST_LISTING, self._proxy.warn_of_mismatches)
+        return await self._proxy.answer_for(ProxiedHost(request, ask, lists))
 
     def _entries(self, method: str, components: Sequence[Any]) -> list[Json]:
         return [as_json(getattr(component, _LISTS[method][1])()) for component in components]

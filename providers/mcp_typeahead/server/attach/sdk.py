@@ -23,9 +23,10 @@ LISTS_MAX_AGE = 3.0  # short, since a middleware does not see the host announce 
 _PER_REQUEST_HEADERS = ("content-length", "mcp-method", "mcp-name", "mcp-param-", "trace")
 
 
-def attach(host: object, reloading: ReloadingProject, local_caller: Caller) -> None:
+def attach(host: Any, reloading: ReloadingProject, local_caller: Caller) -> None:
     server, proxy = low_level_server(host), Proxy(reloading, LISTS_MAX_AGE)
     hosts_lifespan = server.lifespan
+    caller = partial(caller_of, local_caller=local_caller, settings=reloading.settings)
 
     async def intercept(ctx: Context, call_next: CallNext) -> HandlerResult:
         if ctx.request_id is None or not proxy.intercepts(ctx.method, ctx.params or {}):
@@ -43,8 +44,8 @@ def attach(host: object, reloading: ReloadingProject, local_caller: Caller) -> N
             with passing(proxy, method, params):
                 return as_json(await chain(replace(ctx, method=method, params=params)))
 
-        request = request_of(ctx, to_host, caller_of(ctx, local_caller, reloading.settings))
-        return await proxy.answer(ProxiedHost(request, ask, proxy.lists, _identity_of(ctx)))
+        request = request_of(ctx, to_host, caller(ctx))
+        return await proxy.answer_for(ProxiedHost(request, ask, proxy.lists, _identity_of(ctx)))
 
     @asynccontextmanager
     async def lifespan(app: Server[Any]) -> AsyncIterator[Any]:
@@ -57,9 +58,10 @@ def attach(host: object, reloading: ReloadingProject, local_caller: Caller) -> N
     server.middleware.append(intercept)
     server.lifespan = lifespan
     if is_fastmcp(host):
-        from .fastmcp import guard_components  # an extra
+        from .fastmcp import Guards, Lifespan  # an extra
 
-        guard_components(host, proxy, reloading, local_caller)
+        host.add_middleware(Guards(host, proxy, caller))
+        host.add_provider(Lifespan(reloading))
 
 
 def _identity_of(ctx: Context) -> Hashable:

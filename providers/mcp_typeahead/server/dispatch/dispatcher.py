@@ -29,7 +29,13 @@ from mcp_typeahead.server.tools.form_tool import (
 from mcp_typeahead.server.tools.lookup import LOOKUP, call_lookup
 from mcp_typeahead.server.tools.picks import InputRequired, Picks
 from mcp_typeahead.server.tools.schemas import ToolSchema
-from mcp_typeahead.server.wire import Json, completion_result, tool_error, with_result_type
+from mcp_typeahead.server.wire import (
+    Json,
+    completion_result,
+    object_at,
+    tool_error,
+    with_result_type,
+)
 
 _LEGACY_RESOURCE_NOT_FOUND = -32002
 
@@ -93,7 +99,7 @@ class Dispatcher:
         catalog, name = self.project.catalog, params.name
         if ref := catalog.refs.get((RefKind.TOOL, name)):
             result = await self._call_checked(ref, params)
-        elif name in self.added_tools and not await self.host.has_tool(name):
+        elif name in self.added_tools and not await self.host.tool(name):
             result = await self._call_added(name, params.arguments)
         else:
             return await self.host.call_other_tool(name)
@@ -109,16 +115,16 @@ class Dispatcher:
         return await call_form(service, sent, self.client)
 
     async def _call_checked(self, ref: Ref, params: ToolCall) -> Json:
-        schema = await self.host.input_schema(ref) if ref.exists_for(self.caller) else None
-        if schema is None and (ref.scopes or ref.guarded):
+        entry = await self.host.tool(ref.name) if ref.exists_for(self.caller) else None
+        if entry is None and (ref.scopes or ref.guarded):
             raise UnknownRefError(f'unknown tool "{ref.name}"')
         picks = Picks(
-            self.client if schema else Client(), params.request_state, params.input_responses
+            self.client if entry else Client(), params.request_state, params.input_responses
         )
         checker = CallChecker(
             self.project.catalog,
             ref,
-            ToolSchema(schema),
+            ToolSchema(object_at(entry, "inputSchema")),
             self.caller,
             picks,
             LOOKUP in self.added_tools,
@@ -133,7 +139,7 @@ class Dispatcher:
         except InputRequired as asking:
             return asking.result
         except (RequestError, SourceError) as error:
-            if schema is None:  # a host may run a tool that it hides, but no value may be named
+            if entry is None:  # a host may run a tool that it hides, but no value may be named
                 raise UnknownRefError(f'unknown tool "{ref.name}"') from None
             if isinstance(error, SourceError):
                 return tool_error(f'"{ref.name}" was not run: {error}. The arguments may be right.')

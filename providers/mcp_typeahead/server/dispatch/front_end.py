@@ -2,8 +2,7 @@
 hands the requests that need checking to the dispatcher.
 """
 
-from collections.abc import Awaitable, Callable, Mapping
-from typing import Any
+from collections.abc import Awaitable, Callable
 
 from mcp import MCPError
 from mcp_types import INTERNAL_ERROR, INVALID_PARAMS
@@ -42,19 +41,6 @@ class FrontEnd:
             LISTEN: self._listen,
         }
         self.methods = {*METHODS, *self._amenders}
-
-    def has_a_part_in(self, method: str, params: Mapping[str, Any]) -> bool:
-        """If not, another server may get the request just as it came."""
-        if method == "tools/call":
-            return params.get("name") in self._added_tools or self.checks_tool(params.get("name"))
-        if method in LISTINGS:
-            return self._offers(method) or bool(refs_in(self._reloading.project, method))
-        return method in self.methods
-
-    def checks_tool(self, name: object) -> bool:
-        return (
-            isinstance(name, str) and (RefKind.TOOL, name) in self._reloading.project.catalog.refs
-        )
 
     async def answer(
         self, request: Request, host: Host, admit: Callable[[], Awaitable[None]] | None = None

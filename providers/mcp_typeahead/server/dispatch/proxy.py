@@ -1,36 +1,60 @@
 """The front end before another server, with what we remember of that server between requests."""
 
+import logging
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cache, partial
 from typing import Any
 
 from mcp import MCPError
 
+from mcp_typeahead.completion.graph import RefKind
+from mcp_typeahead.project.project import Project
 from mcp_typeahead.project.reloading import ReloadingProject
-from mcp_typeahead.server.hosts.lists import HostLists
-from mcp_typeahead.server.hosts.mismatches import Mismatches
+from mcp_typeahead.server.hosts.lists import LISTINGS, Entries, HostLists, refs_in
+from mcp_typeahead.server.hosts.mismatches import mismatches
 from mcp_typeahead.server.hosts.proxied import ProxiedHost
 from mcp_typeahead.server.wire import Json
 
 from .front_end import FrontEnd
 
+log = logging.getLogger("mcp_typeahead")
 
-class Proxy:
+
+class Proxy(FrontEnd):
     def __init__(self, reloading: ReloadingProject, lists_max_age: float) -> None:
-        self.front_end = FrontEnd(reloading)
-        self.mismatches = Mismatches(reloading)
-        self.lists = HostLists(lists_max_age, self.mismatches.warn)
+        super().__init__(reloading)
+        self.lists = HostLists(lists_max_age, self.warn_of_mismatches)
         self.has_seen_requests = False  # not in a server that another one has mounted
+        self._warn_once = cache(partial(log.warning, "%s"))
+        self._compared: Project | None = None
 
     def intercepts(self, method: str, params: Mapping[str, Any]) -> bool:
+        """If not, the host may get the request just as it came."""
         self.has_seen_requests = True
-        is_ours = self.front_end.has_a_part_in(method, params)
-        return is_ours or self.mismatches.are_unknown_at(method)
+        if method == "tools/call":
+            name = params.get("name")
+            return name in self._added_tools or self.checks_tool(name) or self._must_compare_tools()
+        if method in LISTINGS:
+            return self._offers(method) or bool(refs_in(self._reloading.project, method))
+        return method in self.methods
 
-    async def answer(self, host: ProxiedHost) -> Json:
-        request = host.request
-        if self.mismatches.are_unknown_at(request.method):
-            self.mismatches.mark_tools_compared()
+    def checks_tool(self, name: object) -> bool:
+        refs = self._reloading.project.catalog.refs
+        return isinstance(name, str) and (RefKind.TOOL, name) in refs
+
+    async def answer_for(self, host: ProxiedHost) -> Json:
+        if host.request.method == "tools/call" and self._must_compare_tools():
+            self._compared = self._reloading.project
             with suppress(MCPError):
-                self.mismatches.warn("tools/list", await host.entries("tools/list"))
-        return await self.front_end.answer(request, host)
+                self.warn_of_mismatches("tools/list", await host.entries("tools/list"))
+        return await self.answer(host.request, host)
+
+    def warn_of_mismatches(self, method: str, entries: Entries) -> None:
+        for mismatch in mismatches(refs_in(self._reloading.project, method), entries):
+            self._warn_once(mismatch)
+
+    def _must_compare_tools(self) -> bool:
+        """The client may never list the tools, so the first call compares them with the file's."""
+        project = self._reloading.project
+        return self._compared is not project and bool(refs_in(project, "tools/list"))

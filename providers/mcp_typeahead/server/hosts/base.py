@@ -31,7 +31,8 @@ class Host(Protocol):
     async def entry(self, ref: Ref) -> Json:
         """How another server lists the ref. Empty for our own."""
 
-    async def has_tool(self, name: str) -> bool: ...
+    async def tool(self, name: str) -> Json | None:
+        """How the host lists it. None if it is not offered to this caller."""
 
     def check_guards(self, ref: Ref, resolved: Resolved | None) -> None:
         """Raise if the request must not reach the host. None means the ref is not offered."""
@@ -43,9 +44,6 @@ class Host(Protocol):
         """`resolved` is None for a prompt that the file does not name. A form adds `hosts_own`."""
 
     async def read_resource(self, uri: str, match: UriMatch | None) -> Json: ...
-
-    async def input_schema(self, ref: Ref) -> Json | None:
-        """None if the tool is not offered to this caller."""
 
     async def run_tool(self, ref: Ref, call: CheckedCall, resuming: Json) -> Json:
         """`resuming` has the host's own `requestState` and `inputResponses`, or None for each."""

@@ -9,7 +9,7 @@ from mcp_typeahead.completion.resolved import Resolved
 from mcp_typeahead.project.content import render_prompt
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.server.tools.checking import CheckedCall
-from mcp_typeahead.server.tools.listing import own_entry, own_schema
+from mcp_typeahead.server.tools.listing import own_entry
 from mcp_typeahead.server.wire import Json
 
 from .base import UriMatch, Values
@@ -53,8 +53,9 @@ class BuiltinHost:
     async def entry(self, ref: Ref) -> Json:
         return {}
 
-    async def has_tool(self, name: str) -> bool:
-        return name in self.project.config.tools
+    async def tool(self, name: str) -> Json | None:
+        tool = self.project.config.tools.get(name)
+        return own_entry(tool) if tool else None
 
     def check_guards(self, ref: Ref, resolved: Resolved | None) -> None:
         """The project checks them as it reads the rows, since the form reads them too."""
@@ -83,9 +84,6 @@ class BuiltinHost:
                 content = {"uri": uri, "text": text, "mimeType": match.resource.mime_type}
                 return {"contents": [content]}
         raise UnknownRefError("resource not found")
-
-    async def input_schema(self, ref: Ref) -> Json | None:
-        return own_schema(self.project.config.tools[ref.name])
 
     async def run_tool(self, ref: Ref, call: CheckedCall, resuming: Json) -> Json:
         text, structured = await self.project.reader_of(ref).tool_result(call.resolved, self.caller)

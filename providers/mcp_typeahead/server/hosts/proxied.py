@@ -12,7 +12,7 @@ from mcp_typeahead.completion.resolved import Resolved
 from mcp_typeahead.completion.tenants import require_guards
 from mcp_typeahead.server.request import Request
 from mcp_typeahead.server.tools.checking import CheckedCall
-from mcp_typeahead.server.wire import Json, completion_result, private, with_result_type
+from mcp_typeahead.server.wire import Json, completion_result, object_at, private, with_result_type
 
 from .base import UriMatch, Values
 from .lists import LONGEST_LISTING, Entries, HostLists, in_time, list_method
@@ -54,8 +54,8 @@ class ProxiedHost:
     async def entry(self, ref: Ref) -> Json:
         return (await self.entries(list_method(ref), ref.timeout)).get(ref.name, {})
 
-    async def has_tool(self, name: str) -> bool:
-        return name in await self.entries("tools/list", LONGEST_LISTING)
+    async def tool(self, name: str) -> Json | None:
+        return (await self.entries("tools/list", LONGEST_LISTING)).get(name)
 
     def check_guards(self, ref: Ref, resolved: Resolved | None) -> None:
         if resolved is not None:
@@ -78,9 +78,7 @@ class ProxiedHost:
 
     async def render_prompt(self, name: str, resolved: Resolved | None, hosts_own: Values) -> Json:
         texts = hosts_own | (resolved.texts if resolved else {})
-        if (
-            self.request.method != "prompts/get"
-        ):  # it is for the form, whose requests are tool calls
+        if self.request.method != "prompts/get":  # the form's requests are tool calls
             asking = self._ask_with_meta("prompts/get", {"name": name, "arguments": texts})
             return await in_time(asking, HOSTS_COMPLETION_TIMEOUT, "prompts/get")
         if not texts:
@@ -100,10 +98,6 @@ class ProxiedHost:
         ref = match and match.resource.ref
         return private(result) if ref and (ref.guarded or ref.scopes) else result
 
-    async def input_schema(self, ref: Ref) -> Json | None:
-        entry = (await self.entries("tools/list", LONGEST_LISTING)).get(ref.name)
-        return entry and (entry.get("inputSchema") or {"type": "object"})
-
     async def run_tool(self, ref: Ref, call: CheckedCall, resuming: Json) -> Json:
         params = {**self.request.params, **resuming}
         params |= {"arguments": call.arguments} if params.get("arguments") else {}
@@ -118,6 +112,5 @@ class ProxiedHost:
 
     @cached_property
     def _meta(self) -> Json:
-        meta = self.request.params.get("_meta")
-        sent = meta.items() if isinstance(meta, dict) else ()
+        sent = object_at(self.request.params, "_meta").items()
         return {key: value for key, value in sent if key not in _PER_REQUEST}

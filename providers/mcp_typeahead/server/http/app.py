@@ -12,9 +12,10 @@ from pydantic import AnyHttpUrl
 from sse_starlette.sse import AppStatus
 from starlette.applications import Starlette
 from starlette.middleware.authentication import AuthenticationMiddleware
+from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
-from starlette.routing import Route
+from starlette.routing import Route, request_response
 from starlette.types import ASGIApp
 
 from mcp_typeahead.completion.caller import ANONYMOUS
@@ -32,7 +33,6 @@ from .tokens import JwtVerifier
 PATH = "/mcp"
 DEFAULT_RATE = "100/second"
 _METADATA_PATH = "/.well-known/oauth-protected-resource"
-_ANY_ORIGIN = {"Access-Control-Allow-Origin": "*"}
 
 
 def create_app(
@@ -103,11 +103,7 @@ def _require_token(
 def _metadata_routes(reloading: ReloadingProject, auth: AuthSpec, resource: str) -> list[Route]:
     """RFC 9728. The SDK's routes add a slash to the issuer, and clients compare it exactly."""
 
-    async def metadata(request: Request) -> Response:
-        if request.method == "OPTIONS":
-            asked = request.headers.get("Access-Control-Request-Headers", "*")
-            allowed = {"Access-Control-Allow-Methods": "GET", "Access-Control-Allow-Headers": asked}
-            return Response(status_code=204, headers=_ANY_ORIGIN | allowed)
+    async def metadata(_: Request) -> Response:
         refs = reloading.project.catalog.refs.values()
         scopes = sorted({scope for ref in refs for scope in ref.scopes})
         document = {
@@ -116,10 +112,13 @@ def _metadata_routes(reloading: ReloadingProject, auth: AuthSpec, resource: str)
             **({"scopes_supported": scopes} if scopes else {}),
             "bearer_methods_supported": ["header"],
         }
-        return JSONResponse(document, headers=_ANY_ORIGIN)
+        return JSONResponse(document)
 
     paths = {"", PATH, urlsplit(resource).path.rstrip("/")}
-    return [Route(_METADATA_PATH + path, metadata, methods=["GET", "OPTIONS"]) for path in paths]
+    for_any_site = CORSMiddleware(request_response(metadata), ["*"], allow_headers=["*"])
+    return [
+        Route(_METADATA_PATH + path, for_any_site, methods=["GET", "OPTIONS"]) for path in paths
+    ]
 
 
 def _own_url(settings: ServerSpec, own_address: str) -> str:

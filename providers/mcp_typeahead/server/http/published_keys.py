@@ -16,7 +16,6 @@ KEYS_MAX_AGE = 300.0
 # A token with an unknown key makes us fetch the keys, but no more often than this.
 FETCH_PAUSE = 2.0
 _FETCH_TIMEOUT = 5.0
-_MAX_REDIRECTS = 3
 
 
 class _RedirectedError(Exception):
@@ -61,16 +60,14 @@ class PublishedKeys:
     async def _download(self) -> Any:
         """Follows redirects only within the origin, since the file trusts no other."""
         url = httpx2.URL(self._url)
-        async with httpx2.AsyncClient() as client:
-            for _ in range(_MAX_REDIRECTS + 1):
-                response = await client.get(url)
-                if response.next_request is None:
-                    return response.raise_for_status().json()
-                moved = response.next_request.url
-                if (moved.scheme, moved.netloc) != (url.scheme, url.netloc):
-                    raise _RedirectedError(f"{moved.scheme}://{moved.netloc.decode()}{moved.path}")
-                url = moved
-        raise httpx2.TooManyRedirects("")
+
+        async def check_origin(request: httpx2.Request) -> None:
+            moved = request.url
+            if (moved.scheme, moved.netloc) != (url.scheme, url.netloc):
+                raise _RedirectedError(f"{moved.scheme}://{moved.netloc.decode()}{moved.path}")
+
+        async with httpx2.AsyncClient(event_hooks={"request": [check_origin]}) as client:
+            return (await client.get(url, follow_redirects=True)).raise_for_status().json()
 
 
 def _signing_keys(document: Any) -> list[jwt.PyJWK]:

@@ -26,4 +26,4 @@ async def added_entries(
     refs = await host.listed(catalog.visible(caller))
     entries = [lookup_tool(refs)] if settings.lookup_tool else []
     entries += form_tools(refs, client) if settings.form_tool else []
-    return [entry for entry in entries if not await host.has_tool(entry["name"])]
+    return [entry for entry in entries if not await host.tool(entry["name"])]

@@ -10,7 +10,7 @@ from mcp_typeahead.completion.graph import Argument
 from mcp_typeahead.completion.item_lists import MAX_ITEMS, items_in, joined
 from mcp_typeahead.completion.scope import NumberText
 
-from .schemas import Path, Wanted
+from .schemas import ArgumentSchema, Path
 
 _INTEGER = re.compile(r"-?[0-9]{1,100}(\.0*)?")
 _NUMBER = re.compile(r"-?[0-9]{1,100}(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
@@ -50,26 +50,26 @@ def with_value(holder: Any, place: Place, value: Any) -> Any:
     return copy
 
 
-def as_typed(argument: Argument, wanted: Wanted, sent: Any) -> str | tuple[str, ...]:
+def as_typed(argument: Argument, expected: ArgumentSchema, sent: Any) -> str | tuple[str, ...]:
     """One text, or the items of a list."""
     name, separator = argument.name, argument.separator
-    if isinstance(sent, list) and (separator or "array" in wanted.types or not wanted.types):
+    if isinstance(sent, list) and (separator or "array" in expected.types or not expected.types):
         if len(sent) > MAX_ITEMS:
             raise RequestError(f'"{name}" takes {MAX_ITEMS} items at most')
-        what, types = f'each item of "{name}"', wanted.item_types
+        what, types = f'each item of "{name}"', expected.item_types
         items = tuple(_as_text(item, what, argument, types) for item in sent)
         if not all(map(str.strip, items)):
             raise RequestError(f'an item of "{name}" is blank; leave it out')
         return items
-    text = _as_text(sent, f'"{name}"', argument, wanted.types)
-    if argument.source is None and not separator and wanted.types & {"integer", "number"}:
+    text = _as_text(sent, f'"{name}"', argument, expected.types)
+    if argument.source is None and not separator and expected.types & {"integer", "number"}:
         text = NumberText(text) if _NUMBER.fullmatch(text) else text
     return tuple(items_in(text, separator, name)) if separator else text
 
 
 def as_sent(
     argument: Argument,
-    wanted: Wanted,
+    expected: ArgumentSchema,
     sent: Any,
     typed: str | tuple[str, ...],
     value_of: Callable[[str], str | None],
@@ -83,17 +83,17 @@ def as_sent(
         return sent  # it is not strict, and no source knows it
     texts = tuple(value or text for value, text in zip(values, texts, strict=True))
     is_list = isinstance(sent, list)
-    takes_lists = not wanted.types or "array" in wanted.types
-    takes_only_lists = wanted.types - {"null"} == {"array"}
+    takes_lists = not expected.types or "array" in expected.types
+    takes_only_lists = expected.types - {"null"} == {"array"}
     if takes_only_lists or (takes_lists and is_list):
         originals = sent if is_list else texts
         return [
-            as_json(text, wanted.item_types, argument.name, original) if value else original
+            as_json(text, expected.item_types, argument.name, original) if value else original
             for text, value, original in zip(texts, values, originals, strict=True)
         ]
-    if argument.separator and (texts[1:] or "string" in wanted.types):
+    if argument.separator and (texts[1:] or "string" in expected.types):
         return joined(texts, argument.separator)
-    return as_json(texts[0], wanted.types, argument.name, sent)
+    return as_json(texts[0], expected.types, argument.name, sent)
 
 
 def as_json(value: str, types: frozenset[str], name: str, sent: Any = None) -> Any:

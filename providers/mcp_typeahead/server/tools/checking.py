@@ -18,7 +18,7 @@ from mcp_typeahead.server.wire import Json
 
 from .arguments import Place, as_sent, as_typed, sent_at, with_value
 from .picks import Picks
-from .schemas import ToolSchema, Wanted
+from .schemas import ArgumentSchema, ToolSchema
 
 _Text = str | tuple[str, ...]
 # A client gives up after some ten rounds of questions.
@@ -27,7 +27,7 @@ MOST_QUESTIONS_AN_ARGUMENT = 5
 
 class _Sent(NamedTuple):
     argument: Argument
-    wanted: Wanted
+    expected: ArgumentSchema
     place: Place
     value: object
     text: _Text
@@ -61,22 +61,22 @@ class CallChecker:
             each for argument in ref.arguments.values() for each in self._read(argument, arguments)
         ]
         resolved = await self._resolved(found)
-        for argument, wanted, place, sent, text in found:
+        for argument, expected, place, sent, text in found:
             if argument.source:
                 value_of = partial(self._value_of, resolved, argument.name)
-                value = as_sent(argument, wanted, sent, text, value_of)
+                value = as_sent(argument, expected, sent, text, value_of)
                 arguments = with_value(arguments, place, value)
         return CheckedCall(resolved, arguments)
 
     def _read(self, argument: Argument, arguments: Json) -> Iterator[_Sent]:
-        wanted = self.schema.wanted(argument.name)
+        expected = self.schema.argument(argument.name)
         is_read = self.reads_all or argument.name in self.ref.reaching_sources
-        for place, sent in sent_at(arguments, wanted.path):
-            text = as_typed(argument, wanted, sent) if is_read else "set"
+        for place, sent in sent_at(arguments, expected.path):
+            text = as_typed(argument, expected, sent) if is_read else "set"
             is_blank = sent != [] and not "".join(text).strip()
-            if is_blank and argument.strict and wanted.is_required:
+            if is_blank and argument.strict and expected.is_required:
                 raise RequestError(f'it needs the argument "{argument.name}"')
-            yield _Sent(argument, wanted, place, sent, text)
+            yield _Sent(argument, expected, place, sent, text)
 
     def _value_of(self, resolved: Resolved, name: str, text: str) -> str | None:
         text = self._picked.get((name, text), text)

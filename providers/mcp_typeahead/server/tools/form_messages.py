@@ -16,7 +16,7 @@ from mcp_typeahead.form.outcomes import Part
 from mcp_typeahead.form.service import FormService
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.server.hosts.base import Host, Values
-from mcp_typeahead.server.wire import Json
+from mcp_typeahead.server.wire import Json, object_at
 
 from .arguments import as_json
 from .schemas import ToolSchema
@@ -33,16 +33,15 @@ def _with_its_schema(ref: Ref, entry: Json) -> tuple[Ref, Json]:
     if ref.kind is not RefKind.TOOL or not entry:
         return ref, entry
     schema, ours, listed = ToolSchema(entry.get("inputSchema")), dict(ref.arguments), []
-    properties = schema.root.get("properties")
-    properties = properties if isinstance(properties, dict) else {}
+    properties = object_at(schema.root, "properties")
     for name in dict.fromkeys([*ours, *properties]):
-        wanted, about = schema.wanted(name), properties.get(name)
-        if name in ours and "array" in wanted.types:
+        expected = schema.argument(name)
+        if name in ours and "array" in expected.types:
             ours[name] = replace(ours[name], separator=ours[name].separator or ",")
-        if name in ours or not wanted.types & {"array", "object"}:
-            description = about.get("description") if isinstance(about, dict) else None
+        if name in ours or not expected.types & {"array", "object"}:
+            description = object_at(properties, name).get("description")
             listed.append(
-                {"name": name, "required": wanted.is_required, "description": description}
+                {"name": name, "required": expected.is_required, "description": description}
             )
     return replace(ref, arguments=ours), {**entry, "arguments": listed}
 
@@ -58,7 +57,7 @@ async def _message(
         uri = project.config.resources[ref.name].uri.expand(hosts_own | resolved.texts)
         return [Part(None, f"Use the resource {uri}")]
     schema = ToolSchema((await host.entry(ref)).get("inputSchema"))
-    others = {n: as_json(t, schema.wanted(n).types, n, t) for n, t in hosts_own.items()}
+    others = {n: as_json(t, schema.argument(n).types, n, t) for n, t in hosts_own.items()}
     arguments = json.dumps(resolved.values | others, ensure_ascii=False)
     return [Part(None, f"Call the tool {ref.name} with these arguments: {arguments}")]
 

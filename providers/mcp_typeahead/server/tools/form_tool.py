@@ -97,7 +97,7 @@ async def call_form(service: FormService, sent: Any, client: Client) -> Json:
         return tool_error(str(error))
     others = ", ".join(name[:80] for name in (asked.arguments or {}) if name not in values)
     left = f" The form does not hold these, so add them when you call the tool: {others}."
-    left *= bool(others and form.kind is RefKind.TOOL)
+    left = left if others and form.kind is RefKind.TOOL else ""
     if not client.shows_apps:
         text = await _in_text(service, form, values, choices) + left
         return {"content": [{"type": "text", "text": text}]}
@@ -124,7 +124,11 @@ async def _in_text(
 ) -> str:
     lines = ["This client cannot show a form. Its fields:"]
     for field in form.fields:
-        notes = [field.description, "required" * field.required, "a list" * field.multiple]
+        notes = [
+            field.description,
+            "required" if field.required else "",
+            "a list" if field.multiple else "",
+        ]
         about = f" ({'; '.join(filter(None, notes))})" if any(notes) else ""
         state = await _state_of(service, form, field, values, choices.get(field.name, []))
         lines.append(f"- {field.name}{about}: {state}")

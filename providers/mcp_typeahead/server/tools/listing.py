@@ -12,13 +12,13 @@ from mcp_typeahead.project.project import Project
 from mcp_typeahead.server.wire import READ_ONLY, Json
 
 from .arguments import as_json
-from .schemas import ToolSchema, Wanted
+from .schemas import ArgumentSchema, ToolSchema
 
 MAX_ENUM = 25
 _ROWS = {"type": "array", "items": {"type": "object"}}
 
 
-def own_schema(tool: ToolDefinition) -> Json:
+def own_entry(tool: ToolDefinition) -> Json:
     """Of a tool that we run ourselves, before `amended`."""
     properties: Json = {}
     for name, spec in tool.spec.arguments.items():
@@ -27,14 +27,10 @@ def own_schema(tool: ToolDefinition) -> Json:
         properties[name] |= {"description": spec.description} if spec.description else {}
     required = [name for name, spec in tool.spec.arguments.items() if spec.required]
     schema = {"type": "object", "properties": properties, "additionalProperties": False}
-    return schema | ({"required": required} if required else {})
-
-
-def own_entry(tool: ToolDefinition) -> Json:
     return {
         "name": tool.name,
         **tool.spec.model_dump(include={"title", "description"}, exclude_none=True),
-        "inputSchema": own_schema(tool),
+        "inputSchema": schema | ({"required": required} if required else {}),
         "outputSchema": {"type": "object", "properties": {"rows": _ROWS}, "required": ["rows"]},
         "annotations": READ_ONLY,
     }
@@ -43,9 +39,9 @@ def own_entry(tool: ToolDefinition) -> Json:
 async def amended(project: Project, ref: Ref, input_schema: object) -> Json:
     schema = ToolSchema(input_schema)
     for argument in ref.arguments.values():
-        if argument.source and (wanted := schema.wanted(argument.name)).is_declared:
-            enum = await _enum(project, argument, wanted)
-            schema = schema.accepting_names(wanted, "" if enum else _note(argument), enum)
+        if argument.source and (expected := schema.argument(argument.name)).is_declared:
+            enum = await _enum(project, argument, expected)
+            schema = schema.accepting_names(expected, "" if enum else _note(argument), enum)
     return schema.root
 
 
@@ -56,10 +52,10 @@ def _note(argument: Argument) -> str:
     return note + (", and an unknown one is refused." if argument.strict else ".")
 
 
-async def _enum(project: Project, argument: Argument, wanted: Wanted) -> list[Any] | None:
+async def _enum(project: Project, argument: Argument, expected: ArgumentSchema) -> list[Any] | None:
     """All values of a short, plain list."""
     assert argument.source
-    source, is_array = project.config.sources.get(argument.source.name), "array" in wanted.types
+    source, is_array = project.config.sources.get(argument.source.name), "array" in expected.types
     if not (source and source.spec.values and argument.strict) or source.outline.parents:
         return None
     if source.spec.levels or (argument.separator and not is_array):
@@ -68,8 +64,8 @@ async def _enum(project: Project, argument: Argument, wanted: Wanted) -> list[An
     items = (await project.catalog.sources[source.name].quick.suggest("", scope)).items
     if len(items) > MAX_ENUM or any(item.title for item in items):
         return None
-    types = wanted.item_types if is_array else wanted.types
+    types = expected.item_types if is_array else expected.types
     with suppress(RequestError):
         values = [as_json(item.value, types, argument.name, item.value) for item in items]
-        return [value for value in values if not wanted.enum or value in wanted.enum]
+        return [value for value in values if not expected.enum or value in expected.enum]
     return None

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from mcp_typeahead.server.wire import Json
+from mcp_typeahead.server.wire import Json, object_at
 
 Path = Sequence[str]
 
@@ -16,7 +16,7 @@ _MOST_NESTED = 6  # references may lead in a circle
 
 
 @dataclass(frozen=True)
-class Wanted:
+class ArgumentSchema:
     """What the schema says of one argument. No types means that any will do."""
 
     path: Path
@@ -31,7 +31,7 @@ class ToolSchema:
     def __init__(self, root: object) -> None:
         self.root: Json = root if isinstance(root, dict) else {}
 
-    def wanted(self, name: str) -> Wanted:
+    def argument(self, name: str) -> ArgumentSchema:
         """A dotted name reaches into objects, unless a property has that very name."""
         path = [name] if self._properties([self.root], name) else name.split(".")
         found = [self.root]
@@ -42,7 +42,9 @@ class ToolSchema:
         choices = [each for schema in found for each in self._alternatives(schema)]
         items = [each for choice in choices for each in self._alternatives(choice.get("items"))]
         enum = [value for each in choices + items for value in _listed(each.get("enum"))]
-        return Wanted(path, bool(found), is_required, _types_of(choices), _types_of(items), enum)
+        return ArgumentSchema(
+            path, bool(found), is_required, _types_of(choices), _types_of(items), enum
+        )
 
     def names_beside(self, name: str) -> list[str]:
         """What a misspelt name may have meant."""
@@ -50,13 +52,14 @@ class ToolSchema:
         found = [self.root]
         for key in above:
             found = self._properties(found, key)
-        holders = (each.get("properties") for schema in found for each in self._holders(schema))
-        keys = [key for holder in holders if isinstance(holder, dict) for key in holder]
+        keys = [key for s in found for h in self._holders(s) for key in object_at(h, "properties")]
         return [".".join([*above, key]) for key in keys] or (
             self.names_beside(".".join(above)) if above else []
         )
 
-    def accepting_names(self, wanted: Wanted, note: str, enum: list[Any] | None) -> "ToolSchema":
+    def accepting_names(
+        self, expected: ArgumentSchema, note: str, enum: list[Any] | None
+    ) -> "ToolSchema":
         """A copy in which the argument also takes any string, or else is one of `enum`."""
 
         def amend(schema: Json) -> Json:
@@ -67,7 +70,7 @@ class ToolSchema:
                 return {**labels, _MIRRORED: schema[_MIRRORED], "type": "string"}
             return {**self._widened(schema, enum), **labels}
 
-        return ToolSchema(self._changed(self.root, wanted.path, amend))
+        return ToolSchema(self._changed(self.root, expected.path, amend))
 
     def _widened(self, schema: object, enum: list[Any] | None, depth: int = 0) -> Json:
         choices: list[Json] = []
@@ -82,7 +85,8 @@ class ToolSchema:
                 elif enum:
                     choices.append({"type": _TYPES[type(enum[0])], "enum": enum})
                 else:
-                    choices += [{**bare, "type": kind}] * (kind != "string") + [{"type": "string"}]
+                    choices += [] if kind == "string" else [{**bare, "type": kind}]
+                    choices.append({"type": "string"})
         distinct = [choice for at, choice in enumerate(choices) if choice not in choices[:at]]
         if not distinct:
             return {"enum": enum} if enum else {}

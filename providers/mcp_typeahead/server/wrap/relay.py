@@ -112,7 +112,7 @@ class Relay:
         with log_unexpected(f"answering {request['method']}"):
             try:
                 host = ProxiedHost(self._request_of(request), self._ask, self._proxy.lists)
-                outcome = {"result": await self._proxy.answer(host)}
+                outcome = {"result": await self._proxy.answer_for(host)}
             except MCPError as error:
                 outcome = {"error": error.error.model_dump(exclude_none=True)}
         with log_unexpected("writing to the client"):
