@@ -47,7 +47,7 @@ async def reflect(database: OpenDatabase) -> list[Table]:
         return await database.run(lambda _: _tables_of(database), _LONGEST_REFLECTION)
     if isinstance(database, IndexOnlyDatabase):
         return await database.run(partial(duckdb_tables, database), _LONGEST_REFLECTION)
-    # Also where all columns are readable, since this words a failure to connect.
+    # Always query once, so a connection error gets our message.
     system = database.dialect.system
     granted = await database.fetch(Statement(system.readable_columns or "SELECT 1"))
     readable = set(map(tuple, granted)) if system.readable_columns else None

@@ -18,9 +18,11 @@ class Conditions:
         self._matching = matching
         self._aliases = list(aliases)
         self._shown_form = dialect.concatenated("value", "' ('", "title", "')'")
-        self._names = ["value", MATCHED_TITLE] if has_title else ["value"]
-        self._spellings = [*self._names, *aliases, *[self._shown_form] * has_title]
-        self._names += [self._shown_form] * (has_title and matching.show_title)
+        names, shown = (
+            (["value", MATCHED_TITLE], [self._shown_form]) if has_title else (["value"], [])
+        )
+        self._spellings = [*names, *aliases, *shown]
+        self._names = names + shown if matching.show_title else names
 
     def parameters(self, typed: str) -> dict[str, object]:
         return {"text": typed, **self._dialect.patterns(typed)}
@@ -71,7 +73,8 @@ class Conditions:
         dialect = self._dialect
         shown = f"{dialect.may_be_shown(dialect.fold('value'))} AND "
         tests = (
-            f"{shown * (text == self._shown_form)}{dialect.may_start(text)} AND {test(dialect.fold(text))}"
+            (shown if text == self._shown_form else "")
+            + f"{dialect.may_start(text)} AND {test(dialect.fold(text))}"
             for text in texts
         )
         return "(" + " OR ".join(tests) + ")"

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
+from mcp_typeahead.completion.deadline import NEVER
 from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.matching.keys import KeyKind
 from mcp_typeahead.matching.tiers import Match
@@ -76,9 +77,11 @@ class Unreachable(SourceFailure):
 class Session(ABC):
     """One read-only connection. Each use of it goes from `stop_at` to `end`."""
 
-    @abstractmethod
+    _deadline = NEVER
+
     async def stop_at(self, deadline: float) -> None:
         """Have the database itself stop later statements at this time. Called before any."""
+        self._deadline = deadline
 
     @abstractmethod
     async def fetch(self, statement: Statement) -> Sequence[Cells]: ...

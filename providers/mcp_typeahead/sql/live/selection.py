@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 
 from mcp_typeahead.completion.columns import Columns
@@ -12,7 +13,7 @@ from mcp_typeahead.matching.keys import KeyKind
 from .dialect import SelectInfo, Session
 from .key_columns import KeyColumn
 from .relation import Binder, Relation, convertible
-from .via import Via
+from .via import Via, join_between
 
 
 class Rows(NamedTuple):
@@ -105,10 +106,11 @@ class Selection:
     ) -> str:
         path = [self.relation, *(Relation(self.relation.dialect, table) for table in tables)]
         try:
-            via = self.vias[parent] = await Via.along_keys(path, session)
+            joins = [await join_between(*pair, session) for pair in pairwise(path)]
         except SourceFailure as failure:
             failure.key = ("depends_on", parent, "via")
             raise
+        via = self.vias[parent] = Via(path, joins)
         info = await path[-1].describe(session)
         name = Columns(info.names[0], parents={parent: name}).among(info.names).parents[parent]
         column = await KeyColumn.described(path[-1], info, name, session)

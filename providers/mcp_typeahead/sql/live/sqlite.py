@@ -14,6 +14,7 @@ from sqlalchemy import NullPool
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
+from mcp_typeahead.completion.deadline import NEVER
 from mcp_typeahead.completion.errors import SourceFailure, Timeout
 from mcp_typeahead.completion.scope import NumberText
 from mcp_typeahead.matching.fold import fold
@@ -41,20 +42,9 @@ OLDEST_VERSION = (3, 30)
 # Nothing interrupts the wait for a lock, so it is short and repeated.
 _LOCK_WAIT = 0.05
 _LONGEST_LOCK_WAIT = 60.0
+_STEPS_BETWEEN_DEADLINE_CHECKS = 20_000
 # Other messages can quote a row or a parameter.
 _QUOTES_NO_DATA = re.compile("no such|ambiguous|near |database|file is|attempt to|disk")
-
-
-class DeadlineCheck:
-    """SQLite calls this as it works, and stops when it returns true."""
-
-    STEPS_BETWEEN_CALLS = 20_000
-
-    def __init__(self) -> None:
-        self.deadline = float("inf")
-
-    def __call__(self) -> bool:
-        return time.monotonic() > self.deadline
 
 
 class SqliteSession(Session):
@@ -62,7 +52,6 @@ class SqliteSession(Session):
         self._file = file
         self._inode = inode
         self._connection = connection
-        self._deadline_check = DeadlineCheck()
         self._is_ready = False
         self._running = False
 
@@ -70,7 +59,7 @@ class SqliteSession(Session):
         # A connection goes on reading a file that was replaced under it.
         if self._file.stat().st_ino != self._inode:
             raise Disconnected("the file was replaced")
-        self._deadline_check.deadline = deadline
+        self._deadline = deadline
         if not self._is_ready:
             await self._set_up()
             self._is_ready = True
@@ -79,7 +68,7 @@ class SqliteSession(Session):
         # SQLite stores any bytes as text. Those that are no text become U+FFFD.
         self._connection.text_factory = partial(str, encoding="utf-8", errors="replace")
         await self._connection.set_progress_handler(
-            self._deadline_check, DeadlineCheck.STEPS_BETWEEN_CALLS
+            lambda: time.monotonic() > self._deadline, _STEPS_BETWEEN_DEADLINE_CHECKS
         )
         await self.fetch(Statement("PRAGMA query_only = ON"))
         [(encoding,)] = await self.fetch(Statement("PRAGMA encoding"))
@@ -113,17 +102,15 @@ class SqliteSession(Session):
 
     async def end(self) -> None:
         if self._running:
-            self._deadline_check.deadline = 0
+            self._deadline = 0
             await self._connection.rollback()  # returns once the thread is free again
-        self._deadline_check.deadline = float("inf")
+        self._deadline = NEVER
 
     async def close(self) -> None:
         await self._connection.close()
 
     async def _once_unlocked(self, run: Callable[..., Awaitable[T]], statement: Statement) -> T:
-        give_up = min(
-            self._deadline_check.deadline - _LOCK_WAIT, time.monotonic() + _LONGEST_LOCK_WAIT
-        )
+        give_up = min(self._deadline - _LOCK_WAIT, time.monotonic() + _LONGEST_LOCK_WAIT)
         while True:
             self._running = True
             try:
@@ -244,7 +231,7 @@ class Sqlite(Dialect):
 def read_only_uri(file: PurePath, immutable: bool = False) -> str:
     # SQLite refuses a host in a URI, so the server of a UNC path goes into the path.
     uri = re.sub("^file://(?!/)", "file:////", file.as_uri())
-    return f"{uri}?mode=ro{'&immutable=1' * immutable}"
+    return f"{uri}?mode=ro&immutable=1" if immutable else f"{uri}?mode=ro"
 
 
 async def _open(address: Address) -> aiosqlite.Connection:

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import Self
 
 from mcp_typeahead.completion.errors import SourceFailure
 
@@ -18,12 +16,6 @@ Join = list[tuple[str, str]]
 class Via:
     tables: Sequence[Relation]  # the source's own comes first
     joins: Sequence[Join]
-
-    @classmethod
-    async def along_keys(cls, tables: Sequence[Relation], session: Session) -> Self:
-        for table in tables[1:]:
-            await table.describe(session)  # a misspelt table is not one without a key
-        return cls(tables, [await _only_join(*pair, session) for pair in pairwise(tables)])
 
     def column(self, name: str, step: int | None = None) -> str:
         """In the table at that step, by default the last."""
@@ -45,7 +37,8 @@ class Via:
         return sql
 
 
-async def _only_join(near: Relation, far: Relation, session: Session) -> Join:
+async def join_between(near: Relation, far: Relation, session: Session) -> Join:
+    await far.describe(session)  # a misspelt table is not one without a key
     forward, backward = await _keys(near, far, session), await _keys(far, near, session)
     return only_join(near.table or "", far.table or "", forward, backward)
 

@@ -1,6 +1,5 @@
 """What a database without a live dialect must provide: a blocking read, and its keys."""
 
-import asyncio
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -13,7 +12,7 @@ from mcp_typeahead.sql.live.dialect import Cells
 from mcp_typeahead.sql.live.pool import COMMAND_TIMEOUT
 from mcp_typeahead.sql.live.via import Join
 from mcp_typeahead.sql.urls import Address
-from mcp_typeahead.user_code.threads import Threads
+from mcp_typeahead.user_code.threads import Threads, in_daemon_thread
 
 if TYPE_CHECKING:
     from .statements import AnySelect
@@ -79,7 +78,7 @@ class IndexOnlyDatabase(ABC):
         """It connects only when it is read."""
 
     async def close(self) -> None:
-        await asyncio.to_thread(self.disconnect)
+        await in_daemon_thread(self.disconnect)
 
     def disconnect(self) -> None:  # noqa: B027
         """Closes the connections that it keeps, if any."""

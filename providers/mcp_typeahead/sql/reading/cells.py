@@ -59,9 +59,6 @@ class TextsInSql:
     def bound_stamp(self, stamp: object, name: str) -> Any:
         return text(self.dialect.parameter("stamp", self.type_of(name))).bindparams(stamp=stamp)
 
-    def among(self, cell: Any, texts: Collection[str]) -> list[Any]:
-        return [self.text(cell).in_(list(map(literal, texts)))] if texts else []
-
     def finished(self, found: Sequence[Cells]) -> Iterable[Cells]:
         return found
 
@@ -72,9 +69,8 @@ class TextsInSql:
 class TextsInPython:
     def __init__(self, columns: Columns, padded: Collection[str]) -> None:
         self.key_kinds: dict[str | None, KeyKind] = {}
-        self.cell_types: dict[
-            str, type
-        ] = {}  # of the columns that are compared, from one cell each
+        # Of the columns that are compared, from one cell each.
+        self.cell_types: dict[str, type] = {}
         self._columns = columns
         self._padded = padded
 

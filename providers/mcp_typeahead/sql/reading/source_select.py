@@ -85,6 +85,7 @@ class SourceSelect:
 
     def rows_named(self, values: Collection[str], names: Collection[str]) -> AnySelect | None:
         """May give more rows, by the database's collation. None if no row can match."""
+        assert isinstance(self.texts, TextsInPython)  # a live dialect has `Statements.named_rows`
         columns, cell, among = self.columns, self._rows.c, self.texts.among
         titles = title_starts(names) if columns.title[1:] else names
         tests = among(cell[columns.value or ""], values)

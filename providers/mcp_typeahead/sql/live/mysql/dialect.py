@@ -174,7 +174,7 @@ class Mysql(Dialect):
         return f"{key} DESC" if descending else f"{key} IS NULL, {key}"
 
     def index_key(self, column: str, sql_type: SqlType) -> str:
-        return self.quote(column) + "(191)" * sql_type.is_long
+        return f"{self.quote(column)}(191)" if sql_type.is_long else self.quote(column)
 
 
 def _replaced(text: str, replacements: dict[str, str]) -> str:

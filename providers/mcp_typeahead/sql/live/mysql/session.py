@@ -5,8 +5,8 @@ import logging
 import math
 import re
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -75,12 +75,8 @@ class MysqlSession(Session):
         self._id = int(connection.thread_id())
         self._is_mariadb = "MariaDB" in connection.get_server_info()
         self._prepared: dict[str, Any] = {}
-        self._deadline = math.inf
         self._limit: float | None = None  # seconds that the server allows a statement
         self._is_running = False
-
-    async def stop_at(self, deadline: float) -> None:
-        self._deadline = deadline
 
     async def fetch(self, statement: Statement) -> Sequence[Cells]:
         return (await self._execute(statement)).rows or ()
@@ -136,24 +132,16 @@ class MysqlSession(Session):
 
     async def _execute(self, statement: Statement) -> Any:
         sql, names = _positional(statement.sql, self._is_mariadb)
-        with self._running():
+        try:
             await self._set_limit()
             if sql not in self._prepared:
                 if len(self._prepared) >= _MOST_PREPARED:  # the server's supply is shared
                     await self._forget_prepared()
                 self._prepared[sql] = await self._connection.prepare(sql)
             return await self._prepared[sql].execute([statement.parameters[n] for n in names])
-
-    @contextmanager
-    def _running(self) -> Iterator[None]:
-        """Stays set if the block is cancelled."""
-        self._is_running = True
-        try:
-            yield
-        except Exception:
-            self._is_running = False
+        except asyncio.CancelledError:
+            self._is_running = True  # the server goes on with it
             raise
-        self._is_running = False
 
     async def _set_limit(self) -> None:
         """A limit that is nearly right is kept, which saves a round trip."""

@@ -42,6 +42,9 @@ class Postgresql(Dialect):
         Match.WORDS: "{} ~ :word",
         Match.CONTAINS: "{} LIKE '%' || :prefix",
     }
+    parameter = staticmethod(types.converted)
+    sortable = staticmethod(types.sortable)
+    sorts_row_by_row = staticmethod(types.sorts_row_by_row)
     system = SystemSql(
         writable_table=f"""SELECT 1 FROM {_TABLES} WHERE relkind IN ('r', 'p')
             AND nspname NOT IN ('pg_catalog', 'information_schema')
@@ -147,12 +150,6 @@ class Postgresql(Dialect):
     def may_be_shown(self, folded_value: str) -> str:
         return f"{folded_value} = ANY(CAST(:shown_values AS text[]))"
 
-    def sortable(self, column: str, sql_type: SqlType) -> str:
-        return types.sortable(column, sql_type)
-
-    def sorts_row_by_row(self, sql_type: SqlType) -> bool:
-        return types.sorts_row_by_row(sql_type)
-
     def for_showing(self, select: str, info: SelectInfo) -> str:
         places = [f"column{at}" for at in range(len(info.names))]  # names may repeat
         cells = map(types.shown, places, (info.types[name] for name in info.names))
@@ -161,9 +158,6 @@ class Postgresql(Dialect):
     def record(self, cells: Sequence[Any], info: SelectInfo) -> dict[str, Any]:
         named = super().record(cells, info)
         return {name: types.decoded(cell, info.types[name]) for name, cell in named.items()}
-
-    def parameter(self, name: str, wanted: SqlType) -> str:
-        return types.converted(name, wanted)
 
     def equals(self, column: str, sql_type: SqlType, name: str, text: str) -> str:
         exact = f"{self.text(column)} = :{name}"

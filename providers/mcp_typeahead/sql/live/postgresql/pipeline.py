@@ -5,7 +5,8 @@ no Sync after them. The server holds back their replies until asyncpg's next sta
 passes over them since they have no rows. If one fails, the server skips that statement, and asyncpg
 raises the error.
 
-With asyncpg's own calls, each keystroke would need a second round trip to begin its transaction.
+With asyncpg's own calls, each statement would need a second round trip to begin its transaction and
+set its deadline: 200 ms in place of 100 for a keystroke, if the database is 100 ms away.
 """
 
 import struct

@@ -48,13 +48,9 @@ class PostgresqlSession(Session):
             self._begin.append(f"SET LOCAL search_path = {search_path}")
         self._accepted: TTLCache[tuple[str, str], bool] = TTLCache(maxsize=256, ttl=60)
         self._unnamed = LRUCache[str, Any](maxsize=100)
-        self._deadline = math.inf
         self._has_begun = False
         self._has_described = False
         self._ahead: list[str] = []  # commands that go out with the next statement
-
-    async def stop_at(self, deadline: float) -> None:
-        self._deadline = deadline
 
     async def fetch(self, statement: Statement) -> Sequence[Cells]:
         sql, *arguments = _positional(statement)
