@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import asyncmy
@@ -72,6 +72,15 @@ class Server:
         _wait(run(self.port, None, grant, "root"))
         self.sql(script or "DO 0", name)
         return name
+
+    @contextmanager
+    def out_of_reach(self):
+        """For `reader`, on MariaDB. That is much quicker than a restart."""
+        _wait(run(self.port, None, "ALTER USER reader ACCOUNT LOCK; KILL USER reader", "root"))
+        try:
+            yield
+        finally:
+            _wait(run(self.port, None, "ALTER USER reader ACCOUNT UNLOCK", "root"))
 
     def running(self, database):
         """How many of our statements are at work."""

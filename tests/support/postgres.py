@@ -56,6 +56,14 @@ class Cluster:
         if (self.folder / "data/postmaster.pid").exists():
             self._run("pg_ctl", "-D", self.folder / "data", "-m", "fast", "-w", "stop")
 
+    @contextmanager
+    def out_of_reach(self):
+        self.stop()
+        try:
+            yield
+        finally:
+            self.start()
+
     def processes(self):
         pid = int((self.folder / "data/postmaster.pid").read_text().split()[0])
         return [psutil.Process(pid), *psutil.Process(pid).children()]
