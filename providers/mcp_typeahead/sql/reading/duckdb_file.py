@@ -2,8 +2,10 @@
 
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import duckdb
@@ -29,6 +31,8 @@ _QUOTE_NO_DATA = (duckdb.CatalogException, duckdb.BinderException, duckdb.Parser
 _CONSTRAINTS = """SELECT constraint_column_names, referenced_column_names FROM duckdb_constraints()
     WHERE constraint_type = :kind AND lower(schema_name) = :schema AND lower(table_name) = :table
     AND lower(coalesce(referenced_table, '')) = :referred"""
+_open_inodes = defaultdict[Path, list[int]](list)  # one for each connection of this process
+_has_closed = threading.Condition()
 
 
 class DuckDbFile(IndexOnlyDatabase):
@@ -36,7 +40,8 @@ class DuckDbFile(IndexOnlyDatabase):
     def reading(self, select: AnySelect, deadline: float) -> Iterator[Reading]:
         compiled = select.compile(dialect=_WRITES_SQL)
         values = [compiled.params[name] for name in getattr(compiled, "positiontup", None) or ()]
-        with self._connection(deadline) as connection:
+        file = Path(str(self.address.url.database)).resolve()
+        with _as_it_is_now(file, deadline), self._connection(deadline) as connection:
             if [each.type for each in connection.extract_statements(str(compiled))] != [
                 duckdb.StatementType.SELECT
             ]:
@@ -86,6 +91,25 @@ class DuckDbFile(IndexOnlyDatabase):
         finally:
             done.set()
             connection.close()
+
+
+@contextmanager
+def _as_it_is_now(file: Path, deadline: float) -> Iterator[None]:
+    """DuckDB shares an open file by its path, also once it is replaced. So its readers must leave."""
+    inode = 0
+    with suppress(OSError):  # connecting will report it
+        inode = file.stat().st_ino
+    with _has_closed:
+        others, seconds = _open_inodes[file], min(deadline - time.monotonic(), 1e6)
+        if not _has_closed.wait_for(lambda: set(others) <= {inode}, seconds):
+            raise Timeout
+        others.append(inode)
+    try:
+        yield
+    finally:
+        with _has_closed:
+            others.remove(inode)
+            _has_closed.notify_all()
 
 
 def _interrupt(connection: Any, deadline: float, done: threading.Event) -> None:
