@@ -121,7 +121,8 @@ class SourceSpec(Spec):
     levels: str | None = Field(None, min_length=1)
     """The values are paths with this separator, and are completed one level at a time."""
     refresh: DurationOrOff | None = None
-    """How often a loader is called again. Default: never."""
+    """How often a loader is called again, beside the calls that verify a value. `off` says that its
+    rows never change. Default: only to verify."""
     encoding: str = "utf-8"
     """The file's encoding, such as cp1252 or utf-16. Default: utf-8."""
     quoting: bool = True

@@ -1,6 +1,7 @@
 sources:
   country:
     loader: typeahead_iso.rows:countries
+    refresh: off
     value: code
     title: name
     search: [alias]
@@ -9,6 +10,7 @@ sources:
     show_title: ${SHOW_TITLE:-false}
   subdivision:
     loader: typeahead_iso.rows:subdivisions
+    refresh: off
     value: code
     title: name
     description: kind
@@ -18,12 +20,14 @@ sources:
       country: {column: country, missing: empty}
   currency:
     loader: typeahead_iso.rows:currencies
+    refresh: off
     value: code
     title: name
     match: words
     show_title: ${SHOW_TITLE:-false}
   language:
     loader: typeahead_iso.rows:languages
+    refresh: off
     value: code
     title: name
     search: [alias]
@@ -32,6 +36,7 @@ sources:
     show_title: ${SHOW_TITLE:-false}
   timezone:
     loader: typeahead_iso.rows:time_zones
+    refresh: off
     value: zone
     title: name
     description: remark
