@@ -24,7 +24,7 @@ from mcp_typeahead.sql.live.relation import Relation
 from mcp_typeahead.sql.live.selection import Selection
 from mcp_typeahead.sql.live.statements import Statements
 
-from .row import ChangeReader, Rank, Row, RowReader, Split, Stamp
+from .row import ChangeReader, Rank, Row, RowReader, Stamp
 from .versions import version_of
 
 if TYPE_CHECKING:  # a file without a database does not load SQLAlchemy
@@ -140,9 +140,9 @@ class SqlRows(RowReader):
                 return None
         return version_of(file)
 
-    def changes(self, split: Split | None = None) -> ChangeReader | None:
+    def changes(self) -> ChangeReader | None:
         index = self.definition.spec.index
-        return _Changes(self._on_its_own_connection(), split) if index and index.changed else None
+        return _Changes(self._on_its_own_connection()) if index and index.changed else None
 
     def _on_its_own_connection(self) -> Self:
         """Connections belong to one event loop, and keystrokes must not wait for copies or polls."""
@@ -196,9 +196,8 @@ class DatabaseRows(SqlRows):
 
 
 class _Changes(ChangeReader):
-    def __init__(self, rows: SqlRows, split: Split | None) -> None:
+    def __init__(self, rows: SqlRows) -> None:
         self._rows = rows
-        self._split = split or (lambda row: [row])
 
     async def highest_stamps(self, limit: int) -> list[Stamp]:
         found = await self._fetch(lambda source: source.highest_stamps(limit))
@@ -213,9 +212,8 @@ class _Changes(ChangeReader):
         source = await self._rows.source()
         rows = rows_in(source.texts.finished([cells[:-2] for cells in found]), source.columns)
         return (
-            (as_stamp(cells[-2]), part)
+            (as_stamp(cells[-2]), row if cells[-1] else row._replace(value=None))
             for cells, row in zip(found, rows, strict=True)
-            for part in self._split(row if cells[-1] else row._replace(value=None))
         )
 
     async def close(self) -> None:

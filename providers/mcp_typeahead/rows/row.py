@@ -1,6 +1,6 @@
 """One row, and the one interface through which all rows are read."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from mcp_typeahead.completion.columns import Columns
@@ -24,7 +24,6 @@ class Row(NamedTuple):
 
 # A cell of the `changed` column, in a form that its database takes back. Only that can order them.
 Stamp = int | float | str
-Split = Callable[[Row], Iterable[Row]]  # makes several rows of one, as `levels` does
 
 
 class ChangeReader(Protocol):
@@ -58,6 +57,6 @@ class RowReader(Protocol):
         """Equal only while the rows provably are the same. None if that cannot be told."""
         return None
 
-    def changes(self, split: Split | None = None) -> ChangeReader | None:
+    def changes(self) -> ChangeReader | None:
         """For a source with `changed`. The reader belongs to the event loop that first uses it."""
         return None
