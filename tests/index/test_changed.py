@@ -314,6 +314,16 @@ async def test_a_refresh_drops_deleted_rows_and_keeps_a_file_with_the_same_rows(
 
 
 @on_every_live_database
+async def test_a_moved_path_takes_its_levels_along(database, project):
+    url = database(TABLE.format(stamp="integer") + insert(named(1, "a/b", 1)))
+    await build_indexes(file := project(url, {}, levels="/"))
+    async with Completer.from_file(file) as completer:
+        await run_as_owner(url, "UPDATE t SET name = 'c/d', stamp = 2")
+        await eventually(asking(completer), ["c/"])
+        assert await asking(completer)("c/") == ["c/d"]
+
+
+@on_every_live_database
 async def test_a_query_with_several_rows_for_a_key(database, project):
     url = database(
         TABLE.format(stamp="integer")

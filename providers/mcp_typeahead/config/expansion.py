@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .document import Null
@@ -20,16 +20,14 @@ _NAMED_ENTRIES = ("arguments", "variables")
 _SECRETS = [("password",), ("secret",)]
 
 
+@dataclass
 class Expander:
-    def __init__(
-        self, origin: Origin, variables: Mapping[str, str], how_to_set: str, mistakes: list[Mistake]
-    ) -> None:
-        self._origin = origin
-        self._variables = variables
-        self._how_to_set = how_to_set
-        self._mistakes = mistakes
-        self.unexpanded: set[KeyPath] = set()
-        self.names_read: set[str] = set()
+    origin: Origin
+    variables: Mapping[str, str]
+    how_to_set: str
+    mistakes: list[Mistake]
+    names_read: set[str]
+    unexpanded: set[KeyPath] = field(default_factory=set)
 
     def expand(self, data: Any, path: KeyPath = ()) -> Any:
         if isinstance(data, dict):
@@ -54,15 +52,15 @@ class Expander:
         if name is None:
             problem = "${ starts no variable; write ${NAME}, or $${ for the text ${"
         elif default is not None:
-            return self._variables.get(name) or default
-        elif name in self._variables:
-            return self._variables[name]
+            return self.variables.get(name) or default
+        elif name in self.variables:
+            return self.variables[name]
         else:
-            problem = f"{name} is not set; {self._how_to_set}"
+            problem = f"{name} is not set; {self.how_to_set}"
             if path[-1:] not in _SECRETS:
                 problem += f", or write ${{{name}:-default}}"
-        mistake = self._origin.at(*path).mistake(problem)
-        self._mistakes.append(replace(mistake, unset_at=path) if name else mistake)
+        mistake = self.origin.at(*path).mistake(problem)
+        self.mistakes.append(replace(mistake, unset_at=path) if name else mistake)
         self.unexpanded.add(path)
         return reference[0]
 

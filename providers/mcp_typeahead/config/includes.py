@@ -50,9 +50,8 @@ class IncludeReader:
         data, origin = read_document(file, self.mistakes)
         if isinstance(data, dict) and isinstance(databases := data.get("databases"), dict):
             data["databases"] = {n: d for n, d in databases.items() if n not in self.supplied}
-        expander = Expander(origin, self.variables, self.how_to_set, self.mistakes)
+        expander = Expander(origin, self.variables, self.how_to_set, self.mistakes, self.names_read)
         spec = validate(expander.expand(data), origin, self.mistakes, expander.unexpanded)
-        self.names_read |= expander.names_read
         files = [ParsedFile(spec, origin, expander.unexpanded)]
         for at, pattern in enumerate(spec.include):
             for included in self._matching(pattern, origin.at("include", at)):
@@ -77,8 +76,11 @@ def merged_entries(
 ) -> list[Entry[Any]]:
     entries: dict[str, Entry[Any]] = {}
     for entry in (entry for parsed in files for entry in parsed.entries(section)):
-        first = entries.setdefault(entry.name, entry)
-        if first is not entry:
-            problem = f'"{entry.name}" is already defined at {first.origin}; remove or rename one'
-            mistakes.append(entry.origin.mistake(problem))
+        add_once(entries, entry.name, entry, mistakes)
     return list(entries.values())
+
+
+def add_once(named: dict[str, Any], name: str, new: Any, mistakes: list[Mistake]) -> None:
+    if (first := named.setdefault(name, new)) is not new:
+        problem = f'"{name}" is already defined at {first.origin}; remove or rename one'
+        mistakes.append(new.origin.mistake(problem))

@@ -8,15 +8,8 @@ from mcp_typeahead.completion.errors import remedy
 from mcp_typeahead.completion.graph import TOOL_PREFIX
 from mcp_typeahead.sql.urls import Address, MissingFileError, parse_url
 
-from .definitions import (
-    Config,
-    DatabaseDefinition,
-    PromptDefinition,
-    RefDefinition,
-    ResourceDefinition,
-    ToolDefinition,
-)
-from .includes import IncludeReader, ParsedFile, merged_entries
+from .definitions import Config, DatabaseDefinition
+from .includes import IncludeReader, ParsedFile, add_once, merged_entries
 from .mistakes import ConfigError, Mistake, Origin
 from .model import DatabaseSpec, PackageSpec, ToolSpec
 from .packages import PROVIDER_FILE, installed_packages
@@ -38,8 +31,7 @@ def load_config(file: Path) -> Config:
         if not _load_package(entry, scope, config):
             scope.unloaded_prefixes.append(f"{entry.name}.")
     _define_sources(files, scope, config)
-    for definition in _define_refs(files, scope):
-        _add_to_config(definition, config)
+    _define_refs(files, scope, config)
     return config
 
 
@@ -80,15 +72,13 @@ def _define_sources(files: list[ParsedFile], scope: Scope, config: Config) -> No
 
 
 def _define_refs(
-    files: list[ParsedFile], scope: Scope, only: Collection[str] | None = None
-) -> list[RefDefinition]:
-    defined = [
-        define(entry, scope)
-        for section, define in DEFINERS.items()
-        for entry in merged_entries(files, section, scope.mistakes)
-        if only is None or not _names_of(entry).isdisjoint(only)
-    ]
-    return [definition for definition in defined if definition]
+    files: list[ParsedFile], scope: Scope, config: Config, only: Collection[str] | None = None
+) -> None:
+    for section, define in DEFINERS.items():
+        for entry in merged_entries(files, section, scope.mistakes):
+            is_wanted = only is None or not _names_of(entry).isdisjoint(only)
+            if is_wanted and entry.spec and (definition := define(entry.spec, entry, scope)):
+                add_once(getattr(config, section), definition.ref.name, definition, scope.mistakes)
 
 
 def _names_of(entry: Entry[object]) -> set[str]:
@@ -96,21 +86,6 @@ def _names_of(entry: Entry[object]) -> set[str]:
     if isinstance(entry.spec, ToolSpec):
         return {entry.name, TOOL_PREFIX + entry.name}
     return {entry.name, getattr(entry.spec, "name", None) or entry.name}
-
-
-def _add_to_config(definition: RefDefinition, config: Config) -> None:
-    name = definition.ref.name
-    first: RefDefinition
-    match definition:
-        case PromptDefinition():
-            first = config.prompts.setdefault(name, definition)
-        case ResourceDefinition():
-            first = config.resources.setdefault(name, definition)
-        case ToolDefinition():
-            first = config.tools.setdefault(name, definition)
-    if first is not definition:
-        problem = f'"{name}" is already defined at {first.origin}; remove or rename one'
-        config.mistakes.append(definition.origin.mistake(problem))
 
 
 def _load_package(entry: Entry[PackageSpec], host: Scope, config: Config) -> bool:
@@ -141,8 +116,7 @@ def _load_package(entry: Entry[PackageSpec], host: Scope, config: Config) -> boo
     for name in set(spec.expose) - set(offered):
         problem = f'the package has no prompt, resource or tool "{name}"; {remedy(name, offered)}'
         host.report(origin.at("expose"), problem)
-    for definition in _define_refs(files, scope, only=spec.expose):
-        _add_to_config(definition, config)
+    _define_refs(files, scope, config, only=spec.expose)
     return True
 
 

@@ -27,14 +27,11 @@ from .source_rules import select_problem
 from .templates import compiled
 
 
-def define_prompt(entry: Entry[PromptSpec], scope: Scope) -> PromptDefinition | None:
-    spec, origin = entry.spec, entry.origin
-    if spec is None:
-        return None
+def define_prompt(spec: PromptSpec, entry: Entry[PromptSpec], scope: Scope) -> PromptDefinition:
+    origin = entry.origin
     arguments = _arguments(spec.arguments, origin.at("arguments"), scope)
     ref = Ref(RefKind.PROMPT, scope.prefix + entry.name, arguments, frozenset(spec.scopes))
-    if not any(path[0] == "arguments" and len(path) <= 2 for path in entry.dropped):
-        _check_graph(ref, origin.at("arguments"), scope)
+    _check_graph(ref, entry, "arguments", scope)
     if spec.template is not None and spec.messages:
         scope.report(origin.at("messages"), "a prompt has `template` or `messages`; remove one")
     _check_template(spec.template, origin.at("template"), scope)
@@ -43,13 +40,13 @@ def define_prompt(entry: Entry[PromptSpec], scope: Scope) -> PromptDefinition | 
     return PromptDefinition(ref, spec, origin)
 
 
-def define_resource(entry: Entry[ResourceSpec], scope: Scope) -> ResourceDefinition | None:
+def define_resource(
+    spec: ResourceSpec, entry: Entry[ResourceSpec], scope: Scope
+) -> ResourceDefinition | None:
     # The SDK takes over a second to import, which a file without resources is spared.
     from mcp.shared.uri_template import InvalidUriTemplate, UriTemplate
 
-    spec, origin = entry.spec, entry.origin
-    if spec is None:
-        return None
+    origin = entry.origin
     try:
         uri = UriTemplate.parse(entry.name)
     except InvalidUriTemplate as error:
@@ -62,29 +59,26 @@ def define_resource(entry: Entry[ResourceSpec], scope: Scope) -> ResourceDefinit
     variables = {name: spec.variables.get(name, ArgumentSpec()) for name in names}
     arguments = _arguments(variables, origin.at("variables"), scope)
     ref = Ref(RefKind.RESOURCE, entry.name, arguments, frozenset(spec.scopes))
-    _check_graph(ref, origin.at("variables"), scope)
+    _check_graph(ref, entry, "variables", scope)
     database = _check_content(ref, spec, origin, scope)
     name = scope.prefix + spec.name if spec.name else entry.name
     return ResourceDefinition(ref, spec, origin, name, database, uri)
 
 
-def define_tool(entry: Entry[ToolSpec], scope: Scope) -> ToolDefinition | None:
-    spec, origin = entry.spec, entry.origin
-    if spec is None:
-        return None
+def define_tool(spec: ToolSpec, entry: Entry[ToolSpec], scope: Scope) -> ToolDefinition:
+    origin = entry.origin
     arguments = _arguments(spec.arguments, origin.at("arguments"), scope)
     for name, argument in arguments.items():
         is_strict = argument.strict or "strict" not in spec.arguments[name].model_fields_set
         bind = {**_dotted_parents(argument, list(arguments)), **argument.bind}
         arguments[name] = replace(argument, strict=is_strict and bool(argument.source), bind=bind)
     ref = Ref(RefKind.TOOL, scope.prefix + entry.name, arguments, frozenset(spec.scopes))
-    if not any(path[0] == "arguments" and len(path) <= 2 for path in entry.dropped):
-        _check_graph(ref, origin.at("arguments"), scope)
+    _check_graph(ref, entry, "arguments", scope)
     return ToolDefinition(ref, spec, origin, ref.name, _check_content(ref, spec, origin, scope))
 
 
 # By the section of the file.
-DEFINERS: dict[str, Callable[[Entry[Any], Scope], RefDefinition | None]] = {
+DEFINERS: dict[str, Callable[[Any, Entry[Any], Scope], RefDefinition | None]] = {
     "prompts": define_prompt,
     "resources": define_resource,
     "tools": define_tool,
@@ -159,9 +153,11 @@ def _check_content(
     return database
 
 
-def _check_graph(ref: Ref, origin: Origin, scope: Scope) -> None:
-    for keys, problem in graph_problems(ref):
-        scope.report(origin.at(*keys), problem)
+def _check_graph(ref: Ref, entry: Entry[Any], key: str, scope: Scope) -> None:
+    # An argument that was invalid is already reported, and would now seem to be missing.
+    if not any(path[0] == "arguments" and len(path) <= 2 for path in entry.dropped):
+        for keys, problem in graph_problems(ref):
+            scope.report(entry.origin.at(key, *keys), problem)
 
 
 def _binding_problems(ref: Ref, argument: Argument) -> Problems:

@@ -96,7 +96,7 @@ class IndexRefresher:
             is_recent = tried_ns > after_ns - (_NS_BETWEEN_TRIES if is_same else 0)
             if self.failure and is_recent and not self._building:
                 raise self.failure.with_traceback(None)
-            if await self._built() and self.is_current:
+            if await self._try_to_build() and self.is_current:
                 return
 
     async def _poll(self, polling: Polling) -> None:
@@ -111,19 +111,19 @@ class IndexRefresher:
             await polling.run(on_poll, lambda: self.discard(self.index))
 
     async def _build_when_due(self) -> None:
-        failures = 0
+        pause = self.store.first_pause
         if not self._builds:
             self.has_tried.set()
         while self._builds:
             age = self.age
             if age is not None and age < self._refresh and not self._needs_early_rebuild(age):
                 await self._wait(self._refresh - age)
-            elif await self._built():
-                failures = 0
+            elif await self._try_to_build():
+                pause = self.store.first_pause
                 await self._wait(self._refresh)
             else:
-                failures += 1
-                await asyncio.sleep(self.store.pause_after(failures))
+                await asyncio.sleep(min(pause, self.store.longest_pause))
+                pause *= 2
             self.open_newest()
 
     def _needs_early_rebuild(self, age: float) -> bool:
@@ -142,7 +142,7 @@ class IndexRefresher:
         # A build elsewhere may replace the file while we open it. Then we take the next.
         while (born_ns := self.store.newest_ns()) > self._seen_ns:
             try:
-                self._offer(self.store.open(born_ns))
+                self._swap_in(self.store.open(born_ns))
                 self.has_tried.set()
             except FileNotFoundError:
                 continue
@@ -155,7 +155,7 @@ class IndexRefresher:
                 return
             self._seen_ns = born_ns
 
-    def _offer(self, index: Index) -> None:
+    def _swap_in(self, index: Index) -> None:
         if self.polling:
             self.polling.follow(index)
             if self.index and self._builds:
@@ -178,7 +178,7 @@ class IndexRefresher:
             self.has_tried.clear()
             self._lost_index.set()
 
-    async def _built(self) -> bool:
+    async def _try_to_build(self) -> bool:
         """One build at a time. It outlives a request that gives up waiting for it."""
         self._building = self._building or asyncio.create_task(self._build())
         await asyncio.shield(self._building)

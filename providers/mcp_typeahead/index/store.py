@@ -17,15 +17,15 @@ from .storage.blocks import BlockReader, BlockWriter
 from .storage.folder import IndexFiles
 from .storage.layout import Layout
 
-LOADER_RETRY_SECONDS = 5.0
-_LONGEST_PAUSE = 60.0
-
 
 class IndexStore(Protocol):
     """Each index is known by the time at which its rows were read, in nanoseconds."""
 
     rows: RowReader
     look_every: float  # seconds between looks for an index that another process has built
+    # Seconds before a failed build is tried again. The pause doubles, up to the longest.
+    first_pause: float
+    longest_pause: float
 
     def newest_ns(self) -> int:
         """0 when there is no index."""
@@ -39,26 +39,23 @@ class IndexStore(Protocol):
         With `keep_if_unchanged`, that may be the same file, if the rows have not changed.
         """
 
-    def pause_after(self, failures: int) -> float:
-        """Seconds to wait before a failed build is tried again."""
-
     def note_poll(self) -> None:
         """For `index status`, in another process."""
         return
 
 
+@dataclass
 class MemoryStore(IndexStore):
+    layout: Layout
+    rows: RowReader
     look_every = NEVER
-
-    def __init__(self, layout: Layout, rows: RowReader) -> None:
-        self._layout = layout
-        self.rows = rows
-        self._born_ns = 0
+    first_pause = longest_pause = 5.0
+    _born_ns = 0
 
     def build_now(self) -> None:
         began_ns, memory = time.time_ns(), BytesIO()
-        build(BlockWriter(memory, ""), None, self._layout, self.rows, no_progress)
-        self._index = Index(BlockReader(memory, ""), self._layout, counts=True)
+        build(BlockWriter(memory, ""), None, self.layout, self.rows, no_progress)
+        self._index = Index(BlockReader(memory, ""), self.layout, counts=True)
         self._born_ns = began_ns
 
     def newest_ns(self) -> int:
@@ -70,9 +67,6 @@ class MemoryStore(IndexStore):
     async def build(self, newer_than_ns: int, keep_if_unchanged: bool, progress: Progress) -> None:
         await in_daemon_thread(self.build_now)
 
-    def pause_after(self, failures: int) -> float:
-        return LOADER_RETRY_SECONDS
-
 
 @dataclass
 class FileStore(IndexStore):
@@ -81,6 +75,8 @@ class FileStore(IndexStore):
     rows: RowReader
     counts: bool
     look_every = 2.0
+    first_pause = 1.0
+    longest_pause = 60.0
 
     def newest_ns(self) -> int:
         return max(self.files.finished(), default=0)
@@ -98,9 +94,6 @@ class FileStore(IndexStore):
     def build_here(self, newer_than_ns: int, keep_if_unchanged: bool, progress: Progress) -> None:
         write = partial(build, layout=self.layout, rows=self.rows, progress=progress)
         self.files.add(write, newer_than_ns, keep_if_unchanged)
-
-    def pause_after(self, failures: int) -> float:
-        return min(2.0 ** min(failures - 1, 10), _LONGEST_PAUSE)
 
     def note_poll(self) -> None:
         self.files.note_poll()

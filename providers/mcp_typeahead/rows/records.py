@@ -109,7 +109,7 @@ class _Fields:
 
     def cells(self, record: Any) -> list[Any]:
         """The rank, and then `Columns.texts`."""
-        if not isinstance(record, dict) and not isinstance(record, Mapping):
+        if not isinstance(record, (dict, Mapping)):  # `dict` first, which is much quicker to test
             record = {self._columns.value or "value": record}
         keys, paths = self._among(tuple(record))
         cells = [None if key is None else record[key] for key in keys]

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, groupby
+from operator import itemgetter
 
 from pyroaring import BitMap
 
@@ -81,7 +82,8 @@ class DictionaryWriters(KeyWriters):
         self._move_to_disk(*self._postings)
         for name in self._postings:
             entries = self._scratch.execute(f'SELECT key, numbers FROM "{name}" ORDER BY key')
-            yield name, _merged(entries)
+            by_key = groupby(entries, itemgetter(0))
+            yield name, ((key, b"".join([part for _, part in same])) for key, same in by_key)
 
     def write(self, name: str, entries: Iterable[Entry]) -> None:
         first_keys, pages = list[str](), array("I")
@@ -119,20 +121,6 @@ class DictionaryWriters(KeyWriters):
                 entries = ((key, numbers) for text, numbers in entries for key in expand(text))
             self._scratch.executemany(f'INSERT INTO "{name}" VALUES (?, ?)', entries)
             postings.clear()
-
-
-def _merged(entries: Iterator[Entry]) -> Iterator[Entry]:
-    """Joins neighbours with the same key."""
-    if (first := next(entries, None)) is None:
-        return
-    last_key, joined = first
-    for key, numbers in entries:
-        if key == last_key:
-            joined += numbers
-        else:
-            yield last_key, joined
-            last_key, joined = key, numbers
-    yield last_key, joined
 
 
 def _in_pages(entries: Iterable[Entry]) -> Iterator[tuple[list[str], list[bytes]]]:

@@ -49,7 +49,7 @@ class MemoryWriters(KeyWriters):
 
 
 def with_changes(stored: Dictionaries, writers: MemoryWriters, cache: Cache) -> Dictionaries:
-    """They also show rows that are added later, but may have cached an answer without them."""
+    """The result sees rows that are added later too, except in what `cache` already holds."""
     changed = Dictionaries(
         lambda name: _MemoryDictionary(name, cache, writers.entries[name]),
         lambda name: np.array(writers.numbers[name], np.uint32),

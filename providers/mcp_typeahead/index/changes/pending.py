@@ -31,7 +31,7 @@ class TooManyChanges(Exception):  # noqa: N818
 class PendingChanges:
     def __init__(self, stored: View) -> None:
         self.stored = stored
-        self._first: int = stored.blocks.contents["rows"]
+        self._first: int = stored.blocks.contents["rows"]  # the number of the first changed row
         self.writers = MemoryWriters(self._first)
         self._keys = RowKeys(self.writers, stored.layout)
         self._own_keys = with_changes(stored.dictionaries, self.writers, Cache())[KEYS]

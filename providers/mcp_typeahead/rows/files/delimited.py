@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from typing import TextIO
 
@@ -41,10 +42,20 @@ class Delimited(Lines):
 
     def _header(self, stream: TextIO, columns: Columns | None) -> Header:
         top = list(islice(bounded_lines(stream), LINES_BEFORE_HEADER))
-        declared = re.match(r'"?sep=(.)', top[0], re.IGNORECASE) if top else None
-        if declared:
-            top[0] = "\n"
-        return _find_header(top, declared[1] if declared else SEPARATORS, columns, self.quoting)
+        separators = SEPARATORS
+        if top and (declared := re.match(r'"?sep=(.)', top[0], re.IGNORECASE)):
+            top[0], separators = "\n", declared[1]
+        quoting = csv.QUOTE_MINIMAL if self.quoting else csv.QUOTE_NONE
+        reader = partial(csv.reader, skipinitialspace=True, quoting=quoting)
+        candidates = [
+            Header(number, [name.strip() for name in names], separator)
+            for number, line in enumerate(top, 1)
+            if line.strip(separators + ' "\t\r\n')
+            for separator in separators
+            for names in reader([line[:100_000]], delimiter=separator)
+        ]
+        best = find_header(candidates, columns)
+        return best if len(best.names) > 1 else replace(best, separator=_NO_SEPARATOR)
 
 
 def _rows(lines: Iterable[str], separator: str, first: int) -> Iterator[tuple[int, list[str]]]:
@@ -80,20 +91,3 @@ def _refuse_swallowed_rows(cells: list[str], line: int) -> None:
 
 def _ends_quoted(line: str) -> bool:
     return line.count('"') % 2 == 0
-
-
-def _find_header(top: list[str], separators: str, columns: Columns | None, quoting: bool) -> Header:
-    candidates = [
-        Header(number, [name.strip() for name in names], separator)
-        for number, line in enumerate(top, 1)
-        if line.strip(separators + ' "\t\r\n')
-        for separator in separators
-        for names in csv.reader(
-            [line[:100_000]],
-            delimiter=separator,
-            skipinitialspace=True,
-            quoting=csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE,
-        )
-    ]
-    best = find_header(candidates, columns)
-    return best if len(best.names) > 1 else replace(best, separator=_NO_SEPARATOR)
