@@ -6,15 +6,17 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from sqlalchemy import Connection, Inspector, inspect, types
+from sqlalchemy import Connection, Inspector, NullPool, inspect, types
 from sqlalchemy.dialects import mysql
 from sqlalchemy.engine import ObjectKind
 from sqlalchemy.engine.interfaces import ReflectedForeignKeyConstraint
-from sqlalchemy.exc import OperationalError, SAWarning, SQLAlchemyError
+from sqlalchemy.exc import OperationalError, SQLAlchemyError
+from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.sql.databases import OpenDatabase
 from mcp_typeahead.sql.live.dialect import Statement
+from mcp_typeahead.sql.live.pool import Database
 from mcp_typeahead.sql.reading.any_url import AnyDatabase
 from mcp_typeahead.sql.reading.base import IndexOnlyDatabase
 
@@ -28,8 +30,8 @@ _KINDS: dict[Any, ColumnKind] = {
     (types.Date, types.DateTime): ColumnKind.DATE,
     (types.LargeBinary, types.BINARY, types.VARBINARY, mysql.BIT): ColumnKind.BYTES,
 }
-# The schema and name of what SQLAlchemy takes for ordinary tables: partitions and the tables of
-# extensions; virtual tables and their shadow tables.
+# Tables that SQLAlchemy cannot tell from ordinary ones. In PostgreSQL, partitions and the tables
+# of extensions. In SQLite, virtual tables and their shadow tables.
 _SECONDARY_TABLES = {
     "postgresql": """SELECT nspname, relname
         FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
@@ -52,20 +54,37 @@ async def reflect(database: OpenDatabase) -> list[Table]:
     granted = await database.fetch(Statement(system.readable_columns or "SELECT 1"))
     readable = set(map(tuple, granted)) if system.readable_columns else None
     try:
-        async with database.dialect.engine(database.address).connect() as connection:
-            with warnings.catch_warnings(action="ignore", category=SAWarning):  # unknown types
-                return await connection.run_sync(_tables, readable)
+        async with _engine(database).connect() as connection:
+            return await connection.run_sync(_tables, readable)
     except SQLAlchemyError as error:
-        raise database.failure(error) or SourceFailure(str(error)) from None
+        cause: BaseException = error
+        while wrapped := getattr(cause, "orig", None):  # the driver's own exception
+            cause = wrapped.__cause__ or wrapped
+        raise database.failure(cause) or SourceFailure(str(error)) from None
+
+
+def _engine(database: Database) -> AsyncEngine:
+    connect = partial(database.dialect.driver_connection, database.address)
+    if database.dialect.name != "postgresql":
+        url = "mysql+asyncmy://" if database.dialect.name == "mysql" else "sqlite+aiosqlite://"
+        return create_async_engine(url, async_creator=connect, poolclass=NullPool)
+    # Behind a pooler, statements must stay unnamed.
+    unnamed = {"prepared_statement_cache_size": 0, "prepared_statement_name_func": str}
+    return create_async_engine(
+        "postgresql+asyncpg://",
+        connect_args={"async_creator_fn": connect, **unnamed},
+        execution_options={"postgresql_readonly": True},
+        poolclass=NullPool,
+    )
 
 
 def _tables_of(database: AnyDatabase) -> list[Table]:
-    with database.connection() as connection, warnings.catch_warnings(action="ignore"):
+    with database.connection() as connection:
         return _tables(connection, None)
 
 
 def _schemas(inspector: Inspector) -> Sequence[str | None]:
-    """Other servers list whole databases, or the schemas of the system and of other users."""
+    """Only the default one on other servers, whose list includes system and foreign schemas."""
     if inspector.dialect.name not in ("sqlite", "postgresql"):
         return [inspector.default_schema_name]
     return sorted(set(inspector.get_schema_names()) - {"information_schema"})
@@ -74,7 +93,8 @@ def _schemas(inspector: Inspector) -> Sequence[str | None]:
 def _tables(connection: Connection, readable: set[tuple[str, ...]] | None) -> list[Table]:
     inspector, sql = inspect(connection), _SECONDARY_TABLES.get(connection.dialect.name)
     secondary = set(map(tuple, connection.exec_driver_sql(sql))) if sql else set()
-    found = [each for schema in _schemas(inspector) for each in _tables_in(schema, inspector)]
+    with warnings.catch_warnings(action="ignore"):  # about types that SQLAlchemy does not know
+        found = [each for schema in _schemas(inspector) for each in _tables_in(schema, inspector)]
     tables = {(table.schema, table.bare_name): table for table, _ in found}
     # SQLite lets a foreign key spell its table in another case.
     places = {(schema, name.lower()): table for (schema, name), table in tables.items()} | tables
@@ -88,8 +108,9 @@ def _tables(connection: Connection, readable: set[tuple[str, ...]] | None) -> li
                 if len(theirs) == len(ours):
                     columns = dict(zip(theirs, ours, strict=True))
                     table.foreign_keys.append(ForeignKey(referred, columns))
-    for place, table in tables.items() if readable is not None else ():
-        table.columns = {c: k for c, k in table.columns.items() if (*place, c) in (readable or ())}
+    if readable is not None:
+        for place, table in tables.items():
+            table.columns = {c: k for c, k in table.columns.items() if (*place, c) in readable}
     return [table for table in tables.values() if table.columns or table.problem]
 
 

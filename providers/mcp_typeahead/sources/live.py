@@ -35,7 +35,6 @@ class LiveSource(Source):
     def start(self) -> None:
         if not self._has_started:
             self._has_started = True
-            self._rows.database.start()
             self._tasks.start(self._warm_up())
 
     async def close(self) -> None:

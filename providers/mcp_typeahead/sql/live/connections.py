@@ -1,7 +1,6 @@
 """The open connections of one database. Opening and returning them outlives any request."""
 
 import asyncio
-from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
@@ -17,33 +16,26 @@ class Connections:
     def __init__(self, connect: Callable[[], Awaitable[Session]], most: int, owner: str) -> None:
         self._connect = connect
         self._most = most
-        self._idle: list[Session] = []
-        self._waiting: deque[asyncio.Future[Session | SourceFailure]] = deque()
+        # Idle connections, and failures to connect that a waiting request is about to raise.
+        self._ready = asyncio.LifoQueue[Session | SourceFailure]()
+        self._waiting = 0
         self._count = 0  # in any state
         self._opening = 0
         self._returning = 0
         self._openers = BackgroundTasks(owner)
         self._returners = BackgroundTasks(owner)
 
-    def warm(self) -> None:
-        if not self._count:
-            self._open_one()
-
     async def take(self) -> Session:
-        """A new connection, or one that comes back sooner."""
-        if self._idle:
-            return self._idle.pop()
-        turn: asyncio.Future[Session | SourceFailure] = asyncio.get_running_loop().create_future()
-        self._waiting.append(turn)
-        self._open_for_waiters()
+        """An idle connection, else a new one or one that comes back sooner."""
+        while not self._waiting and not self._ready.empty():
+            if isinstance(idle := self._ready.get_nowait(), Session):  # skips an old failure
+                return idle
+        self._waiting += 1
         try:
-            outcome = await turn
-        except asyncio.CancelledError:
-            if turn in self._waiting:
-                self._waiting.remove(turn)
-            elif not turn.cancelled() and isinstance(given := turn.result(), Session):
-                self._offer(given)
-            raise
+            self._open_for_waiters()
+            outcome = await self._ready.get()
+        finally:
+            self._waiting -= 1
         if isinstance(outcome, SourceFailure):
             raise outcome
         return outcome
@@ -60,30 +52,27 @@ class Connections:
         await self._openers.cancel()
         self._count -= self._opening
         self._opening = 0
-        idle, self._idle = self._idle, []
-        await asyncio.gather(*map(self._drop, idle))
+        left = [self._ready.get_nowait() for _ in range(self._ready.qsize())]
+        if not self._waiting:
+            self._ready = asyncio.LifoQueue()  # the next use may be on another event loop
+        await asyncio.gather(*(self._drop(each) for each in left if isinstance(each, Session)))
 
     def _open_for_waiters(self) -> None:
-        while self._opening < len(self._waiting) and self._count < self._most:
-            self._open_one()
-
-    def _open_one(self) -> None:
-        self._count += 1
-        self._opening += 1
-        self._openers.start(self._open())
+        while self._ready.qsize() + self._opening < self._waiting and self._count < self._most:
+            self._count += 1
+            self._opening += 1
+            self._openers.start(self._open())
 
     async def _open(self) -> None:
         try:
-            session = await self._connect()
+            self._ready.put_nowait(await self._connect())
+            self._opening -= 1
         except SourceFailure as failure:
             self._opening -= 1
             self._count -= 1
-            if len(self._waiting) > self._opening + self._returning:
-                self._tell_next(failure)
+            if self._waiting > self._ready.qsize() + self._opening + self._returning:
+                self._ready.put_nowait(failure)
                 self._open_for_waiters()
-        else:
-            self._opening -= 1
-            self._offer(session)
 
     async def _return(self, session: Session, reusable: bool) -> None:
         try:
@@ -92,7 +81,7 @@ class Connections:
         except Exception:  # noqa: BLE001 (whatever went wrong, the connection is dropped)
             reusable = False
         if reusable:
-            self._offer(session)
+            self._ready.put_nowait(session)
         else:
             await self._drop(session)
         self._returning -= 1
@@ -102,14 +91,3 @@ class Connections:
         with suppress(Exception):  # a frozen server never confirms
             await asyncio.wait_for(session.close(), _CLOSING_TIMEOUT)
         self._count -= 1
-
-    def _offer(self, session: Session) -> None:
-        if not self._tell_next(session):
-            self._idle.append(session)
-
-    def _tell_next(self, outcome: Session | SourceFailure) -> bool:
-        while self._waiting:
-            if not (turn := self._waiting.popleft()).done():
-                turn.set_result(outcome)
-                return True
-        return False

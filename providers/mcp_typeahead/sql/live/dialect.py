@@ -15,7 +15,6 @@ from mcp_typeahead.sql.urls import Address
 
 if TYPE_CHECKING:
     import sqlalchemy
-    from sqlalchemy.ext.asyncio import AsyncEngine
 
 BATCH_ROWS = 5000
 Cells = Sequence[Any]
@@ -120,8 +119,8 @@ class Dialect(ABC):
     async def connect(self, address: Address) -> Session: ...
 
     @abstractmethod
-    def engine(self, address: Address) -> "AsyncEngine":
-        """For reflection only. It keeps no connection."""
+    async def driver_connection(self, address: Address) -> Any:
+        """Without a session around it, for SQLAlchemy's reflection."""
 
     @abstractmethod
     def failure(self, error: BaseException) -> SourceFailure | None:

@@ -52,10 +52,6 @@ class Database:
     def __reduce__(self) -> tuple[type["Database"], tuple[Address]]:
         return Database, (self.address,)  # another process opens its own connections
 
-    def start(self) -> None:
-        """Open one connection in the background. If that fails, the next request tries again."""
-        self._connections.warm()
-
     async def warmed(self) -> None:
         """Give the sources that were started a few seconds to connect and learn their columns."""
         await asyncio.sleep(0)  # their tasks queue for the lock first
@@ -100,13 +96,13 @@ class Database:
                     yield batch
 
         with asyncio.Runner() as runner:
-            batches = read()
+            batches, run = read(), runner.get_loop().run_until_complete
             try:
-                while batch := runner.run(_awaited(anext(batches, None))):
+                while batch := run(anext(batches, None)):
                     yield batch
             finally:
-                runner.run(_awaited(batches.aclose()))
-                runner.run(self.close())
+                run(batches.aclose())
+                run(self.close())
 
     def compiled(self, select: "AnySelect") -> Statement:
         compiled = select.compile(dialect=self.dialect.writer)
@@ -135,8 +131,6 @@ class Database:
             self._limiter.leave(user)
 
     def failure(self, error: BaseException) -> SourceFailure | None:
-        while wrapped := getattr(error, "orig", None):  # by SQLAlchemy, during reflection
-            error = wrapped.__cause__ or wrapped
         return error if isinstance(error, SourceFailure) else self.dialect.failure(error)
 
     async def close(self) -> None:
@@ -149,8 +143,3 @@ class Database:
         except Exception as error:  # noqa: BLE001 (a bad URL option can raise anything)
             reason = self.failure(error) or error
             raise Unreachable(f"cannot connect to {self.address}: {reason}") from None
-
-
-async def _awaited(step: Awaitable[T]) -> T:
-    """`Runner.run` takes only a coroutine."""
-    return await step

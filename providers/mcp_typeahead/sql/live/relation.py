@@ -71,9 +71,8 @@ class Binder:
         self._sql = relation.sql
         self._info = info
         self._names = lexer.placeholders(self._sql, self._dialect.name)
-        self._variants: dict[object, str] = {}
         self.types: dict[str, set[SqlType]] = {name: set() for name in self._names}
-        self._variant("", 0, frozenset())
+        self._with_parameters("", 0, frozenset(), {})  # fills `types`
 
     def bind(self, parents: Parents, prefix: str = "") -> Iterator[tuple[str, dict[str, Any]]]:
         """`FROM … WHERE …` and its parameters, whose names get the prefix.
@@ -91,17 +90,9 @@ class Binder:
                 if written := self._dialect.written_out(key, members):
                     parameters |= zip(written, members, strict=True)
                     own_sql[name] = ", ".join(written.values())
-            if own_sql:
-                yield self._written(prefix, number, lists, own_sql), parameters
-            else:
-                yield self._variant(prefix, number, lists), parameters
+            yield self._with_parameters(prefix, number, lists, own_sql), parameters
 
-    def _variant(self, prefix: str, number: int, lists: frozenset[str]) -> str:
-        if (key := (prefix, number, lists)) not in self._variants:
-            self._variants[key] = self._written(prefix, number, lists, {})
-        return self._variants[key]
-
-    def _written(
+    def _with_parameters(
         self, prefix: str, number: int, lists: frozenset[str], own_sql: Mapping[str, str]
     ) -> str:
         uses = itertools.count()

@@ -10,9 +10,7 @@ from pathlib import Path, PurePath
 from typing import Any, ClassVar, TypeVar
 
 import aiosqlite
-from sqlalchemy import NullPool
 from sqlalchemy.dialects import sqlite
-from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 from mcp_typeahead.completion.deadline import NEVER
 from mcp_typeahead.completion.errors import SourceFailure, Timeout
@@ -166,12 +164,13 @@ class Sqlite(Dialect):
                 f"this Python has SQLite {sqlite3.sqlite_version}; use one with 3.30 or later"
             )
         file = Path(str(address.url.database))
-        return SqliteSession(file, file.stat().st_ino, await _open(address))
+        return SqliteSession(file, file.stat().st_ino, await self.driver_connection(address))
 
-    def engine(self, address: Address) -> AsyncEngine:
-        return create_async_engine(
-            "sqlite+aiosqlite://", async_creator=partial(_open, address), poolclass=NullPool
-        )
+    async def driver_connection(self, address: Address) -> aiosqlite.Connection:
+        uri = read_only_uri(Path(str(address.url.database)), "immutable" in address.url.query)
+        connection = aiosqlite.connect(uri, uri=True, timeout=_LOCK_WAIT)
+        connection._thread.daemon = True  # so an unclosed connection cannot keep the process alive
+        return await connection
 
     def failure(self, error: BaseException) -> SourceFailure | None:
         if isinstance(error, OSError):
@@ -232,14 +231,6 @@ def read_only_uri(file: PurePath, immutable: bool = False) -> str:
     # SQLite refuses a host in a URI, so the server of a UNC path goes into the path.
     uri = re.sub("^file://(?!/)", "file:////", file.as_uri())
     return f"{uri}?mode=ro&immutable=1" if immutable else f"{uri}?mode=ro"
-
-
-async def _open(address: Address) -> aiosqlite.Connection:
-    uri = read_only_uri(Path(str(address.url.database)), "immutable" in address.url.query)
-    connection = aiosqlite.connect(uri, uri=True, timeout=_LOCK_WAIT)
-    # Or a connection that nobody closed would keep the process from ending.
-    getattr(connection, "_thread", connection).daemon = True  # type: ignore[union-attr]
-    return await connection
 
 
 def _glob_class(folded_character: str) -> str:

@@ -7,9 +7,7 @@ from functools import partial
 from typing import Any, ClassVar
 
 from asyncmy import errors
-from sqlalchemy import NullPool
 from sqlalchemy.dialects.mysql.base import MySQLDialect
-from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 from mcp_typeahead.completion.errors import SourceFailure, Timeout
 from mcp_typeahead.matching.fold import REPLACEMENTS
@@ -51,6 +49,7 @@ class Mysql(Dialect):
         Match.CONTAINS: "INSTR({}, :text) > 0",
     }
     has_materialized = False
+    driver_connection = staticmethod(connect)
     system = SystemSql(
         writable_table=f"SELECT 1 FROM {_COLUMNS} AND PRIVILEGES REGEXP 'insert|update' LIMIT 1",
         readable_columns=f"""SELECT TABLE_SCHEMA, TABLE_NAME, COLUMN_NAME FROM {_COLUMNS}
@@ -73,10 +72,6 @@ class Mysql(Dialect):
 
     async def connect(self, address: Address) -> Session:
         return MysqlSession(await connect(address), partial(connect, address))
-
-    def engine(self, address: Address) -> AsyncEngine:
-        creator = partial(connect, address)
-        return create_async_engine("mysql+asyncmy://", async_creator=creator, poolclass=NullPool)
 
     def failure(self, error: BaseException) -> SourceFailure | None:
         if isinstance(error, OSError | errors.InterfaceError):

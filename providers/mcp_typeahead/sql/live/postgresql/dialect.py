@@ -2,13 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, ClassVar
 
 import asyncpg
-from sqlalchemy import NullPool
 from sqlalchemy.dialects.postgresql.base import PGDialect
-from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 from mcp_typeahead.completion.errors import SourceFailure, Timeout
 from mcp_typeahead.matching.fold import REPLACEMENTS
@@ -82,19 +79,9 @@ class Postgresql(Dialect):
         path = search_path(options) if is_pooled else None
         return PostgresqlSession(await connect(options, is_pooled), is_pooled, path)
 
-    def engine(self, address: Address) -> AsyncEngine:
+    async def driver_connection(self, address: Address) -> Any:
         options = read_options(address.url)
-        return create_async_engine(
-            "postgresql+asyncpg://",
-            connect_args={
-                "async_creator_fn": partial(connect, options, _is_pooled(address, options)),
-                # SQLAlchemy's statements stay unnamed, as a pooler needs them.
-                "prepared_statement_cache_size": 0,
-                "prepared_statement_name_func": str,
-            },
-            execution_options={"postgresql_readonly": True},
-            poolclass=NullPool,
-        )
+        return await connect(options, _is_pooled(address, options))
 
     def failure(self, error: BaseException) -> SourceFailure | None:
         if isinstance(error, asyncpg.QueryCanceledError):

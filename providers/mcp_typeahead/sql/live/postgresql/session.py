@@ -22,7 +22,7 @@ from mcp_typeahead.sql.live.dialect import (
 )
 
 from .pipeline import send_ahead
-from .types import COMMON, INTEGER_BITS, converted, surely_converts
+from .types import INTEGER_BITS, converted, surely_converts
 
 # Settings are local to the transaction, so they work behind a pooler. A generic plan can be a
 # hundred times slower for an untypical text, and JIT compiling takes longer than the query.
@@ -33,6 +33,7 @@ _BEGIN = (
     "SET LOCAL DateStyle = ISO",
     "SET LOCAL standard_conforming_strings = on",
 )
+_FIRST_USER_OID = 16384  # types below it are built in, and never change
 _TYPES = """SELECT oid, format_type(oid, -1), typcategory = 'S',
 typcategory IN ('N', 'D', 'E', 'B') OR typname = 'uuid' FROM pg_type WHERE oid = ANY(:oids)"""
 
@@ -48,6 +49,7 @@ class PostgresqlSession(Session):
             self._begin.append(f"SET LOCAL search_path = {search_path}")
         self._accepted: TTLCache[tuple[str, str], bool] = TTLCache(maxsize=256, ttl=60)
         self._unnamed = LRUCache[str, Any](maxsize=100)
+        self._built_in_types: dict[int, SqlType] = {}
         self._has_begun = False
         self._has_described = False
         self._ahead: list[str] = []  # commands that go out with the next statement
@@ -89,10 +91,11 @@ class PostgresqlSession(Session):
                 self._ahead.append("ROLLBACK TO describing")
         columns = [(column.name, column.type.oid) for column in prepared.get_attributes()]
         wanted = [parameter.oid for parameter in prepared.get_parameters()]
-        types = dict(COMMON)
+        types = dict(self._built_in_types)
         if oids := list({*wanted, *(oid for _, oid in columns)} - set(types)):
             rows = await self.fetch(Statement(_TYPES, {"oids": oids}))
             types |= {oid: SqlType(*traits) for oid, *traits in rows}
+            self._built_in_types = {oid: t for oid, t in types.items() if oid < _FIRST_USER_OID}
         return SelectInfo(
             [name for name, _ in columns],
             {name: types[oid] for name, oid in columns},

@@ -11,28 +11,6 @@ from typing import Any
 from mcp_typeahead.sql.live.dialect import SqlType
 
 TEXT = SqlType("text", is_text=True)
-# By OID. Knowing these saves asking the catalog.
-COMMON = {
-    25: TEXT,
-    1042: SqlType("bpchar", is_text=True),
-    1043: SqlType("character varying", is_text=True),
-    **{
-        oid: SqlType(name, converts=True)
-        for oid, name in {
-            16: "boolean",
-            20: "bigint",
-            21: "smallint",
-            23: "integer",
-            2950: "uuid",
-            700: "real",
-            701: "double precision",
-            1700: "numeric",
-            1082: "date",
-            1114: "timestamp without time zone",
-            1184: "timestamp with time zone",
-        }.items()
-    },
-}
 INTEGER_BITS = {"smallint": 15, "integer": 31, "bigint": 63}
 _NATIVE = {*INTEGER_BITS, "real", "double precision", "numeric", "boolean", "bytea", "uuid"}
 _JSON = ("json", "jsonb")
