@@ -11,7 +11,7 @@ import uvicorn
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
-from mcp_typeahead.server.stdio.process import run_with_client
+from mcp_typeahead.server.stdio.pipes import run_with_client
 from mcp_typeahead.server.stdio.transport import run_on_stdio
 
 FIXED = [f"Some City {number}" for number in range(100)]

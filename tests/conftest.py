@@ -122,7 +122,7 @@ def few_cities():
 def demo(tmp_path_factory, few_cities):
     """A folder in which `typeahead demo` finds a small database."""
     with few_cities():
-        return write_example(tmp_path_factory.mktemp("demo"), print).parent
+        return write_example(tmp_path_factory.mktemp("demo")).parent
 
 
 @pytest.fixture(scope="session")

@@ -7,6 +7,8 @@ from typing import Annotated
 
 import typer
 
+from mcp_typeahead.observability.logs import LogSettings
+
 from .options import AllowAnonymous, Claims, File, Scopes, host_and_port, local_caller
 
 LogJson = Annotated[bool, typer.Option("--log-json", help="Log one JSON object a line.")]
@@ -31,23 +33,20 @@ def serve(
     access_log: AccessLog = False,
 ) -> None:
     """Run the MCP server."""
-    from mcp_typeahead.observability.logs import LogSettings
-
     if http is None and (workers > 1 or allow_anonymous):
         raise typer.BadParameter("--workers and --allow-anonymous need --http")
     if http is not None and (claims or scopes):
         raise typer.BadParameter("--claim and --scope are for stdio; on HTTP the token has them")
     log_settings = LogSettings(log_json, debug, otel, access_log, names_process=workers > 1)
-    log_settings.start()
     if http is None:
-        from mcp_typeahead.server.stdio.process import run_with_client
+        from mcp_typeahead.server.stdio.pipes import run_with_client
         from mcp_typeahead.server.stdio.serve import serve_stdio
 
+        log_settings.start()
         return run_with_client(partial(serve_stdio, file, local_caller(claims, scopes)))
-    host, port = host_and_port(http, "--http")
     from mcp_typeahead.server.http.serve import HttpOptions, serve_http
 
-    options = HttpOptions(host, port, workers, allow_anonymous)
+    options = HttpOptions(*host_and_port(http, "--http"), workers, allow_anonymous)
     return serve_http(file, options, log_settings)
 
 
@@ -71,8 +70,7 @@ def wrap(
     access_log: AccessLog = False,
 ) -> None:
     """Add completions and checked tool arguments to any MCP server."""
-    from mcp_typeahead.observability.logs import LogSettings
-    from mcp_typeahead.server.stdio.process import run_with_client
+    from mcp_typeahead.server.stdio.pipes import run_with_client
     from mcp_typeahead.server.wrap import serve as wrapping
 
     if bool(command) == bool(url) or (headers and not url):

@@ -4,13 +4,12 @@ import socket
 import sys
 import threading
 import webbrowser
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from mcp_typeahead.completion.caller import Caller
+from mcp_typeahead.observability.logs import LogSettings
 
 from .opening import with_project
 from .options import AllowAnonymous, Claims, File, Scopes, host_and_port, local_caller
@@ -31,8 +30,17 @@ def try_form(
     """Fill in a form with live drop-downs, in the terminal or in a browser."""
     caller = local_caller(claims, scopes)
     if web is not None:
-        address, named = host_and_port(web, "--web"), caller if claims or scopes else None
-        return _serve_form(file, address, _announce, allow_anonymous, named, ref)
+        from mcp_typeahead.server.http.form_site import FormSite, is_loopback
+        from mcp_typeahead.server.http.serve import HttpOptions, serve_http
+
+        options = HttpOptions(*host_and_port(web, "--web"), allow_anonymous=allow_anonymous)
+        site = FormSite(
+            _announce, is_loopback(options.host), caller if claims or scopes else None, ref
+        )
+        if site.caller and not site.listens_on_loopback:
+            problem = "--claim and --scope are for loopback; beyond it, a token has them"
+            raise typer.BadParameter(problem)
+        return serve_http(file, options, LogSettings(), site)
     if allow_anonymous:
         raise typer.BadParameter("--allow-anonymous needs --web")
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
@@ -53,38 +61,19 @@ def demo(
 ) -> None:
     """Write an example project, then type into its server with a real MCP client."""
     from mcp_typeahead.demo.example import write_example
+    from mcp_typeahead.server.http.form_site import FormSite
+    from mcp_typeahead.server.http.serve import HttpOptions, serve_http
 
     from .indexes import build
     from .tour import show_tour
 
-    file = write_example(folder.absolute(), print)
+    file = write_example(folder.absolute())
     build(file, only_missing=True)
     if not web:
         return show_tour(file)
     with socket.create_server(("127.0.0.1", 0)) as probe:  # the system picks a free port
         address = probe.getsockname()
-    return _serve_form(file, address, _open_browser)
-
-
-def _serve_form(
-    file: Path,
-    address: tuple[str, int],
-    on_start: Callable[[str], None],
-    allow_anonymous: bool = False,
-    caller: Caller | None = None,
-    ref: str | None = None,
-) -> None:
-    from mcp_typeahead.observability.logs import LogSettings
-    from mcp_typeahead.server.http.form_site import FormSite
-    from mcp_typeahead.server.http.serve import HttpOptions, serve_form
-
-    options = HttpOptions(*address, allow_anonymous=allow_anonymous)
-    if caller and not options.is_loopback:
-        raise typer.BadParameter(
-            "--claim and --scope are for loopback; beyond it, a token has them"
-        )
-    LogSettings().start()
-    serve_form(file, options, FormSite(options.is_loopback, caller, ref), on_start)
+    return serve_http(file, HttpOptions(*address), LogSettings(), FormSite(_open_browser))
 
 
 def _announce(url: str) -> None:

@@ -1,7 +1,6 @@
 """Fills the example database. The data is from GeoNames (geonames.org), under CC BY 4.0."""
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 from sqlalchemy import Connection, MetaData
@@ -16,8 +15,7 @@ def fill(connection: Connection) -> None:
     schema = MetaData()
     schema.reflect(connection)
     for table, rows in _tables().items():
-        while batch := list(islice(rows, 10_000)):
-            connection.execute(schema.tables[table].insert(), batch)
+        connection.execute(schema.tables[table].insert(), list(rows))
 
 
 def _tables() -> dict[str, Iterator[dict[str, Any]]]:

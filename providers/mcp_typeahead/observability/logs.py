@@ -41,10 +41,9 @@ class LogSettings:
             _export_telemetry()
 
 
+@dataclass
 class _Formatter(logging.Formatter):
-    def __init__(self, log_settings: LogSettings) -> None:
-        super().__init__()
-        self._settings = log_settings
+    _settings: LogSettings
 
     def format(self, record: logging.LogRecord) -> str:
         message, level = record.getMessage(), record.levelname.lower()

@@ -1,5 +1,6 @@
 """The JSON on the wire. Imports nothing of the SDK, so that `complete --json` starts fast."""
 
+import json
 from typing import Any
 
 from pydantic import ValidationError
@@ -84,3 +85,7 @@ def object_at(holder: object, key: str) -> Json:
     """For JSON from others. Empty if there is no object under that key."""
     found = holder.get(key) if isinstance(holder, dict) else None
     return found if isinstance(found, dict) else {}
+
+
+def json_line(message: object) -> bytes:
+    return json.dumps(message, separators=(",", ":")).encode() + b"\n"

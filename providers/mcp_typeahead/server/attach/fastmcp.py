@@ -31,6 +31,8 @@ from .passed import has_passed, passing
 
 log = logging.getLogger("mcp_typeahead")
 
+Call = MiddlewareContext[Any]
+Next = CallNext[Any, Any]
 _OBJECT = "fastmcp"  # the key under which FastMCP's own result travels through the dispatch
 _RESUMING = ("requestState", "inputResponses")
 # For each list, the server's method, and a component's method that gives its entry.
@@ -61,7 +63,7 @@ class Guards(Middleware):
     _proxy: Proxy
     _caller_of: Callable[[Context | None], Caller]
 
-    async def _guard(self, context: MiddlewareContext[Any], call_next: CallNext[Any, Any]) -> Any:
+    async def _guard(self, context: Call, call_next: Next) -> Any:
         method = context.method or ""
         params = context.message.model_dump(by_alias=True, exclude_none=True, exclude={"meta"})
         if has_passed(self._proxy, method, params):
@@ -74,9 +76,7 @@ class Guards(Middleware):
 
         return (await self._answer(context, params, forward))[_OBJECT]
 
-    async def on_call_tool(
-        self, context: MiddlewareContext[Any], call_next: CallNext[Any, Any]
-    ) -> Any:
+    async def on_call_tool(self, context: Call, call_next: Next) -> Any:
         params = {"name": context.message.name, "arguments": context.message.arguments}
         is_checked = self._proxy.checks_tool(context.message.name)
         if not is_checked or has_passed(self._proxy, "tools/call", params):
@@ -100,33 +100,25 @@ class Guards(Middleware):
             CallToolResult.model_validate(result)
         )
 
-    async def on_list_tools(
-        self, context: MiddlewareContext[Any], call_next: CallNext[Any, Any]
-    ) -> Any:
-        tools = list(await self._list(context, call_next))
-        for at, tool in enumerate(() if has_passed(self._proxy, "tools/list", {}) else tools):
-            entry = {"name": tool.name, "inputSchema": tool.parameters}
-            schema = (await self._proxy.amended_tool(entry))["inputSchema"]
-            tools[at] = tool.model_copy(update={"parameters": schema})
-        return tools
-
-    async def _list(self, context: MiddlewareContext[Any], call_next: CallNext[Any, Any]) -> Any:
+    async def _list(self, context: Call, call_next: Next) -> Any:
         method, components = context.method or "", await call_next(context)
         if has_passed(self._proxy, method, {}):
             return components
         listing, entries = LISTINGS[method], self._entries(method, components)
         self._proxy.warn_of_mismatches(method, listing.entries_in({listing.entries: entries}))
         hidden = self._proxy.hidden_in(method, self._caller_of(_request_of(context)))
-        return [
-            c
-            for c, entry in zip(components, entries, strict=True)
-            if entry[listing.name] not in hidden
-        ]
+        pairs = zip(components, entries, strict=True)
+        shown = [component for component, entry in pairs if entry[listing.name] not in hidden]
+        return [await self._amended(tool) for tool in shown] if method == "tools/list" else shown
+
+    async def _amended(self, tool: Any) -> Any:
+        entry = await self._proxy.amended_tool({"name": tool.name, "inputSchema": tool.parameters})
+        return tool.model_copy(update={"parameters": entry["inputSchema"]})
 
     on_get_prompt = on_read_resource = _guard
-    on_list_prompts = on_list_resources = on_list_resource_templates = _list
+    on_list_tools = on_list_prompts = on_list_resources = on_list_resource_templates = _list
 
-    async def _answer(self, context: MiddlewareContext[Any], params: Json, forward: Any) -> Json:
+    async def _answer(self, context: Call, params: Json, forward: Any) -> Json:
         async def ask(method: str, _: Json) -> Json:
             with passing(self._proxy, method, {}):
                 components = await getattr(self._server, _LISTS[method][0])()
@@ -148,7 +140,7 @@ class Guards(Middleware):
         return [as_json(getattr(component, _LISTS[method][1])()) for component in components]
 
 
-def _request_of(context: MiddlewareContext[Any]) -> Any:
+def _request_of(context: Call) -> Any:
     """None when Python code calls the server itself."""
     return context.fastmcp_context and context.fastmcp_context.request_context
 

@@ -16,6 +16,8 @@ from mcp_typeahead.observability.logs import ACCESS_LOG
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.server.wire import RATE_LIMITED, Json
 
+from .dispatcher import ToolCall
+
 _OUTCOMES = {types.INVALID_PARAMS: "refused", -32002: "refused", RATE_LIMITED: "rate_limited"}
 
 
@@ -41,25 +43,22 @@ def access_logged(method: str, project: Project, params: Any) -> Iterator[Json]:
 
 def _known_names(project: Project, params: Any) -> tuple[str | None, str | None]:
     """The ref and the argument. One that the file lacks is typed text, and is left out."""
-    name: object = None
-    argument: object = None
-    kinds = list(RefKind)
+    refs, ref, argument = project.catalog.refs, None, None
     match params:
         case types.CompleteRequestParams(ref=types.PromptReference(name=name)):
-            kinds, argument = [RefKind.PROMPT], params.argument.name
-        case types.CompleteRequestParams(ref=types.ResourceTemplateReference(uri=name)):
-            kinds, argument = [RefKind.RESOURCE], params.argument.name
+            ref, argument = refs.get((RefKind.PROMPT, name)), params.argument.name
+        case types.CompleteRequestParams(ref=types.ResourceTemplateReference(uri=uri)):
+            ref, argument = refs.get((RefKind.RESOURCE, uri)), params.argument.name
         case types.GetPromptRequestParams(name=name):
-            kinds = [RefKind.PROMPT]
+            ref = refs.get((RefKind.PROMPT, name))
         case types.ReadResourceRequestParams(uri=uri):
             with suppress(RequestError):
-                for resource, _ in project.resources_matching(uri):
-                    return resource.ref.name, None
-        case _ if params and (tool := project.catalog.refs.get((RefKind.TOOL, params.name))):
-            return tool.label, None
-        case _ if isinstance(asked := getattr(params, "arguments", None), dict):  # of an added tool
-            name, argument = asked.get("ref"), asked.get("argument")
-    for ref in project.catalog.refs.values():
-        if ref.kind in kinds and ref.label == name:
-            return ref.label, next((known for known in ref.arguments if known == argument), None)
-    return None, None
+                ref = next((resource.ref for resource, _ in project.resources_matching(uri)), None)
+        case ToolCall(name=name) if (RefKind.TOOL, name) in refs:
+            ref = refs[RefKind.TOOL, name]
+        case ToolCall(arguments={"ref": label} as asked):  # `lookup` or `form`
+            ref = next((each for each in refs.values() if each.label == label), None)
+            argument = asked.get("argument")
+    if ref is None:
+        return None, None
+    return ref.label, next((known for known in ref.arguments if known == argument), None)

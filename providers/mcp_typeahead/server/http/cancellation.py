@@ -5,7 +5,7 @@ costs a third of the throughput.
 """
 
 import asyncio
-from typing import Any
+from contextlib import ExitStack
 
 import anyio
 from mcp import MCPError
@@ -53,17 +53,12 @@ class CancelAbandoned:
                 scope.cancel()
 
         def start_watching() -> None:
-            watchers.append(self._watching.start(cancel_on_disconnect()))
+            cleanup.callback(self._watching.start(cancel_on_disconnect()).cancel)
 
-        watchers: list[asyncio.Task[Any]] = []
-        timer = asyncio.get_running_loop().call_later(_WATCH_AFTER, start_watching)
-        with anyio.CancelScope() as scope:
+        with anyio.CancelScope() as scope, ExitStack() as cleanup:
             self._running[key] = scope
-            try:
-                return await call_next(ctx)
-            finally:
-                self._running.pop(key, None)
-                timer.cancel()
-                for watcher in watchers:
-                    watcher.cancel()
+            cleanup.callback(self._running.pop, key, None)
+            timer = asyncio.get_running_loop().call_later(_WATCH_AFTER, start_watching)
+            cleanup.callback(timer.cancel)
+            return await call_next(ctx)
         raise MCPError(INTERNAL_ERROR, "the request was cancelled")

@@ -1,6 +1,7 @@
 """`try --web`: the page at `/`. It asks through `/mcp`, and so passes all of that route's guards."""
 
 import ipaddress
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -23,7 +24,8 @@ _SET_BY_PROXIES = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-i
 
 @dataclass(frozen=True)
 class FormSite:
-    listens_on_loopback: bool
+    announce: Callable[[str], None]  # gets the page's URL, just before we listen
+    listens_on_loopback: bool = True
     caller: Caller | None = None  # from --claim and --scope, in place of a token
     first_ref: str | None = None
 

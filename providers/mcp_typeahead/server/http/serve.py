@@ -5,7 +5,6 @@ import json
 import logging
 import os
 import signal
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -38,29 +37,17 @@ class HttpOptions:
     def address(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
-    @property
-    def is_loopback(self) -> bool:
-        return is_loopback(self.host)
 
-
-def serve_http(file: Path, options: HttpOptions, log_settings: LogSettings) -> None:
-    app = _app(file, options)  # before any worker starts, so that a mistake is reported once
-    log.info("starting %s for http://%s%s", file, options.address, PATH)
-    launch = [str(file), asdict(options), asdict(log_settings)]
-    os.environ[_LAUNCH_VARIABLE] = json.dumps(launch)
-    _run(app, options)
-
-
-def serve_form(
-    file: Path, options: HttpOptions, site: FormSite, on_start: Callable[[str], None]
+def serve_http(
+    file: Path, options: HttpOptions, log_settings: LogSettings, site: FormSite | None = None
 ) -> None:
-    """`on_start` gets the page's URL when the file has loaded, just before we listen."""
-    app = _app(file, options, site)
-    on_start(f"http://{options.address}/")
-    _run(app, options)
-
-
-def _run(app: Starlette, options: HttpOptions) -> None:
+    log_settings.start()
+    app = _app(file, options, site)  # before any worker starts, so that a mistake is reported once
+    if site:
+        site.announce(f"http://{options.address}/")
+    else:
+        log.info("starting %s for http://%s%s", file, options.address, PATH)
+    os.environ[_LAUNCH_VARIABLE] = json.dumps([str(file), asdict(options), asdict(log_settings)])
     signal.signal(signal.SIGTERM, lambda *_: None)  # uvicorn raises it again once it has drained
     uvicorn.run(
         app if options.workers == 1 else f"{__name__}:{worker_app.__name__}",
@@ -89,7 +76,7 @@ def _app(file: Path, options: HttpOptions, site: FormSite | None = None) -> Star
     reloading = ReloadingProject(file, needs_content=site is None)
     if site and site.first_ref and not reloading.settings.auth:
         reloading.project.catalog.find(site.first_ref, site.caller or ANONYMOUS)  # or it raises
-    if not (options.is_loopback or reloading.settings.auth or options.allow_anonymous):
+    if not (is_loopback(options.host) or reloading.settings.auth or options.allow_anonymous):
         problem = f"{options.address} would show these rows to anyone who can reach it"
         remedy = "add `server.auth`, or pass --allow-anonymous"
         raise ConfigError(

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 import jwt
-from cachetools import TTLCache
+from cachetools.func import ttl_cache
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric import ec, ed448, ed25519, rsa
 from cryptography.hazmat.primitives.serialization import load_pem_public_key
@@ -38,7 +38,7 @@ for _name in ("Ed25519", "Ed448"):  # RFC 9864
 class JwtVerifier:
     def __init__(self, auth: AuthSpec, origin: Origin) -> None:
         self._auth = auth
-        self._logged_causes: TTLCache[str, None] = TTLCache(maxsize=64, ttl=QUIET_SECONDS)
+        self._warn_unless_recent = ttl_cache(ttl=QUIET_SECONDS)(log.warning)
         self._published = PublishedKeys(auth.jwks_url) if auth.jwks_url else None
         self._public_key = auth.public_key and _public_key(auth.public_key, origin)
 
@@ -46,10 +46,7 @@ class JwtVerifier:
         try:
             claims = await self._decode(token)
         except (jwt.PyJWTError, ValueError) as error:
-            cause = type(error).__name__
-            if cause not in self._logged_causes:
-                self._logged_causes[cause] = None
-                log.warning("refused a token: %s", cause)
+            self._warn_unless_recent("refused a token: %s", type(error).__name__)
             return None
         scopes = claims.get("scope") or claims.get("scp")
         scopes = scopes.split() if isinstance(scopes, str) else scopes

@@ -1,14 +1,16 @@
 """Limits the requests of each caller in fixed windows, counted in this process or in Redis.
 
-The package `limits` walks all callers' counts after each request, which takes 1 ms with 10,000
-callers. It also sends each request of a burst to Redis alone, at eight times the cost.
+The package `limits` walks all callers' counts after each request, which takes 1.3 ms with 10,000
+callers. It also sends each request of a burst to Redis alone, and needs an older `redis`.
 """
 
 import hashlib
+import itertools
 import math
 import time
-from collections import OrderedDict
+from collections.abc import Iterator
 
+from cachetools import TTLCache
 from mcp import MCPError
 
 from mcp_typeahead.completion.caller import Caller
@@ -28,8 +30,8 @@ class RateLimit:
         most, _, self._unit = rate.partition("/")
         self._most, self._seconds = int(most), _SECONDS[self._unit]
         self._name = (settings.name, rate)
-        # Each caller's requests and the end of their window, the earliest end first.
-        self._windows: OrderedDict[object, tuple[int, float]] = OrderedDict()
+        # For each caller: a counter of their requests, and when their window ends.
+        self._windows = TTLCache[object, tuple[Iterator[int], float]](math.inf, self._seconds)
         url = settings.rate_limit_storage
         self._shared = RedisCounts(url.get_secret_value(), self._seconds) if url else None
 
@@ -47,9 +49,6 @@ class RateLimit:
             raise MCPError(RATE_LIMITED, f"more than {self._most} requests per {self._unit}", data)
 
     def _add_here(self, who: object) -> Count:
-        now, windows = time.monotonic(), self._windows
-        while windows and next(iter(windows.values()))[1] <= now:
-            windows.popitem(last=False)
-        requests, end = windows.get(who) or (0, now + self._seconds)
-        windows[who] = requests + 1, end
-        return Count(requests + 1, min(end - now, self._seconds))
+        now = time.monotonic()
+        requests, end = self._windows.setdefault(who, (itertools.count(1), now + self._seconds))
+        return Count(next(requests), min(end - now, self._seconds))

@@ -8,7 +8,7 @@ from mcp_typeahead.background import BackgroundTasks
 from mcp_typeahead.extras import require_extra
 from mcp_typeahead.observability.throttle import ErrorLogThrottle
 
-_PAUSE = 2.0  # after a failure
+_SECONDS_BEFORE_RETRY = 2.0
 # The timeout is a number of short waits, so that time which our own busy loop takes from one of
 # them is not blamed on Redis.
 _WAITS, _SECONDS_EACH = 25, 0.01
@@ -35,8 +35,8 @@ class RedisCounts:
 
         self._script = Redis.from_url(url).register_script(_SCRIPT)
         self._window_seconds = window_seconds
-        self._keys: list[str] = []  # of the next command
-        self._counting: asyncio.Task[list[Count] | None]  # which will send them
+        self._keys: list[str] = []  # those that the next command will count
+        self._counting: asyncio.Task[list[Count] | None]  # sends the next command
         self._connection = asyncio.Lock()
         self._retry_at = 0.0
         self._tasks = BackgroundTasks("the rate limit")
@@ -53,16 +53,14 @@ class RedisCounts:
     async def _send_next(self) -> list[Count] | None:
         async with self._connection:
             keys, self._keys = self._keys, []
-            return await self._counts(keys)
+            return None if time.monotonic() < self._retry_at else await self._counts(keys)
 
     async def _counts(self, keys: list[str]) -> list[Count] | None:
-        if time.monotonic() < self._retry_at:
-            return None
         try:
             replies = zip(keys, await self._ask(keys), strict=True)
             counts = [Count(int(requests), ms / 1000) for _, (requests, ms) in replies]
         except Exception as error:  # noqa: BLE001 (whatever Redis does, requests go on)
-            self._retry_at = time.monotonic() + _PAUSE
+            self._retry_at = time.monotonic() + _SECONDS_BEFORE_RETRY
             self._error_log.report("no answer, so this process counts alone", repr(error))
             return None
         self._error_log.clear()

@@ -7,12 +7,12 @@ import ijson
 import mcp_types as types
 from pydantic_core import from_json
 
-from mcp_typeahead.server.wire import Json
+from mcp_typeahead.server.wire import Json, json_line
 
 
 class MalformedError(Exception):
     def __init__(self, reply: Json | list[Json]) -> None:
-        self.reply = reply
+        self.reply = json_line(reply)
 
 
 def parse_message(line: bytes) -> types.JSONRPCMessage | None:

@@ -1,13 +1,18 @@
 """Standard input and output on the event loop. The SDK's threads take over half of its time."""
 
 import asyncio
+import gc
 import io
 import os
 import select
 import stat
-from collections.abc import AsyncGenerator
+import sys
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import aclosing, closing, suppress
+from contextlib import aclosing, closing, redirect_stdout, suppress
+from typing import TypeVar
+
+import anyio
 
 from mcp_typeahead.user_code.threads import in_daemon_thread
 
@@ -18,6 +23,7 @@ MAX_UNSENT_BYTES = 16 * 1024 * 1024
 # A client that has closed our input, and reads nothing for this long, has gone.
 _SECONDS_UNREAD = 2.0
 _CHUNK_BYTES = 256 * 1024
+T = TypeVar("T")
 
 
 class Pipes:
@@ -117,3 +123,10 @@ class Pipes:
                 hang_up = select.poll()
                 hang_up.register(self._reading, select.POLLHUP | getattr(select, "POLLRDHUP", 0))
                 self._is_abandoned = not self._expects_input or bool(hang_up.poll(0))
+
+
+def run_with_client(main: Callable[[Pipes], Awaitable[T]]) -> T:
+    """Gives this process over to the client on its standard input and output."""
+    gc.freeze()  # or a full collection of all that was imported would stall a keystroke
+    with closing(Pipes()) as pipes, redirect_stdout(sys.stderr):  # a user's module may print
+        return anyio.run(main, pipes, backend_options={"use_uvloop": sys.platform != "win32"})

@@ -1,7 +1,6 @@
 """The SDK's message streams, on our pipes. Its own transport leaves some requests unanswered."""
 
 import asyncio
-import json
 from contextlib import suppress
 from typing import Any
 
@@ -44,7 +43,7 @@ class _MessageStream(ObjectReceiveStream[SessionMessage], ObjectSendStream[Sessi
                     raise MalformedError(parse_error(line, "too long"))
                 message = parse_message(line)
             except MalformedError as error:
-                await self._pipes.send(json.dumps(error.reply).encode() + b"\n")
+                await self._pipes.send(error.reply)
                 continue
             if isinstance(message, types.JSONRPCRequest):
                 if message.method != "subscriptions/listen":  # which has no end

@@ -20,7 +20,7 @@ from mcp_typeahead.server.dispatch.proxy import Proxy
 from mcp_typeahead.server.hosts.proxied import ProxiedHost
 from mcp_typeahead.server.request import Request
 from mcp_typeahead.server.stdio.messages import parse_error
-from mcp_typeahead.server.wire import Json, list_changed, object_at
+from mcp_typeahead.server.wire import Json, json_line, list_changed, object_at
 
 Send = Callable[[bytes], Awaitable[None]]
 
@@ -51,13 +51,15 @@ class Relay:
         message = _parsed(line)
         if message is None and line.lstrip().startswith((b"{", b"[")):
             # The host's parser may take what ours does not, and so skip the guards.
-            await self._to_client(_line(parse_error(line, "invalid JSON, or nested too deeply")))
+            await self._to_client(
+                json_line(parse_error(line, "invalid JSON, or nested too deeply"))
+            )
         elif self._is_own_reply(message):
             if (asked := self._asked.get(message["id"])) and not asked.done():
                 asked.set_result(message)
         elif isinstance(message, list) and any(map(self._is_intercepted, message)):
             for member in message:  # a batch
-                await self.from_client(_line(member))
+                await self.from_client(json_line(member))
         elif self._is_intercepted(message):
             if not _is_id(message.get("id")):
                 return  # it can get no reply, and must not reach the host unchecked
@@ -116,7 +118,7 @@ class Relay:
             except MCPError as error:
                 outcome = {"error": error.error.model_dump(exclude_none=True)}
         with log_unexpected("writing to the client"):
-            reply = _line({"jsonrpc": "2.0", "id": request["id"], **outcome})
+            reply = json_line({"jsonrpc": "2.0", "id": request["id"], **outcome})
             await asyncio.shield(self._to_client(reply))  # half a line would spoil the next one
 
     def _request_of(self, request: Json) -> Request:
@@ -130,7 +132,7 @@ class Relay:
             self._caller,
             self._client_of(object_at(params, "_meta")),
             forward=partial(self._request, request["id"], request["method"]),
-            notify=lambda name: self._to_client(_line(list_changed(name, subscription))),
+            notify=lambda name: self._to_client(json_line(list_changed(name, subscription))),
             connection=self._connection,
         )
 
@@ -169,7 +171,7 @@ class Relay:
 async def _reply_to(request: Json, send: Send, awaited: dict[object, asyncio.Future[Json]]) -> Json:
     awaited[request["id"]] = reply = asyncio.Future[Json]()
     try:
-        await send(_line({"jsonrpc": "2.0", **request}))
+        await send(json_line({"jsonrpc": "2.0", **request}))
         return await reply
     finally:
         awaited.pop(request["id"], None)
@@ -192,7 +194,3 @@ def _parsed(line: bytes) -> Any:
         return json.loads(line)
     except (ValueError, RecursionError):
         return None
-
-
-def _line(message: object) -> bytes:
-    return json.dumps(message, separators=(",", ":")).encode() + b"\n"

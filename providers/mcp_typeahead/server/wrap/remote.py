@@ -1,7 +1,6 @@
 """The host of `wrap --url`: a Streamable HTTP server, reached through the SDK's transport."""
 
 import asyncio
-import json
 import logging
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
@@ -58,7 +57,7 @@ class _Remote(Link):
         try:
             message = parse_message(line)
         except MalformedError as error:
-            return await self._received.put(json.dumps(error.reply).encode() + b"\n")
+            return await self._received.put(error.reply)
         if message is None:
             return None
         method, params = getattr(message, "method", ""), getattr(message, "params", None) or {}
