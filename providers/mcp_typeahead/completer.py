@@ -1,4 +1,4 @@
-"""The library's front door."""
+"""`Completer`, the class that Python programs use."""
 
 import os
 from collections.abc import Callable, Iterable, Mapping

@@ -52,11 +52,8 @@ def init(
         raise RequestError(f"{output} exists, and is left as it is; name another with -o")
     folder, has_password = output.absolute().parent, False
     is_path = "://" not in url and "=" not in url  # `host=… password=…` is never echoed
-    if (
-        Path(url).suffix.lower() in DATA_FILES
-        and "://" not in url
-        and (is_path or Path(url).exists())
-    ):
+    is_data_file = Path(url).suffix.lower() in DATA_FILES and "://" not in url
+    if is_data_file and (is_path or Path(url).exists()):
         if tables or exclude:
             raise RequestError("--tables and --exclude are for a database; use --sheet or --rows")
         file_rows = FileRows(Path(url).absolute(), encoding, Columns(), sheet=sheet, rows=rows)
@@ -138,12 +135,8 @@ def advise(
     if alembic and needy:
         complain(*needy[0].remarks)
         written, earlier = scripts.write_revision(needy[0], alembic)
-        say(
-            *(
-                f"Indexes in {path} are still missing; run `alembic upgrade head`."
-                for path in earlier
-            )
-        )
+        for path in earlier:
+            say(f"Indexes in {path} are still missing; run `alembic upgrade head`.")
         say(f"Wrote {written}" if written else "No new revision is needed.")
     else:
         print("\n".join(map(scripts.as_sql, everything)) or "-- The file has no database.")

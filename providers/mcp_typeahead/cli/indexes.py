@@ -17,7 +17,9 @@ from .options import File
 
 if TYPE_CHECKING:
     from mcp_typeahead.index.refresher import IndexRefresher
+    from mcp_typeahead.index.store import FileStore
 
+IndexWork = Callable[[str, "IndexRefresher", "FileStore"], Awaitable[None]]
 app = typer.Typer(help="Build index files, or see how they are.", no_args_is_help=True)
 
 
@@ -30,21 +32,16 @@ def build_now(file: File) -> None:
 @app.command()
 def status(file: File) -> None:
     """Show each index's age, lag, rows and size."""
-    from mcp_typeahead.index.store import FileStore
-
     rows = [("source", "age", "lag", "rows", "size", "file")]
 
-    async def describe(name: str, refresher: "IndexRefresher") -> None:
+    async def describe(name: str, refresher: "IndexRefresher", store: "FileStore") -> None:
         if refresher.index:
-            age = lag = refresher.age or 0
-            if refresher.polling and isinstance(refresher.store, FileStore):
-                lag = min(age, abs(time.time() - refresher.store.files.last_poll()))
-            rows.append(
-                (name, duration(age), duration(lag), *_sizes(refresher), str(refresher.index.file))
-            )
+            age = refresher.age or 0
+            lag = min(age, abs(time.time() - store.files.last_poll())) if refresher.polling else age
+            times = duration(age), duration(lag)
+            rows.append((name, *times, *_sizes(refresher), str(refresher.index.file)))
         else:
-            folder = store.files.folder if isinstance(store := refresher.store, FileStore) else ""
-            rows.append((name, "not built", "", "", "", f"none in {folder}"))
+            rows.append((name, "not built", "", "", "", f"none in {store.files.folder}"))
 
     _for_each_index(file, describe)
     say(*table(rows) if rows[1:] else ())
@@ -53,24 +50,19 @@ def status(file: File) -> None:
 def build(file: Path, *, only_missing: bool) -> None:
     from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
-    async def rebuild(name: str, refresher: "IndexRefresher") -> None:
+    async def rebuild(name: str, refresher: "IndexRefresher", _: "FileStore") -> None:
         if only_missing and refresher.index:
             return
         started, stages = time.monotonic(), set[str]()
-        columns = (
-            SpinnerColumn(),
-            TextColumn("{task.description}", markup=False),
-            TimeElapsedColumn(),
-        )
-        with Progress(*columns, transient=True) as display:
+        label = TextColumn("{task.description}", markup=False)
+        with Progress(SpinnerColumn(), label, TimeElapsedColumn(), transient=True) as display:
             task = display.add_task(printable(f"Indexing {name}"))
 
             def show(stage: str, rows: int) -> None:
-                display.update(
-                    task, description=printable(f"Indexing {name}: {stage} {rows:,} rows")
-                )
+                line = f"Indexing {name}: {stage}"
+                display.update(task, description=printable(f"{line} {rows:,} rows"))
                 if not display.console.is_terminal and stage not in stages:
-                    say(f"Indexing {name}: {stage}")
+                    say(line)
                 stages.add(stage)
 
             await refresher.rebuild(show)
@@ -83,15 +75,11 @@ def build(file: Path, *, only_missing: bool) -> None:
 def _sizes(refresher: "IndexRefresher") -> tuple[str, str]:
     if not (refresher.index and refresher.index.file):
         raise SourceFailure("the index was damaged as soon as it was written; check the disk")
-    return (
-        f"{refresher.index.row_count:,}",
-        f"{refresher.index.file.stat().st_size / 1e6:,.1f} MB",
-    )
+    megabytes = refresher.index.file.stat().st_size / 1e6
+    return f"{refresher.index.row_count:,}", f"{megabytes:,.1f} MB"
 
 
-def _for_each_index(
-    file: Path, work: Callable[[str, "IndexRefresher"], Awaitable[None]], then_tidy: bool = False
-) -> None:
+def _for_each_index(file: Path, work: IndexWork, then_tidy: bool = False) -> None:
     from mcp_typeahead.config.loading import load_config
     from mcp_typeahead.index.store import FileStore
     from mcp_typeahead.project.project import Project
@@ -100,14 +88,14 @@ def _for_each_index(
         mistakes = []
         async with Project(load_config(file), builds_indexes=False) as project:
             indexed = {
-                name: opened.refresher
+                name: (opened.refresher, opened.refresher.store)
                 for name, opened in project.sources.items()
                 if opened.refresher and isinstance(opened.refresher.store, FileStore)
             }
-            for name, refresher in indexed.items():
+            for name, (refresher, store) in indexed.items():
                 try:
                     refresher.open_newest()
-                    await work(name, refresher)
+                    await work(name, refresher, store)
                 except SourceFailure as failure:
                     mistakes.append(project.config.sources[name].mistake_for(failure))
             if then_tidy and not mistakes:

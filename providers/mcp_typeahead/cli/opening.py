@@ -25,7 +25,7 @@ def with_project(
         async with project:
             with redirect_stdout(sys.stderr):
                 await project.ready()
-            # Or connecting would use up the `timeout` of a command's only keystroke.
+            # Connect first, so that connecting does not count against the keystroke's `timeout`.
             await asyncio.gather(*(database.warmed() for database in project.databases.values()))
             return await work(project)
 

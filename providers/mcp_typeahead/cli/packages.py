@@ -17,10 +17,8 @@ _SKELETON = Path(__file__).with_name("new_package")
 def packages() -> None:
     """List the installed provider packages."""
     rows = [(p.name, f"{p.distribution} {p.version}", p.summary) for p in installed_packages()]
-    say(
-        *table(rows)
-        or ["No provider package is installed. `typeahead new-package NAME` starts one."]
-    )
+    none = "No provider package is installed. `typeahead new-package NAME` starts one."
+    say(*table(rows) or [none])
 
 
 def new_package(name: Annotated[str, typer.Argument(metavar="NAME")]) -> None:

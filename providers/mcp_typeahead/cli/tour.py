@@ -23,8 +23,6 @@ _KEYSTROKES: list[tuple[str, str, str, dict[str, str]]] = [
     ("Other names find a city", "destination", "münchen", {}),
     ("But they never crowd out names", "destination", "bar", {}),
 ]
-
-
 _TOOL = "city_facts"
 _CALLS: list[tuple[str, dict[str, object]]] = [
     ("A model sends a name, and the tool gets the id", {"country": "portugal", "city": "lisbon"}),
@@ -52,27 +50,23 @@ async def _type(server: StdioServerParameters) -> None:
         await client.complete(_PROMPT, {"name": "destination", "value": ""})  # opens the index
         for point, argument, text, parents in _KEYSTROKES:
             started = time.perf_counter()
-            found = (
-                await client.complete(_PROMPT, {"name": argument, "value": text}, parents)
-            ).completion
+            reply = await client.complete(_PROMPT, {"name": argument, "value": text}, parents)
+            found = reply.completion
             taken = duration(time.perf_counter() - started)
             under = "".join(f"{name}={value}  " for name, value in parents.items())
             more = ", …" if len(found.values) > 5 else ""
             size = f"total {found.total}, hasMore {json.dumps(found.has_more)}"
-            say("", point, f'  {under}{argument}="{text}"')
-            say(f"  → {', '.join(found.values[:5])}{more}", f"    {size}, {taken}")
+            values = ", ".join(found.values[:5]) + more
+            _show(point, f'{under}{argument}="{text}"', values, f"{size}, {taken}")
         typed = {"country": "brazil", "destination": "sao paulo", "season": "summer"}
         content = (await client.get_prompt(_PROMPT.name, typed)).messages[0].content
         assert isinstance(content, TextContent)
-        say(
-            "",
-            "The prompt gets the values that were meant",
-            f"  {json.dumps(typed)}",
-            f"  → {content.text}",
-        )
+        _show("The prompt gets the values that were meant", json.dumps(typed), content.text)
         for point, sent in _CALLS:
             content = (await client.call_tool(_TOOL, sent)).content[0]
             assert isinstance(content, TextContent)
-            first, *others = content.text.splitlines()
-            say("", point, f"  {_TOOL}({json.dumps(sent)})", f"  → {first}")
-            say(*(f"    {line}" for line in others))
+            _show(point, f"{_TOOL}({json.dumps(sent)})", *content.text.splitlines())
+
+
+def _show(point: str, asked: str, answer: str, *details: str) -> None:
+    say("", point, f"  {asked}", f"  → {answer}", *(f"    {line}" for line in details))

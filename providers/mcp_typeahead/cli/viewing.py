@@ -26,12 +26,9 @@ def graph(
     raise_mistakes(config.mistakes, _shapes_the_graph)
     refs = [definition.ref for definition in config.refs]
     if mermaid:
-        say(
-            "flowchart LR",
-            *(line for at, ref in enumerate(refs) for line in _subgraph(ref, f"r{at}")),
-        )
-    else:
-        say(*(line for ref in refs for line in (ref.label, *_branches(ref, None, ""))))
+        say("flowchart LR")
+    for at, ref in enumerate(refs):
+        say(*_subgraph(ref, f"r{at}") if mermaid else (ref.label, *_branches(ref, None, "")))
 
 
 def schema() -> None:

@@ -89,9 +89,8 @@ class FormService:
                 raise RequestError(f'"{form.title}" needs the argument "{each.name}"')
         hosts_own = {f.name for f in form.fields} - ref.arguments.keys()
         free = {name: "".join(values[name]) for name in hosts_own if values.get(name)}
-        return await self.outcome(
-            await self.project.catalog.resolve(ref, values, self.caller), free
-        )
+        resolved = await self.project.catalog.resolve(ref, values, self.caller)
+        return await self.outcome(resolved, free)
 
     async def explain(self, label: str, name: str, text: str, values: Typed) -> list[str]:
         """It shows SQL and paths, so it is only for the person who runs the command."""

@@ -55,7 +55,7 @@ def stop_with_parent() -> None:
 
 
 def force_exit_soon() -> None:
-    """For when all is closed. Python would wait for ever for a handler that ignores its cancel."""
+    """Call after closing. Otherwise a handler that ignores cancelling would block the exit."""
     timer = threading.Timer(_SECONDS_TO_EXIT, os._exit, [0])
     timer.daemon = True
     timer.start()

@@ -97,10 +97,7 @@ class TypeaheadServer(Server[Any]):
         return finish(result, True) | {"_meta": result.get("_meta", {}) | self._server_meta}
 
     async def _list(self, ctx: Context, _: object) -> Json:
-        entries = await BuiltinHost(self._reloading.project, self.caller_of(ctx)).entries(
-            ctx.method
-        )
-        page = {LISTINGS[ctx.method].entries: list(entries.values())}
+        page = BuiltinHost(self._reloading.project, self.caller_of(ctx)).page(ctx.method)
         return uncached(page, is_modern(ctx.protocol_version))
 
     async def _listen(

@@ -28,9 +28,8 @@ def with_result_type(result: Json, modern: bool) -> Json:
 
 def uncached(result: Json, modern: bool) -> Json:
     """A list or resource that we give in a host's place."""
-    return (
-        with_result_type({"ttlMs": 0, "cacheScope": "private"} | result, True) if modern else result
-    )
+    hints = {"ttlMs": 0, "cacheScope": "private"} if modern else {}
+    return with_result_type(hints | result, modern)
 
 
 def private(result: Json) -> Json:
@@ -38,14 +37,12 @@ def private(result: Json) -> Json:
     return {**result, "cacheScope": "private"} if "cacheScope" in result else result
 
 
-def tool_error(message: str) -> Json:
+def tool_error(problem: str | Exception) -> Json:
     """A failure as a result, which the model can read and act on."""
-    return {"content": [{"type": "text", "text": message}], "isError": True}
-
-
-def invalid_arguments(error: ValidationError) -> Json:
-    problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:10])
-    return tool_error("; ".join(problems))
+    if isinstance(problem, ValidationError):
+        errors = problem.errors()[:10]
+        problem = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in errors)
+    return {"content": [{"type": "text", "text": str(problem)}], "isError": True}
 
 
 def list_changed(name: str, subscription: str | int | None = None) -> Json:
@@ -65,20 +62,17 @@ def completion_result(answer: Answer, *, inline: bool = False) -> Json:
     completion = completion_object(answer)
     if not is_rich(answer):
         return {"completion": completion}
-    entries = [rich_entry(item) for item in answer.items]
+    entries = [_rich_entry(item) for item in answer.items]
     if inline:
         return {"completion": completion | {"values": entries}}
     return {"completion": completion, "_meta": {RICH_VALUES: {"items": entries}}}
 
 
-def rich_entry(item: Item) -> str | Json:
-    if item.description:
-        return {
-            "value": item.value,
-            "title": item.title or item.value,
-            "description": item.description,
-        }
-    return {"value": item.value, "title": item.title} if item.title else item.value
+def _rich_entry(item: Item) -> str | Json:
+    if not (item.title or item.description):
+        return item.value
+    entry = {"value": item.value, "title": item.title or item.value}
+    return entry | {"description": item.description} if item.description else entry
 
 
 def object_at(holder: object, key: str) -> Json:

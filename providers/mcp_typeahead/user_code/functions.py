@@ -1,4 +1,4 @@
-"""Finds the function that `module:function` names, and words its failures."""
+"""Finds the function that `module:function` names, and describes its failures."""
 
 import hashlib
 import importlib

@@ -14,9 +14,9 @@ from mcp_typeahead.project.reloading import ReloadingProject
 from mcp_typeahead.server.hosts.base import Host
 from mcp_typeahead.server.hosts.lists import LISTINGS, refs_in
 from mcp_typeahead.server.request import Request
-from mcp_typeahead.server.tools.added import added_entries, added_names, extensions
+from mcp_typeahead.server.tools.added import added_entries, added_names
 from mcp_typeahead.server.tools.listing import amended
-from mcp_typeahead.server.wire import Json, object_at, private, uncached
+from mcp_typeahead.server.wire import APPS, RICH_VALUES, Json, object_at, private, uncached
 
 from .access_log import access_logged
 from .dispatcher import METHODS, Dispatcher
@@ -32,7 +32,9 @@ class FrontEnd:
         self._added_tools = added_names(reloading.settings)
         # What we offer even if the host does not.
         self._offered = ["tools"] if self._added_tools else []
+        self._extensions: Json = {RICH_VALUES: {}}
         if reloading.settings.form_tool:
+            self._extensions[APPS] = {}
             self._offered.append("resources")  # the form's page
         self._amenders = {
             **dict.fromkeys(LISTINGS, self._list),
@@ -73,7 +75,7 @@ class FrontEnd:
         theirs = result.get("capabilities") or {}
         ours: Json = {name: {} for name in ["completions", *self._offered]}
         theirs = {name: offer for name, offer in theirs.items() if offer is not None}
-        both = extensions(self._reloading.settings) | (theirs.get("extensions") or {})
+        both = self._extensions | (theirs.get("extensions") or {})
         return {**result, "capabilities": {**ours, **theirs, "extensions": both}}
 
     async def _initialize(self, request: Request, host: Host) -> Json:

@@ -13,7 +13,7 @@ from mcp_typeahead.server.tools.listing import own_entry
 from mcp_typeahead.server.wire import Json
 
 from .base import UriMatch, Values
-from .lists import Entries, refs_in
+from .lists import LISTINGS, refs_in
 
 _LABELS = {"title", "description"}
 
@@ -24,9 +24,9 @@ class BuiltinHost:
     caller: Caller
     is_ours = True
 
-    async def entries(self, method: str) -> Entries:
+    def page(self, method: str) -> Json:
         """All of one list. As for any host, the front end hides what needs a scope."""
-        return {ref.name: self._described(ref) for ref in refs_in(self.project, method)}
+        return {LISTINGS[method].entries: list(map(self._described, refs_in(self.project, method)))}
 
     def _described(self, ref: Ref) -> Json:
         config = self.project.config

@@ -92,7 +92,7 @@ class HostLists:
         await self._tasks.cancel()
 
     async def _keep_waiting(self, method: str, whose: Hashable, ask: AskPage) -> None:
-        """The cache cancels a listing that nobody waits for, so a slow one would never end."""
+        """Keeps a slow listing going: the cache cancels one that nobody waits for."""
         with suppress(MCPError):
             await self._listing(method, whose, ask)
 

@@ -20,7 +20,7 @@ from mcp_typeahead.rows.database import DatabaseRows
 from mcp_typeahead.rows.index_only import IndexOnlyRows
 
 # Anyone may ask, so the databases are asked no more often than this.
-PAUSE = 5.0
+SECONDS_BETWEEN_PROBES = 5.0
 _SECONDS_TO_ANSWER = 0.8  # Kubernetes waits for one second
 _SECONDS_FOR_EACH = 10.0
 Check = tuple[str, Callable[[], Awaitable[object]]]
@@ -30,7 +30,7 @@ class SourceProbe:
     def __init__(self, reloading: ReloadingProject) -> None:
         self._reloading = reloading
         self._passed = False
-        self._probe = alru_cache(ttl=PAUSE)(self._probe_now)
+        self._probe = alru_cache(ttl=SECONDS_BETWEEN_PROBES)(self._probe_now)
         self._error_log = ErrorLogThrottle("/readyz?sources")
 
     async def passes(self) -> bool:

@@ -26,7 +26,7 @@ async def ensure_reply(ctx: Context, call_next: CallNext) -> HandlerResult:
             raise
         to_json(result)
         return result
-    except (MCPError, ValidationError):  # the SDK words the latter as invalid params
+    except (MCPError, ValidationError):  # the SDK reports the latter as invalid params
         raise
     except BaseException as error:
         task = asyncio.current_task()

@@ -16,7 +16,7 @@ class MalformedError(Exception):
 
 
 def parse_message(line: bytes) -> types.JSONRPCMessage | None:
-    """None if it needs no reply and is of no use. Raises `MalformedError`."""
+    """None for a line to ignore, such as a blank one. Raises `MalformedError`."""
     if not (text := line.decode(errors="replace").strip()):
         return None
     try:

@@ -5,7 +5,7 @@ from mcp_typeahead.completion.catalog import Catalog
 from mcp_typeahead.config.server_model import ServerSpec
 from mcp_typeahead.server.client import Client
 from mcp_typeahead.server.hosts.base import Host
-from mcp_typeahead.server.wire import APPS, RICH_VALUES, Json
+from mcp_typeahead.server.wire import Json
 
 from .form_tool import FORM, FORM_PAGE, form_tools
 from .lookup import LOOKUP, lookup_tool
@@ -14,10 +14,6 @@ from .lookup import LOOKUP, lookup_tool
 def added_names(settings: ServerSpec) -> list[str]:
     names = [LOOKUP] if settings.lookup_tool else []
     return [*names, FORM, FORM_PAGE] if settings.form_tool else names
-
-
-def extensions(settings: ServerSpec) -> dict[str, Json]:
-    return {RICH_VALUES: {}, APPS: {}} if settings.form_tool else {RICH_VALUES: {}}
 
 
 async def added_entries(

@@ -17,14 +17,7 @@ from mcp_typeahead.form.requests import PageRequest, answer
 from mcp_typeahead.form.service import Choice, FormService
 from mcp_typeahead.printing import how_many
 from mcp_typeahead.server.client import Client
-from mcp_typeahead.server.wire import (
-    APP_MIME_TYPE,
-    READ_ONLY,
-    Json,
-    invalid_arguments,
-    tool_error,
-    uncached,
-)
+from mcp_typeahead.server.wire import APP_MIME_TYPE, READ_ONLY, Json, tool_error, uncached
 
 FORM = "form"
 FORM_PAGE = "form_page"  # which the page calls, and a host keeps from the model
@@ -81,7 +74,7 @@ async def call_from_page(service: FormService, sent: Any) -> Json:
     try:
         found = await answer(service, PageRequest.model_validate(sent))
     except ValidationError as error:
-        return invalid_arguments(error)
+        return tool_error(error)
     return {"content": [], "structuredContent": found}
 
 
@@ -91,10 +84,8 @@ async def call_form(service: FormService, sent: Any, client: Client) -> Json:
         [form] = service.describe(asked.ref)
         values = _known_values(form, asked)
         choices = await service.check(form.ref, values)
-    except ValidationError as error:
-        return invalid_arguments(error)
-    except RequestError as error:
-        return tool_error(str(error))
+    except (ValidationError, RequestError) as error:
+        return tool_error(error)
     others = ", ".join(name[:80] for name in (asked.arguments or {}) if name not in values)
     left = f" The form does not hold these, so add them when you call the tool: {others}."
     left = left if others and form.kind is RefKind.TOOL else ""
@@ -153,11 +144,8 @@ async def _state_of(
     service: FormService, form: Form, field: Field, values: Typed, choices: list[Choice]
 ) -> str:
     if not field.has_source:
-        return (
-            json.dumps(values[field.name], ensure_ascii=False)
-            if field.name in values
-            else "any text"
-        )
+        given = values.get(field.name)
+        return "any text" if given is None else json.dumps(given, ensure_ascii=False)
     if unset := [name for name in field.needs if name not in values]:
         return f"choose {' and '.join(unset)} first"
     open_texts = [choice.value for choice in choices if choice.state != "known"]

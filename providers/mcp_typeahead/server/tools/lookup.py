@@ -16,13 +16,7 @@ from mcp_typeahead.completion.errors import (
     remedy,
 )
 from mcp_typeahead.completion.graph import Argument, Ref
-from mcp_typeahead.server.wire import (
-    READ_ONLY,
-    Json,
-    completion_object,
-    invalid_arguments,
-    tool_error,
-)
+from mcp_typeahead.server.wire import READ_ONLY, Json, completion_object, tool_error
 
 LOOKUP = "lookup"
 _TEXT = {"type": "string"}
@@ -105,10 +99,8 @@ async def call_lookup(catalog: Catalog, visible: Sequence[Ref], sent: Any, calle
             )
             assert keystroke
             answer = keystroke.as_offered(await keystroke.matches())
-    except ValidationError as error:
-        return invalid_arguments(error)
-    except (RequestError, SourceError) as error:
-        return tool_error(str(error))
+    except (ValidationError, RequestError, SourceError) as error:
+        return tool_error(error)
     values = [{key: text for key, text in item._asdict().items() if text} for item in answer.items]
     found = {**completion_object(answer), "values": values}
     if unresolved := list(filter(keystroke.above.unresolved, keystroke.above.meanings)):

@@ -41,8 +41,8 @@ class Relay:
         self._tasks = tasks
         self._connection = AsyncExitStack()  # never closed: the process ends with its client
         self._own_prefix = f"typeahead-{secrets.token_hex(6)}-"
-        self._own_numbers = itertools.count()
-        self._awaited: dict[object, asyncio.Future[Json]] = {}
+        self._own_ids = (f"{self._own_prefix}{number}" for number in itertools.count())
+        self._awaited: dict[object, asyncio.Future[Json]] = {}  # the host's replies, by id
         self._handshake: Json = {}  # of a client from before 2026
         self._asked: dict[object, asyncio.Future[Json]] = {}  # our own questions to the client
         self.running: dict[asyncio.Task[None], Json] = {}  # each intercepted request, by its task
@@ -138,22 +138,18 @@ class Relay:
 
     def _client_of(self, meta: Json) -> Client:
         """Since 2026 each request describes its client. Before, the handshake did."""
-        revision = meta.get(types.PROTOCOL_VERSION_META_KEY) or self._handshake.get(
-            "protocolVersion"
-        )
+        agreed = self._handshake.get("protocolVersion")
+        revision = meta.get(types.PROTOCOL_VERSION_META_KEY) or agreed
         declared = object_at(self._handshake, "capabilities")
         if types.CLIENT_CAPABILITIES_META_KEY in meta:
             declared = object_at(meta, types.CLIENT_CAPABILITIES_META_KEY)
         return Client(str(revision or ""), declared, meta, self._elicit)
 
     async def _ask(self, method: str, params: Json) -> Json:
-        return await self._request(self._own_id(), method, params)
-
-    def _own_id(self) -> str:
-        return f"{self._own_prefix}{next(self._own_numbers)}"
+        return await self._request(next(self._own_ids), method, params)
 
     async def _elicit(self, params: Json) -> Json | None:
-        question = {"id": self._own_id(), "method": "elicitation/create", "params": params}
+        question = {"id": next(self._own_ids), "method": "elicitation/create", "params": params}
         return (await _reply_to(question, self._to_client, self._asked)).get("result")
 
     async def _request(self, request_id: str | int, method: str, params: Json) -> Json:
