@@ -21,6 +21,8 @@ from mcp_typeahead.server.wire import RATE_LIMITED
 from .redis_counts import Count, RedisCounts
 
 _SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400}
+# For each caller: a counter of their requests, and when their window ends.
+Windows = TTLCache[object, tuple[Iterator[int], float]]
 
 
 class RateLimit:
@@ -30,8 +32,7 @@ class RateLimit:
         most, _, self._unit = rate.partition("/")
         self._most, self._seconds = int(most), _SECONDS[self._unit]
         self._name = (settings.name, rate)
-        # For each caller: a counter of their requests, and when their window ends.
-        self._windows = TTLCache[object, tuple[Iterator[int], float]](math.inf, self._seconds)
+        self._windows: Windows = TTLCache(math.inf, self._seconds)
         url = settings.rate_limit_storage
         self._shared = RedisCounts(url.get_secret_value(), self._seconds) if url else None
 
