@@ -45,8 +45,11 @@ class Delimited(Lines):
         separators = SEPARATORS
         if top and (declared := re.match(r'"?sep=(.)', top[0], re.IGNORECASE)):
             top[0], separators = "\n", declared[1]
-        quoting = csv.QUOTE_MINIMAL if self.quoting else csv.QUOTE_NONE
-        reader = partial(csv.reader, skipinitialspace=True, quoting=quoting)
+        reader = partial(
+            csv.reader,
+            skipinitialspace=True,
+            quoting=csv.QUOTE_MINIMAL if self.quoting else csv.QUOTE_NONE,
+        )
         candidates = [
             Header(number, [name.strip() for name in names], separator)
             for number, line in enumerate(top, 1)
