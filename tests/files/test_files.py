@@ -122,7 +122,7 @@ async def test_an_unclear_file_gets_its_line_and_cause(read, name, content, word
     assert words in str(raised.value)
 
 
-def test_a_large_file_is_read_once_until_it_changes(write):
+def test_a_large_file_is_read_again_even_if_its_size_and_date_stay(write):
     file = write("sources: {s: {file: rows.txt}}\nprompts: {p: {arguments: {a: s}}}")
     rows = write(
         "".join(f"a rather long row, number {n}\n" for n in range(40_000)) + "Zwolle", "rows.txt"
@@ -131,6 +131,4 @@ def test_a_large_file_is_read_once_until_it_changes(write):
     before = rows.stat()
     rows.write_text(rows.read_text().replace("Zwolle", "Zurich"))
     os.utime(rows, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert typeahead("complete", file, "p", "a", "z").stdout == "Zwolle\n"
-    rows.touch()
     assert typeahead("complete", file, "p", "a", "z").stdout == "Zurich\n"

@@ -1,5 +1,6 @@
 """`changed`: an index that follows its table. And the database's word on a strict value."""
 
+import asyncio
 import itertools
 import json
 import random
@@ -10,6 +11,7 @@ import pytest
 
 from mcp_typeahead import Caller, Completer, RequestError, SourceError
 from mcp_typeahead.index.changes import follower, pending, stamps
+from mcp_typeahead.rows.versions import SECONDS_TO_SETTLE
 from mcp_typeahead.sql.live.sqlite import SqliteSession
 from support import oracle, smart_oracle
 from support.backends import LIVE, MYSQL, run_as_owner
@@ -301,6 +303,7 @@ async def test_a_refresh_drops_deleted_rows_and_keeps_a_file_with_the_same_rows(
     database, project, tmp_path
 ):
     url = database(TABLE.format(stamp="integer") + insert(named(1, "a/b", 1)))
+    await asyncio.sleep(SECONDS_TO_SETTLE)  # the index of a file that is newer has no version
     await build_indexes(file := project(url, {"refresh": "1s"}, levels="/"))
     [built], [note] = tmp_path.glob("index/*.index"), tmp_path.glob("index/*.read")
     before = built.stat().st_mtime_ns, note.read_text()
