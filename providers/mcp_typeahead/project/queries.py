@@ -29,12 +29,12 @@ class ContentQuery:
         return await database.run(work, seconds, user)
 
     async def validate(self) -> None:
-        """Run it for no row, which shows whether it is sound and whether our role may."""
+        """Run it with LIMIT 0, to learn whether the SQL is valid and our role may run it."""
         await self.records({}, 0, COMMAND_TIMEOUT)
 
 
 async def first_rows(rows: SqlRows, placeholders: Parents, most: int) -> list[Row]:
-    """Of a source. On a live dialect, its SQL may have placeholders just as a tool's may."""
+    """A source's first rows. On a live dialect, its SQL may have placeholders like a tool's."""
     await rows.describe()  # the table may have changed
     source, database = await rows.source(), rows.database
     if isinstance(database, Database):
@@ -70,5 +70,5 @@ def _as_written(
 
 
 def _with_new(earlier: Records, found: Iterable[dict[str, Any]]) -> Records:
-    """Members of a list can share a row, which the query itself would give once."""
+    """The query runs once for each member of a list parent, so two runs may give the same row."""
     return earlier + [record for record in found if record not in earlier]

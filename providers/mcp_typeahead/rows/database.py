@@ -53,7 +53,7 @@ class SqlRows(RowReader):
     async def _primary_key(self, table: str) -> list[str]: ...
 
     async def learn_types(self, names: Iterable[str | None], seconds: float) -> None:
-        """Before columns are compared with text: a cell shows a type that is not known yet."""
+        """Read one cell of each column whose type is unknown, so text can be converted to it."""
         source = await self.source(seconds)
         for name in filter(None, names):
             if name not in source.texts.cell_types:
@@ -130,7 +130,7 @@ class SqlRows(RowReader):
         return self._key_kinds
 
     def version(self) -> str | None:
-        """Of a database that is one file. A view, `where` or `query` may depend on the time."""
+        """Only for a plain table in a file. A view, `where` or `query` may depend on the time."""
         spec, url = self.definition.spec, self.database.address.url
         if url.drivername not in _WRITE_AHEAD_LOGS or spec.query or spec.where or self._may_be_view:
             return None
@@ -230,7 +230,7 @@ def as_stamp(cell: object) -> Stamp:
 
 
 def rows_in(found: Iterable[Cells], columns: Columns) -> Iterator[Row]:
-    """From cells in the order of a row's fields, with any number of them for the key."""
+    """The cells come in the order of `Row`'s fields. All those after the parents form the key."""
     parents = 4 + len(columns.search)
     keys = parents + len(columns.parents)
     for cells in found:

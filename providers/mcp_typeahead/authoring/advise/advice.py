@@ -2,17 +2,16 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from mcp_typeahead.authoring.naming import words
-from mcp_typeahead.authoring.row_counts import count_rows
 from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.config.definitions import Config, SourceDefinition
 from mcp_typeahead.config.mistakes import ConfigError, KeyPath
 from mcp_typeahead.matching.tiers import Match
 from mcp_typeahead.rows.database import DatabaseRows
-from mcp_typeahead.sql.live.dialect import Statement
+from mcp_typeahead.sql.live.dialect import Cells, Statement
 from mcp_typeahead.sql.live.pool import Database
 from mcp_typeahead.sql.live.relation import Relation
 from mcp_typeahead.sql.live.statements import Statements
@@ -88,13 +87,13 @@ async def advise(config: Config, database_name: str) -> Advice:
 
 
 def _used_sources(config: Config) -> set[str]:
-    """Those of some argument. The database verifies their rows, even under `index`."""
+    """The sources that an argument uses. The database verifies their rows, even under `index`."""
     arguments = (each for definition in config.refs for each in definition.ref.arguments.values())
     return {argument.source.name for argument in arguments if argument.source}
 
 
 def _inherited_sources(config: Config) -> set[str]:
-    """Those that a live source reads in a subquery, even if they have an `index` of their own."""
+    """The parent sources that a live source reads in a subquery, even if they have an `index`."""
     return {
         above.name
         for ref in (definition.ref for definition in config.refs)
@@ -132,22 +131,21 @@ class _Adviser:
                 self.advice.remarks.append(f"{source.name} {obstacle}")
             await self._add(source, [wanted])
 
+    async def _catalog(self, sql: str, table: Relation) -> Sequence[Cells]:
+        return await self._database.fetch(Statement(sql, table.names))
+
     async def _obstacle(self, table: Relation, is_polled: bool = False) -> str | None:
         """Why the table gets no index."""
-        kinds = table.table and await self._database.fetch(
-            Statement(self._system.table, table.names)
-        )
-        if not kinds or not kinds[0][1]:
+        found = table.table and await self._catalog(self._system.table, table)
+        if not found or not found[0][1]:
             if is_polled:
                 return "is polled by its `changed` column; index that in the tables below it."
             return (
                 "reads a query, a view or a partitioned table. `typeahead explain` "
                 "shows its plan; if that is slow, add `index: true`."
             )
-        if (
-            await count_rows(self._database, table.table or "", SMALL_TABLE_ROWS)
-            <= SMALL_TABLE_ROWS
-        ):
+        count = await self._database.count_rows(table.table or "", SMALL_TABLE_ROWS)
+        if count <= SMALL_TABLE_ROWS:
             return f"needs none on its table, with {SMALL_TABLE_ROWS:,} rows or fewer."
         return None
 
@@ -172,14 +170,14 @@ class _Adviser:
 
     async def _add_if_missing(self, source: SourceDefinition, wanted: WantedIndex) -> None:
         system, quote, names = self._system, self._database.dialect.quote, wanted.table.names
-        schema_name = (await self._database.fetch(Statement(system.table, names)))[0][0]
+        schema_name = (await self._catalog(system.table, wanted.table))[0][0]
         schema = f"{quote(schema_name)}." if schema_name else ""
         table = schema + quote(names["table"])
         covered = f" INCLUDE ({', '.join(wanted.covered)})" if wanted.covered else ""
         definition = f"ON {table} ({', '.join(wanted.keys)}){covered}"
         stem = re.sub("[^a-z0-9_]", "", words(names["table"]))[:40]
         index = f"typeahead_{stem}_{hashlib.sha256(definition.encode()).hexdigest()[:8]}"
-        existing = await self._database.fetch(Statement(system.indexes, names))
+        existing = await self._catalog(system.indexes, wanted.table)
         if (wanted.first_column and (table, wanted.keys[0]) in self._advised_starts) or any(
             valid and (found == index or (first and first == wanted.first_column))
             for found, valid, first in existing

@@ -12,7 +12,7 @@ _CHANGED, _KEY = ("index", "changed"), ("index", "key")
 
 
 async def change_warnings(rows: SqlRows) -> AsyncIterator[SourceFailure]:
-    """What makes following impossible is raised."""
+    """Yields warnings. Raises if the source's changes cannot be followed at all."""
     source = await rows.source()
     name, key = source.changed, ", ".join(source.key)
     with suppress(Timeout):

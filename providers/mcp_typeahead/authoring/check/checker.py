@@ -114,25 +114,21 @@ class _Checker:
             found.append(config.origin.at("server", "index_dir").mistake(message))
 
     async def _is_usable(self, definition: DatabaseDefinition) -> bool:
-        database, subject = (
-            self._project.databases[definition.name],
-            f'database "{definition.name}"',
-        )
+        database = self._project.databases[definition.name]
+        subject, mistake = f'database "{definition.name}"', definition.origin.mistake
         if not isinstance(database, Database):
             if database.address.dialect == "other":
                 advice = "we never commit, but cannot make its sessions read-only; use a read-only account"
-                self._warnings.append(definition.origin.mistake(f"{subject}: {advice}"))
+                self._warnings.append(mistake(f"{subject}: {advice}"))
             return True
         try:
             can_write = await database.fetch(Statement(database.dialect.system.writable_table))
         except SourceFailure as failure:
-            self._errors.append(definition.origin.mistake(f"{subject}: {failure.in_full()}"))
+            self._errors.append(mistake(f"{subject}: {failure.in_full()}"))
             return False
         if can_write:
             advice = "we only ever read, so connect with a role that has SELECT alone"
-            self._warnings.append(
-                definition.origin.mistake(f"{subject}: the role can write; {advice}")
-            )
+            self._warnings.append(mistake(f"{subject}: the role can write; {advice}"))
         folded = database.dialect.fold(database.dialect.text(":text"))
         try:
             [(found,)] = await database.fetch(
@@ -148,7 +144,7 @@ class _Checker:
             sources = self._project.config.sources.values()
             if any(source.database is definition and not source.spec.index for source in sources):
                 problem = f"{subject} cannot fold accents ({failure.in_full()}); {needs}"
-                self._errors.append(definition.origin.mistake(problem))
+                self._errors.append(mistake(problem))
                 return False
         return True
 

@@ -46,7 +46,7 @@ def _first_repeat(rows: SqlRows, deadline: float) -> str | None:
 
 
 async def seconds_to_verify(opened: OpenSource, row: Row, parents: Parents) -> float:
-    """The time that an index could save, so without that of reaching the database."""
+    """Without the round trip to the database, since no index can shorten that."""
     rows, live = opened.rows, opened.access.table
     assert isinstance(rows, SqlRows)
     # Twice, or a scan could stop at the row itself, which is the table's first.
@@ -63,7 +63,7 @@ async def seconds_to_verify(opened: OpenSource, row: Row, parents: Parents) -> f
 
 
 async def _quickest(ask: Ask) -> float:
-    """Of a few tries, since the first one also connects."""
+    """The shortest time of three tries, since the first one also connects."""
     times = []
     with suppress(Timeout):
         async with until(time.monotonic() + COMMAND_TIMEOUT):

@@ -14,7 +14,6 @@ from mcp_typeahead.sql.reading.base import IndexOnlyDatabase
 from mcp_typeahead.sql.reading.cells import text_of
 from mcp_typeahead.sql.reading.statements import AnySelect, table_called
 
-from ..row_counts import count_rows
 from ..tables import ColumnKind, Table
 
 COUNTED_ROWS = 1_000_000
@@ -36,7 +35,7 @@ async def read_sample(database: OpenDatabase, table: Table) -> None:
         rows = await database.fetch(statement, seconds=2)
         table.sample = [dict(zip(names, row, strict=False)) for row in rows]
         is_all = len(rows) < _SAMPLE_ROWS
-        table.rows = len(rows) if is_all else await count_rows(database, table.name, COUNTED_ROWS)
+        table.rows = len(rows) if is_all else await database.count_rows(table.name, COUNTED_ROWS)
 
     return None
 

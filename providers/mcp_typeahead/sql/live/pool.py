@@ -7,13 +7,14 @@ from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING, TypeVar
 
 from mcp_typeahead.completion.deadline import NEVER, until
-from mcp_typeahead.completion.errors import SourceFailure
+from mcp_typeahead.completion.errors import SourceFailure, Timeout
 from mcp_typeahead.completion.limiter import Limiter
 from mcp_typeahead.sql.lexer import DialectName
 from mcp_typeahead.sql.urls import Address
 
 from .connections import Connections
 from .dialect import Cells, Dialect, Disconnected, Session, Statement, Unreachable
+from .relation import Relation
 
 if TYPE_CHECKING:
     from mcp_typeahead.sql.reading.statements import AnySelect
@@ -82,6 +83,15 @@ class Database:
         self, statement: Statement, seconds: float = COMMAND_TIMEOUT
     ) -> Sequence[Cells]:
         return await self.run_within(lambda session: session.fetch(statement), seconds)
+
+    async def count_rows(self, table: str, limit: int) -> int:
+        """Gives `limit + 1` for more rows than that, and for a view that is slow to give them."""
+        rows = f"SELECT 1 AS one {Relation(self.dialect, table).sql} LIMIT {limit + 1}"
+        try:
+            [(count,)] = await self.fetch(Statement(f"SELECT count(*) FROM ({rows}) AS t"), 2)
+        except Timeout:
+            return limit + 1
+        return int(count)
 
     async def select(self, select: "AnySelect", seconds: float, user: str = "") -> Sequence[Cells]:
         statement = self.compiled(select)

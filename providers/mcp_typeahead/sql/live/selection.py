@@ -1,4 +1,4 @@
-"""Which rows of a source a scope's parents leave."""
+"""Narrows a source's rows by its parents: the FROM and WHERE of each statement."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace

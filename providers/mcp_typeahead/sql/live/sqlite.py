@@ -154,8 +154,8 @@ class Sqlite(Dialect):
             FROM pragma_foreign_key_list(:table) WHERE "table" = :other_table COLLATE NOCASE""",
         create_index="CREATE INDEX IF NOT EXISTS {}",
         drop_index="DROP INDEX IF EXISTS {}",
-        analyze="ANALYZE {}",  # or it takes a parent's index to be as narrow as a name's
-        can_index_the_fold=False,  # no other program could write to the table then
+        analyze="ANALYZE {}",  # without statistics, it may prefer a parent's index to a name's
+        can_index_the_fold=False,  # other programs lack our function, so their writes would fail
     )
 
     async def connect(self, address: Address) -> Session:

@@ -46,7 +46,7 @@ class IndexOnlyDatabase(ABC):
     def foreign_keys(self, table: str, referred: str) -> list[Join]: ...
 
     def padded_columns(self, table: str) -> set[str]:
-        """Those of type CHAR, in lower case."""
+        """The names of the CHAR columns, in lower case."""
         return set()
 
     def read(
@@ -58,7 +58,7 @@ class IndexOnlyDatabase(ABC):
     async def run(
         self, work: Callable[[float], T], seconds: float = COMMAND_TIMEOUT, user: str = ""
     ) -> T:
-        """In a thread, which is given its deadline. One that overruns it keeps its turn."""
+        """Run `work(deadline)` in a thread. It counts against the limit until it really ends."""
         deadline = time.monotonic() + seconds
         async with until(deadline):
             return await self._threads.run(lambda: work(deadline), user)

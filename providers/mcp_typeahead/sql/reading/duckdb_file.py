@@ -41,7 +41,7 @@ class DuckDbFile(IndexOnlyDatabase):
         compiled = select.compile(dialect=_WRITES_SQL)
         values = [compiled.params[name] for name in getattr(compiled, "positiontup", None) or ()]
         file = Path(str(self.address.url.database)).resolve()
-        with _as_it_is_now(file, deadline), self._connection(deadline) as connection:
+        with _after_readers_of_old_file(file, deadline), self._connection(deadline) as connection:
             if [each.type for each in connection.extract_statements(str(compiled))] != [
                 duckdb.StatementType.SELECT
             ]:
@@ -94,8 +94,8 @@ class DuckDbFile(IndexOnlyDatabase):
 
 
 @contextmanager
-def _as_it_is_now(file: Path, deadline: float) -> Iterator[None]:
-    """DuckDB shares an open file by its path, also once it is replaced. So its readers must leave."""
+def _after_readers_of_old_file(file: Path, deadline: float) -> Iterator[None]:
+    """DuckDB reuses an open file by its path, even once it is replaced. Wait until it is closed."""
     inode = 0
     with suppress(OSError):  # connecting will report it
         inode = file.stat().st_ino

@@ -72,7 +72,7 @@ class SourceSelect:
         self.key = [self._spelled(name, "index", "key") for name in key]
 
     def every_row(self) -> AnySelect:
-        """Its batches go through `copied`."""
+        """Pass each batch of its result through `copied`."""
         if self._query is not None and self._runs_as_written:
             return self._query
         return self._select().where(*self._where)

@@ -1,4 +1,4 @@
-"""Opens a connection to the first host that will do."""
+"""Opens a connection to the first host that answers and is of the wanted kind."""
 
 import random
 import socket

@@ -81,7 +81,7 @@ class PostgresqlSession(Session):
             self._ahead.append("SAVEPOINT describing")
             self._send_ahead()
             try:
-                prepared = await self._connection.prepare(_each_its_own(select, as_text), name="")
+                prepared = await self._connection.prepare(_number_uses(select, as_text), name="")
                 break
             except asyncpg.IndeterminateDatatypeError as error:  # as in `:v IS NULL`
                 blamed = re.search(r"\$(\d+)", str(error))
@@ -149,7 +149,7 @@ def _timeout_at(deadline: float) -> str:
     return f"SET LOCAL statement_timeout = {milliseconds}"
 
 
-def _each_its_own(select: str, as_text: set[int]) -> str:
+def _number_uses(select: str, as_text: set[int]) -> str:
     """Number every use of a placeholder, since each may want another type."""
     numbers = itertools.count(1)
 
