@@ -25,7 +25,7 @@ class CachedSource(Source):
         self._live = live
         self._labels = {"source": name}
         self._kept: TTLCache[Hashable, Any] = TTLCache(MAX_CACHE_BYTES, seconds, getsizeof=_size)
-        self._shared = alru_cache(None, ttl=0, key=lambda key, job: key)(self._run)
+        self._shared = alru_cache(None, key=lambda key, job: key)(self._run)
 
     async def suggest(self, text: str, scope: Scope) -> Answer:
         return await self._reused(text, lambda live: live.suggest(text, scope), scope)
@@ -51,6 +51,7 @@ class CachedSource(Source):
 
     async def _run(self, key: Hashable, job: Job[Any]) -> Any:
         result = await job(self._live)
+        self._shared.cache_invalidate(key, job)  # only a running query is shared
         if self._kept.ttl and _size(result) <= MAX_CACHE_BYTES:
             self._kept[key] = result
         return result
