@@ -1,7 +1,7 @@
 """Limits the requests of each caller in fixed windows, counted in this process or in Redis.
 
 The package `limits` walks all callers' counts after each request, which takes 1.3 ms with 10,000
-callers. It also sends each request of a burst to Redis alone, and needs an older `redis`.
+callers. It also sends each request of a burst to Redis alone, at four times the cost.
 """
 
 import hashlib
