@@ -16,8 +16,8 @@ from support.postgres import Cluster
 from support.product import sqlite, typeahead
 from support.programs import ROOT
 
-# Fixtures that are slow to start. Their tests belong to `make test-more`.
-HEAVY = {*MYSQL, "firebird", "browser", "full_demo"}
+# Fixtures and databases that are slow to start. Their tests belong to `make test-more`.
+HEAVY = {*MYSQL, *INDEX_ONLY, "browser", "full_demo"}
 
 
 def pytest_configure():

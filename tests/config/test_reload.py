@@ -109,6 +109,6 @@ async def test_a_bad_data_file_is_logged_with_its_line_and_without_its_cells(wri
     file, log = write(PROMPT + "sources: {s: {file: rows.csv, rank: size}}"), tmp_path / "log"
     async with over_stdio("serve", file, log=log) as client:
         write("value,size\ntwo,private", "rows.csv")
-        await eventually(lambda: "rows.csv:2: the rank is neither" in log.read_text())
         assert await values(client, "p", "a") == ["one"]
+        await eventually(lambda: "rows.csv:2: the rank is neither" in log.read_text())
     assert "private" not in log.read_text()

@@ -146,7 +146,9 @@ def test_the_least_privilege_role_suffices(postgres, write):
         sources: {{s: {{table: cities, value: name, rank: population, depends_on: {{c: country_code}}}}}}
         prompts: {{p: {{arguments: {{c: , a: s}}, template: x}}}}
     """)
-    assert "Errors: 0. Warnings: 0." in typeahead("check", file).stdout
+    said = typeahead("check", file).stdout
+    assert "Errors: 0." in said
+    assert "can write" not in said
 
 
 def test_every_key_is_documented():

@@ -97,7 +97,7 @@ async def test_other_tenants_rows_change_nothing(request, write, tmp_path, kind,
     assert logs[0] == logs[1] == logs[2]
     for sign_of_life in (
         '"hasMore":true',
-        "did you mean",
+        "If one of these is meant",
         "rich-values",
         '"contents"',
         '"messages"',

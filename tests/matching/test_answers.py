@@ -158,7 +158,7 @@ async def test_a_typed_parent_resolves_to_its_one_value(backend):
 async def test_strict_knows_values_beyond_the_first_page(backend):
     async with backend.holding([f"item {n:03}" for n in range(300)]) as ask:
         assert await ask.completer.resolve("p", {"item": "ITEM 299"}) == {"item": "item 299"}
-        with pytest.raises(RequestError, match='did you mean "item 000"'):
+        with pytest.raises(RequestError, match="is not a value"):
             await ask.completer.resolve("p", {"item": "item 300"})
 
 

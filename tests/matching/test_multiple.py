@@ -52,7 +52,7 @@ async def test_items_are_resolved_checked_and_handed_on(file):
         for text, words in {
             'FR, "A, B': "unclosed quote",
             ",".join(map(str, range(101))): "100 items at most",
-            "FR, Germny": 'did you mean "DE (Germany)"',
+            "FR, Germny": '- "DE" (Germany)',
         }.items():
             assert words in (await failure(client.get_prompt("p", {"country": text}))).message
         got = await client.get_prompt("p", {"country": 'france, "a, b", FR'})

@@ -22,7 +22,7 @@ CALLER = Caller(claims={"land": "a"})
 async def near(completer, text):
     with pytest.raises(RequestError, match='is not a value of "item"') as refused:
         await completer.resolve("p", {"item": text}, caller=CALLER)
-    return re.findall('"(.*?)"', str(refused.value).partition("; did you mean")[2])
+    return ["".join(line) for line in re.findall('(?m)^- "(.*?)"(.*)', str(refused.value))]
 
 
 @pytest.mark.parametrize("match", ["prefix", "words", "contains"])
@@ -49,7 +49,7 @@ async def test_long_texts_take_little_time_and_room(backend):
         started = time.process_time()
         await near(ask.completer, "abba baab " * 102)
         assert time.process_time() - started < 5
-        assert [len(found) < 100 for found in await near(ask.completer, "abab")] == [True] * 5
+        assert [len(found) < 220 for found in await near(ask.completer, "abab")] == [True] * 10
 
 
 @pytest.mark.parametrize(

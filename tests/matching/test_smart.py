@@ -125,7 +125,7 @@ async def test_resolving_never_guesses(backend):
         for text in ("smith mary", "mary smit", "mary smiht", "c#", "c", "1.5", "-15", "a.b", "!"):
             assert await ask.resolved(text) == text
         assert await ask.resolved("mueller") == "mueller"
-        with pytest.raises(RequestError, match=r'did you mean "id0 \(Mary Smith\)"\?'):
+        with pytest.raises(RequestError, match=r'- "id0" \(Mary Smith\)'):
             await ask.completer.resolve("p", {"item": "smith mary"})
 
 

@@ -62,7 +62,8 @@ async def test_both_resolve_refuse_and_look_up_alike(write, connect, mode):
         assert prompt.messages[0].content.text == "To FR"
         refused = await failure(client.get_prompt("trip", {"country": "Frnace"}))
         assert (
-            refused.message == '"Frnace" is not a value of "country"; did you mean "FR (France)"?'
+            refused.message == '"Frnace" is not a value of "country".\n'
+            'If one of these is meant, send it as "country":\n- "FR" (France)'
         )
         assert (await client.read_resource("geo://lands/france")).contents[0].text == "About FR"
         hidden = await failure(client.read_resource("geo://secret"))

@@ -111,7 +111,7 @@ async def test_a_mounted_server_is_guarded_and_follows_edits(write, caplog):
     async with fastmcp.Client(parent) as client:
         assert [prompt.name for prompt in await client.list_prompts()] == ["geo_trip"]
         assert await trip(client, "france", "geo_trip") == "To FR"
-        assert '"FR (France)"' in (await failure(trip(client, "Frnace", "geo_trip"))).message
+        assert '"FR" (France)' in (await failure(trip(client, "Frnace", "geo_trip"))).message
         assert "admins" not in (await failure(client.get_prompt("geo_secret"))).message
         assert (await client.read_resource("geo://geo/lands/france"))[0].text == "About FR"
         await failure(client.read_resource("geo://geo/lands/Atlantis"))

@@ -156,7 +156,7 @@ async def test_prompts_and_resources(connect):
         said = [(m.role, m.content.text) for m in (await client.get_prompt("trip", typed)).messages]
         assert said == [("user", f"To São Paulo, BR. {typed['notes']}"), ("assistant", "Gladly.")]
         assert (
-            'did you mean "FR (France)"'
+            '- "FR" (France)'
             in (await failure(client.get_prompt("trip", {"country": "Frnace"}))).message
         )
         assert (await failure(client.get_prompt("trip", {}))).code == -32602

@@ -11,6 +11,8 @@ import pytest
 from mcp_typeahead import Completer, ConfigError
 from mcp_typeahead.authoring.advise.advice import advise
 from mcp_typeahead.completion.caller import ANONYMOUS
+from mcp_typeahead.completion.graph import RefKind
+from mcp_typeahead.completion.resolved import Resolved
 from mcp_typeahead.config.loading import load_config
 from mcp_typeahead.project.explain import explain
 from mcp_typeahead.project.project import Project
@@ -61,7 +63,10 @@ async def test_a_resource_shows_the_databases_text(postgres, project):
     }
     file = project(postgres.url("postgres"), "values: [a]", f"resources: {json.dumps(resources)}")
     async with Project(load_config(file)) as opened:
-        shown, year = [await r.resource_text({}, {}, ANONYMOUS) for r in opened.contents.values()]
+        shown, year = [
+            await opened.reader_of(ref).resource_text(Resolved(ref, {}), ANONYMOUS)
+            for ref in opened.catalog.visible(ANONYMOUS, RefKind.RESOURCE)
+        ]
     texts = {"d": "0044-03-15 BC", "i": "1 mon", "r": "[1,5)", "plain": "2026-08-04"}
     assert json.loads(shown) == [{**texts, "a": ["infinity"], "j": [1], "n": 2}]
     assert year == "2026"
@@ -80,11 +85,11 @@ async def test_advised_indexes_serve_titles_and_aliases(postgres, project):
             await asyncio.to_thread(postgres.sql, ";".join(script + advice.afterwards), name)
             for text in ["town 1234", "x1234", *["1234 (to"] * bool(keys)]:
                 ref = opened.catalog.find("p", ANONYMOUS)
-                explained = await explain(opened, ref, "a", text, {}, ANONYMOUS)
-                assert [item.value for item in explained.answer.items] == ["1234"]
-                for step in explained.steps:
-                    assert "Seq Scan" not in str(step.plan)
-                    assert "BitmapOr" in str(step.plan)
+                said = []
+                await explain(opened, ref, "a", text, {}, ANONYMOUS, said.append)
+                assert said[-1].split()[0] == "1234"
+                assert "Seq Scan" not in str(said)
+                assert "BitmapOr" in str(said)
 
 
 def test_init_passes_over_what_cannot_be_read(postgres, tmp_path):

@@ -7,7 +7,7 @@ import duckdb
 import pytest
 from sqlalchemy import NullPool, create_engine, make_url
 
-from mcp_typeahead import Caller, Completer, ConfigError, RequestError, SourceError
+from mcp_typeahead import Caller, Completer, ConfigError, RequestError
 from mcp_typeahead.completion.deadline import NEVER
 from mcp_typeahead.config.loading import load_config
 from mcp_typeahead.index.changes import pending
@@ -77,7 +77,7 @@ async def test_rows_reach_the_index_and_the_database_confirms_them(database, wri
             assert "2 (a :b" not in str(refusal.value)
 
 
-@pytest.mark.parametrize("database", [*INDEX_ONLY, "sqlite", "postgresql"], indirect=True)
+@on_both
 async def test_rows_are_read_by_value_title_and_search_text(database, write):
     url = database(SHOP + "; INSERT INTO town (id, name, gone) VALUES (3, 'Gone', 1)")
     file = write(f"""
@@ -124,8 +124,7 @@ async def test_no_tenant_is_served_from_an_index_that_fell_behind(database, writ
     monkeypatch.setattr(pending, "MAX_PENDING_ROWS", 50)
     monkeypatch.setattr(IndexRefresher, "rebuild", lambda *_, **__: asyncio.Event().wait())
     async with Completer.from_file(file) as completer:
-        with pytest.raises(SourceError, match="being built"):
-            await completer.complete("p", "a", caller=Caller(claims={"t": "a"}))
+        assert (await completer.complete("p", "a", caller=Caller(claims={"t": "a"}))).values == []
 
 
 @on_both

@@ -55,7 +55,7 @@ async def test_a_blank_city_stands_for_the_countrys_cities(database, write, addr
         }.items():
             assert (await c.complete("p", "address", "", {"country": country})).total == found
         assert await c.resolve("p", {"country": "Italy", "address": "200"})
-        with pytest.raises(RequestError, match="not a value"):
+        with pytest.raises(RequestError, match="but not under country"):
             await c.resolve("p", {"country": "Canada", "address": "200"})
 
 

@@ -42,15 +42,16 @@ class Statements:
         self._dialect = relation.dialect
         self._unique = unique
         self.name_columns = [*columns.title, *columns.search]
-        self._best_text_first = ", ".join(map(self._dialect.nulls_last, ["title", "description"]))
-        by_rank = f"{self._highest_first('row_rank')}, " if columns.rank else ""
-        self._best_row_first = by_rank + self._best_text_first
         self._aliases = [f"alias_{number + 1}" for number in range(len(columns.search))]
         self._conditions = Conditions(self._dialect, matching, bool(columns.title), self._aliases)
         self._is_rich = bool(columns.title or columns.description)
         self._folded = self._dialect.fold("value")
         self._by_title = matching.by_title and bool(columns.title)
         self._folded_title = self._dialect.fold("coalesce(title, value)")
+        order = [self._highest_first("row_rank")] if columns.rank else []
+        order += [self._folded_title] if self._by_title else []
+        order += map(self._dialect.nulls_last, ["title", "description"])
+        self._best_row_first = ", ".join(order)
 
     def type_of(self, column: str | None) -> SqlType:
         return self.info.types.get(column or "", SqlType())
@@ -187,10 +188,9 @@ WHERE place = 1
         """A value's place depends on its first row, so that is found before the page is cut."""
         cells = ["value, title, description", rank]
         cells.append(best_tier and f"{best_tier} OVER (PARTITION BY value) AS tier")
-        order = [rank and self._highest_first(rank), self._folded_title, self._best_text_first]
         return f"""SELECT value, title, description FROM (
 SELECT {", ".join(filter(None, cells))},
-row_number() OVER (PARTITION BY value ORDER BY {", ".join(filter(None, order))}) AS place
+row_number() OVER (PARTITION BY value ORDER BY {self._best_row_first}) AS place
 FROM {rows} WHERE {matches}) AS typeahead_best
 WHERE place = 1
 {self._first(best_tier and "tier", rank)}"""
