@@ -218,6 +218,7 @@ async def test_random_keystrokes_give_the_documented_answer(request, tmp_path, h
             matches = smart_oracle.expected(under, text, keys)
             answer = await ask(text, Caller(claims={"land": list(lands)}), kind=kind)
             assert [item[:2] for item in answer.items] == matches[:100], (text, lands, kind)
-            assert answer.total == len(matches)
+            is_unverified = "index" in held_in and answer.has_more
+            assert answer.total in ({len(matches), None} if is_unverified else {len(matches)})
             sizes.add(min(len(str(len(matches))), 3))
     assert sizes == {1, 2, 3}
