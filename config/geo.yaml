@@ -31,7 +31,7 @@ sources:
       SELECT cities.name, city_names.name AS alias, country_code, population
       FROM cities LEFT JOIN city_names ON city_id = cities.id
     value: name
-    search: [alias]
+    aliases: [alias]
     rank: population
     match: smart  # words in any order, and typos
     depends_on:

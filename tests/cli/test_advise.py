@@ -173,7 +173,7 @@ async def test_verifying_scans_no_table_after_the_advice(database, write, tmp_pa
             table: people
             value: id
             title: [given, family]
-            search: badge
+            aliases: badge
             index: true
             depends_on: {{tenant: tenant}}
         prompts: {{p: {{arguments: {{tenant: , person: {{source: person, strict: false}}}}}}}}

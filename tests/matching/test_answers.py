@@ -147,7 +147,7 @@ async def test_a_typed_parent_resolves_to_its_one_value(backend):
         {"name": "XX", "label": "fr"},
         {"name": "ES", "label": "España"},
     ]
-    async with backend.holding(rows, title="label", search=["alias"]) as ask:
+    async with backend.holding(rows, title="label", aliases=["alias"]) as ask:
         for text in ("FR", "france", "FRANKREICH ", "FR (France)"):
             assert await ask.resolved(text) == "FR"
         assert await ask.resolved(" es ") == await ask.resolved("espana") == "ES"

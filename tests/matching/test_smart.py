@@ -119,10 +119,21 @@ async def test_resolving_never_guesses(backend):
     titles = ["Mary Smith", "O'Brien", "C++", "15", "a b", "AB", "Müller"]
     rows = [{"name": f"id{n}", "label": title} for n, title in enumerate(titles)]
     async with backend.holding(rows, match="smart", title="label") as ask:
-        for text in ("mary smith", " MARY,  SMITH", "marysmith", "id0 (Mary Smith)", "id-0"):
+        for text in ("mary smith", " MARY,  SMITH", "marysmith", "id0 (Mary Smith)"):
             assert await ask.resolved(text) == "id0"
         assert [await ask.resolved(t) for t in ("obrien", "c ++", "ab")] == ["id1", "id2", "id5"]
-        for text in ("smith mary", "mary smit", "mary smiht", "c#", "c", "1.5", "-15", "a.b", "!"):
+        for text in (
+            "smith mary",
+            "mary smit",
+            "mary smiht",
+            "c#",
+            "c",
+            "1.5",
+            "-15",
+            "a.b",
+            "!",
+            "id-0",
+        ):
             assert await ask.resolved(text) == text
         assert await ask.resolved("mueller") == "mueller"
         with pytest.raises(RequestError, match=r'- "id0" \(Mary Smith\)'):

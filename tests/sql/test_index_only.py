@@ -78,13 +78,13 @@ async def test_rows_reach_the_index_and_the_database_confirms_them(database, wri
 
 
 @on_both
-async def test_rows_are_read_by_value_title_and_search_text(database, write):
+async def test_rows_are_read_by_value_title_and_alias(database, write):
     url = database(SHOP + "; INSERT INTO town (id, name, gone) VALUES (3, 'Gone', 1)")
     file = write(f"""
         databases: {{d: "{url}"}}
         sources:
           town: {{table: town, where: gone IS NULL, value: id, title: [name, code], index: true,
-            search: [founded, name], depends_on: {{tour: {{column: tour_id, via: tour_town}}}}}}
+            aliases: [founded, name], depends_on: {{tour: {{column: tour_id, via: tour_town}}}}}}
         prompts: {{p: {{arguments: {{tour: , town: town}}}}}}""")
     async with Project(load_config(file), builds_indexes=False) as project:
 

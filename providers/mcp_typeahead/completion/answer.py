@@ -23,6 +23,11 @@ def shown_form(value: str, title: str | None) -> str:
     return f"{value} ({title})" if title else value
 
 
+def unmistakable(item: Item) -> str:
+    """A text that stands for the item even where its value is another's title."""
+    return shown_form(item.value, item.title or item.value)
+
+
 def as_item(suggestion: Suggestion) -> Item:
     if isinstance(suggestion, Item):
         return suggestion

@@ -78,10 +78,13 @@ class Catalog:
             return None
         return await keystroke_in(ref, argument, text, context, self.sources, caller)
 
-    async def resolve(self, ref: Ref, typed: Typed, caller: Caller) -> Resolved:
+    async def resolve(
+        self, ref: Ref, typed: Typed, caller: Caller, *, from_form: bool = False
+    ) -> Resolved:
         """For a request that is acted on. Raises a `Refusal`, among other errors."""
         check_values(ref, typed)
-        return await submit(Resolver(ref, self.sources, caller), typed)
+        checks_titles = ref.kind is RefKind.TOOL and not from_form
+        return await submit(Resolver(ref, self.sources, caller, None, checks_titles), typed)
 
 
 def _longest(argument: Argument | None) -> int:

@@ -12,7 +12,8 @@ class Columns:
     title: tuple[str, ...] = ()  # joined by a space, like the description's
     description: tuple[str, ...] = ()
     rank: str | None = None
-    search: tuple[str, ...] = ()
+    aliases: tuple[str, ...] = ()  # they find a row, and name it
+    search: tuple[str, ...] = ()  # they only find it
     parents: Mapping[str, str] = field(default_factory=dict)  # parent: column
     order_by: str | None = None  # the part that breaks ties in rank, if the file names one
 
@@ -43,15 +44,20 @@ class Columns:
             optional("title", *self.title),
             optional("description", *self.description),
             next(iter(optional("rank")), None) if self.rank is None else pick(self.rank, "rank"),
+            tuple(pick(name, "aliases") for name in self.aliases),
             tuple(pick(name, "search") for name in self.search),
             {parent: pick(name, "depends_on", parent) for parent, name in self.parents.items()},
             self.order_by,
         )
 
     @property
+    def searched(self) -> tuple[str, ...]:
+        return (*self.aliases, *self.search)
+
+    @property
     def texts(self) -> list[str | None]:
         """The columns that are read as text, in the order of a row's fields."""
-        return [self.value, *self.title, *self.description, *self.search, *self.parents.values()]
+        return [self.value, *self.title, *self.description, *self.searched, *self.parents.values()]
 
 
 def _spellings(name: str, available: Sequence[str]) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from fnmatch import fnmatchcase
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 
@@ -81,6 +82,10 @@ class Argument:
     required: bool = False
     strict: bool = False
     separator: str | None = None  # with `multiple`, what stands between its items
+    allow: tuple[str, ...] = ()  # patterns of texts that pass unchecked
+
+    def allows(self, text: str) -> bool:
+        return any(fnmatchcase(text, pattern.replace("[", "[[]")) for pattern in self.allow)
 
     @cached_property
     def parent_arguments(self) -> dict[str, str]:

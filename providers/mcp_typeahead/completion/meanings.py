@@ -7,9 +7,12 @@ from typing import NamedTuple
 
 from mcp_typeahead.matching.fold import fold
 from mcp_typeahead.matching.keys import KeyKind
-from mcp_typeahead.matching.words import squeezed, symbols_of
+from mcp_typeahead.matching.words import numbers_with_marks, squeezed, symbols_of
 
 from .answer import Item, shown_form
+from .scope import Scope
+
+_Key = tuple[str, ...]  # equal for two spellings of one name
 
 
 class NamedRow(NamedTuple):
@@ -50,6 +53,12 @@ class Found(Meaning):
     def rows(self) -> Sequence[NamedRow]:
         return (self.row,)
 
+    @property
+    def is_by_name(self) -> bool:
+        """Whether the text is a title or an alias, and does not merely resemble the value."""
+        value, *others = map(_loose_key, self.row.names)
+        return _loose_key(self.text.strip()) in set(others) - {value}
+
 
 @dataclass(frozen=True)
 class Unknown(Meaning):
@@ -59,6 +68,10 @@ class Unknown(Meaning):
 @dataclass(frozen=True)
 class Ambiguous(Meaning):
     candidates: tuple[NamedRow, ...]
+
+    @property
+    def is_also_a_value(self) -> bool:
+        return any(row.item.value == self.text for row in self.candidates)
 
     @property
     def rows(self) -> Sequence[NamedRow]:
@@ -72,19 +85,22 @@ class Candidates(NamedTuple):
     kind: KeyKind = KeyKind.TEXT
     is_whole: bool = True  # a list that was cut short proves no name unique
 
-    def meanings(self, texts: Sequence[str], *, loosely: bool = False) -> list[Meaning]:
+    def meanings(
+        self, texts: Sequence[str], scope: Scope, *, loosely: bool = False
+    ) -> list[Meaning]:
         """A value stands for itself. Other text must be a name of exactly one value.
 
-        Case and accents never count. `loosely`, neither do spaces and punctuation.
+        Case and accents never count. `loosely`, neither do spaces and punctuation, away from digits.
         """
         by_value = {row.item.value: row for row in reversed(self.rows)}
         by_name = cache(self._by_name)
 
         def meaning(text: str) -> Meaning:
-            if text in by_value:
-                return Found(text, by_value[text], self.kind)
-            for key in (fold, _loose_key) if loosely else (fold,):
-                if (name := key(text.strip())) and (named := by_name(key).get(name)):
+            if row := by_value.get(text):
+                rivals = self._titled(text) if scope.checks_titles else ()
+                return Ambiguous(text, (row, *rivals)) if rivals else Found(text, row, self.kind)
+            for key in (_key, _loose_key) if loosely else (_key,):
+                if named := by_name(key).get(key(text.strip())):
                     rows = tuple(named.values())
                     if rows[1:] or not self.is_whole:
                         return Ambiguous(text, rows)
@@ -93,14 +109,23 @@ class Candidates(NamedTuple):
 
         return list(map(meaning, texts))
 
-    def _by_name(self, key: Callable[[str], str]) -> dict[str, dict[str, NamedRow]]:
-        found: dict[str, dict[str, NamedRow]] = {}
+    def _titled(self, text: str) -> list[NamedRow]:
+        """The rows that have this title, but another value."""
+        others = {row.item.value: row for row in self.rows if row.item.value != text}
+        return [row for row in others.values() if _key(row.item.title or "") == _key(text)]
+
+    def _by_name(self, key: Callable[[str], _Key]) -> dict[_Key, dict[str, NamedRow]]:
+        found: dict[_Key, dict[str, NamedRow]] = {}
         for row in self.rows:
             for name in row.names:
                 found.setdefault(key(name), {}).setdefault(row.item.value, row)
         return found
 
 
-def _loose_key(text: str) -> str:
-    letters = squeezed(folded := fold(text))
-    return letters and "\0".join([letters, *symbols_of(folded)])
+def _key(text: str) -> _Key:
+    return (fold(text), *numbers_with_marks(text))
+
+
+def _loose_key(text: str) -> _Key:
+    folded = fold(text)
+    return (squeezed(folded) or folded, *symbols_of(folded), *numbers_with_marks(text))

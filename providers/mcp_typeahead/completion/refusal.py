@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .answer import Item
+from .answer import Item, unmistakable
 from .errors import RequestError
 from .meanings import Ambiguous, Meaning
 from .resolved import Resolved
@@ -46,8 +46,13 @@ class Refusal(RequestError):  # noqa: N818
             f"{each} = {_listed(resolved.texts_of(each))}" for each in above if each in resolved
         )
         advice = f"No value is near it. {if_none_is_near}".rstrip()
-        if isinstance(problem.unresolved[0], Ambiguous):
+        near = problem.near
+        if isinstance(first := problem.unresolved[0], Ambiguous):
+            if first.is_also_a_value:
+                near = [Item(unmistakable(item), None, item.description) for item in near]
             cause = f'{text} fits more than one value of "{name}".'
+            if len(first.candidates) < 2:
+                cause = f'{text} may fit more values of "{name}" than its source has listed.'
             if blank := " or ".join(f'"{each}"' for each in above if each not in resolved):
                 cause += f" Setting {blank} may tell them apart."
         elif problem.is_elsewhere:
@@ -55,8 +60,8 @@ class Refusal(RequestError):  # noqa: N818
             advice = "Change one of them."
         else:
             cause = f'{text} is not a value of "{name}"{f" under {under}" if under else ""}.'
-        if problem.near:
-            lines = (f"- {_quoted(item.value, None)}{_about(item)}" for item in problem.near)
+        if near:
+            lines = (f"- {_quoted(item.value, None)}{_about(item)}" for item in near)
             advice = "\n".join([f'If one of these is meant, send it as "{name}":', *lines])
         if others := [each.text for each in problem.unresolved[1:]]:
             advice += f"\nThese items did not resolve either: {_listed(others)}"

@@ -1,17 +1,19 @@
 """Asks the sources for one request: what its texts stand for, and what to suggest under them."""
 
+import re
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from mcp_typeahead.matching.keys import KeyKind, without_case_width_or_padding
 
+from .answer import unmistakable
 from .caller import Caller, claim_members
 from .errors import RequestError
-from .graph import Argument, Missing, Parent, Ref
+from .graph import Argument, Missing, Parent, Ref, RefKind
 from .meanings import Found, Meaning, Unknown
 from .resolved import Resolved
-from .scope import MAX_INHERITED_VALUES, Inherited, Scope
+from .scope import MAX_INHERITED_VALUES, Inherited, Scope, ValueText
 from .source import Source, SourceAccess, Values
 from .tenants import tenant_keys
 
@@ -25,6 +27,7 @@ class Resolver:
     caller: Caller
     # A keystroke has one deadline. A request without one is about to be acted on.
     keystroke_deadline: float | None = None
+    checks_titles: bool = False  # a model may mean a title, where a person has picked a value
     began_ns: int = field(default_factory=time.time_ns)
 
     def source_of(self, argument: Argument) -> Source:
@@ -48,9 +51,31 @@ class Resolver:
     async def meanings(
         self, argument: Argument, texts: Sequence[str], so_far: Resolved
     ) -> list[Meaning]:
-        if (scope := await self.scope_for(argument, so_far)) is None:
-            return list(map(Unknown, texts))
-        return await self.source_of(argument).resolve(texts, scope)
+        meanings = {
+            text: Meaning(text) if argument.allows(text) else Unknown(text) for text in texts
+        }
+        asked = [text for text in texts if not argument.allows(text)]
+        if asked and (scope := await self.scope_for(argument, so_far)):
+            source = self.source_of(argument)
+            checks_titles = self.checks_titles and not all(isinstance(t, ValueText) for t in asked)
+            found = await source.resolve(asked, replace(scope, checks_titles=checks_titles))
+            for text, meaning in zip(asked, found, strict=True):
+                if checks_titles and not (isinstance(meaning, Found) or meaning.rows[1:]):
+                    meaning = await _as_value_with_title(text, source, scope) or meaning
+                meanings[text] = self._as_far_as_allowed(argument, text, meaning)
+        return [meanings[text] for text in texts]
+
+    def _as_far_as_allowed(self, argument: Argument, text: str, meaning: Meaning) -> Meaning:
+        if isinstance(meaning, Found) and meaning.value == text:
+            return meaning
+        if isinstance(text, ValueText):
+            rows = (row for row in meaning.rows if row.item.value == text)
+            return next((Found(text, row) for row in rows), Unknown(text))
+        # To such a tool, `WIP-A` may be a new branch beside `wip-a`.
+        takes_new_values = self.ref.kind is RefKind.TOOL and not self.ref.is_strict(argument)
+        if takes_new_values and isinstance(meaning, Found) and not meaning.is_by_name:
+            return Unknown(text)
+        return meaning
 
     async def scope_for(
         self, argument: Argument, so_far: Resolved, inside: str | None = None
@@ -148,3 +173,12 @@ class Resolver:
                 )
                 scope = replace(scope, parents={**scope.parents, parent: members})
         return scope
+
+
+async def _as_value_with_title(text: str, source: Source, scope: Scope) -> Found | None:
+    """A refusal offers `1979 (Title)`, which a source that searches would not find."""
+    for value in [text[: found.start()] for found in re.finditer(r" \((?=.*\)$)", text)][:3]:
+        [meaning] = await source.resolve([value], scope)
+        if isinstance(meaning, Found) and unmistakable(meaning.row.item) == text:
+            return replace(meaning, text=text)
+    return None

@@ -17,7 +17,13 @@ Parents = Mapping[str, tuple[str, ...]]
 MAX_INHERITED_VALUES = 100_000
 
 
-class NumberText(str):
+class ValueText(str):
+    """Text that can only be a value, and never a name."""
+
+    __slots__ = ()
+
+
+class NumberText(ValueText):
     """The text of a JSON number. SQLite must be given the number, as it takes 7 for less than "1"."""
 
     __slots__ = ()
@@ -45,6 +51,7 @@ class Scope:
     compared: Mapping[str, KeyKind] = field(default_factory=dict)
     without: tuple[str, ...] = ()  # values that are neither suggested nor counted
     began_ns: int = 0  # when the request came; rows that were read after that are current
+    checks_titles: bool = False  # a value that is another row's title is ambiguous
 
     @property
     def is_guarded(self) -> bool:
@@ -58,4 +65,10 @@ class Scope:
     def key(self) -> tuple[object, ...]:
         """Scopes with equal keys have the same rows. The caller's claims are among the parents."""
         above = [(name, each.name, each.scope.key) for name, each in self.inherited.items()]
-        return (self.without, *self.parents.items(), *self.compared.items(), *above)
+        return (
+            self.without,
+            self.checks_titles,
+            *self.parents.items(),
+            *self.compared.items(),
+            *above,
+        )

@@ -59,6 +59,7 @@ class SourceDefinition:
             tuple(spec.title),
             tuple(spec.description),
             spec.rank,
+            tuple(spec.aliases),
             tuple(spec.search),
             parents,
             spec.order_by if "order_by" in spec.model_fields_set else None,

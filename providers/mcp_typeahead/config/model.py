@@ -142,8 +142,10 @@ class SourceSpec(Spec):
     """The column with a name for people, or several to join by a space. It is matched too."""
     description: Names = []
     """The column that says more about a value, or several to join. It is not matched."""
+    aliases: Names = []
+    """Columns with other names of a row, such as a code. They find it, and stand for its value."""
     search: Names = []
-    """More columns to match on, such as aliases."""
+    """More columns that find a row, such as its city. They never stand for its value."""
     rank: str | None = None
     """A number or date column; the highest comes first."""
     match: Match = Match.PREFIX
@@ -197,6 +199,8 @@ class ArgumentSpec(Spec):
     """Refuse a request that leaves it unset."""
     strict: bool = False
     """Refuse a value that the source does not have. Default: only for a tool."""
+    allow: Names = []
+    """Texts that pass unchecked, such as me or HEAD*. * and ? are wildcards."""
     multiple: Separator = None
     """The text is a list: true for commas between its items, or another character."""
     bind: dict[str, str | None] = {}

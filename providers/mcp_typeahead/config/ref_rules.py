@@ -118,12 +118,11 @@ def _arguments(
         source = None
         if spec.source is not None:
             source = scope.source(spec.source, origin.at(name, "source"))
-        elif spec.strict or spec.bind:
-            key = "strict" if spec.strict else "bind"
+        elif key := next((k for k in ("strict", "allow", "bind") if getattr(spec, k)), None):
             scope.report(origin.at(name, key), f'"{key}" needs a source; add one or remove it')
         outline = source.outline if source else None
         arguments[name] = Argument(
-            name, outline, spec.bind, spec.required, spec.strict, spec.multiple
+            name, outline, spec.bind, spec.required, spec.strict, spec.multiple, tuple(spec.allow)
         )
     return arguments
 

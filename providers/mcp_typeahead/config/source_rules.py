@@ -12,7 +12,7 @@ from .model import SourceKind, SourceSpec
 from .scope import Entry, Scope
 
 _EVERY_KIND = {"depends_on", "unique"}
-_ROWS = _EVERY_KIND | {"value", "title", "description", "search", "rank"}
+_ROWS = _EVERY_KIND | {"value", "title", "description", "aliases", "search", "rank"}
 _ROWS |= {"match", "typos", "order_by", "show_title", "levels"}
 _SQL = _ROWS | {"database", "timeout", "count_timeout", "cache", "index"}
 _KEYS_OF = {

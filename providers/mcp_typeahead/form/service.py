@@ -89,7 +89,7 @@ class FormService:
                 raise RequestError(f'"{form.title}" needs the argument "{each.name}"')
         hosts_own = {f.name for f in form.fields} - ref.arguments.keys()
         free = {name: "".join(values[name]) for name in hosts_own if values.get(name)}
-        resolved = await self.project.catalog.resolve(ref, values, self.caller)
+        resolved = await self.project.catalog.resolve(ref, values, self.caller, from_form=True)
         return await self.outcome(resolved, free)
 
     async def explain(self, label: str, name: str, text: str, values: Typed) -> list[str]:

@@ -18,7 +18,7 @@ class Match(StrEnum):
 
 
 class Tier(IntEnum):
-    """Best first. Names are values and titles; aliases are `search` text."""
+    """Best first. Names are values and titles; aliases are also `search` texts."""
 
     EQUAL = 0
     NAME_PREFIX = 1

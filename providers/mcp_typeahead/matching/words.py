@@ -34,7 +34,7 @@ _DIGITS_OR_OTHERS = re.compile("[0-9]+|[^0-9]+")
 # More parts than these mean a hash or the like, whose parts nobody types.
 _MOST_RUNS_OF_DIGITS_AND_LETTERS = 4
 _MOST_JOINED_PARTS = 6
-_SIGNIFICANT = re.compile(r"^ (?=\d)|(?<=\d)[.,](?=\d)|[#%]")
+_DIGITS_MARKS_OR_LETTERS = re.compile(r"(\d+)|([\W_]+)|[^\W\d_]+")
 
 
 class _WordCharacters(dict[int, str]):
@@ -71,9 +71,23 @@ def squeezed(folded: str) -> str:
 
 
 def symbols_of(folded: str) -> list[str]:
-    """What tells `C++` from `C#` and `1.5` from `15`, though they have the same words."""
-    symbols = [character for character in folded if unicodedata.category(character)[0] == "S"]
-    return _SIGNIFICANT.findall(folded) + [symbol for symbol in symbols if symbol not in "`^|"]
+    """What tells `C++` from `C#`, though they have the same words."""
+    symbols = (c for c in folded if c in "#%" or unicodedata.category(c)[0] == "S")
+    return [symbol for symbol in symbols if symbol not in "`^|"]
+
+
+def numbers_with_marks(text: str) -> list[str]:
+    """Each run of digits with the marks beside it: `GMT-5` gives `-5`, and `1/5` gives `1/`, `/5`."""
+    runs = [
+        ("", ""),
+        *_DIGITS_MARKS_OR_LETTERS.findall(unicodedata.normalize("NFC", text)),
+        ("", ""),
+    ]
+    return [
+        "".join(f"{before}{''.join(str(int(digit)) for digit in digits)}{after}".split())
+        for (_, before), (digits, _), (_, after) in zip(runs, runs[1:], runs[2:], strict=False)
+        if digits
+    ]
 
 
 def spelled_out(text: str) -> str | None:

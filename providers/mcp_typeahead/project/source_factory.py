@@ -208,7 +208,8 @@ def _layout(definition: SourceDefinition) -> Layout:
     parents = tuple(parent.name for parent in definition.outline.parents if parent.column)
     parents += LEVEL_PARENTS if spec.levels else ()
     has_keys = bool(spec.index and spec.index.changed)
-    return Layout(definition.matching, parents, len(spec.search), has_keys, spec.levels)
+    counts = len(spec.aliases), len(definition.columns.searched)
+    return Layout(definition.matching, parents, *counts, has_keys, spec.levels)
 
 
 def _identity(url: "URL") -> object:

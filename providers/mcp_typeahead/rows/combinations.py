@@ -32,7 +32,7 @@ class Combinations:
         if self._allowed < 0 or characters > MAX_RECORD_CHARACTERS:
             raise TooManyRowsError(
                 f"the lists of this record combine to {count:,} rows, which is past the limit; "
-                "name fewer lists in `search` and `depends_on`"
+                "name fewer lists in `aliases`, `search` and `depends_on`"
             )
         for at in range(longest):
             aliases = [cell[at % len(cell)] for cell in search]

@@ -94,17 +94,19 @@ class SqlRows(RowReader):
     async def rows_named(
         self, values: Collection[str], names: Collection[str], deadline: float
     ) -> list[Row]:
-        """The current rows with one of the values, or one of the names as title or search text."""
+        """The current rows with one of the values, or one of the names as title or alias."""
         seconds = deadline - time.monotonic()
         async with until(deadline):
             source = await self.source(seconds)
             columns = source.columns
-            named = [*columns.title, *columns.search] if names else []
+            named = [*columns.title, *columns.aliases] if names else []
             await self.learn_types([columns.value, *named], seconds)
             found = await self.fetch(lambda _: source.rows_named(values, names), seconds)
+        aliases = len(columns.aliases)
+        rows = rows_in(source.texts.finished(found), columns)
         return [
             row
-            for row in rows_in(source.texts.finished(found), columns)
+            for row in (each._replace(search=each.search[:aliases]) for each in rows)
             if row.value
             and (row.value in values or any(text in names for text in (row.title, *row.search)))
         ]
@@ -231,7 +233,7 @@ def as_stamp(cell: object) -> Stamp:
 
 def rows_in(found: Iterable[Cells], columns: Columns) -> Iterator[Row]:
     """The cells come in the order of `Row`'s fields. All those after the parents form the key."""
-    parents = 4 + len(columns.search)
+    parents = 4 + len(columns.searched)
     keys = parents + len(columns.parents)
     for cells in found:
         rank = cells[0] if type(cells[0]) is int else _sortable(cells[0])

@@ -42,7 +42,7 @@ class RowMaker:
         ranks = RankReader(rank_cells, self.usual_decimal_mark)
         after_title = 1 + len(self.columns.title)
         after_about = after_title + len(self.columns.description)
-        after_search = after_about + len(self.columns.search)
+        after_search = after_about + len(self.columns.searched)
         for number, record in records:
             rank, *cells = fields.cells(record)
             texts = self._plain_texts(cells)
@@ -88,7 +88,7 @@ class RowMaker:
                 problem = "a cell holds several texts; name one as COLUMN.KEY, or all as COLUMN.*"
                 raise BadRecord(number, problem, f'one of its keys is "{key}"')
             if isinstance(cell, LISTS):
-                problem = "a cell holds several texts, which only `search` and `depends_on` take"
+                problem = "a cell holds several texts, which only `aliases`, `search` and `depends_on` take"
                 raise BadRecord(number, f"{problem}; name the first as COLUMN.0")
             return str(cell).lower() if isinstance(cell, bool) else str(cell)
         if NOT_STORABLE.search(cell):

@@ -17,7 +17,7 @@ class Row(NamedTuple):
     value: str | None
     title: str | None
     description: str | None
-    search: Sequence[str | None]  # one for each of `Columns.search`
+    search: Sequence[str | None]  # one for each of `Columns.searched`
     parents: Sequence[str | None]  # one for each of `Columns.parents`
     key: str | None = None  # only for a source with `changed`
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from mcp_typeahead.completion.answer import FETCH_SIZE, NOTHING, Answer, Item, page_of
 from mcp_typeahead.completion.deadline import has_passed
 from mcp_typeahead.completion.errors import SourceFailure, Timeout
-from mcp_typeahead.completion.meanings import Candidates, Meaning, NamedRow
+from mcp_typeahead.completion.meanings import Found, Meaning, NamedRow, Unknown
 from mcp_typeahead.completion.scope import Scope
 from mcp_typeahead.completion.source import Source
 from mcp_typeahead.matching.fold import NOT_STORABLE, fold
@@ -54,10 +54,10 @@ class FolderSource(Source):
         return page_of([path for *_, path in heapq.nsmallest(FETCH_SIZE, matches)], len(matches))
 
     def _meaning(self, text: str, scope: Scope) -> Meaning:
-        *upper, last = text.lstrip().split("/")
+        *upper, last = text.split("/")
         above = self._path_of(upper, scope)
         paths = [] if above is None else [above + n for n in self._spelled(above, last, scope)]
-        return Candidates([NamedRow(Item(path)) for path in paths]).meanings([text])[0]
+        return Found(text, NamedRow(Item(text))) if text in paths else Unknown(text)
 
     def _path_of(self, folders: Sequence[str], scope: Scope) -> str | None:
         if not self._root.is_dir():

@@ -5,14 +5,14 @@ import inspect
 import itertools
 import threading
 from collections.abc import AsyncIterable, Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from mcp_typeahead.completion.answer import PAGE_SIZE, Answer, Item, as_item, page_of
 from mcp_typeahead.completion.caller import ANONYMOUS, Caller
 from mcp_typeahead.completion.errors import Overloaded, RequestError, SourceFailure
-from mcp_typeahead.completion.meanings import Found, Meaning, NamedRow, Unknown
+from mcp_typeahead.completion.meanings import Candidates, Meaning, NamedRow, Unknown
 from mcp_typeahead.completion.scope import Scope
 from mcp_typeahead.completion.source import Source
 from mcp_typeahead.user_code.functions import user_code_failure
@@ -59,11 +59,16 @@ class HandlerSource(Source):
         return await asyncio.gather(*(self._meaning(text, scope) for text in texts))
 
     async def _meaning(self, text: str, scope: Scope) -> Meaning:
-        try:
-            items = (await self._answer(text, scope)).items
-        except RequestError:  # such as for text that is too short to search for
-            return Unknown(text)
-        return next((Found(text, NamedRow(i)) for i in items if i.value == text), Unknown(text))
+        """A search by name may miss an id, so what the handler offers for no text counts too."""
+        rows: list[NamedRow] = []
+        for asked in (text, ""):
+            with suppress(RequestError):  # such as for text that is too short to search for
+                answer = await self._answer(asked, scope)
+                rows += map(NamedRow, answer.items)
+                [meaning] = Candidates(rows, is_whole=not answer.has_more).meanings([text], scope)
+                if not isinstance(meaning, Unknown):
+                    return meaning
+        return Unknown(text)
 
     async def _answer(self, text: str, scope: Scope) -> Answer:
         """The handler gets a task of its own, so that it cannot keep us by ignoring a cancel."""

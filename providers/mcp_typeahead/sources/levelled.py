@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from mcp_typeahead.completion.answer import NOTHING, Answer
-from mcp_typeahead.completion.meanings import Ambiguous, Found, Meaning, NamedRow, Unknown
+from mcp_typeahead.completion.meanings import Found, Meaning, NamedRow, Unknown
 from mcp_typeahead.completion.scope import MAX_INHERITED_VALUES, Scope
 from mcp_typeahead.completion.source import Source, Values
 from mcp_typeahead.rows.levels import ABOVE, IS_WHOLE, above_cell, levels_of
@@ -51,19 +51,14 @@ class LevelledSource(Source):
         return path
 
     async def _meaning(self, text: str, scope: Scope) -> Meaning:
-        *upper, last = levels_of(text.lstrip(), self._separator)
+        """Paths are exact, since one that is spelled otherwise may be a new one."""
+        *upper, last = levels_of(text, self._separator)
         if upper and not last:
             last = upper.pop()
-        if (above := await self._path_of(upper, scope)) is None:
-            return Unknown(text)
-        [level] = await self._levels.resolve([last], _below(above, scope, only_whole=True))
-        rows = [
-            NamedRow(item._replace(value=above + item.value), aliases)
-            for item, aliases in level.rows
-        ]
-        if isinstance(level, Found):
-            return Found(text, rows[0])
-        return Ambiguous(text, tuple(rows)) if rows else Unknown(text)
+        [level] = await self._levels.resolve([last], _below("".join(upper), scope, only_whole=True))
+        if isinstance(level, Found) and level.value == last:
+            return Found(text, NamedRow(level.row.item._replace(value=text)))
+        return Unknown(text)
 
     async def _path_of(self, levels: Sequence[str], scope: Scope) -> str | None:
         """The levels may be typed in any case, and with or without accents."""
@@ -78,4 +73,4 @@ class LevelledSource(Source):
 
 def _below(above: str, scope: Scope, only_whole: bool = False) -> Scope:
     level = {ABOVE: (above_cell(above),)} | ({IS_WHOLE: ("yes",)} if only_whole else {})
-    return replace(scope, parents={**scope.parents, **level}, without=())
+    return replace(scope, parents={**scope.parents, **level}, without=(), checks_titles=False)

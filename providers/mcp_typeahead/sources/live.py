@@ -46,12 +46,12 @@ class LiveSource(Source):
 
     async def resolve(self, texts: Sequence[str], scope: Scope) -> list[Meaning]:
         """Values are looked up first, as that is quick on any table."""
-        meanings = (await self.verify(scope, texts)).meanings(texts)
-        if others := [m.text for m in meanings if not (isinstance(m, Found) and m.value == m.text)]:
-            named = await self.verify(scope, (), (), [text.strip() for text in others])
-            by_text = dict(zip(others, named.meanings(others), strict=True))
-            meanings = [by_text.get(meaning.text, meaning) for meaning in meanings]
-        return meanings
+        if not (scope.checks_titles and self._rows.definition.spec.title):
+            meanings = (await self.verify(scope, texts)).meanings(texts, scope)
+            if all(isinstance(each, Found) and each.value == each.text for each in meanings):
+                return meanings
+        named = await self.verify(scope, texts, (), [text.strip() for text in texts])
+        return named.meanings(texts, scope)
 
     async def verify(
         self,

@@ -67,6 +67,7 @@ class VerifiedSource(Source):
         typed = [each.text.strip() for each in named]
         stored = (row for each in named for row in each.rows)
         names = {*typed, *(n for row in stored for n in (row.item.title, *row.aliases) if n)}
+        names.update(texts if scope.checks_titles else ())
         index = self._refresher.index
         is_small = index is None or index.row_count <= MAX_ROWS_TO_FOLD
         now = await self._origin.verify(
@@ -76,7 +77,7 @@ class VerifiedSource(Source):
         by_name = {each.text for each in named}
         return [
             each if each.text in by_name or each.value == each.text else Unknown(each.text)
-            for each in now.meanings(texts, loosely=self._loosely)
+            for each in now.meanings(texts, scope, loosely=self._loosely)
         ]
 
     async def values(self, scope: Scope) -> Values:

@@ -157,7 +157,7 @@ class _Adviser:
             remark = obstacle
         elif not can_index_texts(statements) or spec.match is not Match.PREFIX:
             remark = "will still read each row under its parents to match text; `index: true` avoids that."
-        elif (spec.title or spec.search) and not spec.unique:
+        elif (spec.title or spec.aliases or spec.search) and not spec.unique:
             remark = "still reads all rows of a value, unless it is `unique`."
         else:
             return

@@ -111,7 +111,7 @@ def _on_the_fold(source: SourceDefinition, statements: Statements) -> Iterator[W
 
 def _matched_texts(statements: Statements) -> list[Sequence[str]]:
     columns = statements.columns
-    texts = [(columns.value or "",), columns.title, *((name,) for name in columns.search)]
+    texts = [(columns.value or "",), columns.title, *((name,) for name in columns.searched)]
     return [parts for parts in texts if parts]
 
 

@@ -13,7 +13,7 @@ _UNKNOWN_NAME = re.compile(r"no such (table|column): ([^;]+)|(relation|column) (
 def how_to_verify(rows: SqlRows) -> str:
     """`advise` knows only the tables of a database with a live dialect."""
     spec, columns = rows.definition.spec, rows.definition.columns
-    names = [columns.value or "value", *([*columns.title, *columns.search] if spec.index else [])]
+    names = [columns.value or "value", *([*columns.title, *columns.aliases] if spec.index else [])]
     by_hand = f"index each of these columns in the database: {', '.join(names)}"
     if spec.table and rows.database.address.can_be_live:
         return f"create the indexes that `typeahead advise` prints, or under a view, {by_hand}"

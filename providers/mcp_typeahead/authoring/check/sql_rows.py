@@ -51,7 +51,8 @@ async def seconds_to_verify(opened: OpenSource, row: Row, parents: Parents) -> f
     assert isinstance(rows, SqlRows)
     # Twice, or a scan could stop at the row itself, which is the table's first.
     values = [row.value or ""] * 2
-    names = list(filter(None, [row.title, *row.search])) if opened.refresher else []
+    aliases = row.search[: len(rows.definition.spec.aliases)]
+    names = list(filter(None, [row.title, *aliases])) if opened.refresher else []
     deadline = time.monotonic() + COMMAND_TIMEOUT
     if isinstance(rows, DatabaseRows) and isinstance(live, LiveSource):
         verify: Ask = partial(live.verify, Scope(parents, deadline), values, names)

@@ -28,7 +28,7 @@ _MOST_COLUMNS = 200
 _MOST_PARENTS = 2
 _NUMBER = re.compile(r"[-+]?(0|[1-9][\d,. ]*|0[.,]\d+)")
 _KEY = r"id|key|(.*_)?(code|sku|slug|zip|iata|isbn|symbol)|(iso|cca|alpha)_?\d?|.*_(id|key)"
-_ALIASES = "(.*_)?(alias(es)?|synonyms?|keywords|aka|(alt|alternate|alternative|other)_.*)"
+_ALIASES = "(.*_)?(alias(es)?|synonyms?|aka|(alt|alternate|alternative|other)_.*)"
 _GROUP = (
     "(.*_)?(sub_?)?(continent|region|country|state|province|category|type|kind|group|department|"
     "team|brand|genre)(_name|_code)?"
@@ -48,8 +48,9 @@ def draft_from_file(rows: FileRows, folder: Path, is_smart: bool) -> Draft:
     source = _source(table, rows, folder)
     has_names = any(isinstance(record, dict) for record in records)
     source.value = source.value if has_names else ""
-    aliases = (c for c in table.columns if re.fullmatch(_ALIASES, words(c)))
-    source.search = [c for c in aliases if c not in (*table.private, source.value, *source.title)]
+    unused = [c for c in table.columns if c not in (*table.private, source.value, *source.title)]
+    source.aliases = [c for c in unused if re.fullmatch(_ALIASES, words(c))]
+    source.search = [c for c in unused if words(c).endswith("keywords")]
     # The other guesses need one text a cell.
     table.columns = {c: kind for c, kind in table.columns.items() if c not in lists}
     sources = [*_add_parents(source), source]
@@ -146,6 +147,7 @@ def _read_all(rows: FileRows, source: DraftSource) -> None:
         source.value or None,
         tuple(source.title),
         rank=rank_column(source.table),
+        aliases=tuple(source.aliases),
         search=tuple(source.search),
         parents={name: link.column for name, link in source.links.items()},
     )

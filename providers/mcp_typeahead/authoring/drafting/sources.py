@@ -32,6 +32,7 @@ class DraftSource:
     remarks: list[str] = field(default_factory=list)
     needs_index: bool = False  # its database cannot answer live
     file_keys: dict[str, str] = field(default_factory=dict)  # in place of `table`
+    aliases: list[str] = field(default_factory=list)
     search: list[str] = field(default_factory=list)
 
     @property

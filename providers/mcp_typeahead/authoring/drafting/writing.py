@@ -54,6 +54,8 @@ def source_lines(source: DraftSource, inherited: set[str], is_smart: bool) -> li
         lines += ["show_title: true"] if is_smart else ["show_title: true", "order_by: title"]
     if rank := rank_column(table):
         lines.append(f"rank: {_scalar(rank)}")
+    if source.aliases:
+        lines.append(f"aliases: {_names(source.aliases)}")
     if source.search:
         lines.append(f"search: {_names(source.search)}")
     if source.file_keys:  # a file always has an index

@@ -13,7 +13,7 @@ from mcp_typeahead.matching.tiers import Matching
 from .ranking import Ranking
 
 NAMES = "names"  # values and titles
-ALIASES = "aliases"  # `search` texts; each key ends in the text as it is stored
+ALIASES = "aliases"  # also `search` texts; an alias's key ends in the text as it is stored
 SHOWN = "shown"  # `DE (Germany)`, where it is resolved but not matched
 # A value's key goes on with its exact text and this mark, so its rows are those of one value.
 VALUE_MARK = "="
@@ -24,7 +24,9 @@ class Keys:
         self._whole = {group: writers.new(group) for group in (NAMES, ALIASES, SHOWN)}
         self._shown_group = NAMES if matching.show_title else SHOWN
 
-    def add(self, number: int, value: str, title: str, aliases: Sequence[str]) -> None:
+    def add(
+        self, number: int, value: str, title: str, aliases: Sequence[str], search: Sequence[str]
+    ) -> None:
         """Rows come in the order of their numbers."""
         folded = fold(value)
         self.add_text(number, NAMES, value, folded, value + VALUE_MARK)
@@ -33,9 +35,10 @@ class Keys:
             self.add_text(number, NAMES, title, folded)
             self.add_text(number, self._shown_group, shown, fold(shown))
         self.add_label(number, folded)
-        for alias in aliases:
-            if alias:
-                self.add_text(number, ALIASES, alias, fold(alias), alias)
+        for alias in filter(None, aliases):
+            self.add_text(number, ALIASES, alias, fold(alias), alias)
+        for text in filter(None, search):
+            self.add_text(number, ALIASES, text, fold(text))
 
     def add_text(self, number: int, group: str, text: str, folded: str, ending: str = "") -> None:
         self._whole[group][f"{folded}{END}{ending}"].append(number)
@@ -68,7 +71,8 @@ class Matcher(ABC):
     def aliases_like(self, key_start: str) -> Iterator[tuple[str, RowSet]]:
         aliases = self._dictionaries[ALIASES]
         for key in aliases.keys(key_start) if aliases else ():
-            yield key.split(END, self._key_of("").count(END))[-1], aliases.equal_to(key)
+            if alias := key.split(END, self._key_of("").count(END))[-1]:
+                yield alias, aliases.equal_to(key)
 
     def rows_of(self, value: str) -> RowSet:
         return self._dictionaries[NAMES].equal_to(self._key_of(fold(value)) + value + VALUE_MARK)

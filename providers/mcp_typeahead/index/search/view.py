@@ -51,7 +51,7 @@ class View(Source):
         kinds = blocks.contents.get("parent_kinds", {})
         self._parents = [ParentFilter(layout.parents, kinds, each) for each in dictionaries.layers]
         self._value_kind = KeyKind(blocks.contents.get("value_kind", KeyKind.TEXT))
-        self._has_other_texts = bool(blocks.contents["is_rich"] or layout.alias_count)
+        self._has_other_texts = bool(blocks.contents["is_rich"] or layout.searched_count)
 
     async def suggest(self, text: str, scope: Scope) -> Answer:
         answer: Answer | None = self._cache.get(key := (text, scope.key))
@@ -65,7 +65,7 @@ class View(Source):
         meanings: list[Meaning] | None = self._cache.get(key := (tuple(texts), scope.key))
         if meanings is None:
             allowed = self._rows_under(scope)
-            meanings = [self._meaning(text, allowed) for text in texts]
+            meanings = [self._meaning(text, allowed, scope) for text in texts]
             found = Answer(row.item for meaning in meanings for row in meaning.rows)
             self._cache.keep(key, meanings, size_of(found) + _size_of_key(scope))
         return meanings
@@ -120,9 +120,9 @@ class View(Source):
         total = ranking.total() if len(rows) > PAGE_SIZE and self.counts else None
         return page_of(self.read(rows), total)
 
-    def _meaning(self, text: str, allowed: RowSet | None) -> Meaning:
+    def _meaning(self, text: str, allowed: RowSet | None, scope: Scope) -> Meaning:
         is_smart = self.layout.matching.mode is Match.SMART
-        for groups in self._rows_like(text):
+        for groups in self._rows_like(text, scope):
             rows, is_whole = list[NamedRow](), True
             for alias, group in groups:
                 ranking = Ranking(allowed, self.repeats, False, self.best)
@@ -131,16 +131,19 @@ class View(Source):
                 rows += (NamedRow(as_item(row), aliases) for row in self.read(ranking.rows))
                 is_whole &= not ranking.is_full
             candidates = Candidates(rows, self._value_kind, is_whole)
-            [meaning] = candidates.meanings([text], loosely=is_smart)
+            [meaning] = candidates.meanings([text], scope, loosely=is_smart)
             if not isinstance(meaning, Unknown):
                 return meaning
         return Unknown(text)
 
-    def _rows_like(self, text: str) -> Iterator[list[tuple[str, RowSet]]]:
+    def _rows_like(self, text: str, scope: Scope) -> Iterator[list[tuple[str, RowSet]]]:
         """Ever looser steps. Rows that were found by an alias come with that alias."""
-        yield [("", self.matcher.rows_of(text))]
+        having_value = ("", self.matcher.rows_of(text))
+        if not scope.checks_titles:
+            yield [having_value]
         for start in self.matcher.key_starts(text.strip()):
-            yield [("", self.matcher.rows_named(start)), *self.matcher.aliases_like(start)]
+            named = ("", self.matcher.rows_named(start))
+            yield [having_value, named, *self.matcher.aliases_like(start)]
 
 
 def _size_of_key(scope: Scope) -> int:

@@ -23,5 +23,6 @@ class Layout:
     matching: Matching
     parents: tuple[str, ...] = ()
     alias_count: int = 0
+    searched_count: int = 0  # the aliases, and then the `search` texts
     has_keys: bool = False  # with `changed`: a row is found by its key, and its rank is kept
     separator: str | None = None  # with `levels`

@@ -12,7 +12,7 @@ from mcp_typeahead.completion.graph import Argument, Ref
 from mcp_typeahead.completion.meanings import Found
 from mcp_typeahead.completion.refusal import Problem, Refusal
 from mcp_typeahead.completion.resolved import Resolved
-from mcp_typeahead.completion.scope import NumberText
+from mcp_typeahead.completion.scope import NumberText, ValueText
 from mcp_typeahead.matching.keys import plain_number
 from mcp_typeahead.server.wire import Json
 
@@ -110,7 +110,8 @@ class CallChecker:
                 search = f', or search with lookup and the ref "{self.ref.label}"'
                 advice = f"Do not guess: ask the user{search if self.has_lookup else ''}."
                 raise RequestError(refusal.message(if_none_is_near=advice))
-            self._picked[name, text] = pick
+            is_offered = any(item.value == pick for item in problem.near)
+            self._picked[name, text] = ValueText(pick) if is_offered else pick
 
 
 def _as_items(text: _Text) -> tuple[str, ...]:

@@ -12,11 +12,16 @@ MATCHED_TITLE = "matched_title"
 
 class Conditions:
     def __init__(
-        self, dialect: Dialect, matching: Matching, has_title: bool, aliases: Sequence[str]
+        self,
+        dialect: Dialect,
+        matching: Matching,
+        has_title: bool,
+        aliases: Sequence[str],
+        searched: Sequence[str],
     ) -> None:
         self._dialect = dialect
         self._matching = matching
-        self._aliases = list(aliases)
+        self._searched = list(searched)  # the aliases, and the texts that only find a row
         self._shown_form = dialect.concatenated("value", "' ('", "title", "')'")
         names, shown = (
             (["value", MATCHED_TITLE], [self._shown_form]) if has_title else (["value"], [])
@@ -37,14 +42,14 @@ class Conditions:
         return self._any_from_start(self._equals, names)
 
     def matches(self) -> str:
-        texts = self._names + self._aliases
+        texts = self._names + self._searched
         if self._matching.mode is Match.PREFIX:
             return self._any_from_start(self._test(Match.PREFIX), texts)
         return self._any(self._test(self._matching.mode), texts)
 
     def tier(self, *, is_match: bool) -> str:
         """NULL for a row that does not match, unless the caller knows that it `is_match`."""
-        mode, texts = self._matching.mode, self._names + self._aliases
+        mode, texts = self._matching.mode, self._names + self._searched
         tests = {
             Tier.EQUAL: self._any(self._equals, texts),
             Tier.NAME_PREFIX: self._any(self._test(Match.PREFIX), self._names),
@@ -53,8 +58,8 @@ class Conditions:
             tests[Tier.NAME_WORD] = self._any(self._test(Match.WORDS), self._names)
         if mode is Match.CONTAINS:
             tests[Tier.NAME_SUBSTRING] = self._any(self._test(Match.CONTAINS), self._names)
-        if self._aliases:
-            tests[Tier.ALIAS] = self._any(self._test(self._matching.mode), self._aliases)
+        if self._searched:
+            tests[Tier.ALIAS] = self._any(self._test(self._matching.mode), self._searched)
         otherwise = f" ELSE {tests.popitem()[0].value}" if is_match else ""
         cases = " ".join(f"WHEN {test} THEN {tier.value}" for tier, test in tests.items())
         return f"CASE {cases}{otherwise} END"

@@ -41,9 +41,12 @@ class Statements:
                 raise SourceFailure(f'"{name}" {problem}')
         self._dialect = relation.dialect
         self._unique = unique
-        self.name_columns = [*columns.title, *columns.search]
-        self._aliases = [f"alias_{number + 1}" for number in range(len(columns.search))]
-        self._conditions = Conditions(self._dialect, matching, bool(columns.title), self._aliases)
+        self.name_columns = [*columns.title, *columns.aliases]
+        self._searched = [f"alias_{number + 1}" for number in range(len(columns.searched))]
+        self._aliases = self._searched[: len(columns.aliases)]
+        self._conditions = Conditions(
+            self._dialect, matching, bool(columns.title), self._aliases, self._searched
+        )
         self._is_rich = bool(columns.title or columns.description)
         self._folded = self._dialect.fold("value")
         self._by_title = matching.by_title and bool(columns.title)
@@ -159,7 +162,7 @@ class Statements:
         if self._is_unique(selected):
             cells = "value, title, description" if self._is_rich else "value"
             return f"SELECT {cells} FROM {rows}\nWHERE {matches}\n{self._first(tier, rank)}"
-        if typed and (self.columns.title or self._aliases):
+        if typed and (self.columns.title or self._searched):
             # A value's rank may come from a row whose own title or alias does not match.
             matches = self._dialect.value_among(f"{rows} WHERE {matches}")
             tier = f"min({self._conditions.tier(is_match=False)})"
@@ -212,7 +215,7 @@ WHERE place = 1
     def _over_rows(self, typed: str, rows: Rows, select: str) -> Statement:
         """Put `typeahead_rows` before a SELECT, or before a comma and more WITH clauses."""
         # Where the value itself must match some text, it is not empty.
-        may_be_empty = not typed or self.columns.title or self._aliases
+        may_be_empty = not typed or self.columns.title or self._searched
         body = self._selected(rows, None if may_be_empty else "true")
         return Statement(
             f"WITH typeahead_rows AS {self._hint('NOT MATERIALIZED')}(\n  {body})\n{select}",
@@ -238,7 +241,7 @@ WHERE place = 1
         ]
         if columns.title:
             cells.append(f"{self._joined(columns.title)} AS {MATCHED_TITLE}")
-        searched = zip(columns.search, self._aliases, strict=True)
+        searched = zip(columns.searched, self._searched, strict=True)
         cells += [f"{self._text(column)} AS {alias}" for column, alias in searched]
         if columns.rank:
             cells.append(f"{self.relation.column(columns.rank)} AS row_rank")

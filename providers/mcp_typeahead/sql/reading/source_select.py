@@ -90,7 +90,7 @@ class SourceSelect:
         titles = title_starts(names) if columns.title[1:] else names
         tests = among(cell[columns.value or ""], values)
         tests += [test for name in columns.title for test in among(cell[name], titles)]
-        tests += [test for name in columns.search for test in among(cell[name], names)]
+        tests += [test for name in columns.aliases for test in among(cell[name], names)]
         return self._select().where(or_(*tests), *self._where) if tests else None
 
     def rows_by_parent_cell(self, parent: str, limit: int) -> AnySelect:
@@ -151,7 +151,7 @@ class SourceSelect:
             texts.text(cell[columns.value or ""]),
             *texts.joined([cell[name] for name in columns.title]),
             *texts.joined([cell[name] for name in columns.description]),
-            *(texts.text(cell[name]) for name in columns.search),
+            *(texts.text(cell[name]) for name in columns.searched),
             *self._parents,
             *(texts.text(cell[name]) for name in self.key),
         ]

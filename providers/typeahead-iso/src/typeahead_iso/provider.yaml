@@ -4,7 +4,7 @@ sources:
     refresh: off
     value: code
     title: name
-    search: [alias]
+    aliases: [alias]
     match: words
     typos: true
     show_title: ${SHOW_TITLE:-false}
@@ -30,7 +30,7 @@ sources:
     refresh: off
     value: code
     title: name
-    search: [alias]
+    aliases: [alias]
     rank: rank
     match: words
     show_title: ${SHOW_TITLE:-false}
