@@ -121,3 +121,9 @@ def test_a_package_exposes_tools_and_its_author_can_call_them(
     provider = load_provider("crm", databases=databases, variables={"REGION": "emea"})
     result = provider.call("show", {"account": "acme"}, caller=caller)
     assert result["structuredContent"] == {"rows": [{"name": "Acme", "t": "a"}]}
+
+
+async def test_a_tool_without_content_keeps_the_name_that_its_host_gave_it(install, write):
+    install("sources: {b: {values: [main]}}\ntools: {checkout: {arguments: {branch: b}}}")
+    async with Completer.from_file(write("packages: {crm: {expose: [checkout]}}")) as completer:
+        assert await completer.resolve("tool:checkout", {"branch": "main"}) == {"branch": "main"}

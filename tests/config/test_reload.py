@@ -57,6 +57,7 @@ async def test_an_edit_that_loads_but_cannot_work_keeps_the_old_answers(write, d
 
 async def test_includes_and_data_files_are_followed(write):
     write("one", "rows.txt")
+    write("sources: {other: {values: [a]}}", "more/first.yaml")
     file = write("include: [more/*.yaml]\nsources: {s: {file: rows.txt}}")
     async with over_stdio("serve", file) as client:
         write(PROMPT, "more/new.yaml")

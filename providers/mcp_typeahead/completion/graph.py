@@ -117,6 +117,10 @@ class Ref:
         return self.scopes.issubset(caller.scopes)
 
     @cached_property
+    def can_refuse(self) -> bool:
+        return bool(self.scopes or self.guarded) or any(a.strict for a in self.arguments.values())
+
+    @cached_property
     def timeout(self) -> float:
         """That of its most patient source."""
         timeouts = (a.source.timeout for a in self.arguments.values() if a.source)

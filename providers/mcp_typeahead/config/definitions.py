@@ -159,6 +159,13 @@ class Config:
         definitions = (*self.resources.values(), *self.tools.values())
         return {(each.ref.kind, each.ref.name): each for each in definitions}
 
+    def origin_of(self, ref: Ref) -> Origin:
+        """A ref that only a handler in Python has named stands at the top of the file."""
+        same = (
+            each for each in self.refs if (each.ref.kind, each.ref.name) == (ref.kind, ref.name)
+        )
+        return next((each.origin for each in same), self.origin)
+
     def has_mistake_at(self, origin: Origin, *keys: str) -> bool:
         places = {(str(origin.file), origin.lines.get(origin.at(key).path)) for key in keys}
         return any((mistake.file, mistake.line) in places for mistake in self.mistakes)

@@ -65,10 +65,11 @@ class IncludeReader:
         self.inputs.add(origin.locate(pattern))
         pattern = os.path.expanduser(pattern)  # noqa: PTH111
         names = glob.glob(pattern, root_dir=origin.folder, recursive=True)  # noqa: PTH207
-        if not names and glob.escape(pattern) == pattern:
+        files = [origin.file.parent / n for n in sorted(names) if (origin.folder / n).is_file()]
+        if not files:
             problem = f"there is no file {pattern}; paths start from this file's folder"
             self.mistakes.append(origin.mistake(problem))
-        return [origin.file.parent / n for n in sorted(names) if (origin.folder / n).is_file()]
+        return files
 
 
 def merged_entries(

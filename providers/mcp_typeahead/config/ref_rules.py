@@ -72,7 +72,9 @@ def define_tool(spec: ToolSpec, entry: Entry[ToolSpec], scope: Scope) -> ToolDef
         is_strict = argument.strict or "strict" not in spec.arguments[name].model_fields_set
         bind = {**_dotted_parents(argument, list(arguments)), **argument.bind}
         arguments[name] = replace(argument, strict=is_strict and bool(argument.source), bind=bind)
-    ref = Ref(RefKind.TOOL, scope.prefix + entry.name, arguments, frozenset(spec.scopes))
+    # A tool without content is a host's, which knows nothing of a package's prefix.
+    prefix = "" if spec.query is None and spec.template is None else scope.prefix
+    ref = Ref(RefKind.TOOL, prefix + entry.name, arguments, frozenset(spec.scopes))
     _check_graph(ref, entry, "arguments", scope)
     return ToolDefinition(ref, spec, origin, ref.name, _check_content(ref, spec, origin, scope))
 

@@ -36,6 +36,8 @@ class ReloadingProject:
         self._needs_content = needs_content
         self._stamps = _stamps_of([self._absolute] if file else [])
         self._project: Project | None = None
+        self._has_host = False
+        self._names_auth = False  # in the last edit, even one that was refused
         self._project = self._load()
         self._config = self._project.config
         self._handlers: list[RegisteredHandler] = []
@@ -56,6 +58,21 @@ class ReloadingProject:
             self._project = Project(self._config)
             self._add_handlers(self._project)
         return self._project
+
+    @property
+    def lacks_auth(self) -> bool:
+        """An edit has added `server.auth`, which only a restart applies."""
+        return self._names_auth and self.settings.auth is None
+
+    def stand_before_host(self) -> None:
+        """Raises `ConfigError`, now or at an edit, for what only `serve` can do."""
+        self._has_host = True
+        self._refuse_auth_before_host(self._config)
+
+    def _refuse_auth_before_host(self, config: Config) -> None:
+        if self._has_host and config.server.auth:
+            problem = "`attach` and `wrap` check no tokens; remove `auth`, and let the host do it"
+            raise ConfigError([config.origin.at("server", "auth").mistake(problem)])
 
     def register(self, handler: RegisteredHandler) -> None:
         """Add a handler to the current project and to every later one."""
@@ -170,6 +187,10 @@ class ReloadingProject:
         self._stamps = {
             path: self._stamps.get(path, stamp) for path, stamp in _stamps_of(config.inputs).items()
         }
+        self._names_auth = ("server", "auth") in config.origin.lines
+        if self._names_auth and self._project and not self._project.config.server.auth:
+            log.error("server.auth is new: `serve --http` answers 503 until it is restarted")
+        self._refuse_auth_before_host(config)
         if self._needs_content:
             config.mistakes += list(missing_content(config))
         return Project(config, earlier=self._project)

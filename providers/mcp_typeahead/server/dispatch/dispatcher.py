@@ -16,6 +16,9 @@ from mcp_typeahead.completion.resolved import Resolved
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.server.client import Client
 from mcp_typeahead.server.hosts.base import Host, UriMatch, Values
+from mcp_typeahead.server.hosts.lists import list_method
+from mcp_typeahead.server.hosts.mismatches import misspelt_arguments, namesake_refusal, namesakes
+from mcp_typeahead.server.hosts.uris import fits, has_dot_segment, resembles, shares_scheme
 from mcp_typeahead.server.tools.checking import CallChecker
 from mcp_typeahead.server.tools.form_messages import conversation_forms
 from mcp_typeahead.server.tools.form_tool import (
@@ -79,6 +82,10 @@ class Dispatcher:
 
     async def get_prompt(self, params: types.GetPromptRequestParams) -> Json:
         ref = self.project.catalog.refs.get((RefKind.PROMPT, params.name))
+        if ref is None:
+            await self._refuse_namesake(RefKind.PROMPT, params.name)
+        elif ref.exists_for(self.caller):
+            self._refuse_misspelt(ref, await self.host.entry(ref))
         resolved = await self._resolve(ref, params.arguments or {}) if ref else None
         return await self.host.render_prompt(params.name, resolved, {})
 
@@ -87,13 +94,75 @@ class Dispatcher:
         if uri == FORM_URI and FORM in self.added_tools:
             return page_resource(self.client)
         try:
-            for resource, typed in self.project.resources_matching(uri):
-                if (resolved := await self._resolve(resource.ref, typed)) is not None:
-                    return await self.host.read_resource(uri, UriMatch(resource, typed, resolved))
-            return await self.host.read_resource(uri, None)
+            return await self.host.read_resource(*await self.checked_uri(uri))
         except UnknownRefError as error:
             code = types.INVALID_PARAMS if self.client.is_modern else _LEGACY_RESOURCE_NOT_FOUND
             raise MCPError(code, str(error), {"uri": uri}) from None
+
+    async def checked_uri(self, uri: str) -> tuple[str, UriMatch | None]:
+        """What the host may be asked for. Raises `RequestError`."""
+        match = None
+        for resource, typed in self.project.resources_matching(uri):
+            if (resolved := await self._resolve(resource.ref, typed)) is not None:
+                match = UriMatch(resource, typed, resolved)
+                break
+        if self.host.is_ours or (match and not match.resource.ref.arguments):
+            return uri, match
+        uri = match.spelled(uri) if match else uri
+        resources = (each.ref for each in self.project.config.resources.values())
+        checking = [ref for ref in resources if ref.can_refuse]
+        if has_dot_segment(uri) and any(shares_scheme(uri, ref.name) for ref in checking):
+            raise UnknownRefError("resource not found; send a URI without . or .. in its path")
+        for ref in checking:
+            if not (match and match.resource.ref is ref) and resembles(uri, ref.name):
+                await self._check_as(ref, uri)
+        if checking and match is None:
+            await self._check_unnamed(uri, checking)
+        return uri, match
+
+    async def _check_as(self, ref: Ref, uri: str) -> None:
+        """The host may choose this template too, so the URI must pass its checks as it stands."""
+        for resource, typed in self.project.resources_matching(uri):
+            if resource.ref is ref:
+                resolved = await self._resolve(ref, typed)
+                if resolved is None or typed | resolved.texts == typed:
+                    return
+        advice = f'; send a URI that fits "{ref.name}" exactly, and no other template'
+        raise UnknownRefError(f"resource not found{advice if ref.exists_for(self.caller) else ''}")
+
+    async def _check_unnamed(self, uri: str, checking: list[Ref]) -> None:
+        """A URI that the file does not name must be clearly meant for something else."""
+        templates = await self.host.entries("resources/templates/list")
+        is_near = any(shares_scheme(uri, ref.name) for ref in checking)
+        has_fixed = is_near or any(not ref.arguments for ref in checking)
+        fixed = await self.host.entries("resources/list") if has_fixed else {}
+        listed = templates.keys() | fixed.keys()
+        if any(ref.name not in listed for ref in checking):
+            for name in listed:
+                missing = [
+                    r
+                    for r in namesakes(self.project, RefKind.RESOURCE, name)
+                    if r.name not in listed
+                ]
+                if missing and resembles(uri, name):
+                    raise namesake_refusal(self.project, missing[0], name, self.caller)
+        is_named = any(self.project.resources_matching(uri))  # checked, though the host hides it
+        if is_near and not (is_named or uri in fixed or any(fits(uri, t) for t in templates)):
+            raise UnknownRefError("resource not found")
+
+    async def _refuse_namesake(self, kind: RefKind, name: str) -> None:
+        """While the host lacks a name of the file, that may be a misspelling of this one."""
+        near = namesakes(self.project, kind, name)
+        listed = await self.host.listed(near)
+        if missing := [ref for ref in near if ref not in listed]:
+            if name not in await self.host.entries(list_method(missing[0])):
+                raise UnknownRefError(f"{kind} not found")
+            raise namesake_refusal(self.project, missing[0], name, self.caller)
+
+    def _refuse_misspelt(self, ref: Ref, entry: Json | None) -> None:
+        if entry and not self.host.is_ours:
+            for problem in misspelt_arguments(self.project, ref, entry):
+                raise RequestError(problem)
 
     async def call_tool(self, params: ToolCall) -> Json:
         catalog, name = self.project.catalog, params.name
@@ -102,6 +171,7 @@ class Dispatcher:
         elif name in self.added_tools and not await self.host.tool(name):
             result = await self._call_added(name, params.arguments)
         else:
+            await self._refuse_namesake(RefKind.TOOL, name)
             return await self.host.call_other_tool(name)
         return with_result_type(result, self.client.is_modern)
 
@@ -131,6 +201,7 @@ class Dispatcher:
             self.host.is_ours,
         )
         try:
+            self._refuse_misspelt(ref, entry)
             if not isinstance(params.arguments, dict | None):
                 raise RequestError("the arguments must be an object")
             call = await checker.check(params.arguments or {})
@@ -172,7 +243,9 @@ class Method(NamedTuple):
             return None
 
 
+SUBSCRIBING = {"resources/subscribe", "resources/unsubscribe"}  # only another server has these
 METHODS = {
+    **dict.fromkeys(SUBSCRIBING, Method(types.ReadResourceRequestParams, Dispatcher.read_resource)),
     "completion/complete": Method(types.CompleteRequestParams, Dispatcher.complete),
     "prompts/get": Method(types.GetPromptRequestParams, Dispatcher.get_prompt),
     "resources/read": Method(types.ReadResourceRequestParams, Dispatcher.read_resource),

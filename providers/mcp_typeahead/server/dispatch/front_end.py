@@ -2,7 +2,8 @@
 hands the requests that need checking to the dispatcher.
 """
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 
 from mcp import MCPError
 from mcp_types import INTERNAL_ERROR, INVALID_PARAMS
@@ -19,10 +20,20 @@ from mcp_typeahead.server.tools.listing import amended
 from mcp_typeahead.server.wire import APPS, RICH_VALUES, Json, object_at, private, uncached
 
 from .access_log import access_logged
-from .dispatcher import METHODS, Dispatcher
+from .dispatcher import METHODS, SUBSCRIBING, Dispatcher
 from .list_changes import ListChanges
 
 LISTEN = "subscriptions/listen"
+
+
+@contextmanager
+def as_protocol_errors() -> Iterator[None]:
+    try:
+        yield
+    except RequestError as error:
+        raise MCPError(INVALID_PARAMS, str(error)) from None
+    except SourceError as error:
+        raise MCPError(INTERNAL_ERROR, str(error)) from None
 
 
 class FrontEnd:
@@ -42,7 +53,7 @@ class FrontEnd:
             "server/discover": self._advertise,
             LISTEN: self._listen,
         }
-        self.methods = {*METHODS, *self._amenders}
+        self.methods = {*METHODS, *self._amenders} - SUBSCRIBING
 
     async def answer(
         self, request: Request, host: Host, admit: Callable[[], Awaitable[None]] | None = None
@@ -57,12 +68,8 @@ class FrontEnd:
                 await admit()
             if params is None:
                 raise MCPError(INVALID_PARAMS, "Invalid request parameters")
-            try:
+            with as_protocol_errors():
                 result = await method.handler(dispatcher, params)
-            except RequestError as error:
-                raise MCPError(INVALID_PARAMS, str(error)) from None
-            except SourceError as error:
-                raise MCPError(INTERNAL_ERROR, str(error)) from None
             if result.get("isError"):
                 entry["outcome"] = "refused" if dispatcher.has_refused else "error"
             return result

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -11,19 +12,24 @@ from mcp import MCPError
 from mcp_typeahead.completion.graph import RefKind
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.project.reloading import ReloadingProject
+from mcp_typeahead.server.hosts.base import Host
 from mcp_typeahead.server.hosts.lists import LISTINGS, Entries, HostLists, refs_in
-from mcp_typeahead.server.hosts.mismatches import mismatches
+from mcp_typeahead.server.hosts.mismatches import mismatches, namesakes
 from mcp_typeahead.server.hosts.proxied import ProxiedHost
-from mcp_typeahead.server.wire import Json
+from mcp_typeahead.server.request import Request
+from mcp_typeahead.server.wire import Json, object_at
 
-from .front_end import FrontEnd
+from .dispatcher import SUBSCRIBING, Dispatcher
+from .front_end import FrontEnd, as_protocol_errors
 
 log = logging.getLogger("mcp_typeahead")
 
 
 class Proxy(FrontEnd):
     def __init__(self, reloading: ReloadingProject, lists_max_age: float) -> None:
+        reloading.stand_before_host()
         super().__init__(reloading)
+        self.methods |= SUBSCRIBING
         self.lists = HostLists(lists_max_age, self.warn_of_mismatches)
         self.has_seen_requests = False  # not in a server that another one has mounted
         self._warn_once = cache(partial(log.warning, "%s"))
@@ -40,8 +46,11 @@ class Proxy(FrontEnd):
         return method in self.methods
 
     def checks_tool(self, name: object) -> bool:
-        refs = self._reloading.project.catalog.refs
-        return isinstance(name, str) and (RefKind.TOOL, name) in refs
+        project = self._reloading.project
+        return isinstance(name, str) and (
+            (RefKind.TOOL, name) in project.catalog.refs
+            or bool(namesakes(project, RefKind.TOOL, name))
+        )
 
     async def answer_for(self, host: ProxiedHost) -> Json:
         if host.request.method == "tools/call" and self._must_compare_tools():
@@ -51,8 +60,20 @@ class Proxy(FrontEnd):
         return await self.answer(host.request, host)
 
     def warn_of_mismatches(self, method: str, entries: Entries) -> None:
-        for mismatch in mismatches(refs_in(self._reloading.project, method), entries):
+        project = self._reloading.project
+        for mismatch in mismatches(project, refs_in(project, method), entries):
             self._warn_once(mismatch)
+
+    async def _listen(self, request: Request, host: Host) -> Json:
+        """To hear that a resource has changed, a caller must be allowed to read it."""
+        wanted = object_at(request.params, "notifications")
+        if isinstance(uris := wanted.get("resourceSubscriptions"), list):
+            with self._reloading.project.in_use() as project, as_protocol_errors():
+                guard = Dispatcher(project, host, request.caller, request.client)
+                checked = [(await guard.checked_uri(str(uri)))[0] for uri in uris]
+            wanted = {**wanted, "resourceSubscriptions": checked}
+            request = replace(request, params={**request.params, "notifications": wanted})
+        return await super()._listen(request, host)
 
     def _must_compare_tools(self) -> bool:
         """The client may never list the tools, so the first call compares them with the file's."""

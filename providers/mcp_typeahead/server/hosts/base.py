@@ -1,6 +1,7 @@
 """What the dispatch needs of the server that owns the prompts, resources and tools."""
 
-from typing import NamedTuple, Protocol
+import re
+from typing import Any, NamedTuple, Protocol
 
 from mcp_typeahead.completion.graph import Ref
 from mcp_typeahead.completion.resolved import Resolved
@@ -16,11 +17,25 @@ class UriMatch(NamedTuple):
     typed: Values
     resolved: Resolved
 
+    def spelled(self, sent: str) -> str:
+        """The URI with the resolved values, and without what hosts read in different ways."""
+        values: dict[str, Any] = self.typed | self.resolved.texts
+        has_extras = self.resource.ref.can_refuse and re.search(r"[?#\x00-\x20]", sent)
+        if values == self.typed and not (has_extras and self.resource.ref.arguments):
+            return sent
+        for variable in self.resource.uri.variables:
+            if variable.explode and variable.name in values:
+                values[variable.name] = values[variable.name].split("/")
+        return self.resource.uri.expand(values)
+
 
 class Host(Protocol):
     """The server that owns the prompts, resources and tools, as one request sees it."""
 
     is_ours: bool
+
+    async def entries(self, method: str) -> dict[str, Json]:
+        """One of the host's lists, by name."""
 
     async def listed(self, refs: list[Ref]) -> list[Ref]:
         """Those of our refs that the host offers to this caller."""

@@ -13,7 +13,7 @@ from mcp_typeahead.server.tools.listing import own_entry
 from mcp_typeahead.server.wire import Json
 
 from .base import UriMatch, Values
-from .lists import LISTINGS, refs_in
+from .lists import LISTINGS, Entries, refs_in
 
 _LABELS = {"title", "description"}
 
@@ -46,6 +46,9 @@ class BuiltinHost:
 
     async def note_last_page(self, page: Json) -> None:
         """We keep no copy of our own lists."""
+
+    async def entries(self, method: str) -> Entries:
+        return LISTINGS[method].entries_in(self.page(method))
 
     async def listed(self, refs: list[Ref]) -> list[Ref]:
         return refs

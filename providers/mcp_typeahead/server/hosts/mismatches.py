@@ -1,23 +1,75 @@
 """Finds names in the file that the host lacks, since these guard nothing."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
-from mcp_typeahead.completion.errors import nearest, remedy
+from mcp_typeahead.completion.caller import Caller
+from mcp_typeahead.completion.errors import RequestError, UnknownRefError, nearest, remedy
 from mcp_typeahead.completion.graph import Ref, RefKind
+from mcp_typeahead.project.project import Project
 from mcp_typeahead.server.tools.schemas import ToolSchema
+from mcp_typeahead.server.wire import Json, object_at
 
 from .lists import Entries
 
+_LIKENESS = 0.75  # one slip in four letters
+_LONGEST_NAME = 256
 
-def mismatches(refs: list[Ref], entries: Entries) -> Iterator[str]:
+
+def mismatches(project: Project, refs: list[Ref], entries: Entries) -> Iterator[str]:
     for ref in refs:
-        if ref.name not in entries:
+        if ref.name in entries:
+            yield from misspelt_arguments(project, ref, entries[ref.name])
+        else:
             meant = nearest(ref.name, entries)
             advice = f'did you mean "{meant}"?' if meant else "check its name in the file"
-            yield f'the host does not list the {ref.kind} "{ref.name}"; {advice}'
-        elif ref.kind is RefKind.TOOL:
-            schema = ToolSchema(entries[ref.name].get("inputSchema"))
-            for name in ref.arguments:
-                if not schema.argument(name).is_declared:
-                    advice = remedy(name, schema.names_beside(name))
-                    yield f'the host\'s tool "{ref.name}" has no argument "{name}"; {advice}'
+            yield f"{_not_listed(project, ref)}; {advice}"
+
+
+def misspelt_arguments(project: Project, ref: Ref, entry: Json) -> Iterator[str]:
+    root = object_at(entry, "inputSchema")
+    if ref.kind is RefKind.PROMPT and isinstance(listed := entry.get("arguments"), list):
+        root = {"properties": {str(a.get("name")): {} for a in listed if isinstance(a, dict)}}
+    schema, at_the_top = ToolSchema(root), object_at(root, "properties")
+    for name in ref.arguments:
+        if name not in at_the_top and (others := _declared_instead(schema, name)):
+            origin = project.config.origin_of(ref).at("arguments", name)
+            problem = f'the host\'s {ref.kind} "{ref.name}" has no argument "{name}"'
+            yield f"{origin}: {problem}; {remedy(name, others)}"
+
+
+def _declared_instead(schema: ToolSchema, name: str) -> list[str]:
+    """Empty if the name is declared, or leads into an object that declares no names at all."""
+    if schema.argument(name).is_declared:
+        return []
+    above = name.rpartition(".")[0]
+    if above and not schema.argument(above).is_declared:
+        return _declared_instead(schema, above)
+    return [
+        other for other in schema.names_beside(name) if not above or other.startswith(f"{above}.")
+    ]
+
+
+def namesakes(project: Project, kind: RefKind, name: str) -> list[Ref]:
+    """The refs with checks that may have been meant for a name which the file does not have."""
+    refs = project.catalog.refs
+    if (kind, name) in refs:
+        return []
+    checking = (ref for ref in refs.values() if ref.kind is kind and ref.can_refuse)
+    return [ref for ref in checking if _is_near(name[:_LONGEST_NAME], ref.name)]
+
+
+def namesake_refusal(project: Project, missing: Ref, name: str, caller: Caller) -> RequestError:
+    if not missing.exists_for(caller):
+        return UnknownRefError(f"{missing.kind} not found")
+    advice = f'correct that name, or add "{name}" to the file too'
+    return RequestError(f'{_not_listed(project, missing)}, so "{name}" is refused; {advice}')
+
+
+def _not_listed(project: Project, ref: Ref) -> str:
+    return f'{project.config.origin_of(ref)}: the host does not list the {ref.kind} "{ref.name}"'
+
+
+@lru_cache(maxsize=4096)
+def _is_near(name: str, other: str) -> bool:
+    return nearest(name, [other], _LIKENESS) is not None

@@ -3,7 +3,6 @@
 from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
 
 from mcp_typeahead.completion.answer import NOTHING
 from mcp_typeahead.completion.errors import UnknownRefError
@@ -88,14 +87,8 @@ class ProxiedHost:
         )
 
     async def read_resource(self, uri: str, match: UriMatch | None) -> Json:
-        if match and match.typed | match.resolved.texts != match.typed:
-            values: dict[str, Any] = match.typed | match.resolved.texts
-            for variable in match.resource.uri.variables:
-                if variable.explode and variable.name in values:
-                    values[variable.name] = values[variable.name].split("/")
-            uri = match.resource.uri.expand(values)
         result = await self.request.forward({**self.request.params, "uri": uri})
-        ref = match and match.resource.ref
+        ref = match.resource.ref if match and self.request.method == "resources/read" else None
         return private(result) if ref and (ref.guarded or ref.scopes) else result
 
     async def run_tool(self, ref: Ref, call: CheckedCall, resuming: Json) -> Json:

@@ -11,12 +11,13 @@ from mcp.server.transport_security import TransportSecuritySettings
 from pydantic import AnyHttpUrl
 from sse_starlette.sse import AppStatus
 from starlette.applications import Starlette
+from starlette.middleware import Middleware
 from starlette.middleware.authentication import AuthenticationMiddleware
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route, request_response
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from mcp_typeahead.completion.caller import ANONYMOUS
 from mcp_typeahead.config.server_model import AuthSpec, ServerSpec
@@ -86,7 +87,18 @@ def create_app(
         server.listeners.close()
         AppStatus.should_exit = True
 
-    return Starlette(routes=[Route(PATH, endpoint), *routes], lifespan=lifespan)
+    gates = [] if local_caller else [Middleware(_closed_while_auth_is_lacking, reloading)]
+    return Starlette(routes=[Route(PATH, endpoint), *routes], middleware=gates, lifespan=lifespan)
+
+
+def _closed_while_auth_is_lacking(app: ASGIApp, reloading: ReloadingProject) -> ASGIApp:
+    closed = PlainTextResponse("server.auth was added to the file; restart the server", 503)
+
+    async def gate(scope: Scope, receive: Receive, send: Send) -> None:
+        is_closed = scope["type"] == "http" and reloading.lacks_auth
+        await (closed if is_closed else app)(scope, receive, send)
+
+    return gate
 
 
 def _require_token(
