@@ -222,7 +222,7 @@ async def test_it_fails_closed_and_keeps_tenants_apart(connect, write):
     assert shop.calls == []
 
 
-async def test_a_misspelt_name_is_a_warning_and_an_edit_is_announced(connect, write, tmp_path):
+async def test_a_misspelt_name_is_logged_and_an_edit_is_announced(connect, write, tmp_path):
     misspelt = FILE.replace("get_customer:", "get_custmer:").replace("size: size}", "sise: size}")
     log, heard = tmp_path / "log", []
 
@@ -230,7 +230,7 @@ async def test_a_misspelt_name_is_a_warning_and_an_edit_is_announced(connect, wr
         heard.append(getattr(message, "method", None))
 
     async with connect("wrap", misspelt, log=log, mode=LEGACY, message_handler=hear) as client:
-        assert await received(client, "get_customer", customer=9) == {"customer": 9}
+        await failure(client.call_tool("get_customer", {"customer": 9}))
         assert 'the tool "get_custmer"; did you mean "get_customer"?' in log.read_text()
         assert 'no argument "sise"; did you mean "size"?' in log.read_text()
         write(FILE)
