@@ -181,6 +181,17 @@ tools: {erase: {arguments: {country: country, also: country}}}
 """
 
 
+async def test_a_form_renders_no_prompt_whose_argument_is_misspelt(write):
+    host = runpy.run_path(Path(__file__).parents[1] / "hosts" / "form_host.py")["furnished"](
+        MCPServer("host")
+    )
+    text = "server: {form_tool: true}\nsources: {s: {values: [JP]}}\n"
+    Completer.from_file(write(text + "prompts: {trip: {arguments: {contry: s}}}")).attach(host)
+    async with Client(host, extensions=SHOWS_APPS) as client:
+        said = await from_page(client, "preview", "trip", values={"country": "x", "days": "9"})
+    assert 'has no argument "contry"' in str(said)
+
+
 @eras
 @pytest.mark.parametrize("kind", ["MCPServer", "FastMCP", "wrap"])
 async def test_a_host_renders_its_prompt_and_its_tool_is_never_run(write, tmp_path, kind, mode):

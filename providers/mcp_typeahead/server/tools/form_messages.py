@@ -16,6 +16,7 @@ from mcp_typeahead.form.outcomes import Part
 from mcp_typeahead.form.service import FormService
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.server.hosts.base import Host, Values
+from mcp_typeahead.server.hosts.mismatches import misspelt_arguments
 from mcp_typeahead.server.wire import Json, object_at
 
 from .arguments import as_json
@@ -51,6 +52,8 @@ async def _message(
 ) -> list[Part]:
     """A form never runs a tool: the model does, with whatever approval the client asks for."""
     host.check_guards(ref := resolved.ref, resolved)
+    for problem in misspelt_arguments(project, ref, await host.entry(ref)):
+        raise RequestError(problem)
     if ref.kind is RefKind.PROMPT:
         return await _prompt(host, resolved, hosts_own)
     if ref.kind is RefKind.RESOURCE:
