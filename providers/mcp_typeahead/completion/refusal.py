@@ -11,6 +11,7 @@ from .resolved import Resolved
 
 MAX_CANDIDATES = 10
 _LONGEST_TEXT = 200
+_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}  # JSON leaves these
 
 
 @dataclass(frozen=True)
@@ -32,13 +33,10 @@ class Refusal(RequestError):  # noqa: N818
     def __init__(self, resolved: Resolved, problems: Sequence[Problem]) -> None:
         self.resolved = resolved
         self.problems = problems  # parents first
-        super().__init__(self.message())
+        super().__init__("\n\n".join(map(self.about, problems)))
 
-    def message(self, if_none_is_near: str = "") -> str:
-        return "\n\n".join(self._about(each, if_none_is_near) for each in self.problems)
-
-    def _about(self, problem: Problem, if_none_is_near: str) -> str:
-        name, text, resolved = problem.argument, _quoted(problem.text), self.resolved
+    def about(self, problem: Problem, if_none_is_near: str = "") -> str:
+        name, text, resolved = problem.argument, quoted(problem.text), self.resolved
         if problem.needs:
             return f'"{name}" needs "{problem.needs}" to be set too.'
         above = [each.name for each in resolved.ref.ancestors[name]]
@@ -61,11 +59,16 @@ class Refusal(RequestError):  # noqa: N818
         else:
             cause = f'{text} is not a value of "{name}"{f" under {under}" if under else ""}.'
         if near:
-            lines = (f"- {_quoted(item.value, None)}{_about(item)}" for item in near)
+            lines = (f"- {quoted(item.value, None)}{_about(item)}" for item in near)
             advice = "\n".join([f'If one of these is meant, send it as "{name}":', *lines])
         if others := [each.text for each in problem.unresolved[1:]]:
             advice += f"\nThese items did not resolve either: {_listed(others)}"
         return f"{cause}\n{advice}"
+
+
+def taken_as(name: str, text: str, item: Item) -> str:
+    title = f" ({shortened(item.title)})" if item.title else ""
+    return f"{name}: {quoted(text)} was taken as {shortened(item.value)}{title}"
 
 
 def shortened(text: str) -> str:
@@ -80,8 +83,8 @@ def _about(item: Item) -> str:
 
 
 def _listed(texts: Sequence[str]) -> str:
-    return ", ".join(map(_quoted, texts))
+    return ", ".join(map(quoted, texts))
 
 
-def _quoted(text: str, longest: int | None = _LONGEST_TEXT) -> str:
-    return json.dumps(text[:longest], ensure_ascii=False)
+def quoted(text: str, longest: int | None = _LONGEST_TEXT) -> str:
+    return json.dumps(text[:longest], ensure_ascii=False).translate(_LINE_BREAKS)

@@ -7,9 +7,20 @@ from typing import Self
 from .graph import Ref
 from .item_lists import items_in, joined
 from .meanings import Ambiguous, Found, Meaning, Unknown
+from .scope import ValueText
 
 # The text of each argument. A tool's array arrives already split into its items.
 Typed = Mapping[str, str | tuple[str, ...]]
+TextKey = tuple[str, bool]
+
+
+def text_key(text: str) -> TextKey:
+    """The number 1979 is only a value, while the string may be a title. So they differ."""
+    return text, isinstance(text, ValueText)
+
+
+def distinct(texts: Iterable[str]) -> tuple[str, ...]:
+    return tuple(text for text, _ in dict.fromkeys(map(text_key, texts)))
 
 
 @dataclass(frozen=True)
@@ -28,7 +39,7 @@ class Resolved:
                 if isinstance(text, str):
                     text = tuple(items_in(text, separator, name)) if separator else (text,)
                 if text:
-                    meanings[name] = tuple(map(Meaning, dict.fromkeys(text)))
+                    meanings[name] = tuple(map(Meaning, distinct(text)))
         return cls(ref, meanings)
 
     def __contains__(self, name: str | None) -> bool:

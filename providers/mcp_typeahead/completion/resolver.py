@@ -12,7 +12,7 @@ from .caller import Caller, claim_members
 from .errors import RequestError
 from .graph import Argument, Missing, Parent, Ref, RefKind
 from .meanings import Found, Meaning, Unknown
-from .resolved import Resolved
+from .resolved import Resolved, text_key
 from .scope import MAX_INHERITED_VALUES, Inherited, Scope, ValueText
 from .source import Source, SourceAccess, Values
 from .tenants import tenant_keys
@@ -52,7 +52,8 @@ class Resolver:
         self, argument: Argument, texts: Sequence[str], so_far: Resolved
     ) -> list[Meaning]:
         meanings = {
-            text: Meaning(text) if argument.allows(text) else Unknown(text) for text in texts
+            text_key(text): Meaning(text) if argument.allows(text) else Unknown(text)
+            for text in texts
         }
         asked = [text for text in texts if not argument.allows(text)]
         if asked and (scope := await self.scope_for(argument, so_far)):
@@ -62,8 +63,9 @@ class Resolver:
             for text, meaning in zip(asked, found, strict=True):
                 if checks_titles and not (isinstance(meaning, Found) or meaning.rows[1:]):
                     meaning = await _as_value_with_title(text, source, scope) or meaning
-                meanings[text] = self._as_far_as_allowed(argument, text, meaning)
-        return [meanings[text] for text in texts]
+                meaning = meaning if meaning.text is text else replace(meaning, text=text)
+                meanings[text_key(text)] = self._as_far_as_allowed(argument, text, meaning)
+        return [meanings[text_key(text)] for text in texts]
 
     def _as_far_as_allowed(self, argument: Argument, text: str, meaning: Meaning) -> Meaning:
         if isinstance(meaning, Found) and meaning.value == text:

@@ -30,7 +30,8 @@ class NumberText(ValueText):
 
     @property
     def number(self) -> int | float:
-        return int(self) if self.lstrip("-").isdecimal() and len(self) < 19 else float(self)
+        fits_64_bits = self.lstrip("-").isdecimal() and abs(int(self)) < 2**63
+        return int(self) if fits_64_bits else float(self)
 
 
 class Inherited(NamedTuple):

@@ -206,7 +206,8 @@ class Dispatcher:
                 raise RequestError("the arguments must be an object")
             call = await checker.check(params.arguments or {})
             self.host.check_guards(ref, call.resolved)
-            return picks.carried_in(await self.host.run_tool(ref, call, picks.for_host))
+            result = await self.host.run_tool(ref, call, picks.for_host)
+            return picks.carried_in(call.noted_in(result))
         except InputRequired as asking:
             return asking.result
         except (RequestError, SourceError) as error:

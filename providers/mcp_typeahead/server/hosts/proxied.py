@@ -93,7 +93,7 @@ class ProxiedHost:
 
     async def run_tool(self, ref: Ref, call: CheckedCall, resuming: Json) -> Json:
         params = {**self.request.params, **resuming}
-        params |= {"arguments": call.arguments} if params.get("arguments") else {}
+        params |= {"arguments": call.arguments} if call.arguments else {}
         unset = [key for key, value in resuming.items() if value is None]
         return await self.request.forward({key: v for key, v in params.items() if key not in unset})
 

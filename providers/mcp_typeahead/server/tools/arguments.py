@@ -2,56 +2,28 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any
 
 from mcp_typeahead.completion.errors import RequestError
 from mcp_typeahead.completion.graph import Argument
 from mcp_typeahead.completion.item_lists import MAX_ITEMS, items_in, joined
+from mcp_typeahead.completion.meanings import Found, Meaning
+from mcp_typeahead.completion.refusal import quoted
 from mcp_typeahead.completion.scope import NumberText
 
-from .schemas import ArgumentSchema, Path
+from .schemas import ArgumentSchema
 
-_INTEGER = re.compile(r"-?[0-9]{1,100}(\.0*)?")
-_NUMBER = re.compile(r"-?[0-9]{1,100}(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
+# With no leading zeros: the code `007` is not the number 7.
+_INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,99})(\.0*)?")
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
 _NAMES = {dict: "an object", list: "an array", bool: "true or false", type(None): "null"}
 
 
-Place = tuple[str | int, ...]
-
-
-def sent_at(holder: Any, path: Path, place: Place = ()) -> Iterator[tuple[Place, Any]]:
-    """Each value but null that the path leads to. An array of objects has one in each."""
-    if holder is None:
-        return
-    if not path:
-        yield place, holder
-    elif isinstance(holder, dict):
-        yield from sent_at(holder.get(path[0]), path[1:], (*place, path[0]))
-    elif isinstance(holder, list) and isinstance(place[-1], str):
-        if len(holder) > MAX_ITEMS:
-            raise RequestError(f'"{place[-1]}" takes {MAX_ITEMS} items at most')
-        for at, item in enumerate(holder):
-            yield from sent_at(item, path, (*place, at))
-    else:
-        raise RequestError(f'"{".".join(map(str, place))}" must be an object')
-
-
-def with_value(holder: Any, place: Place, value: Any) -> Any:
-    """A copy. For None, the key is left out."""
-    copy = holder.copy()
-    if place[1:]:
-        copy[place[0]] = with_value(holder[place[0]], place[1:], value)
-    elif value is None:
-        del copy[place[0]]
-    else:
-        copy[place[0]] = value
-    return copy
-
-
-def as_typed(argument: Argument, expected: ArgumentSchema, sent: Any) -> str | tuple[str, ...]:
-    """One text, or the items of a list."""
+def as_texts(argument: Argument, expected: ArgumentSchema, sent: Any) -> tuple[str, ...]:
+    """One text, or the items of a list. Blank text gives none."""
     name, separator = argument.name, argument.separator
     if isinstance(sent, list) and (separator or "array" in expected.types or not expected.types):
         if len(sent) > MAX_ITEMS:
@@ -62,26 +34,30 @@ def as_typed(argument: Argument, expected: ArgumentSchema, sent: Any) -> str | t
             raise RequestError(f'an item of "{name}" is blank; leave it out')
         return items
     text = _as_text(sent, f'"{name}"', argument, expected.types)
-    if argument.source is None and not separator and expected.types & {"integer", "number"}:
-        text = NumberText(text) if _NUMBER.fullmatch(text) else text
-    return tuple(items_in(text, separator, name)) if separator else text
+    if separator and not isinstance(text, NumberText):
+        return tuple(items_in(text, separator, name))
+    return (text,) if text.strip() else ()
+
+
+def as_number(meaning: Meaning, expected: ArgumentSchema, argument: Argument) -> Meaning:
+    """For our own query, where the `type` asks for it. A database would make 0 of `six`."""
+    types, text = expected.item_types or expected.types, meaning.text
+    if isinstance(meaning, Found) or argument.allows(text) or "string" in types:
+        return meaning
+    number = NumberText(as_json(text.strip(), types, argument.name))
+    if Decimal(str(number.number)) != Decimal(number):
+        raise RequestError(f'"{argument.name}" has too many digits to be used exactly')
+    return Meaning(number)
 
 
 def as_sent(
-    argument: Argument,
-    expected: ArgumentSchema,
-    sent: Any,
-    typed: str | tuple[str, ...],
-    value_of: Callable[[str], str | None],
+    argument: Argument, expected: ArgumentSchema, sent: Any, meanings: Sequence[Meaning]
 ) -> Any:
-    """The resolved value in the type that the tool wants. None leaves a blank argument out."""
-    texts = (typed,) if isinstance(typed, str) else typed
-    if not "".join(texts).strip():
-        return sent if sent == [] or not argument.strict else None
-    values = list(map(value_of, texts))
+    """The resolved value in the type that the tool wants."""
+    values = [each.value if isinstance(each, Found) else None for each in meanings]
     if not any(values):
-        return sent  # it is not strict, and no source knows it
-    texts = tuple(value or text for value, text in zip(values, texts, strict=True))
+        return sent  # it is allowed or not strict, and no source knows it
+    texts = [each.value for each in meanings]
     is_list = isinstance(sent, list)
     takes_lists = not expected.types or "array" in expected.types
     takes_only_lists = expected.types - {"null"} == {"array"}
@@ -105,16 +81,20 @@ def as_json(value: str, types: frozenset[str], name: str, sent: Any = None) -> A
     if not types:
         return int(value) if is_plain_integer and type(sent) is int else value
     if types & {"integer", "number"} and (is_plain_integer or not takes_text):
-        if _INTEGER.fullmatch(value):
+        is_exact_float = _NUMBER.fullmatch(value) and Decimal(str(float(value))) == Decimal(value)
+        if _INTEGER.fullmatch(value) and ("integer" in types or is_exact_float):
             return int(value.partition(".")[0])
-        if "number" in types and _NUMBER.fullmatch(value):
+        if "number" in types and is_exact_float:
             return float(value)
     if takes_text:
         return value
     if "boolean" in types and value.lower() in _BOOLEANS:
         return _BOOLEANS[value.lower()]
     kinds = " or ".join(sorted(types - {"null"}))
-    raise RequestError(f'"{name}" stands for "{value}", but the tool takes only {kinds}')
+    raise RequestError(
+        f'"{name}" stands for {quoted(value)}, but the tool takes only {kinds}, '
+        "which cannot hold that exactly"
+    )
 
 
 def _as_text(sent: Any, what: str, argument: Argument, types: frozenset[str]) -> str:

@@ -1,28 +1,31 @@
 """Turns the arguments that a model sent into values that exist, or refuses the call."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from functools import partial
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.catalog import Catalog
 from mcp_typeahead.completion.errors import RequestError, remedy
 from mcp_typeahead.completion.graph import Argument, Ref
-from mcp_typeahead.completion.meanings import Found
-from mcp_typeahead.completion.refusal import Problem, Refusal
-from mcp_typeahead.completion.resolved import Resolved
+from mcp_typeahead.completion.meanings import Found, Meaning
+from mcp_typeahead.completion.refusal import Problem, Refusal, quoted, taken_as
+from mcp_typeahead.completion.resolved import Resolved, TextKey, distinct, text_key
 from mcp_typeahead.completion.scope import NumberText, ValueText
+from mcp_typeahead.completion.tenants import require_guards
 from mcp_typeahead.matching.keys import plain_number
 from mcp_typeahead.server.wire import Json
 
-from .arguments import Place, as_sent, as_typed, sent_at, with_value
+from .arguments import as_number, as_sent, as_texts
 from .picks import Picks
+from .places import Place, belong_together, dotted, object_of, sent_at, unpacked, with_value
 from .schemas import ArgumentSchema, ToolSchema
 
-_Text = str | tuple[str, ...]
 # A client gives up after some ten rounds of questions.
 MOST_QUESTIONS_AN_ARGUMENT = 5
+_Picked = dict[tuple[str, TextKey], str]  # by argument and text
 
 
 class _Sent(NamedTuple):
@@ -30,12 +33,28 @@ class _Sent(NamedTuple):
     expected: ArgumentSchema
     place: Place
     value: object
-    text: _Text
+    texts: tuple[str, ...]  # none if it is unset
+
+
+class _Batch(NamedTuple):
+    """Arguments that are resolved together, and the parents that they have in other objects."""
+
+    own: list[_Sent]
+    above: list[_Sent]
 
 
 class CheckedCall(NamedTuple):
     resolved: Resolved
     arguments: Json  # all that were sent, with the resolved ones replaced
+    rewrites: list[str]  # a line for each text that was taken for another
+
+    def noted_in(self, result: Json) -> Json:
+        """The tool's final result, with a last block that tells the model what we rewrote."""
+        is_final = result.get("resultType", "complete") == "complete"
+        if not (self.rewrites and is_final and isinstance(result.get("content"), list)):
+            return result
+        note = {"type": "text", "text": "\n".join(dict.fromkeys(self.rewrites))}
+        return {**result, "content": [*result["content"], note]}
 
 
 @dataclass
@@ -46,76 +65,178 @@ class CallChecker:
     caller: Caller
     picks: Picks
     has_lookup: bool
-    reads_all: bool  # false for a host's tool, whose other arguments may be of any type
+    is_ours: bool  # false for a host's tool, whose other arguments may be of any type
 
-    _picked: dict[tuple[str, str], str] = field(default_factory=dict)  # by argument and text
+    _faults: list[tuple[str, str]] = field(default_factory=list)  # an argument, and what is wrong
 
     async def check(self, arguments: Json) -> CheckedCall:
         """Raises `RequestError`, `SourceError` or `InputRequired`."""
         ref = self.ref
         # A misspelt argument would leave our own query unnarrowed.
-        for name in arguments.keys() - ref.arguments.keys() if self.reads_all else ():
+        for name in arguments.keys() - ref.arguments.keys() if self.is_ours else ():
             advice = remedy(name[:80], ref.arguments)
-            raise RequestError(f'it has no argument "{name[:80]}"; {advice}')
-        found = [
-            each for argument in ref.arguments.values() for each in self._read(argument, arguments)
-        ]
-        resolved = await self._resolved(found)
-        for argument, expected, place, sent, text in found:
-            if argument.source:
-                value_of = partial(self._value_of, resolved, argument.name)
-                value = as_sent(argument, expected, sent, text, value_of)
-                arguments = with_value(arguments, place, value)
-        return CheckedCall(resolved, arguments)
+            raise RequestError(f"it has no argument {quoted(name, 80)}; {advice}")
+        schemas = {name: self.schema.argument(name) for name in ref.arguments}
+        arguments = self._unpacked(arguments, schemas)
+        found: list[_Sent] = []
+        for argument in ref.parents_first:
+            with self._blaming(argument):
+                found += self._read(argument, schemas[argument.name], arguments)
+        self._require_in_each_object(found)
+        meanings, rewrites = defaultdict[str, tuple[Meaning, ...]](tuple), []
+        for batch in self._batches(found):
+            meant = {}
+            with self._blaming(batch.own[0].argument):
+                meant = await self._resolved(batch)
+            for argument, expected, place, sent, texts in batch.own:
+                with self._blaming(argument):
+                    if not texts or argument.name not in meant:
+                        continue
+                    own = [meant[argument.name][text_key(text)] for text in texts]
+                    if self.is_ours and argument.source:
+                        own = [as_number(each, expected, argument) for each in own]
+                    meanings[argument.name] += tuple(own)
+                    rewrites += _rewrites(argument, texts, own)
+                    value = as_sent(argument, expected, sent, own)
+                    arguments = with_value(arguments, place, value)
+        if self._faults:
+            order = [argument.name for argument in ref.parents_first]
+            self._faults.sort(key=lambda fault: order.index(fault[0]))
+            raise RequestError("\n\n".join(dict.fromkeys(text for _, text in self._faults)))
+        return CheckedCall(Resolved(ref, dict(meanings)), arguments, rewrites)
 
-    def _read(self, argument: Argument, arguments: Json) -> Iterator[_Sent]:
-        expected = self.schema.argument(argument.name)
-        is_read = self.reads_all or argument.name in self.ref.reaching_sources
-        for place, sent in sent_at(arguments, expected.path):
-            text = as_typed(argument, expected, sent) if is_read else "set"
-            is_blank = sent != [] and not "".join(text).strip()
-            if is_blank and argument.strict and expected.is_required:
-                raise RequestError(f'it needs the argument "{argument.name}"')
-            yield _Sent(argument, expected, place, sent, text)
+    @contextmanager
+    def _blaming(self, argument: Argument) -> Iterator[None]:
+        """Checking goes on, so that one refusal names all that is wrong."""
+        try:
+            yield
+        except RequestError as error:
+            self._faults.append((argument.name, str(error)))
 
-    def _value_of(self, resolved: Resolved, name: str, text: str) -> str | None:
-        text = self._picked.get((name, text), text)
-        found = (each for each in resolved.meanings[name] if isinstance(each, Found))
-        return next((each.value for each in found if each.text == text), None)
+    def _is_read(self, argument: Argument) -> bool:
+        return self.is_ours or argument.name in self.ref.reaching_sources
 
-    def _typed(self, found: list[_Sent]) -> dict[str, _Text]:
-        """With each pick in the place of its text."""
-        typed: dict[str, _Text] = {}
-        for name, text in ((each.argument.name, each.text) for each in found):
-            items = tuple(self._picked.get((name, t), t) for t in _as_items(text) if t.strip())
-            if name in typed or not isinstance(text, str):
-                typed[name] = (*_as_items(typed.get(name, ())), *items)
-            elif items:
-                typed[name] = items[0]
-        return typed
+    def _unpacked(self, arguments: Json, schemas: dict[str, ArgumentSchema]) -> Json:
+        """A default counts where it is guarded, or is the parent of an argument that is set."""
+        needed = set(self.ref.guarded)
+        for argument in filter(self._is_read, reversed(self.ref.parents_first)):
+            steps = schemas[argument.name].steps
+            arguments = unpacked(arguments, steps, argument.name in needed)
+            if (above := self.ref.above(argument)) <= needed:
+                continue
+            with suppress(RequestError):  # it is reported when the argument is read
+                if any(sent not in (None, "", []) for _, sent in sent_at(arguments, steps, False)):
+                    needed |= above
+        return arguments
 
-    async def _resolved(self, found: list[_Sent]) -> Resolved:
-        """After each pick, all is checked again."""
+    def _read(
+        self, argument: Argument, expected: ArgumentSchema, arguments: Json
+    ) -> Iterator[_Sent]:
+        name, is_guarded = argument.name, argument.name in self.ref.guarded
+        for place, sent in sent_at(arguments, expected.steps, is_guarded):
+            texts: tuple[str, ...] = ()
+            if sent is not None:
+                texts = as_texts(argument, expected, sent) if self._is_read(argument) else ("set",)
+            if self.is_ours and not argument.source:  # it may be a parent, so convert it now
+                texts = tuple(as_number(Meaning(t), expected, argument).text for t in texts)
+            if argument.required and not texts:
+                raise RequestError(f'it needs the argument "{name}"')
+            # To leave it out could make the call do more, such as purge every customer.
+            is_blank = isinstance(sent, str) and not texts and argument.source and not self.is_ours
+            if is_blank and (is_guarded or not expected.takes_text):
+                raise RequestError(f'"{name}" is blank; send a value')
+            yield _Sent(argument, expected, place, sent, texts)
+
+    def _require_in_each_object(self, found: list[_Sent]) -> None:
+        """The host checks the guards of the call as a whole, which one full object would satisfy."""
+        for argument, _, place, _, texts in found:
+            if not texts and object_of(place) and argument.name in self.ref.guarded:
+                given = {
+                    e.argument.name for e in found if e.texts and belong_together(e.place, place)
+                }
+                try:
+                    needed = frozenset({argument.name}) - self.ref.inherited_by(given)
+                    require_guards(self.ref, needed, ())
+                except RequestError as error:
+                    self._faults.append((argument.name, f"in {dotted(object_of(place))}, {error}"))
+
+    def _batches(self, found: list[_Sent]) -> list[_Batch]:
+        """Each object is checked under its own parents. Those with equal parents share a query."""
+        ref, unread = self.ref, {name for name, _ in self._faults}
+        objects = defaultdict[Place, list[_Sent]](list)
+        for each in found:
+            if each.texts and not unread & {each.argument.name, *ref.above(each.argument)}:
+                objects[object_of(each.place)].append(each)
+        batches: dict[object, _Batch] = {}
+        for place, own in objects.items():
+            names = {name for each in own for name in ref.above(each.argument)}
+            parents = [
+                each
+                for each in found
+                if each.argument.name in names and belong_together(each.place, place)
+            ]
+            key = tuple((each.argument.name, *map(text_key, each.texts)) for each in parents)
+            batches.setdefault(key, _Batch([], parents)).own.extend(own)
+        return list(batches.values())
+
+    async def _resolved(self, batch: _Batch) -> dict[str, dict[TextKey, Meaning]]:
+        """What each text means, by argument. After each pick, all is checked again."""
+        sent = defaultdict[str, list[str]](list)
+        for each in batch.above + batch.own:
+            sent[each.argument.name] += each.texts
+        ref, picked = self._without_absent_required(sent), _Picked()
         while True:
+            keys = {
+                name: {text_key(t): picked.get((name, text_key(t)), t) for t in texts}
+                for name, texts in sent.items()
+            }
+            typed = {name: distinct(texts.values()) for name, texts in keys.items()}
             try:
-                return await self.catalog.resolve(self.ref, self._typed(found), self.caller)
-            except Refusal as error:
-                refusal, problem = error, error.problems[0]
-            name, text = problem.argument, problem.text
-            is_a_pick = any(n == name and pick == text for (n, _), pick in self._picked.items())
-            pick = None if is_a_pick else _same_number(problem)
-            if not (pick or is_a_pick) and len(problem.unresolved) <= MOST_QUESTIONS_AN_ARGUMENT:
-                pick = await self.picks.pick(problem, self.ref.name)
-            if pick is None:
-                search = f', or search with lookup and the ref "{self.ref.label}"'
+                resolved = await self.catalog.resolve(ref, typed, self.caller)
+                break
+            except Refusal as refusal:
+                problem = refusal.problems[0]
+                if pick := await self._pick(problem, picked):
+                    picked[problem.argument, text_key(problem.text)] = pick
+                    continue
+                search = f', or search with lookup and the ref "{ref.label}"'
                 advice = f"Do not guess: ask the user{search if self.has_lookup else ''}."
-                raise RequestError(refusal.message(if_none_is_near=advice))
-            is_offered = any(item.value == pick for item in problem.near)
-            self._picked[name, text] = ValueText(pick) if is_offered else pick
+                self._faults += [(p.argument, refusal.about(p, advice)) for p in refusal.problems]
+                return {}
+        meant = {}
+        for name, meanings in resolved.meanings.items():
+            by_text = dict(zip(map(text_key, typed[name]), meanings, strict=True))
+            meant[name] = {key: by_text[text_key(text)] for key, text in keys[name].items()}
+        return meant
+
+    def _without_absent_required(self, sent: dict[str, list[str]]) -> Ref:
+        """`required` was checked on reading. Such an argument may be in another batch."""
+        arguments = self.ref.arguments
+        absent = {
+            name: replace(argument, required=False)
+            for name, argument in arguments.items()
+            if argument.required and not sent.get(name)
+        }
+        return replace(self.ref, arguments={**arguments, **absent}) if absent else self.ref
+
+    async def _pick(self, problem: Problem, picked: _Picked) -> str | None:
+        name, text = problem.argument, problem.text
+        if any(n == name and pick == text for (n, _), pick in picked.items()):
+            return None  # it is a pick itself
+        pick = _same_number(problem)
+        if not (pick or self._faults) and len(problem.unresolved) <= MOST_QUESTIONS_AN_ARGUMENT:
+            pick = await self.picks.pick(problem, self.ref.name)
+        is_offered = any(item.value == pick for item in problem.near)
+        return ValueText(pick) if is_offered else pick
 
 
-def _as_items(text: _Text) -> tuple[str, ...]:
-    return (text,) if isinstance(text, str) else text
+def _rewrites(argument: Argument, texts: tuple[str, ...], meanings: list[Meaning]) -> list[str]:
+    return [
+        taken_as(argument.name, text, meaning.row.item)
+        for text, meaning in zip(texts, meanings, strict=True)
+        if isinstance(meaning, Found) and text != meaning.value
+        if not (isinstance(text, NumberText) and text == plain_number(meaning.value))
+    ]
 
 
 def _same_number(problem: Problem) -> str | None:

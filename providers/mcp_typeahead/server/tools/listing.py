@@ -6,6 +6,7 @@ from typing import Any
 
 from mcp_typeahead.completion.errors import RequestError
 from mcp_typeahead.completion.graph import Argument, Ref
+from mcp_typeahead.completion.refusal import quoted
 from mcp_typeahead.completion.scope import Scope
 from mcp_typeahead.config.definitions import ToolDefinition
 from mcp_typeahead.project.project import Project
@@ -49,7 +50,10 @@ def _note(argument: Argument) -> str:
     note = "A name will do: it is looked up"
     if parents := argument.parent_arguments.values():
         note += f" under {' and '.join(parents)}"
-    return note + (", and an unknown one is refused." if argument.strict else ".")
+    note += ", and an unknown one is refused." if argument.strict else "."
+    if argument.allow:
+        note += f" Also taken as they are: {', '.join(map(quoted, argument.allow))}."
+    return note
 
 
 async def _enum(project: Project, argument: Argument, expected: ArgumentSchema) -> list[Any] | None:
@@ -58,7 +62,7 @@ async def _enum(project: Project, argument: Argument, expected: ArgumentSchema) 
     source, is_array = project.config.sources.get(argument.source.name), "array" in expected.types
     if not (source and source.spec.values and argument.strict) or source.outline.parents:
         return None
-    if source.spec.levels or (argument.separator and not is_array):
+    if source.spec.levels or argument.allow or (argument.separator and not is_array):
         return None
     scope = Scope({}, time.monotonic() + source.outline.longest_wait)
     items = (await project.catalog.sources[source.name].quick.suggest("", scope)).items

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from mcp_typeahead.server.wire import Json, object_at
 
@@ -15,16 +15,29 @@ _TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", type(
 _MOST_NESTED = 6  # references may lead in a circle
 
 
+class Step(NamedTuple):
+    """One key on the way to an argument."""
+
+    key: str
+    types: frozenset[str]
+    default: Any
+    listed: frozenset[str]  # all keys of the object that holds it
+
+
 @dataclass(frozen=True)
 class ArgumentSchema:
     """What the schema says of one argument. No types means that any will do."""
 
-    path: Path
+    steps: Sequence[Step]
     is_declared: bool = False
     is_required: bool = False
     types: frozenset[str] = frozenset()
     item_types: frozenset[str] = frozenset()
     enum: Sequence[Any] = ()
+
+    @property
+    def takes_text(self) -> bool:
+        return not self.types or "string" in self.types
 
 
 class ToolSchema:
@@ -34,16 +47,19 @@ class ToolSchema:
     def argument(self, name: str) -> ArgumentSchema:
         """A dotted name reaches into objects, unless a property has that very name."""
         path = [name] if self._properties([self.root], name) else name.split(".")
-        found = [self.root]
+        found, steps = [self.root], []
         for key in path:
             holders = [each for schema in found for each in self._holders(schema)]
             is_required = any(key in _listed(holder.get("required")) for holder in holders)
-            found = self._properties(found, key)
-        choices = [each for schema in found for each in self._alternatives(schema)]
+            listed = [object_at(holder, "properties") for holder in holders]
+            found = [each[key] for each in listed if key in each]
+            choices = [each for schema in found for each in self._alternatives(schema)]
+            default = next((each["default"] for each in choices if "default" in each), None)
+            steps.append(Step(key, _types_of(choices), default, frozenset().union(*listed)))
         items = [each for choice in choices for each in self._alternatives(choice.get("items"))]
         enum = [value for each in choices + items for value in _listed(each.get("enum"))]
         return ArgumentSchema(
-            path, bool(found), is_required, _types_of(choices), _types_of(items), enum
+            steps, bool(found), is_required, steps[-1].types, _types_of(items), enum
         )
 
     def names_beside(self, name: str) -> list[str]:
@@ -70,7 +86,7 @@ class ToolSchema:
                 return {**labels, _MIRRORED: schema[_MIRRORED], "type": "string"}
             return {**self._widened(schema, enum), **labels}
 
-        return ToolSchema(self._changed(self.root, expected.path, amend))
+        return ToolSchema(self._changed(self.root, [step.key for step in expected.steps], amend))
 
     def _widened(self, schema: object, enum: list[Any] | None, depth: int = 0) -> Json:
         choices: list[Json] = []
