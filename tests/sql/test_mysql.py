@@ -66,9 +66,7 @@ async def test_ids_that_differ_in_their_last_digit_are_kept_apart(database, proj
         INSERT INTO t VALUES ('ours', {ours}), ('theirs', {int(ours) + 1})""")
     cases = [({"where": "(:claim_t IS NULL OR tenant = :claim_t)"}, ours)]
     cases += [({"depends_on": {"claim_t": "tenant"}}, claim) for claim in (ours, [ours, "5"])]
-    is_documented_gap = (database.kind, kind) == ("mariadb", "decimal(20)")
-    column = "CAST(tenant AS CHAR)" if is_documented_gap else "tenant"
-    cases.append(({"where": f"{column} IN (:claim_t)"}, [ours, "5"]))
+    cases.append(({"where": "tenant IN (:claim_t)"}, [ours, "5"]))
     for source, claim in cases:
         file = project(url, table="t", value="value", **source)
         assert await offered(file, t=claim) == ["ours"], source

@@ -6,6 +6,7 @@ from enum import StrEnum
 from fnmatch import fnmatchcase
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
+from typing import Any
 
 from .caller import Caller
 
@@ -64,6 +65,7 @@ class SourceOutline:
     is_file: bool = False
     database: str | None = None
     is_live: bool = False
+    sql: tuple[str, Any] | None = None  # with its dialect, if it has placeholders
 
     @cached_property
     def longest_wait(self) -> float:
@@ -107,6 +109,7 @@ class Ref:
     name: str
     arguments: Mapping[str, Argument]
     scopes: frozenset[str] = frozenset()
+    placeholders: tuple[str, ...] = ()  # of its query
 
     @property
     def label(self) -> str:

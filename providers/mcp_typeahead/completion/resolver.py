@@ -15,7 +15,7 @@ from .meanings import Found, Meaning, Unknown
 from .resolved import Resolved, text_key
 from .scope import MAX_INHERITED_VALUES, Inherited, Scope, ValueText
 from .source import Source, SourceAccess, Values
-from .tenants import tenant_keys
+from .tenants import all_tenant_keys, tenant_keys
 
 SECONDS_TO_VERIFY = 10.0
 
@@ -122,6 +122,8 @@ class Resolver:
         own_deadline = time.monotonic() + source.longest_wait
         deadline = (min if self.keystroke_deadline else max)(deadline, own_deadline)
         scope = Scope(parents, deadline, self.caller, inherited, compared, (), self.began_ns)
+        if source.unique and argument.name in all_tenant_keys(self.ref):
+            scope = replace(scope, is_tenant_key=True)
         return await self._with_spellings(argument, scope, so_far) if source.is_file else scope
 
     def require_parents(self, argument: Argument, so_far: Resolved) -> None:

@@ -53,6 +53,11 @@ class Scope:
     without: tuple[str, ...] = ()  # values that are neither suggested nor counted
     began_ns: int = 0  # when the request came; rows that were read after that are current
     checks_titles: bool = False  # a value that is another row's title is ambiguous
+    is_tenant_key: bool = False  # a value that repeats is nobody's, whatever `unique` promised
+
+    @property
+    def exact_parents(self) -> list[str]:
+        return [n for n in self.parents if claim_in(n) or self.compared.get(n) is KeyKind.TEXT]
 
     @property
     def is_guarded(self) -> bool:
@@ -69,6 +74,7 @@ class Scope:
         return (
             self.without,
             self.checks_titles,
+            self.is_tenant_key,
             *self.parents.items(),
             *self.compared.items(),
             *above,

@@ -5,7 +5,8 @@ is kept to the caller's rows only by its guarded parents: the orders of a custom
 customers are filtered by tenant. Such a parent is a *tenant key*. Two things must hold for it:
 
 - Its value is one that its own source offers to this caller. `Resolver` verifies that.
-- No two tenants have the same value. A file must promise that with `unique`.
+- No two tenants have the same value. A file must promise that with `unique`, and a value that
+  repeats all the same is refused.
 """
 
 from collections.abc import Collection
@@ -25,6 +26,16 @@ def tenant_keys_of_query(ref: Ref, placeholders: Collection[str]) -> frozenset[s
     """The same, for the query of a resource or tool."""
     has_claim = any(claim_in(name) is not None for name in placeholders)
     return frozenset() if has_claim else ref.guarded.intersection(placeholders)
+
+
+def exact_in_query(ref: Ref, placeholders: Collection[str]) -> frozenset[str]:
+    """The placeholders that keep callers apart."""
+    return tenant_keys_of_query(ref, placeholders).union(filter(claim_in, placeholders))
+
+
+def all_tenant_keys(ref: Ref) -> frozenset[str]:
+    of_sources = (tenant_keys(ref, argument) for argument in ref.arguments.values())
+    return tenant_keys_of_query(ref, ref.placeholders).union(*of_sources)
 
 
 def require_guards(ref: Ref, needed: frozenset[str], given: Collection[str]) -> None:

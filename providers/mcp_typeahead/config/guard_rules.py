@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 
 from mcp_typeahead.completion.graph import Ref, claim_in
-from mcp_typeahead.completion.tenants import tenant_keys, tenant_keys_of_query
+from mcp_typeahead.completion.tenants import all_tenant_keys, tenant_keys
 
-from .definitions import Config, ContentDefinition
+from .definitions import Config
 from .mistakes import Problems
 
 
@@ -25,10 +25,15 @@ def guard_problems(ref: Ref) -> Problems:
 def sources_of_tenant_keys(config: Config) -> Iterator[str]:
     for definition in config.refs:
         if not (ref := definition.ref).cycle():
-            keys = {key for each in ref.arguments.values() for key in tenant_keys(ref, each)}
-            if isinstance(definition, ContentDefinition):
-                keys |= tenant_keys_of_query(ref, definition.placeholders)
+            keys = all_tenant_keys(ref)
             yield from (source.name for key in keys if (source := ref.arguments[key].source))
+
+
+def repeat_problem(value: str) -> str:
+    return (
+        f'"{value}" repeats, so callers could see each other\'s rows below it; '
+        "suggest a key, or give what depends on it a claim_ parent too"
+    )
 
 
 def shared_rows_problems(ref: Ref, keys: Iterable[str], reader: str) -> Iterator[str]:

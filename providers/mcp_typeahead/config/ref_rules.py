@@ -8,8 +8,9 @@ from jinja2 import TemplateSyntaxError
 
 from mcp_typeahead.completion.errors import nearest, remedy
 from mcp_typeahead.completion.graph import Argument, Missing, Ref, RefKind, claim_in
-from mcp_typeahead.completion.tenants import tenant_keys_of_query
+from mcp_typeahead.completion.tenants import exact_in_query, tenant_keys, tenant_keys_of_query
 from mcp_typeahead.sql import lexer
+from mcp_typeahead.sql.comparisons import exactness_problems, list_problem
 
 from .definitions import (
     Config,
@@ -61,6 +62,7 @@ def define_resource(
     ref = Ref(RefKind.RESOURCE, entry.name, arguments, frozenset(spec.scopes))
     _check_graph(ref, entry, "variables", scope)
     database = _check_content(ref, spec, origin, scope)
+    ref = _with_placeholders(ref, spec, database)
     name = scope.prefix + spec.name if spec.name else entry.name
     return ResourceDefinition(ref, spec, origin, name, database, uri)
 
@@ -76,7 +78,8 @@ def define_tool(spec: ToolSpec, entry: Entry[ToolSpec], scope: Scope) -> ToolDef
     prefix = "" if spec.query is None and spec.template is None else scope.prefix
     ref = Ref(RefKind.TOOL, prefix + entry.name, arguments, frozenset(spec.scopes))
     _check_graph(ref, entry, "arguments", scope)
-    return ToolDefinition(ref, spec, origin, ref.name, _check_content(ref, spec, origin, scope))
+    database = _check_content(ref, spec, origin, scope)
+    return ToolDefinition(_with_placeholders(ref, spec, database), spec, origin, ref.name, database)
 
 
 # By the section of the file.
@@ -154,11 +157,35 @@ def _check_content(
     return database
 
 
+def _with_placeholders(ref: Ref, spec: ContentSpec, database: DatabaseDefinition | None) -> Ref:
+    names = lexer.placeholders(spec.query or "", database.address.dialect) if database else ()
+    return replace(ref, placeholders=names)
+
+
 def _check_graph(ref: Ref, entry: Entry[Any], key: str, scope: Scope) -> None:
     # An argument that was invalid is already reported, and would now seem to be missing.
     if not any(path[0] == "arguments" and len(path) <= 2 for path in entry.dropped):
         for keys, problem in graph_problems(ref):
             scope.report(entry.origin.at(key, *keys), problem)
+        for argument in () if ref.cycle() else ref.arguments.values():
+            for problem in _placeholder_problems(ref, argument):
+                scope.report(entry.origin.at(key, argument.name), problem)
+
+
+def _placeholder_problems(ref: Ref, argument: Argument) -> Iterator[str]:
+    """Those in a source's SQL that depend on which argument fills a placeholder."""
+    if not (argument.source and argument.source.sql):
+        return
+    sql, dialect = argument.source.sql
+    for parent, name in argument.parent_arguments.items():
+        if parent not in lexer.placeholders(sql, dialect) or name not in ref.arguments:
+            continue
+        problems = [
+            ref.arguments[name].separator and list_problem(sql, dialect, parent, is_source=True)
+        ]
+        if name in tenant_keys(ref, argument):
+            problems += exactness_problems(sql, dialect, [parent])
+        yield from (f'in source "{argument.source.name}", {each}' for each in problems if each)
 
 
 def _binding_problems(ref: Ref, argument: Argument) -> Problems:
@@ -201,7 +228,10 @@ def _query_problems(ref: Ref, query: str, dialect: lexer.DialectName) -> Iterato
         if name not in ref.arguments and claim_in(name) is None:
             what = "argument of the tool" if ref.kind is RefKind.TOOL else "variable of the URI"
             yield f":{name} is no {what}; {remedy(name, ref.arguments)}"
+        elif name in ref.arguments and ref.arguments[name].separator:
+            yield from filter(None, [list_problem(query, dialect, name, is_source=False)])
     if not ref.cycle():
+        yield from exactness_problems(query, dialect, exact_in_query(ref, names))
         yield from shared_rows_problems(ref, tenant_keys_of_query(ref, names), "the query")
 
 

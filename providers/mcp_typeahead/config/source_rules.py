@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from mcp_typeahead.completion.graph import Missing, Parent, SourceOutline
+from mcp_typeahead.completion.graph import Missing, Parent, SourceOutline, claim_in
 from mcp_typeahead.matching.tiers import Match
 from mcp_typeahead.sql import lexer
+from mcp_typeahead.sql.comparisons import exactness_problems
 
 from .definitions import SourceDefinition
 from .mistakes import Origin
@@ -65,6 +66,7 @@ def define_source(entry: Entry[SourceSpec], scope: Scope) -> SourceDefinition | 
         has_rows=kind not in (SourceKind.HANDLER, SourceKind.FOLDER),
         is_file=kind is SourceKind.FILE,
         database=database.name if database else None,
+        sql=(spec.query or spec.where or "", dialect) if in_sql else None,
         is_live=bool(database and not spec.index),
     )
     return SourceDefinition(outline, spec, origin, database, is_packaged=bool(scope.prefix))
@@ -89,6 +91,10 @@ def _sql_problems(spec: SourceSpec, dialect: lexer.DialectName) -> Iterator[tupl
         yield "match", "live SQL cannot match `smart`; add `index: true`"
     elif spec.typos and not spec.index:
         yield "typos", "live SQL cannot match typos; add `index: true`, or remove `typos`"
+    sql = spec.query or spec.where or ""
+    claims = list(filter(claim_in, lexer.placeholders(sql, dialect)))
+    for problem in exactness_problems(sql, dialect, claims):
+        yield "query" if spec.query else "where", problem
     if spec.levels and not spec.index:
         yield "levels", "live SQL cannot complete by level; add `index: true`"
     if spec.index and not spec.index.changed:

@@ -25,6 +25,10 @@ class Index:
         self.row_count: int = blocks.contents["rows_read"]
         self.version: str | None = blocks.contents["version"]  # of the rows that it copied
 
+    @property
+    def breaks_unique(self) -> bool:
+        return not self.stored.layout.levels and self.repeated_value() is not None
+
     def repeated_value(self) -> str | None:
         """Any value that breaks `unique`."""
         if repeats := self.stored.repeats:

@@ -13,7 +13,7 @@ from mcp_typeahead.completion.caller import Caller, claim_members
 from mcp_typeahead.completion.errors import SourceError, SourceFailure
 from mcp_typeahead.completion.graph import claim_in
 from mcp_typeahead.completion.resolved import Resolved
-from mcp_typeahead.completion.tenants import require_guards, tenant_keys_of_query
+from mcp_typeahead.completion.tenants import exact_in_query, require_guards, tenant_keys_of_query
 from mcp_typeahead.config.definitions import ContentDefinition, PromptDefinition
 from mcp_typeahead.config.templates import TITLES
 from mcp_typeahead.observability.throttle import ErrorLogThrottle
@@ -41,7 +41,10 @@ async def render_prompt(prompt: PromptDefinition, resolved: Resolved) -> list[tu
 class ContentReader:
     def __init__(self, definition: ContentDefinition, database: OpenDatabase | None) -> None:
         self.definition = definition
-        self.query = ContentQuery(database, definition.spec.query or "") if database else None
+        exact = exact_in_query(definition.ref, definition.placeholders)
+        self.query = (
+            ContentQuery(database, definition.spec.query or "", exact) if database else None
+        )
         self._error_log = ErrorLogThrottle(f'{definition.ref.kind} "{definition.ref.name}"')
 
     async def resource_text(self, resolved: Resolved, caller: Caller) -> str | None:

@@ -1,6 +1,6 @@
 """Runs the query of a resource or tool, on a database with a dialect or without one."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from functools import partial
 from typing import Any
 
@@ -10,22 +10,26 @@ from mcp_typeahead.rows.row import Row
 from mcp_typeahead.sql.databases import OpenDatabase
 from mcp_typeahead.sql.live.dialect import Cells, Session, Statement
 from mcp_typeahead.sql.live.pool import COMMAND_TIMEOUT, Database
-from mcp_typeahead.sql.live.relation import Binder, Relation, convertible
+from mcp_typeahead.sql.live.relation import Binder, Relation, convertible, require_lists_fit
 from mcp_typeahead.sql.reading.base import IndexOnlyDatabase
 
 Records = list[dict[str, Any]]
 
 
 class ContentQuery:
-    def __init__(self, database: OpenDatabase, sql: str) -> None:
+    def __init__(self, database: OpenDatabase, sql: str, exact: Collection[str] = ()) -> None:
+        self._exact = exact
         self._database = database
         self._sql = sql
 
     async def records(self, parents: Parents, most: int, seconds: float, user: str = "") -> Records:
+        require_lists_fit(self._sql, self._database.address.dialect, parents, is_source=False)
         if isinstance(database := self._database, Database):
             relation = Relation(database.dialect, query=self._sql)
-            return await database.run_within(partial(_live, relation, parents, most), seconds, user)
-        work = partial(_as_written, database, self._sql, parents, most)
+            return await database.run_within(
+                partial(_live, relation, parents, self._exact, most), seconds, user
+            )
+        work = partial(_as_written, database, self._sql, parents, self._exact, most)
         return await database.run(work, seconds, user)
 
     async def validate(self) -> None:
@@ -38,37 +42,37 @@ async def first_rows(rows: SqlRows, placeholders: Parents, most: int) -> list[Ro
     await rows.describe()  # the table may have changed
     source, database = await rows.source(), rows.database
     if isinstance(database, Database):
+        one_each = {name: members[:1] for name, members in placeholders.items()}
         query = ContentQuery(database, database.compiled(source.every_row()).sql)
-        records = await query.records(placeholders, most, COMMAND_TIMEOUT)
+        records = await query.records(one_each, most, COMMAND_TIMEOUT)
         found: list[Cells] = [list(record.values()) for record in records]
     else:
         _, found = await database.run(partial(database.read, source.every_row(), most))
     return list(rows_in(source.copied(found), source.columns))
 
 
-async def _live(relation: Relation, parents: Parents, most: int, session: Session) -> Records:
+async def _live(
+    relation: Relation, parents: Parents, exact: Collection[str], most: int, session: Session
+) -> Records:
     dialect, info = relation.dialect, await relation.describe(session)
-    binder, records = Binder(relation, info), Records()
-    fitting = await convertible(parents, binder.types, session)
-    for rows, parameters in binder.bind(fitting) if fitting is not None else ():
-        select = dialect.for_showing(f"SELECT * {rows} LIMIT {most - len(records)}", info)
-        found = await session.fetch(Statement(select, parameters))
-        records = _with_new(records, (dialect.record(row, info) for row in found))
-    return records
+    binder = Binder(relation, info)
+    if (fitting := await convertible(parents, binder.types, session)) is None:
+        return []
+    [(rows, parameters)] = binder.bind(fitting, exact=exact)
+    select = dialect.for_showing(f"SELECT * {rows} LIMIT {most}", info)
+    return [dialect.record(row, info) for row in await session.fetch(Statement(select, parameters))]
 
 
 def _as_written(
-    database: IndexOnlyDatabase, sql: str, parents: Parents, most: int, deadline: float
+    database: IndexOnlyDatabase,
+    sql: str,
+    parents: Parents,
+    exact: Collection[str],
+    most: int,
+    deadline: float,
 ) -> Records:
     from mcp_typeahead.sql.reading.statements import bound  # loads SQLAlchemy
 
-    records = Records()
-    for statement in bound(sql, database.address.dialect, parents):
-        names, found = database.read(statement, most - len(records), deadline)
-        records = _with_new(records, (dict(zip(names, row, strict=True)) for row in found))
-    return records
-
-
-def _with_new(earlier: Records, found: Iterable[dict[str, Any]]) -> Records:
-    """The query runs once for each member of a list parent, so two runs may give the same row."""
-    return earlier + [record for record in found if record not in earlier]
+    statement = bound(sql, database.address.dialect, parents, exact)
+    names, found = database.read(statement, most, deadline)
+    return [dict(zip(names, row, strict=True)) for row in found]

@@ -1,6 +1,8 @@
 """Verifies rows on a database without a live dialect. That is all it is asked during a request."""
 
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from mcp_typeahead.completion.answer import Item
 from mcp_typeahead.completion.meanings import Candidates, NamedRow
@@ -8,6 +10,7 @@ from mcp_typeahead.completion.scope import Scope
 from mcp_typeahead.completion.source import Source, Values
 from mcp_typeahead.matching.keys import KeyKind
 from mcp_typeahead.rows.database import SqlRows
+from mcp_typeahead.rows.row import Row
 
 _VALUES_IN_A_QUERY = 1000  # the most that every database takes in `IN (…)`
 
@@ -26,6 +29,8 @@ class RowLookup:
     ) -> Candidates:
         """Such a database cannot fold, so it compares names only as they are."""
         rows = await self._rows.rows_named(set(values), {*names, *spellings}, scope.deadline)
+        if scope.is_tenant_key:
+            rows = await self._without_repeats(rows, values, scope)
         # Parents are compared here, as the index does, whatever the database's collation.
         for at, parent in enumerate(self._rows.definition.columns.parents):
             if parent in scope.parents:
@@ -43,8 +48,22 @@ class RowLookup:
             ]
         )
 
+    async def _without_repeats(
+        self, rows: list[Row], values: Sequence[str], scope: Scope
+    ) -> list[Row]:
+        """Through `via`, one row comes once for each parent, so parents do not tell rows apart."""
+        unasked = {row.value for row in rows if row.value}.difference(values)
+        every = [row for row in rows if row.value not in unasked]
+        if unasked:  # found by a name that the copy does not know yet
+            every += await self._rows.rows_named(unasked, (), scope.deadline)
+        parents = [parent for parent in self._rows.definition.outline.parents if parent.column]
+        linked = [at for at, parent in enumerate(parents) if parent.via]
+        counts = Counter((row.value, *(row.parents[at] for at in linked)) for row in every)
+        repeated = {key[0] for key, count in counts.items() if count > 1}
+        return [row for row in rows if row.value not in repeated]
+
     async def values(self, scope: Scope) -> Values:
-        proposed, kind = await self._copy.values(scope)
+        proposed, kind = await self._copy.values(replace(scope, is_tenant_key=False))
         kept: set[str] = set()
         for start in range(0, len(proposed), _VALUES_IN_A_QUERY):
             found = await self.verify(scope, proposed[start : start + _VALUES_IN_A_QUERY])

@@ -1,6 +1,7 @@
 """An index as its database sees it now. The index proposes rows, and the database decides."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Protocol
 
 from mcp_typeahead.completion.answer import Answer
@@ -41,13 +42,15 @@ class VerifiedSource(Source):
         self._loosely = loosely
 
     async def suggest(self, text: str, scope: Scope) -> Answer:
-        is_current = self._refresher.is_current
-        page = await self._copy.suggest(text, scope)
+        is_current = self._is_current(scope)
+        page = await self._copy.suggest(text, _unproven(scope))
         if is_current:
             return page
         witnesses = page.values
         if isinstance(self._copy, LevelledSource):  # a level has no row, but a path below it has
-            witnesses = [await self._copy.first_path_in(value, scope) for value in witnesses]
+            witnesses = [
+                await self._copy.first_path_in(value, _unproven(scope)) for value in witnesses
+            ]
         rows = (await self._origin.verify(scope, witnesses)).rows
         now = {row.item.value: row.item for row in rows}
         kept = [
@@ -58,8 +61,8 @@ class VerifiedSource(Source):
         return Answer(kept, None if page.has_more else len(kept), page.has_more)
 
     async def resolve(self, texts: Sequence[str], scope: Scope) -> list[Meaning]:
-        is_current = self._refresher.is_current
-        proposed = await self._copy.resolve(texts, scope)
+        is_current = self._is_current(scope)
+        proposed = await self._copy.resolve(texts, _unproven(scope))
         if is_current:
             return proposed
         values = {*texts, *(row.item.value for each in proposed for row in each.rows)}
@@ -81,4 +84,14 @@ class VerifiedSource(Source):
         ]
 
     async def values(self, scope: Scope) -> Values:
-        return await (self._copy if self._refresher.is_current else self._origin).values(scope)
+        return await (self._copy if self._is_current(scope) else self._origin).values(scope)
+
+    def _is_current(self, scope: Scope) -> bool:
+        index = self._refresher.index
+        has_repeats = scope.is_tenant_key and index and index.breaks_unique
+        return self._refresher.is_current and not has_repeats
+
+
+def _unproven(scope: Scope) -> Scope:
+    """The copy only proposes. The origin tells which values repeat."""
+    return replace(scope, is_tenant_key=False)

@@ -11,7 +11,7 @@ Replacement = Callable[[re.Match[str]], str]
 _COMMON = r"""
       (?P<comment> --[^\n]* | /\* )
     | '[^']*' | (?P<quoted> (?:"[^"]*")+ ) | ::\w* | (?P<end> ; ) | :(?P<name> [^\W\d]\w* )
-    | \$\d+ | \w[\w$]* | \S
+    | \$\d+ | ->>? | <=> | << | >> | [<>!=]= | <> | \w[\w$]* | \S
 """
 _TOKEN = {
     "sqlite": re.compile(r"`[^`]*` | \[[^\]]*\] |" + _COMMON, re.VERBOSE),
@@ -32,7 +32,7 @@ _TOKEN["mysql"] = re.compile(
 _NESTED_COMMENT_EDGE, _COMMENT_END = re.compile(r"/\*|\*/"), re.compile(r"\*/")
 
 
-def _tokens(sql: str, dialect: DialectName) -> Iterator[re.Match[str]]:
+def tokens(sql: str, dialect: DialectName) -> Iterator[re.Match[str]]:
     at = 0
     while token := _TOKEN[dialect].search(sql, at):
         at = token.end()
@@ -49,16 +49,16 @@ def _tokens(sql: str, dialect: DialectName) -> Iterator[re.Match[str]]:
 
 @lru_cache(maxsize=512)
 def placeholders(sql: str, dialect: DialectName) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(t["name"] for t in _tokens(sql, dialect) if t["name"]))
+    return tuple(dict.fromkeys(t["name"] for t in tokens(sql, dialect) if t["name"]))
 
 
 @lru_cache(maxsize=512)
 def list_placeholders(sql: str, dialect: DialectName) -> frozenset[str]:
     """Those that stand only in `IN (:name)` and `:name IS …`, and so can take a list at once."""
-    tokens = list(_tokens(sql, dialect))
-    words = ["", "", *(token[0].lower() for token in tokens), ""]
+    found = list(tokens(sql, dialect))
+    words = ["", "", *(token[0].lower() for token in found), ""]
     in_lists, elsewhere = set(), set()
-    for at, token in enumerate(tokens, 2):
+    for at, token in enumerate(found, 2):
         if token["name"] and (words[at - 2], words[at - 1], words[at + 1]) == ("in", "(", ")"):
             in_lists.add(token["name"])
         elif token["name"] and words[at + 1] != "is":
@@ -82,19 +82,19 @@ def with_backticks(sql: str) -> str:
 def outermost_words(sql: str, dialect: DialectName) -> Iterator[str]:
     """In lower case, and without those in parentheses."""
     depth = 0
-    for token in _tokens(sql, dialect):
+    for token in tokens(sql, dialect):
         depth += {"(": 1, ")": -1}.get(token[0], 0)
         if depth == 0:
             yield token[0].lower()
 
 
 def has_numbered_placeholder(sql: str, dialect: DialectName) -> bool:
-    return any(re.fullmatch(r"\$\d+", token[0]) for token in _tokens(sql, dialect))
+    return any(re.fullmatch(r"\$\d+", token[0]) for token in tokens(sql, dialect))
 
 
 def _replace(kind: str, sql: str, dialect: DialectName, replacement: Replacement) -> str:
     pieces, at = [], 0
-    for token in _tokens(sql, dialect):
+    for token in tokens(sql, dialect):
         if token[kind]:
             pieces += [sql[at : token.start()], replacement(token)]
             at = token.end()
@@ -103,13 +103,13 @@ def _replace(kind: str, sql: str, dialect: DialectName, replacement: Replacement
 
 def without_ending(sql: str, dialect: DialectName) -> str:
     """Drop the last `;` and closing comments, so that the SQL can stand in parentheses."""
-    return sql[: max((t.end() for t in _tokens(sql, dialect) if not t["end"]), default=0)]
+    return sql[: max((t.end() for t in tokens(sql, dialect) if not t["end"]), default=0)]
 
 
 def is_one_expression(sql: str, dialect: DialectName) -> bool:
     """Whether the SQL would stay inside parentheses that are put around it."""
     depth = 0
-    for token in _tokens(without_ending(sql, dialect), dialect):
+    for token in tokens(without_ending(sql, dialect), dialect):
         depth += {"(": 1, ")": -1}.get(token[0], 0)
         if depth < 0 or token["end"] or token[0] in "'\"":
             return False
@@ -117,5 +117,5 @@ def is_one_expression(sql: str, dialect: DialectName) -> bool:
 
 
 def is_one_select(sql: str, dialect: DialectName) -> bool:
-    first = next((t[0].lower() for t in _tokens(sql, dialect) if t[0] != "("), "")
+    first = next((t[0].lower() for t in tokens(sql, dialect) if t[0] != "("), "")
     return first in ("select", "with", "values", "table") and is_one_expression(sql, dialect)

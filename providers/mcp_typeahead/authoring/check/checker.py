@@ -9,7 +9,7 @@ from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.errors import RequestError, SourceFailure, Timeout
 from mcp_typeahead.completion.scope import Parents, Scope
 from mcp_typeahead.config.definitions import Config, DatabaseDefinition, SourceDefinition
-from mcp_typeahead.config.guard_rules import sources_of_tenant_keys
+from mcp_typeahead.config.guard_rules import repeat_problem, sources_of_tenant_keys
 from mcp_typeahead.config.mistakes import ConfigError, Mistake
 from mcp_typeahead.index.store import FileStore
 from mcp_typeahead.matching.fold import fold
@@ -67,7 +67,11 @@ class _Checker:
                 continue
             if name in self._guarding and not all(p.column for p in definition.outline.parents):
                 problem = "only `unique` keeps callers apart, and its rows cannot all be read to verify it"
-                self._warn(definition, f"{problem}; make sure with a constraint", "unique")
+                self._warn(
+                    definition,
+                    f"{problem}; a value that repeats will be refused, so add a constraint",
+                    "unique",
+                )
             try:
                 if definition.database is None:
                     await self._check_source(definition, opened)
@@ -228,10 +232,7 @@ class _Checker:
         if value is None:
             return
         if definition.name in self._guarding:
-            problem = (
-                f'"{value}" repeats, so callers could see each other\'s rows below it; '
-                "suggest a key, or give what depends on it a claim_ parent too"
-            )
+            problem = repeat_problem(value)
             self._errors.append(definition.mistake_for(SourceFailure(problem, key=("unique",))))
         else:
             self._warn(definition, f'"{value}" repeats; remove `unique`', "unique")

@@ -118,11 +118,13 @@ def _dropped_grandparents(ref: Ref, config: Config) -> Iterator[Mistake]:
 def _query_warnings(source: SourceDefinition) -> Iterator[Mistake]:
     spec, origin = source.spec, source.origin
     if spec.query and source.database:
-        words = set(outermost_words(spec.query, source.database.address.dialect))
+        dialect = source.database.address.dialect
+        words = set(outermost_words(spec.query, dialect))
+        is_distinct_on = "distinct on" in " ".join(outermost_words(spec.query, dialect))
         if words & {"limit", "fetch"}:
             problem = "rows past the query's LIMIT are never found; remove it, since we add our own"
             yield origin.at("query").mistake(problem)
-        elif "order" in words and "distinct" not in words:  # DISTINCT ON picks rows by the order
+        elif "order" in words and not is_distinct_on:  # DISTINCT ON picks rows by the order
             yield origin.at("query").mistake("ORDER BY has no effect; remove it, and set `rank`")
 
 

@@ -10,6 +10,7 @@ from mcp_typeahead.completion.deadline import NEVER
 from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.matching.keys import KeyKind
 from mcp_typeahead.matching.tiers import Match
+from mcp_typeahead.sql.comparisons import Comparison
 from mcp_typeahead.sql.lexer import DialectName
 from mcp_typeahead.sql.urls import Address
 
@@ -179,6 +180,10 @@ class Dialect(ABC):
     def bindable(self, text: str | None) -> Any:
         """What a placeholder in the author's SQL is given for this text."""
         return text
+
+    def with_number(self, comparison: Comparison, text: str) -> str | None:
+        """Other SQL for it, if the database would not take this text for the number that it is."""
+        return None
 
     def written_out(self, name: str, texts: Sequence[str]) -> dict[str, str] | None:
         """For texts that `parameter` and `members` would compare wrongly: by name, SQL for each."""

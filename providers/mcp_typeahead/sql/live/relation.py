@@ -5,16 +5,28 @@ import math
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 from mcp_typeahead.completion.caller import MAX_CLAIM_MEMBERS
 from mcp_typeahead.completion.errors import RequestError
 from mcp_typeahead.completion.scope import Parents
 from mcp_typeahead.sql import lexer
+from mcp_typeahead.sql.comparisons import (
+    Comparison,
+    comparisons,
+    list_problem,
+    rewritten,
+    with_lists,
+)
 
 from .dialect import Dialect, SelectInfo, Session, SqlType
 
 _NAME_PART = re.compile(r'"((?:[^"]|"")+)"|([^.]+)')
+# A parameter that `Binder` names for a placeholder, unless a test of its text makes it exact.
+CONVERTED_PARAMETER = re.compile(
+    r"(?:parent\d+_)*(?P<name>\w+?)_(?:\d+(?:_item\d+)?|(?P<list>list))"
+)
 THEN_IS = re.compile(r"\s*is\b", re.IGNORECASE)
 
 
@@ -59,6 +71,12 @@ class Relation:
         # Unqualified, SQLite would take the name of a dropped column for a string.
         return f"{self.alias}.{self.dialect.quote(name)}"
 
+    @property
+    def for_every_caller(self) -> str:
+        """`sql`, with no placeholder to narrow it."""
+        widened = rewritten(self.sql, self.dialect.name, lambda _: "true")
+        return lexer.replace_placeholders(widened, self.dialect.name, lambda _: "NULL")
+
     async def describe(self, session: Session) -> SelectInfo:
         return await session.describe(f"SELECT * {self.sql}")
 
@@ -72,42 +90,86 @@ class Binder:
         self._info = info
         self._names = lexer.placeholders(self._sql, self._dialect.name)
         self.types: dict[str, set[SqlType]] = {name: set() for name in self._names}
-        self._with_parameters("", 0, frozenset(), {})  # fills `types`
+        for use, name in enumerate(t["name"] for t in self._tokens() if t["name"]):
+            self.types[name].add(info.wanted.get(use, SqlType()))
 
-    def bind(self, parents: Parents, prefix: str = "") -> Iterator[tuple[str, dict[str, Any]]]:
+    def _tokens(self) -> Iterator[re.Match[str]]:
+        return lexer.tokens(self._sql, self._dialect.name)
+
+    def bind(
+        self, parents: Parents, prefix: str = "", exact: Collection[str] = ()
+    ) -> Iterator[tuple[str, dict[str, Any]]]:
         """`FROM … WHERE …` and its parameters, whose names get the prefix.
 
-        A parent with several values fills `IN (:name)`. Anywhere else, each gets a turn.
+        A parent with several values fills `IN (:name)` or `= :name`. Elsewhere, each gets a turn.
+        The `exact` ones equal only a cell with the same text.
         """
-        may_be_lists = lexer.list_placeholders(self._sql, self._dialect.name)
-        lists = frozenset(name for name in may_be_lists if len(parents.get(name, ())) > 1)
-        listed = {f"{prefix}{n}_list": self._dialect.list_parameter(parents[n]) for n in lists}
-        for number, texts in enumerate(combinations(parents, self._names, lists)):
-            parameters, own_sql = dict(listed), {}
+        dialect, several = self._dialect, several_in(parents, self._names)
+        require_lists_fit(self._sql, dialect.name, parents, is_source=True)
+        sql = with_lists(self._sql, dialect.name, several)
+        lists = lexer.list_placeholders(sql, dialect.name).intersection(several)
+        ordered = {each.name for each in comparisons(sql, dialect.name) if not each.is_equality}
+        endings = {name: "_exact" * (name in exact and name not in ordered) for name in self._names}
+        list_keys = {name: f"{prefix}{name}_list{endings[name]}" for name in lists}
+        listed = {key: dialect.list_parameter(parents[name]) for name, key in list_keys.items()}
+        for number, texts in enumerate(combinations(parents, self._names, lists), 1):
+            parameters, bound = dict(listed), {}
             for name, text in zip(self._names, texts, strict=True):
-                parameters[key := f"{prefix}{name}_{number + 1}"] = self._dialect.bindable(text)
+                parameters[key := f"{prefix}{name}_{number}{endings[name]}"] = dialect.bindable(
+                    text
+                )
                 members = parents[name] if name in lists else [text or ""]
-                if written := self._dialect.written_out(key, members):
-                    parameters |= zip(written, members, strict=True)
-                    own_sql[name] = ", ".join(written.values())
-            yield self._with_parameters(prefix, number, lists, own_sql), parameters
+                written = dialect.written_out(key, members) or {}
+                parameters |= zip(written, members, strict=False)
+                bound[name] = _Bound(key, list_keys.get(name), text, list(written.values()))
+            compared = rewritten(sql, dialect.name, partial(self._compared, bound, exact))
+            yield self._with_parameters(compared, bound), parameters
 
-    def _with_parameters(
-        self, prefix: str, number: int, lists: frozenset[str], own_sql: Mapping[str, str]
-    ) -> str:
+    def _compared(
+        self, bound: Mapping[str, "_Bound"], exact: Collection[str], each: Comparison
+    ) -> str | None:
+        dialect, (key, list_key, text, written) = self._dialect, bound[each.name]
+        if each.name in exact and each.is_equality:
+            value = dialect.members(list_key, None) if list_key else dialect.text(f":{key}")
+            return each.exactly(dialect.text(f"({each.operand})"), value)
+        if written[1:]:  # MariaDB compares a list with a DECIMAL as floats, but one item exactly
+            tests = " OR ".join(f"{each.operand} = {item}" for item in written)
+            return f"({'NOT ' * each.is_negated}({tests}))"
+        return None if list_key else dialect.with_number(each, text or "")
+
+    def _with_parameters(self, sql: str, bound: Mapping[str, "_Bound"]) -> str:
         uses = itertools.count()
 
         def converted(token: re.Match[str]) -> str:
-            name, wanted = token["name"], self._info.wanted.get(next(uses), SqlType())
-            self.types[name].add(wanted)
-            is_tested_for_null = THEN_IS.match(self._sql, token.end())
-            if name in own_sql and not is_tested_for_null:
-                return own_sql[name]
-            if name in lists and not is_tested_for_null:
-                return self._dialect.members(f"{prefix}{name}_list", wanted)
-            return self._dialect.parameter(f"{prefix}{name}_{number + 1}", wanted)
+            if token["name"] not in bound:
+                return token[0]  # `_compared` wrote it
+            key, list_key, _, written = bound[token["name"]]
+            wanted = self._info.wanted.get(next(uses), SqlType())
+            if THEN_IS.match(sql, token.end()) or not (written or list_key):
+                return self._dialect.parameter(key, wanted)
+            return ", ".join(written) or self._dialect.members(list_key or "", wanted)
 
-        return lexer.replace_placeholders(self._sql, self._dialect.name, converted)
+        return lexer.replace_placeholders(sql, self._dialect.name, converted)
+
+
+class _Bound(NamedTuple):
+    key: str  # of the parameter with its text
+    list_key: str | None  # of the one with all its texts
+    text: str | None
+    written: Sequence[str]  # by `Dialect.written_out`
+
+
+def several_in(parents: Parents, names: Sequence[str]) -> list[str]:
+    return [name for name in names if len(parents.get(name, ())) > 1]
+
+
+def require_lists_fit(
+    sql: str, dialect: lexer.DialectName, parents: Parents, *, is_source: bool
+) -> None:
+    """Only a request shows whether a claim is a list."""
+    for name in several_in(parents, lexer.placeholders(sql, dialect)):
+        if problem := list_problem(sql, dialect, name, is_source=is_source):
+            raise RequestError(problem)
 
 
 def combinations(

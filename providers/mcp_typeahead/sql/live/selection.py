@@ -1,6 +1,6 @@
 """Narrows a source's rows by its parents: the FROM and WHERE of each statement."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
@@ -62,10 +62,10 @@ class Selection:
     def key_kinds(self) -> dict[str | None, KeyKind]:
         return {None: self.value.kind, **{name: p.kind for name, p in self.parents.items()}}
 
-    def bound(self, placeholders: Parents, prefix: str = "") -> Rows:
+    def bound(self, placeholders: Parents, prefix: str = "", exact: Collection[str] = ()) -> Rows:
         """All rows, with no regard to the parents that are columns."""
         branches, parameters = list[str](), dict[str, Any]()
-        for branch, its_parameters in self._binder.bind(placeholders, prefix):
+        for branch, its_parameters in self._binder.bind(placeholders, prefix, exact):
             branches.append(branch)
             parameters |= its_parameters
         return Rows(branches, parameters)
@@ -81,7 +81,9 @@ class Selection:
                 types.setdefault(name, set()).add(column.type)
         if (parents := await convertible(texts, types, session)) is None:
             return None
-        branches, parameters = self.bound(parents, prefix)
+        branches, parameters = self.bound(parents, prefix, scope.exact_parents)
+        if scope.is_tenant_key:
+            branches = [f"{branch}\n  AND {self._is_only_row()}" for branch in branches]
         for number, (name, column) in enumerate(self.parents.items(), 1):
             parameter = f"{prefix}parent{number}"
             found: tuple[str, dict[str, Any]] | None
@@ -100,6 +102,14 @@ class Selection:
             others = f"{self.value.text} NOT IN ({dialect.members('without', None)})"
             branches = [f"{branch}\n  AND {others}" for branch in branches]
         return Rows(branches, parameters)
+
+    def _is_only_row(self) -> str:
+        """The condition that no other row has this value, whoever it belongs to."""
+        value, other = self.value, replace(self.value, sql="typeahead_all.cell")
+        rows = f"(SELECT {value.sql} AS cell {self.relation.for_every_caller}) AS typeahead_all"
+        tests = [f"{other.sql} = {value.sql}"] if value.type.takes_text else []
+        tests.append(f"{other.text} = {value.text}")
+        return f"(SELECT count(*) FROM {rows} WHERE {' AND '.join(tests)}) < 2"
 
     async def _add_via(
         self, parent: str, name: str, tables: Sequence[str], session: Session

@@ -16,7 +16,9 @@ from mcp_typeahead.completion.deadline import NEVER
 from mcp_typeahead.completion.errors import SourceFailure, Timeout
 from mcp_typeahead.completion.scope import NumberText
 from mcp_typeahead.matching.fold import fold
+from mcp_typeahead.matching.keys import plain_number
 from mcp_typeahead.matching.tiers import WORD_BREAK, Match
+from mcp_typeahead.sql.comparisons import Comparison
 from mcp_typeahead.sql.lexer import replace_placeholders, with_backticks
 from mcp_typeahead.sql.urls import Address
 
@@ -213,6 +215,16 @@ class Sqlite(Dialect):
         # As in `equals`, numbers are there for a column without a declared type.
         numbers = f"SELECT value + 0 FROM json_each(:{name}) WHERE CAST(value + 0 AS TEXT) = value"
         return f"{texts} UNION ALL {numbers}"
+
+    def with_number(self, comparison: Comparison, text: str) -> str | None:
+        """Only a typed column converts text. To `count(*)`, "1" is above every number."""
+        if plain_number(text) is None:
+            return None
+        is_number = f"typeof({comparison.operand}) IN ('integer', 'real')"
+        as_number = comparison.written(value=f":{comparison.name} + 0")
+        if comparison.operator in ("=", "IN"):  # in a form that an index can answer
+            return f"({comparison.written()} OR {as_number} AND {is_number})"
+        return f"CASE WHEN {is_number} THEN {as_number} ELSE {comparison.written()} END"
 
     def bindable(self, text: str | None) -> Any:
         return text.number if isinstance(text, NumberText) else text

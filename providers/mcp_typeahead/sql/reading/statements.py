@@ -1,16 +1,19 @@
 """An author's table or SQL as SQLAlchemy's statements, which it writes for any database."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection
+from functools import partial
 from typing import Any
 
 from sqlalchemy import Select, TableClause, TextClause, literal_column, select, table, text
 
 from mcp_typeahead.completion.scope import NumberText, Parents
 from mcp_typeahead.sql import lexer
-from mcp_typeahead.sql.live.relation import THEN_IS, combinations, name_parts
+from mcp_typeahead.sql.comparisons import Comparison, rewritten, with_lists
+from mcp_typeahead.sql.live.relation import THEN_IS, name_parts, several_in
 
 AnySelect = Select[*tuple[object, ...]] | TextClause
+_FRACTION = re.compile(r"^\s*[-+]?\d*(\.\d+|\d[eE]-\d+)\s*$")
 
 
 def table_called(name: str) -> TableClause:
@@ -28,27 +31,34 @@ def as_written(sql: str, dialect: lexer.DialectName) -> TextClause:
     return text(lexer.without_ending(sql, dialect).replace(":", r"\:"))
 
 
-def bound(sql: str, dialect: lexer.DialectName, parents: Parents) -> Iterator[TextClause]:
-    """A parent with several values fills `IN (:name)`. Anywhere else, each gets a turn."""
-    sql, names = lexer.without_ending(sql, dialect), lexer.placeholders(sql, dialect)
-    lists = {n for n in lexer.list_placeholders(sql, dialect) if parents.get(n)}
-    for texts in combinations(parents, names, lists):
-        yield _bound_once(
-            sql, dialect, dict(zip(names, texts, strict=True)), {n: parents[n] for n in lists}
-        )
-
-
-def _bound_once(
-    sql: str, dialect: lexer.DialectName, texts: dict[str, str | None], lists: Parents
+def bound(
+    sql: str, dialect: lexer.DialectName, parents: Parents, exact: Collection[str]
 ) -> TextClause:
+    """The `exact` parents equal only a cell with the same text."""
+    sql, names = lexer.without_ending(sql, dialect), lexer.placeholders(sql, dialect)
+    sql = with_lists(sql, dialect, several_in(parents, names))
+    parents = {n: tuple(map(str, texts)) if n in exact else texts for n, texts in parents.items()}
+    if dialect == "duckdb":
+        sql = rewritten(sql, dialect, partial(_for_duckdb, parents, exact))
     values: dict[str, Any] = {}
 
     def marks(token: re.Match[str]) -> str:
         name, first = token["name"], len(values)
-        is_list = name in lists and not THEN_IS.match(sql, token.end())
-        for value in lists[name] if is_list else [texts[name]]:
+        members = parents.get(name) or (None,)
+        for value in members[:1] if THEN_IS.match(sql, token.end()) else members:
             values[f"p{len(values)}"] = value.number if isinstance(value, NumberText) else value
         return ", ".join(f"\0p{number} " for number in range(first, len(values)))
 
     marked = lexer.replace_placeholders(sql, dialect, marks)
     return text(marked.replace(":", r"\:").replace("\0", " :")).bindparams(**values)
+
+
+def _for_duckdb(parents: Parents, exact: Collection[str], each: Comparison) -> str | None:
+    if each.name in exact and each.is_equality:
+        return each.written(f'CAST({each.operand} AS VARCHAR) COLLATE "binary"')
+    if not any(_FRACTION.search(text) for text in parents.get(each.name, ())):
+        return None
+    # It would round the text 6.6 to the type of the column.
+    rounds = f"regexp_matches(typeof({each.operand}), 'INT$|^U?INTEGER$')"
+    as_float = each.written(f"TRY_CAST(CAST({each.operand} AS VARCHAR) AS DOUBLE)")
+    return f"CASE WHEN {rounds} THEN {as_float} ELSE {each.written()} END"

@@ -1,6 +1,7 @@
 """A read-only connection, whose statements the server stops at their deadline."""
 
 import asyncio
+import json
 import logging
 import math
 import re
@@ -15,6 +16,7 @@ from asyncmy.constants import CLIENT
 from asyncmy.cursors import SSCursor
 from asyncmy.errors import OperationalError
 
+from mcp_typeahead.completion.errors import RequestError
 from mcp_typeahead.sql.lexer import replace_placeholders
 from mcp_typeahead.sql.live.dialect import (
     BATCH_ROWS,
@@ -25,12 +27,14 @@ from mcp_typeahead.sql.live.dialect import (
     SqlType,
     Statement,
 )
+from mcp_typeahead.sql.live.relation import CONVERTED_PARAMETER
 from mcp_typeahead.sql.options.mysql import read_options
 from mcp_typeahead.sql.urls import Address
 
 from . import types
 
 _MOST_PREPARED = 32
+_BAD_VALUE = re.compile(r"(?is)incorrect (?:(?P<moment>date|time)\w*|\w+) value: '(?P<text>.*)")
 _SETTINGS = (
     "SET SESSION TRANSACTION READ ONLY",
     # Our lexer expects backslash escapes. And a long build may not read for a while.
@@ -79,7 +83,27 @@ class MysqlSession(Session):
         self._is_running = False
 
     async def fetch(self, statement: Statement) -> Sequence[Cells]:
-        return (await self._execute(statement)).rows or ()
+        result = await self._execute(statement)
+        rows = result.rows or ()
+        if result.warning_count:
+            await self._refuse_guesses(statement)
+        return rows
+
+    async def _refuse_guesses(self, statement: Statement) -> None:
+        """The server reads `7up` as 7, and `junk` as a date, and says so only in a warning."""
+        given = [
+            (key["name"], text)
+            for name, value in statement.parameters.items()
+            if (key := CONVERTED_PARAMETER.fullmatch(name)) and value
+            for text in (json.loads(value) if key["list"] else [str(value)])
+        ]
+        warnings = (await self._execute(Statement("SHOW WARNINGS"))).rows if given else ()
+        for _, _, message in warnings or ():
+            if bad := _BAD_VALUE.search(message):
+                for name, text in given:
+                    if _shown(bad["text"]).startswith(_shown(f"{text}'")):
+                        kind = "a date or time" if bad["moment"] else "a number"
+                        raise RequestError(f'"{name}" must be {kind}')
 
     async def stream(self, statement: Statement) -> AsyncIterator[Sequence[Cells]]:
         assert not statement.parameters  # a cursor would paste them into the SQL
@@ -156,6 +180,11 @@ class MysqlSession(Session):
     async def _forget_prepared(self) -> None:
         while self._prepared:
             await self._prepared.popitem()[1].close()
+
+
+def _shown(text: str) -> str:
+    """As much as surely survives in a warning, which cuts long text and escapes other letters."""
+    return re.split(r"[^ -\[\]-~]|\?", text)[0][:40]
 
 
 @lru_cache(maxsize=512)
