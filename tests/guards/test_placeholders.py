@@ -102,3 +102,17 @@ def test_what_cannot_be_exact_is_a_mistake(write, condition, words):
     document = {"databases": {"d": "postgresql://localhost/d"}, "tools": {"t": tool}}
     with pytest.raises(ConfigError, match=words):
         Completer.from_file(write(json.dumps(document)))
+
+
+def test_a_list_that_repeats_a_tenant_key_is_a_mistake(write):
+    file = write("""
+        sources:
+          customer:
+            values: [{value: 1, tenant: north}, {value: 1, tenant: south}]
+            unique: true
+            depends_on: {claim_tenant: tenant}
+          order: {values: [{value: o1, customer: 1}], depends_on: {customer: customer}}
+        prompts: {p: {arguments: {customer: customer, order: order}, template: x}}
+    """)
+    with pytest.raises(ConfigError, match='"1" repeats'):
+        Completer.from_file(file)

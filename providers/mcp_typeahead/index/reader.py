@@ -27,7 +27,7 @@ class Index:
 
     @property
     def breaks_unique(self) -> bool:
-        return not self.stored.layout.levels and self.repeated_value() is not None
+        return not self.stored.layout.separator and self.repeated_value() is not None
 
     def repeated_value(self) -> str | None:
         """Any value that breaks `unique`."""

@@ -16,7 +16,8 @@ from mcp_typeahead.config.definitions import (
     ResourceDefinition,
     SourceDefinition,
 )
-from mcp_typeahead.config.mistakes import ConfigError
+from mcp_typeahead.config.guard_rules import repeat_problem, sources_of_tenant_keys
+from mcp_typeahead.config.mistakes import ConfigError, Mistake
 from mcp_typeahead.index.storage.folder import remove_unused
 from mcp_typeahead.sources.observed import observed
 from mcp_typeahead.sql.databases import OpenDatabase, open_database
@@ -57,6 +58,7 @@ class Project:
                     )
             except SourceFailure as failure:
                 self.mistakes.append(definition.mistake_for(failure))
+        self.mistakes += self._repeated_tenant_keys()
         if self.mistakes and not lenient:
             raise ConfigError(self.mistakes)
         watched = {name: observed(opened.access, name) for name, opened in self.sources.items()}
@@ -66,6 +68,16 @@ class Project:
             for key, each in config.contents.items()
         }
         self._users = 0
+
+    def _repeated_tenant_keys(self) -> Iterator[Mistake]:
+        """In a `values` list. Other sources are tested when they are used."""
+        for name in self.sources.keys() & set(sources_of_tenant_keys(self.config)):
+            refresher, definition = self.sources[name].refresher, self.config.sources[name]
+            if definition.spec.values and definition.spec.unique and refresher:
+                refresher.open_newest()
+                if (index := refresher.index) and index.breaks_unique:
+                    problem = repeat_problem(index.repeated_value() or "")
+                    yield definition.mistake_for(SourceFailure(problem, key=("unique",)))
 
     async def __aenter__(self) -> Self:
         return self
