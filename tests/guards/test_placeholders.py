@@ -53,6 +53,12 @@ async def test_a_claim_is_exact(tool):
         assert await call(["8", "07", "x", "0"]) == ["b", "c"]
 
 
+@pytest.mark.parametrize("database", ["postgresql", "mariadb", "duckdb"], indirect=True)
+async def test_a_claim_is_exact_beside_a_function(tool):
+    async with tool("SELECT id FROM t WHERE left(tenant, 2) = :claim_t AND n <> 1") as call:
+        assert await call("ac") == ["a"]
+
+
 @everywhere
 async def test_a_list_loses_no_row(tool):
     arguments = {"c": {"multiple": True}}
@@ -66,6 +72,9 @@ async def test_a_list_loses_no_row(tool):
 async def test_text_is_the_number_that_it_spells_or_none(tool, database):
     async with tool("SELECT id FROM t GROUP BY id HAVING count(*) > :n", {"n": {}}) as call:
         assert await call(n="1") == ["twice"]
+    between = "SELECT id FROM t GROUP BY id HAVING count(*) BETWEEN :n AND 5"
+    async with tool(between, {"n": {}}) as call:
+        assert await call(n="2") == ["twice"]
     async with tool("SELECT id FROM t WHERE n = :n", {"n": {}}) as call:
         assert await call(n="7") == ["a"]
         for text in ("6.6", "7up", "7é", "7" + "x" * 300):
@@ -94,6 +103,7 @@ async def test_a_tenant_key_that_repeats_is_refused(tool, database):
         ("tenant LIKE :claim_t", "compared exactly"),
         ("tenant = lower(:claim_t)", "compared exactly"),
         ("tenant = :claim_t + 0", "compared exactly"),
+        (":claim_t IS NOT DISTINCT FROM tenant", "compared exactly"),
         ("n > :c", "is a list"),
     ],
 )

@@ -21,7 +21,7 @@ _FOR_LISTS = {"=": "IN", "<>": "NOT IN"}
 _EDGES = {"", ",", "(", ")", ";", "and", "or", "not", "select", "distinct", "as", "from", "where"}
 _EDGES |= {"on", "join", "inner", "left", "right", "full", "cross", "group", "having", "order"}
 _EDGES |= {"by", "limit", "fetch", "union", "except", "intersect", "when", "then", "else", "end"}
-_EDGES |= {"asc", "desc", "window", "qualify"}
+_EDGES |= {"asc", "desc", "window", "qualify", "offset", "natural", "xor"}
 _NO_OPERAND = {*_MIRRORED, "is", "in", "like", "ilike", "between", "case", "any", "all", "some"}
 # With any of these, the rows for two items are not simply those for one and those for the other.
 _NOT_ROW_BY_ROW = {"not", "<>", "!=", "except", "intersect", "case", "having", "limit", "fetch"}
@@ -89,7 +89,8 @@ def _end_of_operand(words: Sequence[str], near: int, step: int) -> int | None:
     while words[at]:
         word = words[at]
         opens = {"(": step, ")": -step}.get(word, 0)
-        is_keyword = "." not in (words[at - 1], words[at + 1])
+        is_function = word in ("left", "right") and words[at + 1] == "("
+        is_keyword = not is_function and "." not in (words[at - 1], words[at + 1])
         if not depth and opens <= 0 and word in _EDGES and (is_keyword or not word.isalpha()):
             break
         if (word[0] == ":" and word[1:2] != ":") or (not depth and word in _NO_OPERAND):
@@ -103,6 +104,26 @@ def rewritten(sql: str, dialect: DialectName, rewrite: Callable[[Comparison], st
     for each in reversed(comparisons(sql, dialect)):
         if new := rewrite(each):
             sql = f"{sql[: each.start]} {new} {sql[each.end :]}"
+    return sql
+
+
+def without_between(sql: str, dialect: DialectName) -> str:
+    """`x BETWEEN :low AND :high` becomes two comparisons."""
+    tokens = list(lexer.tokens(sql, dialect))
+    words = [token[0].lower() for token in tokens] + [""] * 4
+    for at in reversed(range(len(tokens))):
+        if (
+            (words[at], words[at + 2]) != ("between", "and")
+            or not words[at + 3]
+            or words[at + 4] not in _EDGES
+        ):
+            continue
+        is_negated, low, high = words[at - 1] == "not", tokens[at + 1], tokens[at + 3]
+        near = at - 1 - is_negated
+        if (low["name"] or high["name"]) and (far := _end_of_operand(words, near, -1)) is not None:
+            operand = sql[tokens[far].start() : tokens[near].end()]
+            both = f"({'NOT ' * is_negated}({operand} >= {low[0]} AND {operand} <= {high[0]}))"
+            sql = sql[: tokens[far].start()] + both + sql[high.end() :]
     return sql
 
 
@@ -134,7 +155,9 @@ def exactness_problems(sql: str, dialect: DialectName, names: Collection[str]) -
     for at, token in enumerate(tokens):
         depth += {"(": 1, ")": -1}.get(token[0], 0)
         is_shown = not depth and words[at - 1] in ("select", ",") and words[at + 1] in _EDGES
-        if (name := token["name"]) not in names or is_shown or words[at + 1] == "is":
+        after = " ".join(words[at + 1 : at + 4])
+        is_tested_for_null = after.startswith(("is null", "is not null"))
+        if (name := token["name"]) not in names or is_shown or is_tested_for_null:
             continue
         used = next((each for each in found if each.start <= token.start() < each.end), None)
         if used is None:

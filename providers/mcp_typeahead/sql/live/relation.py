@@ -18,6 +18,7 @@ from mcp_typeahead.sql.comparisons import (
     list_problem,
     rewritten,
     with_lists,
+    without_between,
 )
 
 from .dialect import Dialect, SelectInfo, Session, SqlType
@@ -106,7 +107,7 @@ class Binder:
         """
         dialect, several = self._dialect, several_in(parents, self._names)
         require_lists_fit(self._sql, dialect.name, parents, is_source=True)
-        sql = with_lists(self._sql, dialect.name, several)
+        sql = with_lists(without_between(self._sql, dialect.name), dialect.name, several)
         lists = lexer.list_placeholders(sql, dialect.name).intersection(several)
         ordered = {each.name for each in comparisons(sql, dialect.name) if not each.is_equality}
         endings = {name: "_exact" * (name in exact and name not in ordered) for name in self._names}

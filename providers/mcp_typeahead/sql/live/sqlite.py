@@ -218,7 +218,7 @@ class Sqlite(Dialect):
 
     def with_number(self, comparison: Comparison, text: str) -> str | None:
         """Only a typed column converts text. To `count(*)`, "1" is above every number."""
-        if plain_number(text) is None:
+        if isinstance(text, NumberText) or plain_number(text) is None:
             return None
         is_number = f"typeof({comparison.operand}) IN ('integer', 'real')"
         as_number = comparison.written(value=f":{comparison.name} + 0")

@@ -9,7 +9,7 @@ from sqlalchemy import Select, TableClause, TextClause, literal_column, select, 
 
 from mcp_typeahead.completion.scope import NumberText, Parents
 from mcp_typeahead.sql import lexer
-from mcp_typeahead.sql.comparisons import Comparison, rewritten, with_lists
+from mcp_typeahead.sql.comparisons import Comparison, rewritten, with_lists, without_between
 from mcp_typeahead.sql.live.relation import THEN_IS, name_parts, several_in
 
 AnySelect = Select[*tuple[object, ...]] | TextClause
@@ -39,7 +39,9 @@ def bound(
     sql = with_lists(sql, dialect, several_in(parents, names))
     parents = {n: tuple(map(str, texts)) if n in exact else texts for n, texts in parents.items()}
     if dialect == "duckdb":
-        sql = rewritten(sql, dialect, partial(_for_duckdb, parents, exact))
+        sql = rewritten(
+            without_between(sql, dialect), dialect, partial(_for_duckdb, parents, exact)
+        )
     values: dict[str, Any] = {}
 
     def marks(token: re.Match[str]) -> str:
