@@ -89,15 +89,20 @@ class CallChecker:
             with self._blaming(batch.own[0].argument):
                 meant = await self._resolved(batch)
             for argument, expected, place, sent, texts in batch.own:
-                with self._blaming(argument):
-                    if not texts or argument.name not in meant:
-                        continue
-                    own = [meant[argument.name][text_key(text)] for text in texts]
+                name = argument.name
+                if name not in meant:
+                    continue
+                own = [meant[name][text_key(text)] for text in texts]
+                try:
                     if self.is_ours and argument.source:
                         own = [as_number(each, expected, argument) for each in own]
-                    meanings[argument.name] += tuple(own)
-                    rewrites += _rewrites(argument, texts, own)
                     value = as_sent(argument, expected, sent, own)
+                except RequestError as error:
+                    self._faults.append((name, str(error)))
+                    continue
+                meanings[name] += tuple(own)
+                if repr(value) != repr(sent):  # 1.0 equals 1, but is another JSON type
+                    rewrites += _rewrites(argument, texts, own)
                     arguments = with_value(arguments, place, value)
         if self._faults:
             order = [argument.name for argument in ref.parents_first]
@@ -162,28 +167,33 @@ class CallChecker:
 
     def _batches(self, found: list[_Sent]) -> list[_Batch]:
         """Each object is checked under its own parents. Those with equal parents share a query."""
-        ref, unread = self.ref, {name for name, _ in self._faults}
-        objects = defaultdict[Place, list[_Sent]](list)
+        above = {name: self.ref.above(each) for name, each in self.ref.arguments.items()}
+        unread = {name for name, _ in self._faults}
+        checkable = {name for name in above if unread.isdisjoint({name, *above[name]})}
+        objects = defaultdict[Place, dict[str, _Sent]](dict)
+        by_name = defaultdict[str, list[_Sent]](list)
         for each in found:
-            if each.texts and not unread & {each.argument.name, *ref.above(each.argument)}:
-                objects[object_of(each.place)].append(each)
+            objects[object_of(each.place)][each.argument.name] = each
+            by_name[each.argument.name].append(each)
         batches: dict[object, _Batch] = {}
-        for place, own in objects.items():
-            names = {name for each in own for name in ref.above(each.argument)}
-            parents = [
-                each
-                for each in found
-                if each.argument.name in names and belong_together(each.place, place)
-            ]
+        for place, fields in objects.items():
+            own = [each for name, each in fields.items() if each.texts and name in checkable]
+            if not own:
+                continue
+            parents: list[_Sent] = []
+            for name in sorted({name for each in own for name in above[each.argument.name]}):
+                elsewhere = (each for each in by_name[name] if belong_together(each.place, place))
+                parents += [fields[name]] if name in fields else elsewhere
             key = tuple((each.argument.name, *map(text_key, each.texts)) for each in parents)
             batches.setdefault(key, _Batch([], parents)).own.extend(own)
         return list(batches.values())
 
     async def _resolved(self, batch: _Batch) -> dict[str, dict[TextKey, Meaning]]:
         """What each text means, by argument. After each pick, all is checked again."""
-        sent = defaultdict[str, list[str]](list)
+        gathered = defaultdict[str, list[str]](list)
         for each in batch.above + batch.own:
-            sent[each.argument.name] += each.texts
+            gathered[each.argument.name] += each.texts
+        sent = {name: distinct(texts) for name, texts in gathered.items()}
         ref, picked = self._without_absent_required(sent), _Picked()
         while True:
             keys = {
@@ -209,7 +219,7 @@ class CallChecker:
             meant[name] = {key: by_text[text_key(text)] for key, text in keys[name].items()}
         return meant
 
-    def _without_absent_required(self, sent: dict[str, list[str]]) -> Ref:
+    def _without_absent_required(self, sent: dict[str, tuple[str, ...]]) -> Ref:
         """`required` was checked on reading. Such an argument may be in another batch."""
         arguments = self.ref.arguments
         absent = {

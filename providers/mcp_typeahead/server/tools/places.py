@@ -67,8 +67,9 @@ def sent_at(
 def _refuse_other_names(holder: dict[str, Any], step: Step, is_guarded: bool) -> None:
     """A host may ignore the case of a key, or know the argument by an alias that it does not list."""
     any_may_be_it = is_guarded and step.key in step.listed and holder.get(step.key) is None
-    for key in sorted(holder.keys() - step.listed - {step.key}):
-        if any_may_be_it or _letters(key) == _letters(step.key):
+    for key in holder:
+        is_unlisted = key not in step.listed and key != step.key
+        if is_unlisted and (any_may_be_it or _letters(key) == _letters(step.key)):
             raise RequestError(f'it has no argument {quoted(key)}; did you mean "{step.key}"?')
 
 

@@ -46,7 +46,7 @@ class ToolSchema:
 
     def argument(self, name: str) -> ArgumentSchema:
         """A dotted name reaches into objects, unless a property has that very name."""
-        path = [name] if self._properties([self.root], name) else name.split(".")
+        path = [name] if "." not in name or self._properties([self.root], name) else name.split(".")
         found, steps = [self.root], []
         for key in path:
             holders = [each for schema in found for each in self._holders(schema)]
@@ -56,7 +56,8 @@ class ToolSchema:
             choices = [each for schema in found for each in self._alternatives(schema)]
             default = next((each["default"] for each in choices if "default" in each), None)
             steps.append(Step(key, _types_of(choices), default, frozenset().union(*listed)))
-        items = [each for choice in choices for each in self._alternatives(choice.get("items"))]
+        arrays = [choice["items"] for choice in choices if "items" in choice]
+        items = [each for schema in arrays for each in self._alternatives(schema)]
         enum = [value for each in choices + items for value in _listed(each.get("enum"))]
         return ArgumentSchema(
             steps, bool(found), is_required, steps[-1].types, _types_of(items), enum
@@ -137,13 +138,14 @@ class ToolSchema:
         """Those that may have properties: the schema's alternatives, and their arrays' items."""
         for each in self._alternatives(schema):
             yield each
-            yield from self._alternatives(each.get("items"))
+            if "items" in each:
+                yield from self._alternatives(each["items"])
 
     def _alternatives(self, schema: object, depth: int = 0) -> Iterator[Json]:
         if isinstance(schema, dict) and depth <= _MOST_NESTED:
             yield (followed := self._followed(schema))
-            for key in _COMBINERS:
-                for each in _listed(followed.get(key)):
+            for key in filter(followed.__contains__, _COMBINERS):
+                for each in _listed(followed[key]):
                     yield from self._alternatives(each, depth + 1)
 
     def _followed(self, schema: Json) -> Json:
