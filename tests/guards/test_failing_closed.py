@@ -129,6 +129,18 @@ def test_auth_before_a_host_is_a_mistake(write):
         Completer.from_file(write(AUTH)).attach(recording.recording("SDK"))
 
 
+async def test_an_edit_that_changes_auth_stops_the_answers(write):
+    text = "prompts: {p: {template: x}}\n"
+    with over_http(write(text + AUTH)) as server:
+        for edit, status in [
+            (AUTH.replace("sss", "new"), 503),
+            (AUTH.replace("{auth", "{nmae: typo, auth"), 401),
+            (AUTH.replace("audience: a", "audience: b"), 503),
+        ]:
+            write(text + edit)
+            await eventually(lambda: server.post("ping").status_code, status)
+
+
 async def test_an_edit_that_adds_auth_stops_the_answers(write):
     text = "prompts: {p: {template: x}}\n"
     with over_http(write(text)) as server:

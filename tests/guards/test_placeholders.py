@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 import pytest
 from mcp import Client
 
-from mcp_typeahead import Caller, Completer, ConfigError
+from mcp_typeahead import Caller, Completer, ConfigError, SourceError
 from mcp_typeahead.project.reloading import ReloadingProject
 from mcp_typeahead.server.standalone import TypeaheadServer
 
@@ -126,3 +126,24 @@ def test_a_list_that_repeats_a_tenant_key_is_a_mistake(write):
     """)
     with pytest.raises(ConfigError, match='"1" repeats'):
         Completer.from_file(file)
+
+
+@pytest.mark.parametrize("others", [[], [["north"]], [["south", "west"]]])
+async def test_lists_in_one_record_are_no_repeat(write, others):
+    rows = [{"value": 1, "tenant": ["north", "east", "east"], "also": ["one", "uno"]}]
+    rows += [{"value": 1, "tenant": tenants, "also": "one"} for tenants in others]
+    write(json.dumps(rows), "customers.json")
+    file = write("""
+        sources:
+          customer:
+            {file: customers.json, aliases: also, unique: true, depends_on: {claim_t: tenant}}
+          order: {values: [{value: o1, customer: 1}], depends_on: {customer: customer}}
+        prompts: {p: {arguments: {customer: customer, order: order}, template: x}}
+    """)
+    async with Completer.from_file(file) as completer:
+        asking = completer.resolve("p", {"customer": "uno"}, caller=Caller(claims={"t": "east"}))
+        if others:
+            with pytest.raises(SourceError):
+                await asking
+        else:
+            assert await asking == {"customer": "1"}

@@ -109,3 +109,41 @@ def test_a_command_does_not_wait_for_an_index_that_nobody_builds(write, tmp_path
         prompts: {p: {arguments: {key: key}}}
     """)
     assert "Run `typeahead index build`" in typeahead("complete", file, "p", "key", status=1).stderr
+
+
+@pytest.mark.parametrize("key", ["timeout: 5s", "folders: true", "hidden: true"])
+async def test_which_paths_a_folder_takes(write, tmp_path, key):
+    for name in ["docs/a.md", "docs/d/e.md", "docs/.h.md", "docs/.git/c.md", "docs2/s.md"]:
+        write("", name)
+    root = tmp_path / "docs"
+    (root / "up").symlink_to(tmp_path / "docs2")
+    files = ["a.md", "./a.md", "d//e.md", "d/./e.md", f"{root}/d/e.md"]
+    by_key = {
+        "folders: true": ["d", "d/", ".", "./", str(root)],
+        "hidden: true": [".h.md", ".git/c.md"],
+    }
+    never = ["..", "../docs2/s.md", f"{root}/../docs2/s.md", f"{root}2/s.md", "up", "up/s.md"]
+    never += ["/", "a.md/", "a.md/.", "A.md", ".git", "d/\0"]
+    taken = files + by_key.pop(key, [])
+    async with Completer.from_file(write(FOLDER.replace("glob", f"{key}, glob"))) as completer:
+        for text in taken:
+            assert await completer.resolve("p", {"page": text}) == {"page": text}
+        for text in sum(by_key.values(), never):
+            with pytest.raises(RequestError):
+                await completer.resolve("p", {"page": text})
+        assert (await completer.complete("p", "page", "../")).values == []
+
+
+@pytest.mark.parametrize("source", ["{folder: docs}", "{values: [sub/my-notes.txt], levels: /}"])
+async def test_a_refusal_offers_no_folder_and_a_new_path_stays(write, source):
+    write("", "docs/sub/my-notes.txt")
+    file = write(f"""
+        sources: {{s: {source}}}
+        tools: {{t: {{arguments: {{old: s, new: {{source: s, strict: false}}}}}}}}
+    """)
+    async with Completer.from_file(file) as completer:
+        with pytest.raises(RequestError, match='not a folder such as "sub/"') as raised:
+            await completer.resolve("tool:t", {"old": "sub"})
+        assert '- "sub/"' not in str(raised.value)
+        new = {"new": "sub/My Notes.txt"}
+        assert await completer.resolve("tool:t", new) == new

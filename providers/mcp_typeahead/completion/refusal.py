@@ -23,6 +23,7 @@ class Problem:
     near: Sequence[Item] = ()  # what it may have meant, nearest first
     is_elsewhere: bool = False  # it is a value under other parents
     needs: str | None = None  # an unset parent, without which the source gives nothing
+    levels: Sequence[Item] = ()  # near it too, but only the starts of paths
 
     @property
     def text(self) -> str:
@@ -61,6 +62,9 @@ class Refusal(RequestError):  # noqa: N818
         if near:
             lines = (f"- {quoted(item.value, None)}{_about(item)}" for item in near)
             advice = "\n".join([f'If one of these is meant, send it as "{name}":', *lines])
+        if starts := _listed([item.value for item in problem.levels]):
+            whole = f"Only a whole path is a value, not a folder such as {starts}."
+            advice = f"{advice}\n{whole}" if near or problem.is_elsewhere else whole
         if others := [each.text for each in problem.unresolved[1:]]:
             advice += f"\nThese items did not resolve either: {_listed(others)}"
         return f"{cause}\n{advice}"

@@ -64,7 +64,9 @@ async def _problem(resolver: Resolver, argument: Argument, resolved: Resolved) -
             no_parents = Resolved(resolver.ref, {})  # claims and guards still apply
             [alone] = await hurried.meanings(argument, [first.text], no_parents)
             is_elsewhere = not isinstance(alone, Unknown)
-    return Problem(name, unresolved, near[:MAX_CANDIDATES], is_elsewhere)
+    levels = [item for item in near if item.value.endswith(argument.source.separator or ())]
+    near = [item for item in near if item not in levels][:MAX_CANDIDATES]
+    return Problem(name, unresolved, near, is_elsewhere, levels=levels[:MAX_CANDIDATES])
 
 
 def _needed_parent(argument: Argument, resolved: Resolved) -> str | None:

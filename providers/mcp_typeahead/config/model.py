@@ -118,6 +118,10 @@ class SourceSpec(Spec):
 
     glob: Names = []
     """The file names that a folder offers, such as *.md. Default: all."""
+    folders: bool = False
+    """The folders in a folder are values too, and so is the folder itself, as a dot."""
+    hidden: bool = False
+    """A folder also offers the names that start with a dot."""
     levels: str | None = Field(None, min_length=1)
     """The values are paths with this separator, and are completed one level at a time."""
     refresh: DurationOrOff | None = None

@@ -23,7 +23,7 @@ _KEYS_OF = {
     SourceKind.QUERY: _SQL,
     SourceKind.LOADER: _ROWS | {"refresh"},
     SourceKind.HANDLER: _EVERY_KIND | {"timeout"},
-    SourceKind.FOLDER: {"glob", "timeout"},
+    SourceKind.FOLDER: {"glob", "folders", "hidden", "timeout"},
 }
 
 
@@ -64,6 +64,7 @@ def define_source(entry: Entry[SourceSpec], scope: Scope) -> SourceDefinition | 
         is_handler=kind is SourceKind.HANDLER,
         loads_first="timeout" not in _KEYS_OF[kind],
         has_rows=kind not in (SourceKind.HANDLER, SourceKind.FOLDER),
+        separator="/" if kind is SourceKind.FOLDER and not spec.folders else spec.levels,
         is_file=kind is SourceKind.FILE,
         database=database.name if database else None,
         sql=(spec.query or spec.where or "", dialect) if in_sql else None,

@@ -31,6 +31,9 @@ class Index:
 
     def repeated_value(self) -> str | None:
         """Any value that breaks `unique`."""
-        if repeats := self.stored.repeats:
+        contents = self.stored.blocks.contents
+        if (repeats := self.stored.repeats) and "repeated_record" not in contents:
             return as_item(self.stored.read([repeats.rows.min()])[0]).value
-        return self.stored.blocks.contents.get("copied_value")
+        # Where lists have made several rows of one record, only records count.
+        value: str | None = contents.get("repeated_record", contents.get("copied_value"))
+        return value

@@ -13,7 +13,7 @@ from mcp_typeahead.config.definitions import Config
 from mcp_typeahead.config.loading import load_config
 from mcp_typeahead.config.mistakes import ConfigError, Mistake, Origin
 from mcp_typeahead.config.ref_rules import missing_content
-from mcp_typeahead.config.server_model import ServerSpec
+from mcp_typeahead.config.server_model import AuthSpec, ServerSpec
 from mcp_typeahead.observability.unexpected import log_unexpected
 
 from .edits import refuse_bad_edit
@@ -37,7 +37,9 @@ class ReloadingProject:
         self._stamps = _stamps_of([self._absolute] if file else [])
         self._project: Project | None = None
         self._has_host = False
-        self._names_auth = False  # in the last edit, even one that was refused
+        # Both are as in the last edit, even one that was refused.
+        self._names_auth = False
+        self._auth: AuthSpec | None = None
         self._project = self._load()
         self._config = self._project.config
         self._handlers: list[RegisteredHandler] = []
@@ -61,8 +63,8 @@ class ReloadingProject:
 
     @property
     def lacks_auth(self) -> bool:
-        """An edit has added `server.auth`, which only a restart applies."""
-        return self._names_auth and self.settings.auth is None
+        """An edit has added or changed `server.auth`, which only a restart applies."""
+        return self._names_auth and (self._auth is None or self._auth != self.settings.auth)
 
     def stand_before_host(self) -> None:
         """Raises `ConfigError`, now or at an edit, for what only `serve` can do."""
@@ -188,8 +190,9 @@ class ReloadingProject:
             path: self._stamps.get(path, stamp) for path, stamp in _stamps_of(config.inputs).items()
         }
         self._names_auth = ("server", "auth") in config.origin.lines
-        if self._names_auth and self._project and not self._project.config.server.auth:
-            log.error("server.auth is new: `serve --http` answers 503 until it is restarted")
+        self._auth = config.server.auth
+        if self._project and self.lacks_auth:
+            log.error("server.auth has changed: `serve --http` answers 503 until it is restarted")
         self._refuse_auth_before_host(config)
         if self._needs_content:
             config.mistakes += list(missing_content(config))

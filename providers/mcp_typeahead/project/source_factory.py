@@ -106,7 +106,8 @@ class SourceFactory:
             case SourceKind.HANDLER:
                 source: Source = HandlerSource(find_function(spec.handler or "", folder))
             case SourceKind.FOLDER:
-                source = FolderSource(definition.origin.locate(spec.folder or ""), spec.glob)
+                root = definition.origin.locate(spec.folder or "")
+                source = FolderSource(root, spec.glob, folders=spec.folders, hidden=spec.hidden)
         return OpenSource(source, SourceAccess(source, source))
 
     def _file_source(self, definition: SourceDefinition) -> OpenSource:

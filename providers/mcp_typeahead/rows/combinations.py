@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import product
 from math import prod
 
-from .row import Row
+from .row import FurtherRow, Row
 
 # Lists multiply, so the rows that they may make grow only with the members that were read.
 FREE_ROWS = 100_000
@@ -34,7 +34,9 @@ class Combinations:
                 f"the lists of this record combine to {count:,} rows, which is past the limit; "
                 "name fewer lists in `aliases`, `search` and `depends_on`"
             )
+        further = FurtherRow(*row)
         for at in range(longest):
             aliases = [cell[at % len(cell)] for cell in search]
             for chosen in product(*parents):
                 yield row._replace(search=aliases, parents=chosen)
+                row = further

@@ -22,6 +22,12 @@ class Row(NamedTuple):
     key: str | None = None  # only for a source with `changed`
 
 
+class FurtherRow(Row):
+    """From the same record as the row before it, so its value is no repeat."""
+
+    __slots__ = ()
+
+
 # A cell of the `changed` column, in a form that its database takes back. Only that can order them.
 Stamp = int | float | str
 

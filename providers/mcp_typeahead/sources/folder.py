@@ -21,8 +21,10 @@ MAX_THREADS = 8  # a network folder that hangs keeps each of them
 
 
 class FolderSource(Source):
-    def __init__(self, root: Path, patterns: Sequence[str]) -> None:
+    def __init__(self, root: Path, patterns: Sequence[str], *, folders: bool, hidden: bool) -> None:
         self._root = root
+        self._takes_folders = folders
+        self._takes_hidden = hidden
         self._patterns = [pattern.lower() for pattern in patterns] or ["*"]
         self._threads = Threads(MAX_THREADS)
         self._error_log = ErrorLogThrottle(f"the folder {root}")
@@ -54,10 +56,21 @@ class FolderSource(Source):
         return page_of([path for *_, path in heapq.nsmallest(FETCH_SIZE, matches)], len(matches))
 
     def _meaning(self, text: str, scope: Scope) -> Meaning:
-        *upper, last = text.split("/")
-        above = self._path_of(upper, scope)
-        paths = [] if above is None else [above + n for n in self._spelled(above, last, scope)]
-        return Found(text, NamedRow(Item(text))) if text in paths else Unknown(text)
+        """Any spelling of a path stands for itself, but its names must be exact."""
+        path = Path(text)
+        for root in (self._root.absolute(), os.path.realpath(self._root)):
+            if path.is_relative_to(root):
+                path = path.relative_to(root)
+        if not text or path.anchor or self._path_of([], scope) is None:
+            return Unknown(text)
+        entry, is_folder = self._root, True
+        for name in path.parts:
+            entry /= name
+            if (offered := self._offered_as(entry)) is None:
+                return Unknown(text)
+            is_folder = offered.endswith("/")
+        is_taken = self._takes_folders if is_folder else not text.endswith(("/", "/."))
+        return Found(text, NamedRow(Item(text))) if is_taken else Unknown(text)
 
     def _path_of(self, folders: Sequence[str], scope: Scope) -> str | None:
         if not self._root.is_dir():
@@ -98,12 +111,12 @@ class FolderSource(Source):
     def _offered_as(self, entry: Path | os.DirEntry[str]) -> str | None:
         """Its name, with a `/` for a folder. None for what is hidden, outside or not wanted."""
         name = entry.name
-        if name.startswith(".") or NOT_STORABLE.search(name):
+        if name == ".." or self._hides(name) or NOT_STORABLE.search(name):
             return None
         with suppress(OSError, ValueError):  # the latter for a link that leads outside
             if entry.is_symlink() or os.name == "nt":  # a junction is no symbolic link
                 inside = Path(os.path.realpath(entry)).relative_to(os.path.realpath(self._root))
-                if any(part.startswith(".") for part in inside.parts):
+                if any(map(self._hides, inside.parts)):
                     return None
             if entry.is_dir():
                 return f"{name}/"
@@ -112,3 +125,6 @@ class FolderSource(Source):
             ):
                 return name
         return None
+
+    def _hides(self, name: str) -> bool:
+        return name.startswith(".") and not self._takes_hidden

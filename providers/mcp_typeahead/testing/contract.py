@@ -5,10 +5,9 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 
 from mcp_typeahead.authoring.check.samples import sample_parents
-from mcp_typeahead.completion.answer import Answer
+from mcp_typeahead.completion.answer import Answer, Item
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.errors import RequestError, SourceFailure
-from mcp_typeahead.completion.meanings import Found
 from mcp_typeahead.completion.scope import Scope
 from mcp_typeahead.config.definitions import SourceDefinition
 from mcp_typeahead.project.project import Project
@@ -49,10 +48,12 @@ async def _violations_of(
             return await source.suggest(text, scope())
         return Answer()
 
-    async def is_found(value: str) -> bool:
+    async def is_found(item: Item) -> bool:
+        """A handler may search by title alone, cut its list short, or turn down short text."""
         with suppress(RequestError):
-            return isinstance((await source.resolve([value], scope()))[0], Found)
-        return False
+            pages = [await source.suggest(text, scope()) for text in item[:2] if text]
+            return any(page.has_more or item.value in page.values for page in pages)
+        return True
 
     first = await ask("")
     if (await ask("")).items != first.items:
@@ -60,8 +61,8 @@ async def _violations_of(
     if first.total is not None and first.has_more != (first.total > len(first.items)):
         yield f"total {first.total} and has_more {first.has_more} disagree with its values"
     for item in first.items[:_VALUES_TRIED]:
-        if not await is_found(item.value):
-            yield f'"{item.value}" is not found by its own text, so `strict` would refuse it'
+        if outline.is_handler and not await is_found(item):
+            yield f'"{item.value}" is not found by its own text or title, so typing it hides it'
     for text in _AWKWARD_TEXTS:
         try:
             await ask(text)

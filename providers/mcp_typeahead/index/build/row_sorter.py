@@ -1,6 +1,7 @@
 """Puts rows in the order of an answer. SQLite does the sorting, on disk."""
 
 import sqlite3
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from hashlib import blake2b
 from itertools import islice
@@ -10,7 +11,7 @@ from mcp_typeahead.matching.fold import fold
 from mcp_typeahead.matching.tiers import Match
 from mcp_typeahead.matching.words import natural_order
 from mcp_typeahead.rows.levels import level_rows
-from mcp_typeahead.rows.row import Rank, Row
+from mcp_typeahead.rows.row import FurtherRow, Rank, Row
 
 _BATCH = 5000
 _MOST_REMEMBERED_CHARACTERS = 8_000_000
@@ -26,13 +27,17 @@ class RowEncoder:
         self._separator = layout.separator
         self.is_rich = False  # some row has a title or a description
         self.digest = 0  # of all rows, in any order
+        self.further_rows = Counter[str]()  # for each value, those that lists have added
 
     def encoded(self, rows: Iterable[Row]) -> Iterator[tuple[Rank, str]]:
         if self._separator:
             rows = level_rows(rows, self._separator)
-        for rank, value, title, description, search, parents, key in rows:
+        for row in rows:
+            rank, value, title, description, search, parents, key = row
             if not value:
                 continue
+            if isinstance(row, FurtherRow):
+                self.further_rows[value] += 1
             if title or description:
                 self.is_rich = True
             cells = self.sorting_cells(value, title, description)
@@ -42,7 +47,7 @@ class RowEncoder:
             if text.count("\0") >= len(cells):  # only SQLite can hold a NUL in a cell
                 text = "\0".join(cell.replace("\0", "\ufffd") for cell in cells)
             digest = blake2b(f"{rank!r} {key!r} {text}".encode(), digest_size=8).digest()
-            self.digest += int.from_bytes(digest)
+            self.digest += int.from_bytes(digest) + isinstance(row, FurtherRow)
             if self._has_keys:
                 text += f"\0{key_prefix(key)}{digest[:6].hex()}" if key is not None else "\0"
             yield rank, text
@@ -82,6 +87,11 @@ class RowSorter:
             self._scratch.executemany("INSERT INTO rows VALUES (?, ?)", batch)
             count += len(batch)
             yield count
+
+    def value_of_several_records(self, further_rows: Counter[str]) -> str | None:
+        texts = self._scratch.execute("SELECT cells FROM rows")
+        records = Counter(decoded(text)[0] for (text,) in texts) - further_rows
+        return next((value for value, count in records.items() if count > 1), None)
 
     def best_first(self) -> Iterator[tuple[Rank, list[str]]]:
         seen, room = set[str](), _MOST_REMEMBERED_CHARACTERS

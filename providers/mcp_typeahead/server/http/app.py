@@ -92,7 +92,7 @@ def create_app(
 
 
 def _closed_while_auth_is_lacking(app: ASGIApp, reloading: ReloadingProject) -> ASGIApp:
-    closed = PlainTextResponse("server.auth was added to the file; restart the server", 503)
+    closed = PlainTextResponse("server.auth has changed in the file; restart the server", 503)
 
     async def gate(scope: Scope, receive: Receive, send: Send) -> None:
         is_closed = scope["type"] == "http" and reloading.lacks_auth
