@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 import pytest
 from mcp import Client
 
-from mcp_typeahead import Caller, Completer, ConfigError, SourceError
+from mcp_typeahead import Caller, Completer, ConfigError, RequestError
 from mcp_typeahead.project.reloading import ReloadingProject
 from mcp_typeahead.server.standalone import TypeaheadServer
 
@@ -128,10 +128,12 @@ def test_a_list_that_repeats_a_tenant_key_is_a_mistake(write):
         Completer.from_file(file)
 
 
-@pytest.mark.parametrize("others", [[], [["north"]], [["south", "west"]]])
-async def test_lists_in_one_record_are_no_repeat(write, others):
-    rows = [{"value": 1, "tenant": ["north", "east", "east"], "also": ["one", "uno"]}]
-    rows += [{"value": 1, "tenant": tenants, "also": "one"} for tenants in others]
+@pytest.mark.parametrize(
+    ("tenant", "also"), [("east", "uno"), (["north", "east", "east"], ["one", "uno"])]
+)
+async def test_a_file_refuses_only_the_key_of_several_records(write, tenant, also):
+    rows = [{"value": 1, "tenant": tenant, "also": also}]
+    rows += [{"value": 2, "tenant": each, "also": "two"} for each in (tenant, "south")]
     write(json.dumps(rows), "customers.json")
     file = write("""
         sources:
@@ -141,9 +143,8 @@ async def test_lists_in_one_record_are_no_repeat(write, others):
         prompts: {p: {arguments: {customer: customer, order: order}, template: x}}
     """)
     async with Completer.from_file(file) as completer:
-        asking = completer.resolve("p", {"customer": "uno"}, caller=Caller(claims={"t": "east"}))
-        if others:
-            with pytest.raises(SourceError):
-                await asking
-        else:
-            assert await asking == {"customer": "1"}
+        east = Caller(claims={"t": "east"})
+        assert await completer.resolve("p", {"customer": "uno"}, caller=east) == {"customer": "1"}
+        assert (await completer.complete("p", "customer", "", caller=east)).values == ["1"]
+        with pytest.raises(RequestError, match="is not a value"):
+            await completer.resolve("p", {"customer": "2"}, caller=east)

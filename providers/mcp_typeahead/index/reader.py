@@ -31,9 +31,7 @@ class Index:
 
     def repeated_value(self) -> str | None:
         """Any value that breaks `unique`."""
+        if rows := self.stored.rows_that_repeat:
+            return as_item(self.stored.read([rows.min()])[0]).value
         contents = self.stored.blocks.contents
-        if (repeats := self.stored.repeats) and "repeated_record" not in contents:
-            return as_item(self.stored.read([repeats.rows.min()])[0]).value
-        # Where lists have made several rows of one record, only records count.
-        value: str | None = contents.get("repeated_record", contents.get("copied_value"))
-        return value
+        return None if "in_several_records" in contents else contents.get("copied_value")

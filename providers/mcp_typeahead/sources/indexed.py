@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from mcp_typeahead.background import BackgroundTasks
 from mcp_typeahead.completion.deadline import halfway_to, has_passed, until
-from mcp_typeahead.completion.errors import IndexBuilding, SourceFailure, Timeout
+from mcp_typeahead.completion.errors import IndexBuilding, Timeout
 from mcp_typeahead.completion.scope import Scope
 from mcp_typeahead.completion.source import Goal, Job, Relay, Source
 from mcp_typeahead.index.refresher import IndexRefresher
@@ -56,8 +56,6 @@ class IndexedSource(Relay):
                     await self.ready()
         if index := self._refresher.index:
             self._live_is_too_slow = False
-            if scope.is_tenant_key and index.breaks_unique:
-                raise SourceFailure("a value repeats in spite of `unique`; `check` names it")
             try:
                 return await job(index.view)
             except Damaged:

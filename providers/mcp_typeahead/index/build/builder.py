@@ -53,7 +53,7 @@ def build(
             progress("ranking", copied)
             kept = _write_rows_and_keys(sorter, layout, encoder.is_rich, writers, progress)
             if further := encoder.further_rows:
-                blocks.contents["repeated_record"] = sorter.value_of_several_records(further)
+                blocks.contents["in_several_records"] = sorter.values_of_several_records(further)
         progress("sorting", copied)
         repeats = RepeatsWriter()
         for name, entries in writers.sorted_entries():

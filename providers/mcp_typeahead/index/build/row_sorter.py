@@ -88,10 +88,10 @@ class RowSorter:
             count += len(batch)
             yield count
 
-    def value_of_several_records(self, further_rows: Counter[str]) -> str | None:
+    def values_of_several_records(self, further_rows: Counter[str]) -> list[str]:
         texts = self._scratch.execute("SELECT cells FROM rows")
         records = Counter(decoded(text)[0] for (text,) in texts) - further_rows
-        return next((value for value, count in records.items() if count > 1), None)
+        return [value for value, count in records.items() if count > 1]
 
     def best_first(self) -> Iterator[tuple[Rank, list[str]]]:
         seen, room = set[str](), _MOST_REMEMBERED_CHARACTERS

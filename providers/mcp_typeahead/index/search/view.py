@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from pyroaring import BitMap
 
@@ -12,7 +13,7 @@ from mcp_typeahead.completion.source import Source, Values
 from mcp_typeahead.index.storage.blocks import BlockReader
 from mcp_typeahead.index.storage.cache import Cache
 from mcp_typeahead.index.storage.dictionary import Dictionaries, as_bitmap, union_of
-from mcp_typeahead.index.storage.layout import Layout, RowSet
+from mcp_typeahead.index.storage.layout import NO_ROWS, Layout, RowSet
 from mcp_typeahead.index.storage.repeats import Numbers, Repeats, numbers_in
 from mcp_typeahead.index.storage.row_table import read_rows
 from mcp_typeahead.matching.fold import fold
@@ -81,6 +82,13 @@ class View(Source):
     async def spellings(self, parent: str, scope: Scope) -> Sequence[str]:
         return self._parents[0].other_spellings(parent, scope.parents[parent])
 
+    @cached_property
+    def rows_that_repeat(self) -> RowSet:
+        """Where lists have made several rows of one record, only records count."""
+        if (values := self.blocks.contents.get("in_several_records")) is not None:
+            return union_of(map(self.matcher.rows_of, values))
+        return self.repeats.rows if self.repeats else NO_ROWS
+
     def every_row(self) -> RowSet:
         return BitMap(range(self.blocks.contents["rows"]))
 
@@ -92,7 +100,10 @@ class View(Source):
 
     def _rows_under(self, scope: Scope) -> RowSet | None:
         """None stands for every row that the dictionaries have."""
-        return self._parents[0].rows_under(scope)
+        allowed = self._parents[0].rows_under(scope)
+        if scope.is_tenant_key and not self.layout.separator and self.rows_that_repeat:
+            return (self.every_row() if allowed is None else allowed) - self.rows_that_repeat
+        return allowed
 
     async def _values_in(self, allowed: RowSet) -> list[str]:
         if self.repeats and allowed:
