@@ -70,12 +70,14 @@ TOOLS = """
     databases: {{d: "{url}"}}
     sources:
       song: {{table: songs, value: id, title: name{keys}}}
+      version: {{values: ["1.10"]}}
       branch: {{values: [wip-a, {{value: fix-1, title: First fix}}, {{value: b, title: B}}]}}
     prompts:
       play: {{arguments: {{song: {{source: song, strict: true}}}}, template: "{{{{ song }}}}"}}
     tools:
       play: {{arguments: {{song: song}}, template: "{{{{ song }}}}"}}
       create: {{arguments: {{name: {{source: branch, strict: false}}}}, template: "{{{{ name }}}}"}}
+      deploy: {{arguments: {{version: version}}, template: "{{{{ version }}}}"}}
       show: {{arguments: {{name: {{source: branch, allow: [me, "HEAD*"]}}}}, template: "{{{{ name }}}}"}}
 """
 SONGS = """CREATE TABLE songs (id integer PRIMARY KEY, name text);
@@ -94,6 +96,7 @@ async def test_what_a_tool_takes_a_text_for(database, write, keys):
             assert await call("play", song=sent) == value
         for number in (12, 13):
             assert "is not a value" in await call("play", song=number)
+        assert "is not a value" in await call("deploy", version=1.1)
         for text, forms in {"1979": {"1979", "7"}, "5": {"5", "6"}}.items():
             offered = re.findall('(?m)^- "(.*)"', await call("play", song=text))
             assert {await call("play", song=form) for form in offered} == forms

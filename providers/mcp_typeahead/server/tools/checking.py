@@ -145,7 +145,9 @@ class CallChecker:
             if self.is_ours and not argument.source:  # it may be a parent, so convert it now
                 texts = tuple(as_number(Meaning(t), expected, argument).text for t in texts)
             if argument.required and not texts:
-                raise RequestError(f'it needs the argument "{name}"')
+                raise RequestError(
+                    f'it needs the argument "{name}"' + ("" if sent is None else ", and not empty")
+                )
             # To leave it out could make the call do more, such as purge every customer.
             is_blank = isinstance(sent, str) and not texts and argument.source and not self.is_ours
             if is_blank and (is_guarded or not expected.takes_text):
@@ -233,7 +235,10 @@ class CallChecker:
         name, text = problem.argument, problem.text
         if any(n == name and pick == text for (n, _), pick in picked.items()):
             return None  # it is a pick itself
-        pick = _same_number(problem)
+        expected = self.schema.argument(name)
+        types = expected.types | expected.item_types
+        # As text, `1.10` may be a version, which is not 1.1.
+        pick = _same_number(problem) if types and "string" not in types else None
         if not (pick or self._faults) and len(problem.unresolved) <= MOST_QUESTIONS_AN_ARGUMENT:
             pick = await self.picks.pick(problem, self.ref.name)
         is_offered = any(item.value == pick for item in problem.near)
