@@ -21,9 +21,7 @@ SETTINGS = {
     "words": {**RICH, "match": "words"},
     "contains": {**RICH, "match": "contains"},
     "plain-contains": {"match": "contains"},
-    "typos": {"typos": True},
     "words-typos": {**RICH, "match": "words", "typos": True},
-    "contains-typos": {**RICH, "match": "contains", "typos": True},
     "joined": {"title": ["label", "alias"], "description": ["about", "land", "label"]},
     "joined-shown": {"title": ["alias", "label"], "show_title": True, "match": "words"},
     "by-title": {**RICH, "order_by": "title"},
@@ -66,9 +64,9 @@ def keystrokes(chance, rows):
 
 
 @functools.cache
-def worked_out(setting, typos):
+def worked_out(setting):
     """Rows, and keystrokes with their matches. Backends share them, since the oracle is slow."""
-    keys, chance = SETTINGS[setting] | {"typos": typos}, random.Random(setting)
+    keys, chance = {"match": "prefix"} | SETTINGS[setting], random.Random(setting)
     rows, asked = random_rows(chance, keys.get("unique")), []
     for text in keystrokes(chance, rows):
         parents = chance.choice([{}, {}, {"land": "p"}, {"kind": "y"}, {"land": "p", "kind": "x"}])
@@ -77,18 +75,16 @@ def worked_out(setting, typos):
 
 
 CASES = [(backend, setting) for setting in SETTINGS for backend in LIVE + INDEXED]
-CASES += [(b, s) for b in MYSQL for s in SETTINGS if "typos" not in s]  # which are never live
+CASES += [(b, s) for b in MYSQL for s in SETTINGS]
 CASES += [(b, s) for b in ["mariadb-index", "mysql-index", *INDEX_ONLY] for s in ("rich", "joined")]
 
 
 @pytest.mark.parametrize(("backend", "setting"), CASES, indirect=["backend"])
 async def test_every_backend_gives_the_documented_answer(backend, setting):
-    keys = dict(SETTINGS[setting])
-    if backend.is_live:
-        keys.pop("typos", None)
-    rows, asked = worked_out(setting, keys.get("typos"))
+    keys = {"match": "prefix"} | SETTINGS[setting]
+    rows, asked = worked_out(setting)
     async with backend.holding(rows, **keys, **PARENTS) as ask:
         for text, parents, matches in asked:
             answer, case = await ask(text, **parents), (text, parents)
-            assert list(answer.items) == matches[:100], case
-            assert (answer.total, answer.has_more) == (len(matches), len(matches) > 100), case
+            oracle.assert_agrees(answer, matches, keys.get("typos"), case)
+            assert answer.total == max(len(matches), len(answer.items)), case

@@ -23,16 +23,6 @@ def has_word(text, typed):
     return any(text.startswith(typed, at) for at in starts)
 
 
-@functools.lru_cache(10_000)
-def one_edit_apart(a, b):
-    def shortened(text):
-        return [text[:at] + text[at + 1 :] for at in range(len(text))]
-
-    swapped = [a[:at] + a[at + 1] + a[at] + a[at + 2 :] for at in range(len(a) - 1)]
-    replaced = len(a) == len(b) and sum(x != y for x, y in zip(a, b, strict=True)) == 1
-    return replaced or b in swapped or b in shortened(a) or a in shortened(b)
-
-
 def text_of(row, columns):
     columns = [columns] if isinstance(columns, str) else columns or []
     return " ".join(row[column] for column in columns if row.get(column))
@@ -52,15 +42,11 @@ def tier_of(row, typed, keys):
             return tier
     if any(test(alias, typed) for alias in aliases for test in tests):
         return 4
-    if keys.get("typos") and len(typed) >= 4:
-        lengths = range(len(typed) - 1, len(typed) + 2)
-        if any(one_edit_apart(text[:n], typed) for text in names + aliases for n in lengths):
-            return 5
     return None
 
 
 def expected(rows, text, parents, keys):
-    """All matches in order, each as (value, title, description)."""
+    """The matches before any close one, in order, each as (value, title, description)."""
     typed, rows_of = fold(text.lstrip()), {}
     for row in rows:
         if row.get("name") and all(row.get(column) == wanted for column, wanted in parents.items()):
@@ -81,3 +67,15 @@ def _best_first(row, keys):
     rank = (row.get("score") is None, -(row.get("score") or 0))
     name = fold(title or row["name"]) if keys.get("order_by") == "title" else ""
     return (rank, name), (not title, title), (not about, about)
+
+
+def assert_agrees(answer, matches, has_close_matches, case=None):
+    """`matches` are an oracle's. Close matches may follow fewer than ten of them."""
+    width = len(matches[0]) if matches else 1
+    found = [item[:width] for item in answer.items]
+    if has_close_matches and len(matches) < 10:
+        assert found[: len(matches)] == matches, case
+        assert answer.total == len(set(answer.values)) == len(found), case
+    else:
+        assert found == matches[:100], case
+        assert answer.has_more == (len(matches) > 100), case

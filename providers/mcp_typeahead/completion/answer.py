@@ -37,12 +37,20 @@ def as_item(suggestion: Suggestion) -> Item:
 
 
 class Answer:
-    """Suggestions in order. `total` counts all matches, or is None when that is not known."""
+    """Suggestions in order. `total` counts all matches, or is None when that is not known.
 
-    __slots__ = ("_found", "_is_bare", "has_more", "total")
+    `is_narrow` says that more may match once an index has been built.
+    """
+
+    __slots__ = ("_found", "_is_bare", "has_more", "is_narrow", "total")
 
     def __init__(
-        self, values: Iterable[Suggestion] = (), total: int | None = None, has_more: bool = False
+        self,
+        values: Iterable[Suggestion] = (),
+        total: int | None = None,
+        has_more: bool = False,
+        *,
+        is_narrow: bool = False,
     ) -> None:
         # Bare strings stay as they are: making a hundred items costs more than finding them.
         found = tuple(values)
@@ -50,6 +58,7 @@ class Answer:
         self._found: tuple[Any, ...] = found if self._is_bare else tuple(map(as_item, found))
         self.total = total
         self.has_more = has_more
+        self.is_narrow = is_narrow
 
     @property
     def items(self) -> tuple[Item, ...]:

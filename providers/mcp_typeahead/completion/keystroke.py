@@ -30,11 +30,13 @@ class Keystroke(NamedTuple):
     def as_offered(self, answer: Answer) -> Answer:
         """With the texts that a client puts into the field."""
         if self.argument.source and self.argument.source.show_title:
-            answer = TitledAnswer(answer.items, answer.total, answer.has_more)
+            answer = TitledAnswer(
+                answer.items, answer.total, answer.has_more, is_narrow=answer.is_narrow
+            )
         if separator := self.argument.separator:  # clients replace the whole field
             texts = (self.head + quoted_if_needed(value, separator) for value in answer.values)
             whole = [item._replace(value=t) for item, t in zip(answer.items, texts, strict=True)]
-            answer = Answer(whole, answer.total, answer.has_more)
+            answer = Answer(whole, answer.total, answer.has_more, is_narrow=answer.is_narrow)
         return answer
 
 

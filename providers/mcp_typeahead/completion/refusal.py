@@ -24,6 +24,7 @@ class Problem:
     is_elsewhere: bool = False  # it is a value under other parents
     needs: str | None = None  # an unset parent, without which the source gives nothing
     levels: Sequence[Item] = ()  # near it too, but only the starts of paths
+    others: Sequence[Item] = ()  # the rest of its values, if it has only a few
 
     @property
     def text(self) -> str:
@@ -60,8 +61,9 @@ class Refusal(RequestError):  # noqa: N818
         else:
             cause = f'{text} is not a value of "{name}"{f" under {under}" if under else ""}.'
         if near:
-            lines = (f"- {quoted(item.value, None)}{_about(item)}" for item in near)
-            advice = "\n".join([f'If one of these is meant, send it as "{name}":', *lines])
+            advice = f'If one of these is meant, send it as "{name}":{_lines(near)}'
+        if problem.others:
+            advice += f"\nIts {'other ' if near else ''}values are:{_lines(problem.others)}"
         if starts := _listed([item.value for item in problem.levels]):
             whole = f"Only a whole path is a value, not a folder such as {starts}."
             advice = f"{advice}\n{whole}" if near or problem.is_elsewhere else whole
@@ -79,6 +81,10 @@ def shortened(text: str) -> str:
     """On one line, so that a row's text cannot pass for a line of ours."""
     line = " ".join(text.split())
     return line if len(line) <= _LONGEST_TEXT else f"{line[:_LONGEST_TEXT]}…"
+
+
+def _lines(items: Sequence[Item]) -> str:
+    return "".join(f"\n- {quoted(item.value, None)}{_about(item)}" for item in items)
 
 
 def _about(item: Item) -> str:

@@ -29,6 +29,10 @@ class Source(ABC):
         """The page for what has been typed so far."""
 
     @abstractmethod
+    async def near(self, text: str, scope: Scope) -> Answer:
+        """What a refused text may have meant: its matches and close matches, in any mode."""
+
+    @abstractmethod
     async def resolve(self, texts: Sequence[str], scope: Scope) -> list[Meaning]:
         """For each text, whether it is `Found`, `Ambiguous` or `Unknown`."""
 
@@ -58,7 +62,7 @@ class SourceAccess(NamedTuple):
     table: Source | None = None  # of live SQL, for use as a subquery
 
 
-Goal = Literal["suggest", "resolve", "values", "spellings"]
+Goal = Literal["suggest", "near", "resolve", "values", "spellings"]
 Job = Callable[[Source], Awaitable[T]]
 
 
@@ -70,6 +74,9 @@ class Relay(Source):
 
     async def suggest(self, text: str, scope: Scope) -> Answer:
         return await self.relay("suggest", lambda source: source.suggest(text, scope), scope)
+
+    async def near(self, text: str, scope: Scope) -> Answer:
+        return await self.relay("near", lambda source: source.near(text, scope), scope)
 
     async def resolve(self, texts: Sequence[str], scope: Scope) -> list[Meaning]:
         return await self.relay("resolve", lambda source: source.resolve(texts, scope), scope)

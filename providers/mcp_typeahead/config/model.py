@@ -152,11 +152,11 @@ class SourceSpec(Spec):
     """More columns that find a row, such as its city. They never stand for its value."""
     rank: str | None = None
     """A number or date column; the highest comes first."""
-    match: Match = Match.PREFIX
-    """prefix, words (also the start of any word), contains (also anywhere) or smart (words in any
-    order, with typos). SQL sources need an index for smart."""
+    match: Match = Match.SMART
+    """smart (words in any order, and close matches), or the narrower prefix, words (also the start
+    of any word) or contains (also anywhere). Default: smart."""
     typos: bool = Field(default_factory=_is_smart)
-    """From four characters on, forgive one typo. SQL needs an index. Default: only under smart."""
+    """Also suggest close matches, such as for a typo or initials. Default: only under smart."""
     order_by: Literal["value", "title"] = Field(default_factory=_usual_order)
     """What breaks ties in rank. Default: title under smart, else value."""
     show_title: bool = False

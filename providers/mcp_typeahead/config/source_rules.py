@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 
-from mcp_typeahead.completion.graph import Missing, Parent, SourceOutline, claim_in
-from mcp_typeahead.matching.tiers import Match
+from mcp_typeahead.completion.graph import Missing, Parent, SourceOutline
 from mcp_typeahead.sql import lexer
-from mcp_typeahead.sql.comparisons import exactness_problems
 
 from .definitions import SourceDefinition
 from .mistakes import Origin
@@ -88,14 +86,6 @@ def _sql_problems(spec: SourceSpec, dialect: lexer.DialectName) -> Iterator[tupl
         yield "where", "`where` is the condition alone; remove the word WHERE"
     if lexer.has_numbered_placeholder(spec.query or spec.where or "", dialect):
         yield "query" if spec.query else "where", "placeholders have names here; write :name for $1"
-    if spec.match is Match.SMART and not spec.index:
-        yield "match", "live SQL cannot match `smart`; add `index: true`"
-    elif spec.typos and not spec.index:
-        yield "typos", "live SQL cannot match typos; add `index: true`, or remove `typos`"
-    sql = spec.query or spec.where or ""
-    claims = list(filter(claim_in, lexer.placeholders(sql, dialect)))
-    for problem in exactness_problems(sql, dialect, claims):
-        yield "query" if spec.query else "where", problem
     if spec.levels and not spec.index:
         yield "levels", "live SQL cannot complete by level; add `index: true`"
     if spec.index and not spec.index.changed:

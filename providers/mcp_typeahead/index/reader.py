@@ -6,7 +6,7 @@ from mcp_typeahead.completion.answer import as_item
 
 from .search.view import View
 from .storage.blocks import BlockReader
-from .storage.cache import Cache
+from .storage.cache import MAX_CACHE_BYTES, Cache
 from .storage.layout import Layout
 from .storage.repeats import Repeats
 from .storage.stored_dictionary import stored_dictionaries
@@ -16,7 +16,12 @@ class Index:
     def __init__(
         self, blocks: BlockReader, layout: Layout, *, counts: bool, file: Path | None = None
     ) -> None:
-        cache, repeats = Cache(), Repeats(blocks) if "repeated" in blocks.contents else None
+        # A server may hold a thousand small indexes, so a cache is no larger than its index.
+        cache = Cache(
+            min(blocks.size + 50_000, MAX_CACHE_BYTES) if file is None else MAX_CACHE_BYTES
+        )
+        self.size = 2 * blocks.size + 50_000  # in memory, roughly
+        repeats = Repeats(blocks) if "repeated" in blocks.contents else None
         self.stored = View(
             blocks, layout, stored_dictionaries(blocks, cache), cache, repeats, counts
         )

@@ -18,6 +18,12 @@ from .storage.folder import IndexFiles
 from .storage.layout import Layout
 
 
+def built_in_memory(layout: Layout, rows: RowReader) -> Index:
+    memory = BytesIO()
+    build(BlockWriter(memory, ""), None, layout, rows, no_progress)
+    return Index(BlockReader(BytesIO(memory.getvalue()), ""), layout, counts=True)
+
+
 class IndexStore(Protocol):
     """Each index is known by the time at which its rows were read, in nanoseconds."""
 
@@ -53,9 +59,8 @@ class MemoryStore(IndexStore):
     _born_ns = 0
 
     def build_now(self) -> None:
-        began_ns, memory = time.time_ns(), BytesIO()
-        build(BlockWriter(memory, ""), None, self.layout, self.rows, no_progress)
-        self._index = Index(BlockReader(memory, ""), self.layout, counts=True)
+        began_ns = time.time_ns()
+        self._index = built_in_memory(self.layout, self.rows)
         self._born_ns = began_ns
 
     def newest_ns(self) -> int:

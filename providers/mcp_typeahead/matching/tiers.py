@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 
-SHORTEST_TEXT_WITH_TYPO = 4
 # A word starts after this. Regular expressions and SQLite's GLOB read it alike.
 WORD_BREAK = "[^a-z0-9\x80-\U0010ffff]"
 _WORD_BREAK = re.compile(WORD_BREAK)
@@ -30,12 +29,9 @@ class Tier(IntEnum):
 @dataclass(frozen=True)
 class Matching:
     mode: Match = Match.PREFIX
-    typos: bool = False
+    typos: bool = False  # close matches are suggested too
     show_title: bool = False
     by_title: bool = False  # ties in rank are broken by title, not by value
-
-    def forgives(self, text: str) -> bool:
-        return self.typos and len(text) >= SHORTEST_TEXT_WITH_TYPO
 
 
 def later_word_starts(folded: str) -> list[int]:

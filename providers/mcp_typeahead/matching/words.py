@@ -12,10 +12,17 @@ _OPTIONAL = re.compile(
     "\u06d6-\u06ed\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20ff\ufe00-\ufe0f\ufe20-\ufe2f]"
 )
 _ALIKE = {
-    **dict(zip("əǝɛɔŋɓɗŧ", "eeeonbdt", strict=True)),
+    **dict(zip("əǝɛɔŋɓɗŧґ", "eeeonbdtг", strict=True)),
     **dict(zip("\u0671\u0649\u06cc\u06a9\u0629", "\u0627\u064a\u064a\u0643\u0647", strict=True)),
     **{chr(katakana): chr(katakana - 0x60) for katakana in range(0x30A1, 0x30F7)},
 }
+# A Korean keyboard shows 성 on the way to 서울, and 고 on the way to 광주. So letters count as keys.
+_ALIKE |= {
+    final: "".join(unicodedata.lookup(f"HANGUL CHOSEONG {key}") for key in keys.split("-"))
+    for final in map(chr, range(0x11A8, 0x11C3))
+    for keys in unicodedata.name(final).split()[-1:]
+}
+_ALIKE |= dict(zip("ᅪᅫᅬᅯᅰᅱᅴ", ["ᅩᅡ", "ᅩᅢ", "ᅩᅵ", "ᅮᅥ", "ᅮᅦ", "ᅮᅵ", "ᅳᅵ"], strict=True))
 _SPELLED_OUT = str.maketrans(
     {"ä": "ae", "ö": "oe", "ü": "ue", "å": "aa", "ø": "oe"}
     | {"Ä": "Ae", "Ö": "Oe", "Ü": "Ue", "Å": "Aa", "Ø": "Oe"}
@@ -34,6 +41,9 @@ _DIGITS_OR_OTHERS = re.compile("[0-9]+|[^0-9]+")
 # More parts than these mean a hash or the like, whose parts nobody types.
 _MOST_RUNS_OF_DIGITS_AND_LETTERS = 4
 _MOST_JOINED_PARTS = 6
+_OPAQUE_ID = re.compile(
+    r"\W?([0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=.*[a-f]\d)[0-9a-f]{12,})\W?", re.I
+)
 _DIGITS_MARKS_OR_LETTERS = re.compile(r"(\d+)|([\W_]+)|[^\W\d_]+")
 
 
@@ -97,8 +107,9 @@ def spelled_out(text: str) -> str | None:
     return unicodedata.normalize("NFC", text).translate(_SPELLED_OUT)
 
 
-def has_digit(word: str) -> bool:
-    return _DIGITS.search(word) is not None
+def is_opaque_id(token: str) -> bool:
+    """A UUID or a hash, whose parts mean nothing."""
+    return _OPAQUE_ID.fullmatch(token) is not None
 
 
 def natural_order(text: str) -> str:
@@ -116,6 +127,8 @@ def keys_of_token(text: str) -> set[str]:
     folded = fold(text)
     if folded.isascii() and folded.isalpha() and (text.istitle() or text.islower()):
         return {folded}
+    if is_opaque_id(text):
+        return {squeezed(folded)}
     keys = {*words_of(folded), *_keys_from_parts(text)}
     for run in _UNSPACED_RUN.findall(folded.translate(_WORD_CHARACTERS)):
         keys.update(run[at : at + LONGEST_UNSPACED_WORD] for at in range(len(run)))

@@ -31,6 +31,7 @@ from mcp_typeahead.sources.handler import HandlerSource
 from mcp_typeahead.sources.indexed import IndexedSource
 from mcp_typeahead.sources.levelled import LevelledSource
 from mcp_typeahead.sources.live import LiveSource
+from mcp_typeahead.sources.live_copies import CopiedLiveSource
 from mcp_typeahead.sources.reread import FileSource, VerifiedFile, VerifiedLoader
 from mcp_typeahead.sources.row_lookup import RowLookup
 from mcp_typeahead.sources.verified import VerifiedSource, Verifier
@@ -130,9 +131,10 @@ class SourceFactory:
         else:
             rows = DatabaseRows(definition, database)
             live = LiveSource(rows)
-            cached = CachedSource(live, definition.name, spec.cache or 0)
+            copied = CopiedLiveSource(live, rows)
+            cached = CachedSource(copied, definition.name, spec.cache or 0)
             if spec.index is None:
-                return OpenSource(live, SourceAccess(cached, live, live), rows)
+                return OpenSource(copied, SourceAccess(cached, copied, live), rows)
         refresher = self._refresher(definition, rows, is_needed=live is None)
         copy = IndexedSource(refresher, None if spec.levels else cached)
         quick = _by_path(definition, copy, copy).quick

@@ -16,7 +16,6 @@ from mcp_typeahead.completion.deadline import NEVER, until
 from mcp_typeahead.completion.errors import SourceFailure, Timeout
 from mcp_typeahead.config.definitions import SourceDefinition
 from mcp_typeahead.matching.keys import KeyKind
-from mcp_typeahead.matching.tiers import Match
 from mcp_typeahead.sql.databases import OpenDatabase, open_database
 from mcp_typeahead.sql.live.dialect import Cells, Session, Statement
 from mcp_typeahead.sql.live.pool import COMMAND_TIMEOUT, Database
@@ -116,8 +115,8 @@ class SqlRows(RowReader):
 
         async def described() -> "SourceSelect":
             try:
-                if self.version():  # only a stored table has a primary key
-                    self._may_be_view = not await own._primary_key(self.definition.spec.table or "")
+                await own.learn_if_view()
+                self._may_be_view = own._may_be_view
                 return await own.source(NEVER)
             finally:
                 await own.database.close()
@@ -128,13 +127,18 @@ class SqlRows(RowReader):
             for batch in batches:
                 yield from rows_in(source.copied(batch), source.columns)
 
+    async def learn_if_view(self) -> None:
+        """Until then, `version` takes it for a stored table. Only such a table has a primary key."""
+        if self._is_whole_table_in_file:
+            self._may_be_view = not await self._primary_key(self.definition.spec.table or "")
+
     def key_kinds(self) -> Mapping[str | None, KeyKind]:
         return self._key_kinds
 
     def version(self) -> str | None:
         """Only for a plain table in a file. A view, `where` or `query` may depend on the time."""
-        spec, url = self.definition.spec, self.database.address.url
-        if url.drivername not in _WRITE_AHEAD_LOGS or spec.query or spec.where or self._may_be_view:
+        url = self.database.address.url
+        if self._may_be_view or not self._is_whole_table_in_file:
             return None
         file = Path(str(url.database)).resolve()
         with suppress(OSError):  # a commit in the log may become visible with no further write
@@ -150,6 +154,11 @@ class SqlRows(RowReader):
         """Connections belong to one event loop, and keystrokes must not wait for copies or polls."""
         address = replace(self.database.address, pool_size=1)
         return type(self)(self.definition, open_database(address))
+
+    @property
+    def _is_whole_table_in_file(self) -> bool:
+        spec, driver = self.definition.spec, self.database.address.url.drivername
+        return driver in _WRITE_AHEAD_LOGS and not (spec.query or spec.where)
 
     @property
     def _vias(self) -> dict[str, Sequence[str]]:
@@ -168,10 +177,7 @@ class DatabaseRows(SqlRows):
         vias = self._vias
         selection = await Selection.described(relation, self.definition.columns, vias, session)
         self._key_kinds = selection.key_kinds
-        matching = self.definition.matching
-        if matching.mode is Match.SMART:  # only until its index exists
-            matching = replace(matching, mode=Match.WORDS)
-        return Statements(selection, matching, spec.unique)
+        return Statements(selection, self.definition.matching, spec.unique)
 
     async def _describe(self, seconds: float) -> "SourceSelect":
         from mcp_typeahead.sql.reading.cells import TextsInSql

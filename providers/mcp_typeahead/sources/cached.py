@@ -27,8 +27,14 @@ class CachedSource(Source):
         self._kept: TTLCache[Hashable, Any] = TTLCache(MAX_CACHE_BYTES, seconds, getsizeof=_size)
         self._shared = alru_cache(None, key=lambda key, job: key)(self._run)
 
+    async def close(self) -> None:
+        await self._live.close()
+
     async def suggest(self, text: str, scope: Scope) -> Answer:
         return await self._reused(text, lambda live: live.suggest(text, scope), scope)
+
+    async def near(self, text: str, scope: Scope) -> Answer:
+        return await self._live.near(text, scope)
 
     async def resolve(self, texts: Sequence[str], scope: Scope) -> list[Meaning]:
         return await self._reused(tuple(texts), lambda live: live.resolve(texts, scope), scope)
@@ -52,7 +58,8 @@ class CachedSource(Source):
     async def _run(self, key: Hashable, job: Job[Any]) -> Any:
         result = await job(self._live)
         self._shared.cache_invalidate(key, job)  # only a running query is shared
-        if self._kept.ttl and _size(result) <= MAX_CACHE_BYTES:
+        is_narrow = isinstance(result, Answer) and result.is_narrow
+        if self._kept.ttl and not is_narrow and _size(result) <= MAX_CACHE_BYTES:
             self._kept[key] = result
         return result
 

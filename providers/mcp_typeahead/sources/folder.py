@@ -17,6 +17,8 @@ from mcp_typeahead.matching.fold import NOT_STORABLE, fold
 from mcp_typeahead.observability.throttle import ErrorLogThrottle
 from mcp_typeahead.user_code.threads import Threads
 
+from .sampled import near_among_suggestions
+
 MAX_THREADS = 8  # a network folder that hangs keeps each of them
 
 
@@ -40,6 +42,9 @@ class FolderSource(Source):
 
     async def suggest(self, text: str, scope: Scope) -> Answer:
         return await self._threads.run(lambda: self._page(text, scope))
+
+    async def near(self, text: str, scope: Scope) -> Answer:
+        return await near_among_suggestions(self, text, scope, "/")
 
     async def resolve(self, texts: Sequence[str], scope: Scope) -> list[Meaning]:
         return await self._threads.run(lambda: [self._meaning(text, scope) for text in texts])

@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import itertools
 import threading
+import time
 from collections.abc import AsyncIterable, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -11,13 +12,17 @@ from typing import Any
 
 from mcp_typeahead.completion.answer import PAGE_SIZE, Answer, Item, as_item, page_of
 from mcp_typeahead.completion.caller import ANONYMOUS, Caller
+from mcp_typeahead.completion.deadline import until
 from mcp_typeahead.completion.errors import Overloaded, RequestError, SourceFailure
+from mcp_typeahead.completion.graph import DEFAULT_TIMEOUT
 from mcp_typeahead.completion.meanings import Candidates, Meaning, NamedRow, Unknown
 from mcp_typeahead.completion.scope import Scope
 from mcp_typeahead.completion.source import Source
 from mcp_typeahead.user_code.functions import user_code_failure
 from mcp_typeahead.user_code.objects import plain
 from mcp_typeahead.user_code.threads import Threads
+
+from .sampled import near_among_suggestions
 
 MAX_THREADS = 16
 MAX_ABANDONED = 1024
@@ -55,20 +60,22 @@ class HandlerSource(Source):
         # Its total may or may not count the values that are left out.
         return Answer(items[:PAGE_SIZE], None if scope.without else answer.total, has_more=True)
 
+    async def near(self, text: str, scope: Scope) -> Answer:
+        return await near_among_suggestions(self, text, scope)
+
     async def resolve(self, texts: Sequence[str], scope: Scope) -> list[Meaning]:
         return await asyncio.gather(*(self._meaning(text, scope) for text in texts))
 
     async def _meaning(self, text: str, scope: Scope) -> Meaning:
         """A search by name may miss an id, so what the handler offers for no text counts too."""
-        rows: list[NamedRow] = []
-        for asked in (text, ""):
-            with suppress(RequestError):  # such as for text that is too short to search for
-                answer = await self._answer(asked, scope)
-                rows += map(NamedRow, answer.items)
-                [meaning] = Candidates(rows, is_whole=not answer.has_more).meanings([text], scope)
-                if not isinstance(meaning, Unknown):
-                    return meaning
-        return Unknown(text)
+        meaning: Meaning = Unknown(text)
+        with suppress(RequestError):  # such as for text that is too short to search for
+            meaning = _meaning_in(await self._answer(text, scope), text, scope)
+        if isinstance(meaning, Unknown):
+            with suppress(RequestError, SourceFailure):
+                async with until(time.monotonic() + DEFAULT_TIMEOUT):
+                    meaning = _meaning_in(await self._answer("", scope), text, scope)
+        return meaning
 
     async def _answer(self, text: str, scope: Scope) -> Answer:
         """The handler gets a task of its own, so that it cannot keep us by ignoring a cancel."""
@@ -119,6 +126,11 @@ class HandlerSource(Source):
         if isinstance(result, AsyncIterable | Iterator):
             result = await _collected(result)
         return _as_answer(result)
+
+
+def _meaning_in(answer: Answer, text: str, scope: Scope) -> Meaning:
+    rows = list(map(NamedRow, answer.items))
+    return Candidates(rows, is_whole=not answer.has_more).meanings([text], scope)[0]
 
 
 @contextmanager

@@ -46,6 +46,8 @@ class IndexedSource(Relay):
         tasks, self._tasks = self._tasks, None
         if tasks:
             await tasks.cancel()
+        if self._live:
+            await self._live.close()
 
     async def relay(self, goal: Goal, job: Job[T], scope: Scope) -> T:
         if self._refresher.index is None:

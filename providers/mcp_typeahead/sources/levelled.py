@@ -9,6 +9,8 @@ from mcp_typeahead.completion.scope import MAX_INHERITED_VALUES, Scope
 from mcp_typeahead.completion.source import Source, Values
 from mcp_typeahead.rows.levels import ABOVE, IS_WHOLE, above_cell, levels_of
 
+from .sampled import near_among_suggestions
+
 
 class LevelledSource(Source):
     def __init__(self, levels: Source, separator: str) -> None:
@@ -23,6 +25,9 @@ class LevelledSource(Source):
         page = await self._levels.suggest(last, replace(_below(above, scope), without=without))
         items = [item._replace(value=above + item.value) for item in page.items]
         return Answer(items, page.total, page.has_more)
+
+    async def near(self, text: str, scope: Scope) -> Answer:
+        return await near_among_suggestions(self, text, scope, self._separator)
 
     async def resolve(self, texts: Sequence[str], scope: Scope) -> list[Meaning]:
         return [await self._meaning(text, scope) for text in texts]

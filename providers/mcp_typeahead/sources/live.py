@@ -1,15 +1,13 @@
 """`table` and `query`: asks the database on each keystroke."""
 
 import asyncio
-import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
 from mcp_typeahead.background import BackgroundTasks
-from mcp_typeahead.completion.answer import NOTHING, PAGE_SIZE, Answer, Item, page_of
-from mcp_typeahead.completion.deadline import NEVER, count_deadline, until
+from mcp_typeahead.completion.answer import Answer, Item
 from mcp_typeahead.completion.errors import SourceFailure, Timeout
 from mcp_typeahead.completion.meanings import Candidates, Found, Meaning, NamedRow
 from mcp_typeahead.completion.scope import Scope
@@ -18,8 +16,11 @@ from mcp_typeahead.matching.fold import fold
 from mcp_typeahead.rows.database import DatabaseRows
 from mcp_typeahead.sql.live.dialect import Cells, Session, Statement
 from mcp_typeahead.sql.live.pool import COMMAND_TIMEOUT, Work
-from mcp_typeahead.sql.live.selection import Selection
+from mcp_typeahead.sql.live.selection import Rows, Selection
 from mcp_typeahead.sql.live.statements import MOST_NAMED_ROWS, Statements
+
+from .live_pages import LivePages
+from .sampled import near_among_suggestions
 
 T = TypeVar("T")
 
@@ -27,6 +28,7 @@ T = TypeVar("T")
 class LiveSource(Source):
     def __init__(self, rows: DatabaseRows) -> None:
         self._rows = rows
+        self._pages = LivePages(rows)
         self._statements: Statements | None = None
         self._describing: asyncio.Future[SourceFailure | None] | None = None
         self._tasks = BackgroundTasks(f'source "{rows.definition.name}"')
@@ -43,6 +45,9 @@ class LiveSource(Source):
 
     async def suggest(self, text: str, scope: Scope) -> Answer:
         return await self._run(partial(self.page_in, text, scope), scope)
+
+    async def near(self, text: str, scope: Scope) -> Answer:
+        return await near_among_suggestions(self, text, scope)
 
     async def resolve(self, texts: Sequence[str], scope: Scope) -> list[Meaning]:
         """Values are looked up first, as that is quick on any table."""
@@ -77,13 +82,8 @@ class LiveSource(Source):
         return await self._run(work, scope)
 
     async def values(self, scope: Scope) -> Values:
-        async def work(session: Session) -> Values:
-            statements = await self.statements(session)
-            selected = await statements.selection.narrowed(scope, session)
-            found = await session.fetch(statements.all_values(selected)) if selected else ()
-            return Values([value for (value,) in found], statements.selection.value.kind)
-
-        return await self._run(work, scope)
+        found = await self.fetch(Statements.all_values, scope)
+        return Values([value for (value,) in found], self._rows.key_kinds()[None])
 
     async def statements(self, session: Session) -> Statements:
         self._statements = self._statements or await self._rows.statements(session)
@@ -92,19 +92,20 @@ class LiveSource(Source):
     async def selection(self, session: Session) -> Selection:
         return (await self.statements(session)).selection
 
+    async def fetch(
+        self, statement: Callable[[Statements, Rows], Statement], scope: Scope
+    ) -> Sequence[Cells]:
+        """Nothing if a parent cannot be any row's."""
+
+        async def work(session: Session) -> Sequence[Cells]:
+            statements = await self.statements(session)
+            selected = await statements.selection.narrowed(scope, session)
+            return await session.fetch(statement(statements, selected)) if selected else ()
+
+        return await self._run(work, scope)
+
     async def page_in(self, text: str, scope: Scope, session: Session) -> Answer:
-        statements, typed = await self.statements(session), fold(text.lstrip())
-        if (selected := await statements.selection.narrowed(scope, session)) is None:
-            return NOTHING
-        rows: Sequence[Cells] = []
-        if leading := statements.leading_page(typed, selected):
-            rows = await session.fetch(leading)
-        if len(rows) <= PAGE_SIZE:
-            rows = await session.fetch(statements.page(typed, selected))
-        total = None
-        if len(rows) > PAGE_SIZE:
-            total = await self._count(scope, statements.count(typed, selected), session)
-        return page_of([Item(*row) for row in rows], total)
+        return await self._pages.page(await self.statements(session), text, scope, session)
 
     async def _run(self, work: Work[T], scope: Scope) -> T:
         await self._described()
@@ -139,18 +140,3 @@ class LiveSource(Source):
             failure = error
         finally:
             outcome.set_result(failure)
-
-    async def _count(self, scope: Scope, count: Statement, session: Session) -> int | None:
-        deadline = count_deadline(scope.deadline, self._rows.definition.spec.count_timeout)
-        if deadline <= time.monotonic():
-            return None
-        await session.stop_at(deadline)
-        try:
-            # A distant database's refusal would arrive too late for the page to get out.
-            async with until(count_deadline(scope.deadline, NEVER)):
-                total: int = (await session.fetch(count))[0][0]
-        except Exception as error:
-            if isinstance(self._rows.database.failure(error), Timeout):
-                return None
-            raise
-        return total if total > PAGE_SIZE else None  # rows were deleted since the page was read

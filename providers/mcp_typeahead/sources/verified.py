@@ -1,6 +1,6 @@
 """An index as its database sees it now. The index proposes rows, and the database decides."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import Protocol
 
@@ -42,8 +42,16 @@ class VerifiedSource(Source):
         self._loosely = loosely
 
     async def suggest(self, text: str, scope: Scope) -> Answer:
+        return await self._confirmed(self._copy.suggest, text, scope)
+
+    async def near(self, text: str, scope: Scope) -> Answer:
+        return await self._confirmed(self._copy.near, text, scope)
+
+    async def _confirmed(
+        self, propose: Callable[[str, Scope], Awaitable[Answer]], text: str, scope: Scope
+    ) -> Answer:
         is_current = self._is_current(scope)
-        page = await self._copy.suggest(text, _unproven(scope))
+        page = await propose(text, _unproven(scope))
         if is_current:
             return page
         witnesses = page.values
@@ -58,7 +66,8 @@ class VerifiedSource(Source):
             for item, witness in zip(page.items, witnesses, strict=True)
             if witness in now
         ]
-        return Answer(kept, None if page.has_more else len(kept), page.has_more)
+        total = None if page.has_more or page.total is None else len(kept)
+        return Answer(kept, total, page.has_more, is_narrow=page.is_narrow)
 
     async def resolve(self, texts: Sequence[str], scope: Scope) -> list[Meaning]:
         is_current = self._is_current(scope)

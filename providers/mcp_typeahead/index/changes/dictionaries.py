@@ -80,14 +80,6 @@ class _MemoryDictionary(Dictionary):
         at = bisect_left(keys, prefix)
         return at < len(keys) and keys[at].startswith(prefix)
 
-    def following(self, prefix: str) -> set[str]:
-        keys, span, found = self._entries.keys, self._entries.span(prefix), set()
-        at = span.start
-        while at < span.stop:
-            found.add(character := keys[at][len(prefix)])
-            at = bisect_left(keys, successor(prefix + character), at + 1)
-        return found - {"\0"}
-
     def keys(self, prefix: str) -> Iterator[str]:
         return (key[:-1] for key in self._entries.keys[self._entries.span(prefix)])
 
@@ -115,9 +107,6 @@ class _LayeredDictionary(Dictionary):
 
     def has(self, prefix: str) -> bool:
         return self._changed.has(prefix) or self._stored.has(prefix)
-
-    def following(self, prefix: str) -> set[str]:
-        return self._stored.following(prefix) | self._changed.following(prefix)
 
     def keys(self, prefix: str) -> Iterator[str]:
         yield from self._stored.keys(prefix)

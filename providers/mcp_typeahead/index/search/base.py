@@ -1,4 +1,4 @@
-"""What all modes share: a key for each whole text, by which a value is resolved."""
+"""What all modes share: keys for whole texts, which resolve, and for words, which are close."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -8,13 +8,20 @@ from mcp_typeahead.index.build.dictionary_writer import KeyWriters
 from mcp_typeahead.index.storage.dictionary import Dictionaries, union_of
 from mcp_typeahead.index.storage.layout import END, RowSet
 from mcp_typeahead.matching.fold import fold
+from mcp_typeahead.matching.scorer import MOST_WORDS, initials_of
 from mcp_typeahead.matching.tiers import Matching
+from mcp_typeahead.matching.words import keys_of_token, words_of
 
 from .ranking import Ranking
 
 NAMES = "names"  # values and titles
 ALIASES = "aliases"  # also `search` texts; an alias's key ends in the text as it is stored
 SHOWN = "shown"  # `DE (Germany)`, where it is resolved but not matched
+NAME_WORDS = "names words"
+ALIAS_WORDS = "aliases words"
+# These two describe the title, else the value.
+WORD_COUNTS = "word counts"
+INITIALS = "initials"
 # A value's key goes on with its exact text and this mark, so its rows are those of one value.
 VALUE_MARK = "="
 
@@ -22,6 +29,12 @@ VALUE_MARK = "="
 class Keys:
     def __init__(self, writers: KeyWriters, matching: Matching) -> None:
         self._whole = {group: writers.new(group) for group in (NAMES, ALIASES, SHOWN)}
+        self._tokens = {
+            NAMES: writers.new(NAME_WORDS, expand=keys_of_token),
+            ALIASES: writers.new(ALIAS_WORDS, expand=keys_of_token),
+        }
+        self._word_counts = writers.new(WORD_COUNTS, by_prefix=False)
+        self._initials = writers.new(INITIALS, by_prefix=False)
         self._shown_group = NAMES if matching.show_title else SHOWN
 
     def add(
@@ -34,26 +47,37 @@ class Keys:
             folded, shown = fold(title), shown_form(value, title)
             self.add_text(number, NAMES, title, folded)
             self.add_text(number, self._shown_group, shown, fold(shown))
-        self.add_label(number, folded)
+        self.add_label(number, words_of(folded))
         for alias in filter(None, aliases):
             self.add_text(number, ALIASES, alias, fold(alias), alias)
         for text in filter(None, search):
             self.add_text(number, ALIASES, text, fold(text))
 
     def add_text(self, number: int, group: str, text: str, folded: str, ending: str = "") -> None:
-        self._whole[group][f"{folded}{END}{ending}"].append(number)
+        self._whole[group][self.key_of(folded) + ending].append(number)
         if group != SHOWN:
-            self.add_inner_keys(number, group, folded)
+            tokens = self._tokens[group]
+            for token in text.split():
+                tokens[token].append(number)
+            self.add_inner_keys(number, group, text, folded)
 
-    def add_inner_keys(self, number: int, group: str, folded: str) -> None:
-        """For a mode that also matches inside a text."""
+    @staticmethod
+    def key_of(folded: str) -> str:
+        """How the keys of the texts with this fold start."""
+        return folded + END
 
-    def add_label(self, number: int, folded: str) -> None:
-        """For a mode that orders by the title, else the value."""
+    def add_inner_keys(self, number: int, group: str, text: str, folded: str) -> None:
+        """For a mode that needs more keys."""
+
+    def add_label(self, number: int, words: list[str]) -> None:
+        self._word_counts[str(len(words))].append(number)
+        for initials in initials_of(words[:MOST_WORDS]):
+            self._initials[initials].append(number)
 
 
 class Matcher(ABC):
-    def __init__(self, dictionaries: Dictionaries, matching: Matching) -> None:
+    def __init__(self, dictionaries: Dictionaries, matching: Matching, keys: type[Keys]) -> None:
+        self._key_of = keys.key_of
         self._dictionaries = dictionaries
         self._matching = matching
 
@@ -76,10 +100,6 @@ class Matcher(ABC):
 
     def rows_of(self, value: str) -> RowSet:
         return self._dictionaries[NAMES].equal_to(self._key_of(fold(value)) + value + VALUE_MARK)
-
-    def _key_of(self, folded: str) -> str:
-        """How the keys of the texts with this fold start."""
-        return folded + END
 
     def _starting_with(self, prefix: str, *names: str) -> RowSet:
         return union_of([self._dictionaries[name].starting_with(prefix) for name in names])

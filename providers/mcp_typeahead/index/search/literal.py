@@ -9,7 +9,6 @@ from mcp_typeahead.matching.tiers import Match, Matching, later_word_starts
 from .base import ALIASES, NAMES, Keys, Matcher
 from .ranking import Ranking
 from .substrings import GRAM_LENGTH, SubstringWriter, rows_containing
-from .typos import starting_within_one_edit
 
 # Keys are cut here, or a long text would be stored once for each of its words. Longer typed text
 # is looked for as a substring, which only the texts that are longer themselves can hold.
@@ -22,11 +21,11 @@ class InnerKeys(Keys):
     def __init__(self, writers: KeyWriters, matching: Matching) -> None:
         super().__init__(writers, matching)
         self._is_contains = matching.mode is Match.CONTAINS
-        self._words = {group: writers.new(f"{group} words") for group in (NAMES, ALIASES)}
+        self._words = {group: writers.new(f"{group} tails") for group in (NAMES, ALIASES)}
         self._grams = {group: writers.new(f"{group} grams") for group in (NAMES, ALIASES)}
         self._substrings = {group: SubstringWriter(writers, group) for group in (NAMES, ALIASES)}
 
-    def add_inner_keys(self, number: int, group: str, folded: str) -> None:
+    def add_inner_keys(self, number: int, group: str, text: str, folded: str) -> None:
         words, starts = self._words[group], later_word_starts(folded)
         for start in starts:
             words[folded[start : start + WORD_KEY_LENGTH]].append(number)
@@ -48,9 +47,6 @@ class LiteralMatcher(Matcher):
             ranking.add(rows)
         if self._dictionaries[ALIASES]:
             ranking.add(union_of(await self._tiers(ALIASES, text, ranking)))
-        if self._matching.forgives(text):
-            dictionaries = [self._dictionaries[NAMES], self._dictionaries[ALIASES]]
-            ranking.add(await starting_within_one_edit(dictionaries, text, ranking))
 
     async def _tiers(self, group: str, text: str, ranking: Ranking) -> list[RowSet]:
         """The rows that start with the text, that have a word that does, and that hold it."""
@@ -60,11 +56,11 @@ class LiteralMatcher(Matcher):
             rows = self._dictionaries[f"{group} {kind}"].starting_with(text[:key_length])
             if len(text) <= key_length or ranking.allowed_among(rows).issubset(starting):
                 return rows
-            return await rows_containing(self._dictionaries, group, text, ranking, kind == "words")
+            return await rows_containing(self._dictionaries, group, text, ranking, kind == "tails")
 
         tiers = [starting]
         if self._matching.mode is not Match.PREFIX:
-            tiers.append(await inside("words", WORD_KEY_LENGTH))
+            tiers.append(await inside("tails", WORD_KEY_LENGTH))
         if self._matching.mode is Match.CONTAINS:
             tiers.append(await inside("grams", GRAM_LENGTH))
         return tiers

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from itertools import islice
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mcp_typeahead.completion.answer import FETCH_SIZE
 from mcp_typeahead.index.storage.dictionary import union_of
@@ -13,6 +14,7 @@ from mcp_typeahead.index.storage.layout import RowSet
 from mcp_typeahead.index.storage.repeats import Numbers, Repeats, numbers_in
 
 _SECONDS_BETWEEN_PAUSES = 0.003
+_MOST_ROWS_TO_GROUP = 5000
 
 
 BestRows = Callable[[RowSet, int], Numbers]  # so many of these rows, best first
@@ -50,6 +52,18 @@ class Ranking:
     def allowed_among(self, rows: RowSet) -> RowSet:
         return rows if self._allowed is None or not rows else rows & self._allowed
 
+    def new_among(self, rows: RowSet) -> RowSet:
+        return self.allowed_among(rows) - self._matched() if rows else rows
+
+    def in_order(self, rows: RowSet, count: int | None = None) -> Numbers:
+        return self._best(rows, len(rows) if count is None else count)
+
+    def firsts_of_values(self, numbers: Numbers) -> NDArray[np.intp]:
+        """The places at which each value first appears."""
+        if self._repeats is None:
+            return np.arange(len(numbers))
+        return np.sort(np.unique(self._repeats.value_of[numbers], return_index=True)[1])
+
     def needs_order(self, rows: RowSet) -> bool:
         """Whether the order within these rows would show. If not, finer tiers can be skipped."""
         return not self.is_full and len(rows) - rows.intersection_cardinality(self._matched()) > 1
@@ -67,6 +81,12 @@ class Ranking:
             self._take(self._repeats.with_better_rows(rows, self._allowed), self._repeats)
         else:
             self._take(rows, self._repeats)
+
+    def rough_count(self, rows: RowSet) -> int:
+        """Of values. Among many rows that would take too long, and the rows are counted."""
+        if self._repeats and len(rows) <= _MOST_ROWS_TO_GROUP:
+            return self._repeats.count_values(rows)
+        return len(rows)
 
     def total(self) -> int:
         matched = self._matched()
@@ -88,7 +108,7 @@ class Ranking:
             numbers = self._best(rows, start + size)[start:]
             values = repeats.value_of[numbers]
             if start:  # most rows repeat a value, so leave those out in bulk
-                firsts = np.sort(np.unique(values, return_index=True)[1])[:FETCH_SIZE]
+                firsts = self.firsts_of_values(numbers)[:FETCH_SIZE]
                 numbers, values = numbers[firsts], values[firsts]
             for value, row in zip(values.tolist(), numbers.tolist(), strict=True):
                 self._row_of_value.setdefault(value, row)

@@ -20,6 +20,7 @@ from mcp_typeahead.matching.fold import fold
 from mcp_typeahead.matching.keys import KeyKind
 from mcp_typeahead.matching.tiers import Match
 
+from .close import RUNS_BELOW, CloseMatches
 from .matchers import MATCHERS
 from .parents import ParentFilter
 from .ranking import Ranking, lowest_rows
@@ -46,9 +47,10 @@ class View(Source):
         self.dictionaries = dictionaries
         self.repeats = repeats
         self.counts = counts
-        _, matcher = MATCHERS[layout.matching.mode]
-        self.matcher = matcher(dictionaries, layout.matching)
+        keys, matcher = MATCHERS[layout.matching.mode]
+        self.matcher = matcher(dictionaries, layout.matching, keys)
         self._cache = cache
+        self._every_row = BitMap(range(blocks.contents["rows"]))
         kinds = blocks.contents.get("parent_kinds", {})
         self._parents = [ParentFilter(layout.parents, kinds, each) for each in dictionaries.layers]
         self._value_kind = KeyKind(blocks.contents.get("value_kind", KeyKind.TEXT))
@@ -57,10 +59,13 @@ class View(Source):
     async def suggest(self, text: str, scope: Scope) -> Answer:
         answer: Answer | None = self._cache.get(key := (text, scope.key))
         if answer is None:
-            answer = await self._page(text.lstrip(), scope)
+            answer = await self._page(text.lstrip(), scope, self.layout.matching.typos)
             if (answer.total or 0) >= _FEWEST_MATCHES_TO_CACHE:
                 self._cache.keep(key, answer, size_of(answer) + _size_of_key(scope))
         return answer
+
+    async def near(self, text: str, scope: Scope) -> Answer:
+        return await self._page(text.strip(), scope, with_close_matches=True)
 
     async def resolve(self, texts: Sequence[str], scope: Scope) -> list[Meaning]:
         meanings: list[Meaning] | None = self._cache.get(key := (tuple(texts), scope.key))
@@ -90,7 +95,7 @@ class View(Source):
         return self.repeats.rows if self.repeats else NO_ROWS
 
     def every_row(self) -> RowSet:
-        return BitMap(range(self.blocks.contents["rows"]))
+        return self._every_row
 
     def best(self, rows: RowSet, count: int) -> Numbers:
         return lowest_rows(rows, count)
@@ -114,7 +119,7 @@ class View(Source):
             await asyncio.sleep(0)
         return values
 
-    async def _page(self, text: str, scope: Scope) -> Answer:
+    async def _page(self, text: str, scope: Scope, with_close_matches: bool) -> Answer:
         allowed, has_text, repeats = self._rows_under(scope), bool(fold(text)), self.repeats
         if scope.without:
             left_out = union_of(map(self.matcher.rows_of, scope.without))
@@ -125,6 +130,9 @@ class View(Source):
         ranking = Ranking(allowed, repeats, rows_differ, self.best)
         if has_text:
             await self.matcher.search(text, ranking)
+            if with_close_matches and len(ranking) < RUNS_BELOW:
+                row_count = ranking.rough_count(self.every_row() if allowed is None else allowed)
+                await CloseMatches(self.dictionaries, ranking, row_count, self.read).add(text)
         else:
             ranking.add(self.every_row())
         rows = ranking.rows

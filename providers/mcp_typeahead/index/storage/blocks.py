@@ -19,7 +19,7 @@ from mcp_typeahead.completion.errors import SourceFailure
 
 _CHECKSUM_BYTES = 4
 _TRAILER_BYTES = 8
-# The pages of common words are read on most keystrokes, and often in looking for typos.
+# The pages of common words are read on most keystrokes.
 MAX_KEPT_BYTES = 16 * 1024 * 1024
 _LARGEST_KEPT_BLOCK = 8192
 _BYTES_AN_ENTRY = 120
@@ -60,7 +60,9 @@ class BlockReader:
         self._seed = zlib.crc32(name.encode())
         self._kept: dict[int, bytes] = {}
         self._kept_bytes = 0
-        end = max(0, stream.seek(0, 2) - _TRAILER_BYTES)
+        self._largest_kept = 0 if isinstance(stream, io.BytesIO) else _LARGEST_KEPT_BLOCK
+        self.size = stream.seek(0, 2)
+        end = max(0, self.size - _TRAILER_BYTES)
         start = int.from_bytes(self._read_at(_TRAILER_BYTES, end))
         self._offsets = array("Q", [min(start, end), end])
         self._offsets = array("Q", self.read_all([0])[0])
@@ -71,7 +73,7 @@ class BlockReader:
         if (kept := self._kept.get(number)) is not None:
             return kept
         [data] = self.read_all([number])
-        if len(data) <= _LARGEST_KEPT_BLOCK:
+        if len(data) <= self._largest_kept:
             # Emptied when full: tracking which were used last would cost as much as it saves.
             if self._kept_bytes > MAX_KEPT_BYTES:
                 self._kept, self._kept_bytes = {}, 0

@@ -13,15 +13,15 @@ _BYTES_AN_ENTRY = 500
 
 
 class Cache:
-    def __init__(self) -> None:
-        self._entries = LRUCache[Hashable, tuple[Any, int]](MAX_CACHE_BYTES, itemgetter(1))
+    def __init__(self, max_bytes: int = MAX_CACHE_BYTES) -> None:
+        self._entries = LRUCache[Hashable, tuple[Any, int]](max_bytes, itemgetter(1))
 
     def get(self, key: Hashable) -> Any:
         entry = self._entries.get(key)
         return entry and entry[0]
 
     def keep(self, key: Hashable, value: object, size: int) -> None:
-        if size < MAX_CACHE_BYTES // 4:
+        if size < self._entries.maxsize // 4:
             self._entries[key] = value, size + _BYTES_AN_ENTRY
 
     def keep_rows(self, key: Hashable, rows: RowSet, key_size: int = 0) -> None:

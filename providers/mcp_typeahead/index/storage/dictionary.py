@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +22,7 @@ class Dictionary(ABC):
     def __init__(self, name: str, cache: Cache) -> None:
         self.name = name
         self.cache = cache
+        self.vocabulary: Any = None  # made by the first search for close matches
 
     @property
     def layers(self) -> Sequence["Dictionary"]:
@@ -51,11 +53,10 @@ class Dictionary(ABC):
         """Whether any key starts with it."""
 
     @abstractmethod
-    def following(self, prefix: str) -> set[str]:
-        """The characters that come next in the keys that start with it."""
-
-    @abstractmethod
     def keys(self, prefix: str) -> Iterator[str]: ...
+
+    def keys_from(self, first: str) -> Iterable[str]:
+        return (key for key in self.keys("") if key >= first)
 
 
 @dataclass

@@ -68,29 +68,16 @@ class StoredDictionary(Dictionary):
         block = self._blocks.read(self._pages[page - 1])
         return block.find(b"\0" + prefix.encode(), 4, 4 + int.from_bytes(block[:4])) >= 0
 
-    def following(self, prefix: str) -> set[str]:
-        span = self._pages_with(prefix)
-        found: set[str] | None = self.cache.get((self.name, "following", prefix))
-        if found is not None:
-            return found
-        found = set()
-        page = span.start
-        while page < span.stop:
-            rests = self._keys_of(page).decode().split("\0" + prefix)[1:]
-            found.update(rest[:1] for rest in rests)
-            page += 1
-            if rests and rests[-1][:1].strip("\0"):  # skip pages that have no other character
-                last = bisect_left(self._first_keys, successor(prefix + rests[-1][0])) - 1
-                page = max(page, last)
-        found -= {"", "\0"}
-        if len(span) > SHORTEST_STORED_RUN:
-            self.cache.keep((self.name, "following", prefix), found, 100 * len(found))
-        return found
-
     def keys(self, prefix: str) -> Iterator[str]:
         for page in self._pages_with(prefix):
             keys = self._keys_of(page).decode().split("\0")[1:-1]
             yield from (key for key in keys if key.startswith(prefix))
+
+    def keys_from(self, first: str) -> Iterable[str]:
+        for page in self._pages[self._pages_with(first).start :]:
+            [block] = self._blocks.read_all([page])  # without keeping it
+            keys = block[5 : 3 + int.from_bytes(block[:4])].decode().split("\0")
+            yield from keys[bisect_left(keys, first) :]
 
     def _pages_with(self, prefix: str) -> range:
         first_keys = self._first_keys

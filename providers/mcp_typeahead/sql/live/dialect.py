@@ -142,6 +142,10 @@ class Dialect(ABC):
     def may_start(self, text: str) -> str:
         """Cheap, and false only where the text's fold cannot start with the typed text."""
 
+    @abstractmethod
+    def digest(self, text: str) -> str:
+        """An aggregate that changes when the text of any row does."""
+
     def may_be_shown(self, folded_value: str) -> str:
         """True where the typed text goes on from the value as `value (title)` does.
 

@@ -6,6 +6,7 @@ import sqlite3
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from functools import partial
+from hashlib import sha256
 from pathlib import Path, PurePath
 from typing import Any, ClassVar, TypeVar
 
@@ -77,6 +78,9 @@ class SqliteSession(Session):
             return None if text is None else fold(text.decode(encoding, "replace"))
 
         await self._connection.create_function("typeahead_fold", 1, folded, deterministic=True)
+        await self._connection.create_function(
+            "typeahead_digest", 1, lambda text: sha256(text or b"").hexdigest()
+        )
 
     async def fetch(self, statement: Statement) -> Sequence[Cells]:
         return list(await self._once_unlocked(self._connection.execute_fetchall, statement))
@@ -207,6 +211,9 @@ class Sqlite(Dialect):
 
     def may_start(self, text: str) -> str:
         return f"{text} GLOB :first AND ({text} GLOB :second OR unicode({text}) > 127)"
+
+    def digest(self, text: str) -> str:
+        return f"typeahead_digest(CAST(group_concat({text}) AS BLOB))"
 
     def members(self, name: str, wanted: SqlType | None) -> str:
         texts = f"SELECT value AS member FROM json_each(:{name})"

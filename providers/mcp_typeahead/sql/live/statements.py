@@ -1,13 +1,14 @@
 """The statements of one source. The database matches, groups and orders; we only bind."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import partial
 
 from mcp_typeahead.completion.answer import FETCH_SIZE
 from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.completion.scope import MAX_INHERITED_VALUES, Parents
 from mcp_typeahead.matching.keys import KeyKind
-from mcp_typeahead.matching.tiers import Matching
+from mcp_typeahead.matching.tiers import Match, Matching
 
 from .conditions import MATCHED_TITLE, Conditions
 from .dialect import Session, SqlType, Statement
@@ -49,12 +50,22 @@ class Statements:
         )
         self._is_rich = bool(columns.title or columns.description)
         self._folded = self._dialect.fold("value")
-        self._by_title = matching.by_title and bool(columns.title)
+        self.orders_by_title = matching.by_title and bool(columns.title)
         self._folded_title = self._dialect.fold("coalesce(title, value)")
         order = [self._highest_first("row_rank")] if columns.rank else []
-        order += [self._folded_title] if self._by_title else []
+        order += [self._folded_title] if self.orders_by_title else []
         order += map(self._dialect.nulls_last, ["title", "description"])
         self._best_row_first = ", ".join(order)
+        self.text_cells = [
+            "value",
+            *(["title", "description"] if self._is_rich else ["NULL"] * 2),
+            *self._searched,
+        ]
+        # Under `smart`: the best tiers alone, in an order that the advised indexes can serve.
+        self.by_prefix: Statements | None = None
+        if matching.mode is Match.SMART:
+            narrower = replace(matching, mode=Match.PREFIX, by_title=columns.order_by == "title")
+            self.by_prefix = Statements(selection, narrower, unique)
 
     def type_of(self, column: str | None) -> SqlType:
         return self.info.types.get(column or "", SqlType())
@@ -124,7 +135,7 @@ class Statements:
         )
 
     def page(self, typed: str, rows: Rows) -> Statement:
-        return self._over_rows(typed, rows, self._suggestions(typed, rows, "typeahead_rows"))
+        return self.over_rows(typed, rows, self._suggestions(typed, rows, "typeahead_rows"))
 
     def leading_page(self, typed: str, rows: Rows) -> Statement | None:
         """For empty text, the page among the highest-ranked rows. If it is full, it is the page.
@@ -139,25 +150,25 @@ class Statements:
         )
         leading = f"typeahead_leading AS (SELECT * FROM typeahead_rows WHERE row_rank >= ({floor}))"
         page = self._suggestions(typed, rows, "typeahead_leading")
-        return self._over_rows(typed, rows, f", {leading}\n{page}")
+        return self.over_rows(typed, rows, f", {leading}\n{page}")
 
     def count(self, typed: str, rows: Rows) -> Statement:
         distinct = "" if self._is_unique(rows) else "DISTINCT "
         values = f"SELECT {distinct}value FROM typeahead_rows WHERE {self._matches(typed)}"
-        return self._over_rows(typed, rows, f"SELECT count(*) FROM ({values}) AS typeahead_matches")
+        return self.over_rows(typed, rows, f"SELECT count(*) FROM ({values}) AS typeahead_matches")
 
     def all_values(self, rows: Rows) -> Statement:
         select = f"SELECT DISTINCT value FROM typeahead_rows LIMIT {MAX_INHERITED_VALUES + 1}"
-        return self._over_rows("", rows, select)
+        return self.over_rows("", rows, select)
 
     def repeated_value(self, parents: Parents) -> Statement:
         """Any value that breaks `unique`."""
         select = "SELECT value FROM typeahead_rows GROUP BY value HAVING count(*) > 1 LIMIT 1"
-        return self._over_rows("", self.selection.bound(parents), select)
+        return self.over_rows("", self.selection.bound(parents), select)
 
     def _suggestions(self, typed: str, selected: Rows, rows: str) -> str:
         matches = self._matches(typed)
-        tier = self._conditions.tier(is_match=True) if typed else None
+        tier = self._conditions.tier(typed, is_match=True) if typed else None
         rank = "row_rank" if self.columns.rank else None
         if self._is_unique(selected):
             cells = "value, title, description" if self._is_rich else "value"
@@ -165,8 +176,8 @@ class Statements:
         if typed and (self.columns.title or self._searched):
             # A value's rank may come from a row whose own title or alias does not match.
             matches = self._dialect.value_among(f"{rows} WHERE {matches}")
-            tier = f"min({self._conditions.tier(is_match=False)})"
-        if self._by_title:
+            tier = f"min({self._conditions.tier(typed, is_match=False)})"
+        if self.orders_by_title:
             return self._suggestions_by_title(rows, matches, tier, rank)
         rank = rank and "max(row_rank)"
         # With nothing else to sort by, groups in the order of an index on the fold can stop early.
@@ -199,7 +210,7 @@ WHERE place = 1
 {self._first(best_tier and "tier", rank)}"""
 
     def _first(self, tier: str | None, rank: str | None) -> str:
-        title = self._folded_title if self._by_title else None
+        title = self._folded_title if self.orders_by_title else None
         keys = [tier, rank and self._highest_first(rank), title, self._folded, "value"]
         return f"ORDER BY {', '.join(filter(None, keys))}\nLIMIT {FETCH_SIZE}"
 
@@ -207,12 +218,12 @@ WHERE place = 1
         return self._dialect.nulls_last(rank, descending=True)
 
     def _matches(self, typed: str) -> str:
-        return self._conditions.matches() if typed else "true"
+        return self._conditions.matches(typed) if typed else "true"
 
     def _is_unique(self, rows: Rows) -> bool:
         return self._unique and len(rows.branches) == 1  # branches may share a row
 
-    def _over_rows(self, typed: str, rows: Rows, select: str) -> Statement:
+    def over_rows(self, typed: str, rows: Rows, select: str) -> Statement:
         """Put `typeahead_rows` before a SELECT, or before a comma and more WITH clauses."""
         # Where the value itself must match some text, it is not empty.
         may_be_empty = not typed or self.columns.title or self._searched

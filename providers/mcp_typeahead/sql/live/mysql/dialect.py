@@ -116,6 +116,9 @@ class Mysql(Dialect):
     def may_start(self, text: str) -> str:
         return f"LEAST(ASCII({text}), 128) IN (:first, :other_first, 128)"
 
+    def digest(self, text: str) -> str:
+        return f"SUM(CAST(CONV(LEFT(SHA2({text}, 224), 15), 16, 10) AS UNSIGNED))"
+
     def sortable(self, column: str, sql_type: SqlType) -> str:
         return f"{column} + 0" if sql_type.name in ("datetime", "time", "bit") else column
 

@@ -134,6 +134,9 @@ class Postgresql(Dialect):
     def may_start(self, text: str) -> str:
         return f"least(ascii({text}), 128) IN (:first, :other_first, 128)"
 
+    def digest(self, text: str) -> str:
+        return f"sum(hashtextextended({self.text(text)}, 0))"
+
     def may_be_shown(self, folded_value: str) -> str:
         return f"{folded_value} = ANY(CAST(:shown_values AS text[]))"
 
