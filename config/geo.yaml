@@ -33,9 +33,7 @@ sources:
     value: name
     aliases: [alias]
     rank: population
-    match: smart  # words in any order, and typos
-    depends_on:
-      country: {column: country_code, missing: inherit}  # if blank, the continent still narrows
+    depends_on: {country: country_code}  # while that is blank, the continent still narrows
     index: {refresh: 1d}  # the other tables have no index, and are asked live
   city_id:
     table: cities
@@ -51,7 +49,7 @@ prompts:
     description: Plan a trip
     arguments:
       continent: continent
-      country: {source: country, required: true, strict: true}
+      country: {source: country, required: true}
       destination: {source: city, required: true}
       season: season
     template: Plan a {{ season ~ " " if season }}trip to {{ destination }}, {{ country }}.

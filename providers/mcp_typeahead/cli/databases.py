@@ -31,9 +31,7 @@ def init(
     exclude: Annotated[
         list[str] | None, typer.Option(metavar="NAMES", help="Not these tables: a,b or '*_log'.")
     ] = None,
-    smart: Annotated[
-        bool, typer.Option("--smart", help="Match words in any order and with typos, on an index.")
-    ] = False,
+    smart: Annotated[bool, typer.Option("--smart", help="Give every table an index.")] = False,
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help="Of a spreadsheet.")] = None,
     rows: Annotated[
         str | None, typer.Option(metavar="PATH", help="Where the list is in JSON or YAML.")
@@ -79,7 +77,6 @@ def init(
         say(f"Next: typeahead check {output}, then typeahead index build {output}")
     else:
         say(f"Next: typeahead check {output}")
-        say("To match words in any order and with typos (`match: smart`), draft with --smart.")
 
 
 def check(

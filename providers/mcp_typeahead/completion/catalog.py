@@ -84,7 +84,8 @@ class Catalog:
         """For a request that is acted on. Raises a `Refusal`, among other errors."""
         check_values(ref, typed)
         checks_titles = ref.kind is RefKind.TOOL and not from_form
-        return await submit(Resolver(ref, self.sources, caller, None, checks_titles), typed)
+        resolver = Resolver(ref, self.sources, caller, None, checks_titles, is_submission=True)
+        return await submit(resolver, typed)
 
 
 def _longest(argument: Argument | None) -> int:

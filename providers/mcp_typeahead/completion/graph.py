@@ -40,6 +40,9 @@ class Parent:
     missing: Missing = Missing.ANY
     column: str | None = None
     via: tuple[str, ...] = ()  # the tables that lead to the column
+    is_placeholder: bool = False
+    # The default for a column. It is `any` until something above it is set, and opens no guard.
+    inherits_by_default: bool = False
 
     @cached_property
     def claim(self) -> str | None:
@@ -58,6 +61,7 @@ class SourceOutline:
     parents: tuple[Parent, ...] = ()
     timeout: float = DEFAULT_TIMEOUT
     unique: bool = False
+    has_titles: bool = False
     show_title: bool = False
     is_handler: bool = False
     loads_first: bool = False  # it can answer only once it has read all of its rows
@@ -168,6 +172,15 @@ class Ref:
 
     def above(self, argument: Argument) -> set[str]:
         return {ancestor.name for ancestor in self.ancestors[argument.name]}
+
+    def reached_through(self, argument: Argument, parent: str) -> set[str]:
+        """What is above a parent, except for what narrows the argument directly.
+
+        To inherit that would only hide rows, such as a team's tasks that have no project.
+        """
+        above = {ancestor.name for ancestor in self.ancestors.get(parent, ())}
+        direct = above.intersection(argument.parent_arguments.values())
+        return above.difference(direct, *(self.above(self.arguments[name]) for name in direct))
 
     def is_strict(self, argument: Argument) -> bool:
         return argument.strict or argument.name in self.guarded

@@ -28,6 +28,7 @@ class Resolver:
     # A keystroke has one deadline. A request without one is about to be acted on.
     keystroke_deadline: float | None = None
     checks_titles: bool = False  # a model may mean a title, where a person has picked a value
+    is_submission: bool = False
     began_ns: int = field(default_factory=time.time_ns)
 
     def source_of(self, argument: Argument) -> Source:
@@ -80,16 +81,23 @@ class Resolver:
         return meaning
 
     async def scope_for(
-        self, argument: Argument, so_far: Resolved, inside: str | None = None
+        self,
+        argument: Argument,
+        so_far: Resolved,
+        inside: str | None = None,
+        below: Argument | None = None,
     ) -> Scope | None:
         """None when the argument's parents leave its source nothing to give.
 
         `inside` names the database, if the rows will be a subquery of a statement that runs there.
+        `below` is the argument that is asked for, if this one is a blank parent on the way up.
         """
         source = argument.source
         assert source
         inside = inside or (source.database if source.is_live else None)
         keys = tenant_keys(self.ref, argument)
+        asked = below or argument
+        is_check = self.is_submission and self.ref.is_strict(asked)
         parents, inherited, compared = {}, {}, {}
         for parent in source.parents:
             name = argument.parent_arguments.get(parent.name, "")
@@ -98,8 +106,21 @@ class Resolver:
             members = (
                 claim_members(self.caller, parent.claim) if parent.claim else so_far.values_of(name)
             )
-            if name and parent.missing is Missing.INHERIT and not members:
-                above = await self._inherited(parent, self.ref.arguments[name], so_far, inside)
+            has_set_ancestor = any(a.name in so_far for a in self.ref.ancestors.get(name, ()))
+            if is_check and has_set_ancestor and (strays := so_far.unresolved(name)):
+                # Taken as typed, such a text could be a value under other ancestors.
+                members = tuple(each.value for each in meanings if each not in strays)
+                if not members:
+                    return None
+            inherits = parent.missing is Missing.INHERIT or (
+                name not in keys
+                and any(each in so_far for each in self.ref.reached_through(argument, name))
+                and (parent.inherits_by_default or (is_check and parent.optional))
+                and _can_inherit(parent, self.ref.arguments[name])
+            )
+            if name and inherits and not members:
+                blank = self.ref.arguments[name]
+                above = await self._inherited(parent, blank, so_far, inside, asked)
                 if isinstance(above, Inherited):
                     inherited[parent.name] = above
                 elif above is not None:
@@ -140,12 +161,12 @@ class Resolver:
                 self.require_parents(self.ref.arguments[name], so_far)
 
     async def _inherited(
-        self, parent: Parent, blank: Argument, so_far: Resolved, inside: str | None
+        self, parent: Parent, blank: Argument, so_far: Resolved, inside: str | None, asked: Argument
     ) -> Inherited | Values | None:
         """The values that a blank parent stands for; None if it does not narrow."""
         assert blank.source
         is_subquery = bool(parent.column and inside and blank.source.database == inside)
-        scope = await self.scope_for(blank, so_far, inside if is_subquery else None)
+        scope = await self.scope_for(blank, so_far, inside if is_subquery else None, asked)
         if scope is None:
             return Values()
         if parent.column and not (scope.parents or scope.inherited):
@@ -154,6 +175,9 @@ class Resolver:
             return Inherited(blank.source.name, table, scope)
         found = await self.source_of(blank).values(scope)
         if len(found.values) > MAX_INHERITED_VALUES:
+            is_check = self.is_submission and self.ref.is_strict(asked)
+            if parent.missing is not Missing.INHERIT and not is_check:
+                return None  # wider suggestions are better than none
             raise RequestError(
                 f'a blank "{blank.name}" stands for more than {MAX_INHERITED_VALUES:,} values; set it'
             )
@@ -177,6 +201,12 @@ class Resolver:
                 )
                 scope = replace(scope, parents={**scope.parents, parent: members})
         return scope
+
+
+def _can_inherit(parent: Parent, blank: Argument) -> bool:
+    """A placeholder may be written for just one value."""
+    has_rows = blank.source is not None and blank.source.has_rows
+    return has_rows and parent.column is not None and not parent.is_placeholder
 
 
 async def _as_value_with_title(text: str, source: Source, scope: Scope) -> Found | None:

@@ -41,8 +41,8 @@ class ParentSpec(Spec):
     column: str | None = None
     """The column that must equal the parent. A placeholder needs none."""
     missing: Missing | None = None
-    """The answer while the parent is unset: any (for a column), empty (a placeholder), error, or
-    inherit, where it stands for all of its own values under its own parents."""
+    """The answer while the parent is unset: any, empty (the default for a placeholder), error, or
+    inherit (for a column), where it stands for all of its own values under its own parents."""
     via: Names = []
     """The tables that lead, along foreign keys, from this source's table to the column."""
 
@@ -202,7 +202,7 @@ class ArgumentSpec(Spec):
     required: bool = False
     """Refuse a request that leaves it unset."""
     strict: bool = False
-    """Refuse a value that the source does not have. Default: only for a tool."""
+    """Refuse a value that the source does not have. Default: for a tool, or if it has titles."""
     allow: Names = []
     """Texts that pass unchecked, such as me or HEAD*. * and ? are wildcards."""
     multiple: Separator = None

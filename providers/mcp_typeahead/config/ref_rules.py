@@ -69,11 +69,10 @@ def define_resource(
 
 def define_tool(spec: ToolSpec, entry: Entry[ToolSpec], scope: Scope) -> ToolDefinition:
     origin = entry.origin
-    arguments = _arguments(spec.arguments, origin.at("arguments"), scope)
+    arguments = _arguments(spec.arguments, origin.at("arguments"), scope, of_tool=True)
     for name, argument in arguments.items():
-        is_strict = argument.strict or "strict" not in spec.arguments[name].model_fields_set
         bind = {**_dotted_parents(argument, list(arguments)), **argument.bind}
-        arguments[name] = replace(argument, strict=is_strict and bool(argument.source), bind=bind)
+        arguments[name] = replace(argument, bind=bind)
     # A tool without content is a host's, which knows nothing of a package's prefix.
     prefix = "" if spec.query is None and spec.template is None else scope.prefix
     ref = Ref(RefKind.TOOL, prefix + entry.name, arguments, frozenset(spec.scopes))
@@ -116,7 +115,7 @@ def graph_problems(ref: Ref) -> Problems:
 
 
 def _arguments(
-    specs: Mapping[str, ArgumentSpec], origin: Origin, scope: Scope
+    specs: Mapping[str, ArgumentSpec], origin: Origin, scope: Scope, *, of_tool: bool = False
 ) -> dict[str, Argument]:
     arguments = {}
     for name, spec in specs.items():
@@ -126,8 +125,12 @@ def _arguments(
         elif key := next((k for k in ("strict", "allow", "bind") if getattr(spec, k)), None):
             scope.report(origin.at(name, key), f'"{key}" needs a source; add one or remove it')
         outline = source.outline if source else None
+        is_strict = spec.strict
+        if "strict" not in spec.model_fields_set:
+            # Values that need titles are ids, which nobody can make up.
+            is_strict = outline is not None and (of_tool or outline.has_titles)
         arguments[name] = Argument(
-            name, outline, spec.bind, spec.required, spec.strict, spec.multiple, tuple(spec.allow)
+            name, outline, spec.bind, spec.required, is_strict, spec.multiple, tuple(spec.allow)
         )
     return arguments
 

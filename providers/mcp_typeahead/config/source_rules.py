@@ -58,7 +58,8 @@ def define_source(entry: Entry[SourceSpec], scope: Scope) -> SourceDefinition | 
         parents,
         spec.timeout,
         spec.unique,
-        spec.show_title,
+        has_titles=bool(spec.title) or any(row.get("title") for row in spec.values or ()),
+        show_title=spec.show_title,
         is_handler=kind is SourceKind.HANDLER,
         loads_first="timeout" not in _KEYS_OF[kind],
         has_rows=kind not in (SourceKind.HANDLER, SourceKind.FOLDER),
@@ -117,7 +118,15 @@ def _parents(
             scope.report(origin.at("depends_on", name), problem)
         default = Missing.EMPTY if name in in_sql else Missing.ANY
         via = tuple(declared.via) if declared else ()
-        parent = Parent(name, (declared and declared.missing) or default, column, via)
+        missing = declared.missing if declared else None
+        parent = Parent(
+            name,
+            missing or default,
+            column,
+            via,
+            is_placeholder=name in in_sql,
+            inherits_by_default=missing is None,
+        )
         for key, problem in _parent_problems(spec, parent):
             scope.report(origin.at("depends_on", name, key), problem)
         yield parent

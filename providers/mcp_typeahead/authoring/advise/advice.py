@@ -99,8 +99,9 @@ def _inherited_sources(config: Config) -> set[str]:
         for ref in (definition.ref for definition in config.refs)
         for argument in ref.arguments.values()
         if argument.source and argument.source.is_live
-        for name in ref.inherited_by([argument.name])
-        if (above := ref.arguments[name].source) and above.database == argument.source.database
+        for blank in ref.ancestors[argument.name]
+        if blank.parent_arguments or blank.name in ref.inherited_by([argument.name])
+        if (above := blank.source) and above.database == argument.source.database
     }
 
 

@@ -8,7 +8,7 @@ from jinja2 import TemplateError
 
 from mcp_typeahead.completion.columns import loosely
 from mcp_typeahead.completion.errors import nearest, remedy
-from mcp_typeahead.completion.graph import Missing, Ref, RefKind
+from mcp_typeahead.completion.graph import RefKind
 from mcp_typeahead.config.definitions import Config, PromptDefinition, SourceDefinition
 from mcp_typeahead.config.mistakes import Mistake
 from mcp_typeahead.config.ref_rules import missing_content
@@ -74,7 +74,6 @@ def file_warnings(config: Config) -> Iterator[Mistake]:
                         f'"{argument.name}" can never be completed: its source needs the parent '
                         f'"{needed.name}" (`missing: {needed.missing}`), which `bind` leaves unset'
                     )
-        yield from _dropped_grandparents(definition.ref, config)
     yield from config.warnings
     for uri, resource in config.resources.items():
         if _VARIABLE_IN_HOST.match(uri):
@@ -95,24 +94,6 @@ def file_warnings(config: Config) -> Iterator[Mistake]:
 def _serves_content(config: Config) -> bool:
     has_prompts = any(prompt.messages for prompt in config.prompts.values())
     return has_prompts or any(each.has_content for each in config.contents.values())
-
-
-def _dropped_grandparents(ref: Ref, config: Config) -> Iterator[Mistake]:
-    for argument in ref.arguments.values():
-        source = config.sources.get(argument.source.name) if argument.source else None
-        if source is None or source.outline.is_handler or source.is_packaged:
-            continue
-        own = set(argument.parent_arguments.values())
-        for parent in source.outline.parents:
-            above = ref.arguments.get(argument.parent_arguments.get(parent.name, ""))
-            if parent.missing is not Missing.ANY or not (above and above.source):
-                continue
-            dropped = [name for name in above.parent_arguments.values() if name not in own]
-            if dropped and above.source.has_rows and above.name not in ref.guarded:
-                yield source.origin.at("depends_on", parent.name).mistake(
-                    f'while "{above.name}" is blank, "{dropped[0]}" does not narrow source '
-                    f'"{source.name}"; add `missing: inherit` to its parent "{parent.name}"'
-                )
 
 
 def _query_warnings(source: SourceDefinition) -> Iterator[Mistake]:

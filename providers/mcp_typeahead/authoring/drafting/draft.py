@@ -16,7 +16,7 @@ from .choice import Choice, choose
 from .keys import tidy_keys
 from .links import add_links
 from .privacy import mark_columns
-from .prompts import draft_prompts, inherited_links, parents_first
+from .prompts import draft_prompts, parents_first
 from .sampling import read_sample, try_reading
 from .sources import DraftSource, draft_sources
 from .writing import comment_lines, database_lines, prompt_lines, source_lines
@@ -65,12 +65,11 @@ def written(
 ) -> Draft:
     """`sources` come parents first. `databases` are lines."""
     prompts = draft_prompts(sources)
-    inherited = inherited_links(sources, prompts)
     lines = [
         "# A draft. Every user of this server can list these values, so remove what is private.",
         *(line for note in notes for line in comment_lines(note)),
         *("version: 1", "", *databases, "sources:"),
-        *(line for source in sources for line in source_lines(source, inherited[source], is_smart)),
+        *(line for source in sources for line in source_lines(source, is_smart)),
         *("", "prompts:"),
         *(line for prompt in prompts for line in prompt_lines(prompt)),
     ]

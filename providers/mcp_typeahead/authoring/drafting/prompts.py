@@ -48,26 +48,6 @@ def draft_prompts(sources: list[DraftSource]) -> list[DraftPrompt]:
     return list(prompts.values())
 
 
-def inherited_links(
-    sources: list[DraftSource], prompts: list[DraftPrompt]
-) -> dict[DraftSource, set[str]]:
-    """The parents that have parents, unless those narrow the source directly.
-
-    Then `inherit` would only hide rows, such as a team's tasks that have no project.
-    """
-    inherited = {
-        source: {
-            name for name, link in source.links.items() if link.parent.links.keys() - source.links
-        }
-        for source in sources
-    }
-    for argument in (argument for prompt in prompts for argument in prompt.arguments):
-        for name, above in argument.parents.items():
-            if not set(above.parents.values()) <= set(argument.parents.values()):
-                inherited[argument.source].add(name)
-    return inherited
-
-
 def _is_usual(link: Link) -> bool:
     return not (link.is_many_to_many or is_stamp(link.column))
 

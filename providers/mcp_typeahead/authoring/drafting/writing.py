@@ -14,7 +14,6 @@ from mcp_typeahead.observability.printable import printable
 
 from .columns import changed_column, rank_column
 from .prompts import DraftArgument, DraftPrompt
-from .sampling import COUNTED_ROWS
 from .sources import DraftSource, Link
 
 # A live keystroke folds and sorts every title, which is slower beyond ASCII.
@@ -42,7 +41,7 @@ def database_lines(url: URL, folder: Path) -> list[str]:
     return ["  main:", f"    url: {_scalar(bare)}", f"    password: ${{{PASSWORD_VARIABLE}}}"]
 
 
-def source_lines(source: DraftSource, inherited: set[str], is_smart: bool) -> list[str]:
+def source_lines(source: DraftSource, is_smart: bool) -> list[str]:
     table, rows = source.table, source.table.rows or 0
     keys = (source.file_keys or {"table": table.name}) | {"value": source.value}
     lines = [f"{key}: {_scalar(text)}" for key, text in keys.items() if text]
@@ -51,21 +50,17 @@ def source_lines(source: DraftSource, inherited: set[str], is_smart: bool) -> li
     if source.is_personal:
         lines[-1] += "  # personal data: every user of this server can list it"
     if source.title:
-        lines += ["show_title: true"] if is_smart else ["show_title: true", "order_by: title"]
+        lines += ["show_title: true"]
     if rank := rank_column(table):
         lines.append(f"rank: {_scalar(rank)}")
     if source.aliases:
         lines.append(f"aliases: {_names(source.aliases)}")
     if source.search:
         lines.append(f"search: {_names(source.search)}")
-    if source.file_keys:  # a file always has an index
-        lines.append(f"match: {'smart' if is_smart else 'words'}")
-    elif is_smart:
+    if is_smart and not source.file_keys:  # a file always has an index
         changed = changed_column(table)
         index = _mapping([f"changed: {_scalar(changed)}"]) if changed else "true"
-        lines += ["match: smart", f"index: {index}"]
-    elif rows <= COUNTED_ROWS:
-        lines.append("match: words")
+        lines.append(f"index: {index}")
     if source.needs_index and not is_smart:
         lines.append("index: true")
     elif rows > (most := _most_live_rows(source)) and not is_smart:
@@ -74,9 +69,7 @@ def source_lines(source: DraftSource, inherited: set[str], is_smart: bool) -> li
         lines.append("unique: true")
     if source.links:
         lines.append("depends_on:")
-    lines += [
-        f"  {name}: {_parent(link, name in inherited)}" for name, link in source.links.items()
-    ]
+    lines += [f"  {name}: {_parent(link)}" for name, link in source.links.items()]
     lines += [f"# {printable(remark)}" for remark in source.remarks]
     return [f"  {source.name}:", *(f"    {line}" for line in lines)]
 
@@ -87,10 +80,8 @@ def _most_live_rows(source: DraftSource) -> int:
     return INDEX_ABOVE_ROWS if is_mostly_ascii else INDEX_ABOVE_NON_ASCII_ROWS
 
 
-def _parent(link: Link, inherits: bool) -> str:
+def _parent(link: Link) -> str:
     keys = [f"via: {_names(table.name for table in link.via)}"] if link.via else []
-    if inherits:
-        keys.append("missing: inherit")
     column = _scalar(link.column)
     text = _mapping([f"column: {column}", *keys]) if keys else column
     return f"{text}  # a guess: there is no foreign key" if link.is_guessed else text
@@ -118,7 +109,9 @@ def _argument(argument: DraftArgument, is_required: bool) -> str:
     bound = dict.fromkeys(argument.source.links, "null")
     bound |= {name: above.name for name, above in argument.parents.items()}
     binds = [f"{name}: {other}" for name, other in bound.items() if name != other]
-    keys = ["required: true", "strict: true"] if is_required else []
+    keys = ["required: true"] if is_required else []
+    if is_required and not argument.source.title:  # titles make it strict already
+        keys.append("strict: true")
     if binds:
         keys.append(f"bind: {_mapping(binds)}")
     return _mapping([f"source: {argument.source.name}", *keys]) if keys else argument.source.name

@@ -5,8 +5,6 @@ sources:
     value: code
     title: name
     aliases: [alias]
-    match: words
-    typos: true
     show_title: ${SHOW_TITLE:-false}
   subdivision:
     loader: typeahead_iso.rows:subdivisions
@@ -14,7 +12,6 @@ sources:
     value: code
     title: name
     description: kind
-    match: words
     show_title: ${SHOW_TITLE:-false}
     depends_on:
       country: {column: country, missing: empty}
@@ -23,7 +20,6 @@ sources:
     refresh: off
     value: code
     title: name
-    match: words
     show_title: ${SHOW_TITLE:-false}
   language:
     loader: typeahead_iso.rows:languages
@@ -32,7 +28,6 @@ sources:
     title: name
     aliases: [alias]
     rank: rank
-    match: words
     show_title: ${SHOW_TITLE:-false}
   timezone:
     loader: typeahead_iso.rows:time_zones
@@ -40,14 +35,13 @@ sources:
     value: zone
     title: name
     description: remark
-    match: words
     depends_on: {country: country}
 
 prompts:
   localize:
     description: Adapt a text to a place
     arguments:
-      country: {source: country, required: true, strict: true}
+      country: {source: country, required: true}
       subdivision: subdivision
       language: language
       currency: currency
