@@ -3,14 +3,17 @@ from pathlib import Path
 
 from . import (
     data,
+    defaults,
     finding,
     formats,
     fresh,
     guarded,
     indexed,
+    letters,
     live,
     load,
     long_values,
+    outside,
     painting,
     parents,
     schemas,
@@ -23,7 +26,9 @@ from .building import MODES
 CASES = {
     case.__name__: case
     for case in (
+        outside.outside,
         finding.finding,
+        letters.letters,
         smart.smart,
         indexed.prefix,
         indexed.modes,
@@ -36,6 +41,8 @@ CASES = {
         formats.formats,
         starting.start,
         long_values.long,
+        defaults.chinook,
+        defaults.million,
         live.live,
         live.distant,
         wrapping.wrap,
@@ -54,7 +61,11 @@ parser.add_argument(
     "--reuse", action="store_true", help="keep indexes and Meilisearch's stores from an earlier run"
 )
 parser.add_argument(
-    "--modes", nargs="+", choices=MODES, default=MODES, help="for the cases modes, parents and long"
+    "--modes",
+    nargs="+",
+    choices=MODES,
+    default=MODES,
+    help="for the cases letters, modes, parents and long",
 )
 parser.add_argument("--seconds", type=int, default=30, help="of each phase of the fresh case")
 parser.add_argument("--starts", type=int, default=5, help="how often the start case starts each")
@@ -62,10 +73,16 @@ parser.add_argument(
     "--chinook",
     metavar="FILE",
     type=lambda file: Path(file).resolve(strict=True),
-    help="the Chinook sample database for SQLite, for the finding case",
+    help="the Chinook sample database for SQLite, for the cases finding and chinook",
+)
+parser.add_argument(
+    "--sets",
+    metavar="DIR",
+    type=lambda folder: Path(folder).resolve(strict=True),
+    help="JSON files with `names` and `queries`, for the outside case",
 )
 parser.add_argument("--seed", type=int, default=1, help="which names the finding case draws")
-parser.add_argument("--misses", action="store_true", help="print what the finding case misses")
+parser.add_argument("--misses", action="store_true", help="print what finding and outside miss")
 options = parser.parse_args()
 options.data = options.data.absolute()
 options.data.mkdir(parents=True, exist_ok=True)

@@ -18,7 +18,7 @@ _costs = {}  # cases of one run share an index
 
 
 def project(options, name, database, mode, server=None, **keys):
-    keys |= {"typos": True} if mode == "typos" else {"match": mode}
+    keys |= {"match": "prefix", "typos": True} if mode == "typos" else {"match": mode}
     keys |= {"index": {"refresh": "365d"}, "count_timeout": "20ms"}
     return data.project(options.data, name, f"sqlite:///{database}", server, **keys)
 

@@ -24,7 +24,7 @@ class Checker:
     def __init__(self, file, mode="prefix"):
         self._database = sqlite3.connect(file)
         self._mode = mode
-        self._keys = {"typos": True} if mode == "typos" else {"match": mode}
+        self._keys = {"match": "prefix", "typos": True} if mode == "typos" else {"match": mode}
         self._database.create_function("tier", 2, self._tier)
         self.expected = cache(self._expected)
 

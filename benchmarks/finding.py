@@ -45,7 +45,7 @@ def _compare(options, title, file, rows, store):
     trials = {way: names.trials(way, options.names, options.seed) for way in WAYS}
     trials = {way: pairs for way, pairs in trials.items() if pairs}
     texts = {text for pairs in trials.values() for _, text in pairs}
-    offers = {"typeahead": asyncio.run(_our_offers(file, texts))}
+    offers = {"typeahead": asyncio.run(our_offers(file, texts))}
     if meilisearch.is_installed():
         with meilisearch.serving(options, store, rows, meilisearch.WITH_TYPOS) as search:
             offers["Meilisearch"] = {
@@ -66,7 +66,7 @@ def _compare(options, title, file, rows, store):
     print_table(f"Finding, {title}", ["Typed", "Names", *(f"{who}, %" for who in offers)], *table)
 
 
-async def _our_offers(file, texts):
+async def our_offers(file, texts):
     async with Completer.from_file(file) as completer:
         offers = {}
         for text in texts:

@@ -20,7 +20,7 @@ INDEXED = {"index": {"refresh": "365d"}}
 
 def from_sqlite(options, size, name):
     url = f"sqlite:///{data.database(options.data, size)}"
-    return data.project(options.data, name, url, SERVER, **INDEXED)
+    return data.project(options.data, name, url, SERVER, match="prefix", **INDEXED)
 
 
 def from_parquet(options, size, name):
@@ -34,7 +34,7 @@ def from_parquet(options, size, name):
         rows.write_parquet(str(file))
         lines.unlink()
     url = f"sqlite:///{data.database(options.data, size)}"
-    return data.project(options.data, name, url, SERVER, table=None, file=file.name)
+    return data.project(options.data, name, url, SERVER, match="prefix", table=None, file=file.name)
 
 
 def from_duckdb(options, size, name):
@@ -42,12 +42,12 @@ def from_duckdb(options, size, name):
     if not file.exists():
         with duckdb.connect(file) as connection:
             connection.read_parquet(str(file.with_suffix(".parquet"))).create("cities")
-    return data.project(options.data, name, f"duckdb:///{file}", SERVER, **INDEXED)
+    return data.project(options.data, name, f"duckdb:///{file}", SERVER, match="prefix", **INDEXED)
 
 
 def from_mariadb(server, options, size, name):
     url = server.url(data.mariadb_database(server, size))
-    return data.project(options.data, name, url, SERVER, **INDEXED)
+    return data.project(options.data, name, url, SERVER, match="prefix", **INDEXED)
 
 
 # Each writes a YAML file with that name. The others are measured against the first.

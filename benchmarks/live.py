@@ -1,4 +1,4 @@
-"""Live SQL against the hand-written handler: on each database, and after `advise`."""
+"""Live SQL by prefix against the hand-written handler: on each database, and after `advise`."""
 
 import json
 import statistics
@@ -30,7 +30,7 @@ def live(options):
             ("PostgreSQL, advised", cluster.url(advised), cluster.url(plain)),
             ("MariaDB", maria, maria),
         ]:
-            file = data.project(options.data, "live", ours, timeout="10s")
+            file = data.project(options.data, "live", ours, match="prefix", timeout="10s")
             if ours != theirs:
                 cluster.sql(
                     subprocess.check_output([*TYPEAHEAD, "advise", file], text=True), advised
@@ -56,9 +56,13 @@ def distant(options):
                 Distance(port, _ROUND_TRIP) as far,
             ):
                 url = f"postgresql://reader@127.0.0.1:{far.port}/{name}?pgbouncer={int(pooled)}"
-                file = data.project(options.data, "distant", url)
+                file = data.project(options.data, "distant", url, match="prefix")
                 document = json.loads(file.read_text())
-                document["sources"]["country"] = {"table": "cities", "value": "country"}
+                document["sources"]["country"] = {
+                    "table": "cities",
+                    "value": "country",
+                    "match": "prefix",
+                }
                 document["prompts"]["trip"]["arguments"]["country"] = "country"
                 file.write_text(json.dumps(document))
                 with on_stdio(*TYPEAHEAD, "serve", file) as we:

@@ -96,6 +96,12 @@ def _two_slips(name, chance):
 
 
 reversed_words = _of_words(lambda words, _: reversed(words))
+last_word_first = _of_words(lambda words, _: [words[-1], *words[:-1]])
+
+
+def with_an_extra_word(name, chance):
+    return chance.choice(["the {}", "{} city", "{}, north side"]).format(plain(name))
+
 
 WAYS = {
     "as written": lambda name, _: name,

@@ -106,7 +106,8 @@ _JOINS = {
 
 def _live_sources(city):
     country = {"table": "countries", "value": "code", "depends_on": {"continent": "continent"}}
-    return {"country": country, "city": city | {"timeout": "10s", "count_timeout": "10s"}}
+    city = city | {"match": "prefix", "timeout": "10s", "count_timeout": "10s"}
+    return {"country": country | {"match": "prefix"}, "city": city}
 
 
 def _joined_tables(cities):

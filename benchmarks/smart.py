@@ -1,4 +1,4 @@
-"""`match: smart`, as names are typed in order, out of order and with a slip."""
+"""`match: smart`, as names are typed in order, out of order, with a slip and with an extra word."""
 
 import random
 
@@ -14,7 +14,7 @@ from .race import (
     share_with_total,
     speed,
 )
-from .retyping import reversed_words, with_a_slip
+from .retyping import reversed_words, with_a_slip, with_an_extra_word
 
 
 def smart(options):
@@ -43,16 +43,17 @@ def smart(options):
         check_presence(records[label])
 
 
-def mixed_typing(count):
+def mixed_typing(count, rows=None):
     """The ways take turns, each with the next city that it applies to."""
-    chance, cities, names = random.Random(4), iter(data.cities()), []
-    ways = [lambda name, _: name.lower(), reversed_words, with_a_slip]
+    chance, cities, names = random.Random(4), iter(rows or data.cities()), []
+    close = [with_a_slip, with_an_extra_word]
+    ways = [lambda name, _: name.lower(), reversed_words, *close]
     for at in range(count):
         way, text = ways[at % len(ways)], None
         while not text:
             name, country, _ = next(cities)
             text = way(name, chance)
-        # A slip can spell the start of other names, and then the meant one need not be offered.
-        meant = None if way is with_a_slip else name
-        names.append(data.letter_by_letter(text, country if at % 2 else None, meant))
+        # Such text can spell the start of other names, and then the meant one need not be offered.
+        meant = None if way in close else name
+        names.append(data.letter_by_letter(text, country if at // len(ways) % 2 else None, meant))
     return names

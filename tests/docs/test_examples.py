@@ -119,7 +119,11 @@ def test_the_benchmark_still_runs(postgres, tmp_path):
     tiny = ["--sizes", "5k", "--names", "4", "--requests", "200", "--data", tmp_path]
     tiny += ["--modes", "words", "--starts", "1"]
     tiny += ["--cases", "finding", "prefix", "modes", "parents", "start", "long"]
-    tiny += ["live", "joins", "guarded", "wrap", "load"]
+    tiny += ["live", "joins", "guarded", "wrap", "load", "outside", "letters", "million"]
+    (sets := tmp_path / "sets").mkdir()
+    for name, text in [("Acme Tools", "Acme Tools Inc."), ("New York City", "NYC")]:
+        (sets / f"{name}.json").write_text(json.dumps({"names": [name], "queries": [[text, name]]}))
+    tiny += ["--sets", sets]
     # It starts some fifty programs. The figures do not matter here, so they are forked.
     script = f"""
 import runpy
@@ -128,5 +132,6 @@ BASELINE[:1] = TYPEAHEAD[:1] = {forked_python()!r}
 runpy.run_module("benchmarks", run_name="__main__")
 """
     printed = subprocess.check_output([sys.executable, "-c", script, *tiny], cwd=ROOT, text=True)
-    assert printed.count("###") == 14
+    assert printed.count("###") == 19
+    assert "| typeahead, live | 100.0 / 100.0 | 100.0 / 100.0 | 100.0 / 100.0 |" in printed
     assert (tmp_path / "latency.svg").exists()
