@@ -55,7 +55,9 @@ class Completer:
             if found is None:
                 return NOTHING
             await project.loaded(found)
-            return await project.catalog.complete(found, argument, text, context or {}, caller)
+            return await project.in_full(
+                lambda: project.catalog.complete(found, argument, text, context or {}, caller)
+            )
 
     async def resolve(
         self, ref: str, arguments: Mapping[str, str], *, caller: Caller = ANONYMOUS

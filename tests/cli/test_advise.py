@@ -42,11 +42,8 @@ def test_postgresql_uses_the_advice_and_answers_as_before(postgres, project):
     assert "CREATE" not in typeahead("advise", file).stdout
     for asked, answer in zip(ASKED, before, strict=True):
         assert typeahead("complete", file, "p", "town", *asked, "--json").stdout == answer
-        first_plan = (
-            typeahead("explain", file, "p", "town", *asked)
-            .stdout.split("Plan:")[1]
-            .split("\n\n")[0]
-        )
+        page = typeahead("explain", file, "p", "town", *asked).stdout.split("\nPage")[1]
+        first_plan = page.split("Plan:")[1].split("\n\n")[0]
         assert "typeahead_towns_" in first_plan
         assert "Seq Scan" not in first_plan
     postgres.sql(
@@ -68,7 +65,7 @@ def test_other_programs_can_still_write_to_sqlite(project, tmp_path):
         "Parent: land = 'L3'",
         ":text = 'a'",
         "USING INDEX typeahead_towns_",
-        "Count: not needed",
+        "Copy: ",
         "Answer: 1 of 1",
     ):
         assert words in explained

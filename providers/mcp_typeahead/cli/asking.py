@@ -4,18 +4,20 @@ import json
 import sys
 from collections.abc import Iterator
 from contextlib import redirect_stdout
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from mcp_typeahead.completion.answer import NOTHING, Answer
 from mcp_typeahead.completion.errors import failing_to, remedy
+from mcp_typeahead.completion.graph import Ref
 from mcp_typeahead.completion.meanings import Ambiguous
 from mcp_typeahead.completion.resolved import Resolved
 from mcp_typeahead.printing import answer_lines, complain, how_many, say
 from mcp_typeahead.server.wire import completion_object
 
-from .opening import with_project
+from .opening import build_due_indexes, with_project
 from .options import AsJson, Claims, File, Scopes, local_caller, pairs
 
 if TYPE_CHECKING:
@@ -43,6 +45,7 @@ def complete(
 ) -> None:
     """Print one answer."""
     caller, typed = local_caller(claims, scopes), dict(pairs(context, "--with"))
+    remarks: list[str] = []
 
     async def ask(project: "Project") -> Answer:
         named = [each for each in project.catalog.refs.values() if each.label == ref]
@@ -60,18 +63,19 @@ def complete(
             for parent in asked.source.parents:
                 if parent.claim and parent.claim not in caller.claims:
                     complain(f"This source gives nothing without --claim {parent.claim}=VALUE.")
-            if project.lacks_index(asked.source.name):
-                has_levels = project.config.sources[asked.source.name].spec.levels
-                meanwhile = "" if has_levels else ", so it answers live"
-                complain(f"This source has no index yet{meanwhile}. Run `typeahead index build`.")
+        await build_due_indexes(project, found, argument)
         with redirect_stdout(sys.stderr), failing_to("complete", argument, found.name):
-            keystroke = await project.catalog.keystroke(found, argument, text, typed, caller)
-            if keystroke is None:
-                return NOTHING
-            complain(*_unresolved(keystroke.above))
-            return keystroke.as_offered(await keystroke.matches())
+            return await project.in_full(partial(press, project, found))
+
+    async def press(project: "Project", found: Ref) -> Answer:
+        keystroke = await project.catalog.keystroke(found, argument, text, typed, caller)
+        if keystroke is None:
+            return NOTHING
+        remarks[:] = _unresolved(keystroke.above)
+        return keystroke.as_offered(await keystroke.matches())
 
     answer = with_project(file, ask)
+    complain(*remarks)
     if as_json:
         print(json.dumps(completion_object(answer), ensure_ascii=not sys.stdout.isatty()))
     else:
@@ -103,6 +107,7 @@ def explain(
 
     async def ask(project: "Project") -> None:
         found = project.catalog.find(ref, caller)
+        await build_due_indexes(project, found, argument)
         await explaining.explain(project, found, argument, text, typed, caller, say)
 
     with_project(file, ask)

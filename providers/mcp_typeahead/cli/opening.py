@@ -7,6 +7,10 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from mcp_typeahead.completion.errors import SourceFailure
+from mcp_typeahead.completion.graph import Ref
+from mcp_typeahead.printing import complain
+
 if TYPE_CHECKING:
     from mcp_typeahead.project.project import Project
 
@@ -30,3 +34,20 @@ def with_project(
             return await work(project)
 
     return asyncio.run(run())
+
+
+async def build_due_indexes(project: "Project", ref: Ref, argument: str) -> None:
+    """Those of an argument and its parents that a server would have built by now."""
+    if argument not in ref.arguments:
+        return
+    for each in (*ref.ancestors[argument], ref.arguments[argument]):
+        if not (each.source and project.config.sources[each.source.name].spec.index):
+            continue
+        name, opened = each.source.name, project.sources[each.source.name]
+        if opened.refresher and (project.lacks_index(name) or opened.refresher.has_expired):
+            complain(f'Building the index of source "{name}".')
+            try:
+                await opened.refresher.rebuild(keep_if_unchanged=not project.lacks_index(name))
+                await opened.source.ready()
+            except SourceFailure as failure:  # a server goes on without it, too
+                complain(f"It cannot be built: {failure.in_full()}")

@@ -43,7 +43,12 @@ async def _answer(service: FormService, asked: PageRequest) -> Json:
         case "complete":
             found, _ = await service.complete(ref, asked.argument, asked.text, values)
             options = [_option(item, asked.text) for item in found.items]
-            return {"options": options, "total": found.total, "has_more": found.has_more}
+            return {
+                "options": options,
+                "total": found.total,
+                "has_more": found.has_more,
+                "is_narrow": found.is_narrow,
+            }
         case "check":
             choices = await service.check(ref, values)
             return {"choices": {name: list(map(asdict, each)) for name, each in choices.items()}}

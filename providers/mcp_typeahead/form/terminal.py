@@ -1,5 +1,6 @@
 """The terminal form of `try`."""
 
+import asyncio
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable
 from functools import partial
@@ -18,6 +19,8 @@ from .service import FormService
 
 # The matches, and for each the text that goes into the field.
 Suggest = Callable[[str], Awaitable[tuple[Answer, list[str]]]]
+
+_SECONDS_TO_ASK_AGAIN = 1
 
 
 class DropDown(Completer):
@@ -41,12 +44,23 @@ class DropDown(Completer):
             cause = error.__cause__
             answer, texts = Answer(), []
             self.status = printable(str(cause if isinstance(cause, SourceFailure) else error))
+        if answer.is_narrow:
+            self.status += " · still indexing, so more may match"
+            get_app().create_background_task(_ask_again(document))
         get_app().invalidate()
         for text, item in zip(texts, answer.items, strict=True):
             about = " · ".join(filter(None, [item.title, item.description]))
             yield Completion(
                 text, -document.cursor_position, printable(item.value), printable(about)
             )
+
+
+async def _ask_again(document: Document) -> None:
+    """Unless the user has typed or picked since."""
+    await asyncio.sleep(_SECONDS_TO_ASK_AGAIN)
+    if (buffer := get_app().current_buffer).document == document:
+        buffer.cancel_completion()
+        buffer.start_completion()
 
 
 async def fill_in(service: FormService, label: str | None) -> None:

@@ -79,6 +79,11 @@ class Copies(Generic[Copy]):
             self._fetching[key] = self._tasks.start(self._fetched(key, work))
         return asyncio.shield(self._fetching[key])
 
+    async def wait(self) -> None:
+        """For the fetches that are under way now."""
+        if self._fetching:
+            await asyncio.wait(self._fetching.values())
+
     async def close(self) -> None:
         await self._tasks.cancel()
         self._fetching.clear()

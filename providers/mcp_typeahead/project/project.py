@@ -2,10 +2,11 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Self
 
+from mcp_typeahead.completion.answer import Answer
 from mcp_typeahead.completion.catalog import Catalog
 from mcp_typeahead.completion.deadline import until
 from mcp_typeahead.completion.errors import RequestError, SourceFailure
@@ -141,6 +142,13 @@ class Project:
                 with suppress(SourceFailure):  # the request then meets it too
                     async with until(time.monotonic() + LOADING_TIMEOUT):
                         await self.sources[source.name].source.ready()
+
+    async def in_full(self, ask: Callable[[], Awaitable[Answer]]) -> Answer:
+        """For one who asks only once: if copies in memory would widen the answer, wait for them."""
+        if not (answer := await ask()).is_narrow:
+            return answer
+        await asyncio.gather(*(each.copies.wait() for each in self.sources.values() if each.copies))
+        return await ask()
 
     def remove_unused_indexes(self) -> None:
         """Those of sources that were renamed, removed, or have no index any more."""

@@ -54,6 +54,7 @@ class OpenSource:
     access: SourceAccess
     rows: RowReader | None = None  # a handler has none
     refresher: IndexRefresher | None = None
+    copies: CopiedLiveSource | None = None
     made_from: object = None  # a reload keeps the source while this stays equal
 
     async def close(self) -> None:
@@ -125,7 +126,7 @@ class SourceFactory:
         assert definition.database
         spec, database = definition.spec, self._databases[definition.database.name]
         rows: SqlRows
-        live = cached = None
+        live = copied = cached = None
         if isinstance(database, IndexOnlyDatabase):
             rows = IndexOnlyRows(definition, database)
         else:
@@ -134,13 +135,13 @@ class SourceFactory:
             copied = CopiedLiveSource(live, rows)
             cached = CachedSource(copied, definition.name, spec.cache or 0)
             if spec.index is None:
-                return OpenSource(copied, SourceAccess(cached, copied, live), rows)
+                return OpenSource(copied, SourceAccess(cached, copied, live), rows, copies=copied)
         refresher = self._refresher(definition, rows, is_needed=live is None)
         copy = IndexedSource(refresher, None if spec.levels else cached)
         quick = _by_path(definition, copy, copy).quick
         origin: Verifier = live or RowLookup(rows, quick)
         verified = VerifiedSource(quick, refresher, origin, loosely=spec.match is Match.SMART)
-        return OpenSource(copy, SourceAccess(quick, verified, live), rows, refresher)
+        return OpenSource(copy, SourceAccess(quick, verified, live), rows, refresher, copied)
 
     def _refresher(
         self, definition: SourceDefinition, rows: RowReader, is_needed: bool

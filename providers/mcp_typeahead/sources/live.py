@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
 from typing import TypeVar
 
 from mcp_typeahead.background import BackgroundTasks
@@ -44,7 +43,10 @@ class LiveSource(Source):
         self._has_started, self._describing = False, None
 
     async def suggest(self, text: str, scope: Scope) -> Answer:
-        return await self._run(partial(self.page_in, text, scope), scope)
+        async def work(session: Session) -> Answer:
+            return await self._pages.page(await self.statements(session), text, scope, session)
+
+        return await self._run(work, scope)
 
     async def near(self, text: str, scope: Scope) -> Answer:
         return await near_among_suggestions(self, text, scope)
@@ -103,9 +105,6 @@ class LiveSource(Source):
             return await session.fetch(statement(statements, selected)) if selected else ()
 
         return await self._run(work, scope)
-
-    async def page_in(self, text: str, scope: Scope, session: Session) -> Answer:
-        return await self._pages.page(await self.statements(session), text, scope, session)
 
     async def _run(self, work: Work[T], scope: Scope) -> T:
         await self._described()

@@ -61,6 +61,14 @@ class CopiedLiveSource(Source):
     async def close(self) -> None:
         await self._copies.close()
 
+    async def wait(self) -> None:
+        """For the copies that are being made. Each of them has a deadline."""
+        await self._copies.wait()
+
+    async def is_too_large(self, scope: Scope) -> bool:
+        size = await self._live.fetch(lambda s, rows: Copying(s, rows, MAX_ROWS).size(), scope)
+        return any(rows > MAX_ROWS or (length or 0) > MAX_CHARACTERS for rows, length in size)
+
     async def suggest(self, text: str, scope: Scope) -> Answer:
         if not (self._spec.match is Match.SMART or self._spec.typos):
             return await self._live.suggest(text, scope)
@@ -133,15 +141,23 @@ class CopiedLiveSource(Source):
             return None
         if copy.version is None or copy.version != self._rows.version():
             version = self._version(scope)
-            digest = await self._live.fetch(
-                lambda s, rows: Copying(s, rows, MAX_ROWS).digest(), _whole(scope)
-            )
-            if not digest or digest[0][0] != copy.digest:
+            if not await self._has_digest(copy.digest, scope):
                 copy.may_be_current = False
                 return None
             copy.version = version
         self._copies.keep(key, copy)
         return copy
+
+    async def _has_digest(self, digest: object, scope: Scope) -> bool:
+        """A digest that has become slow leaves half of the time to the page, which an index may serve."""
+        scope = replace(_whole(scope), deadline=halfway_to(scope.deadline))
+        try:
+            found = await self._live.fetch(
+                lambda s, rows: Copying(s, rows, MAX_ROWS).digest(), scope
+            )
+        except Timeout:
+            return False
+        return bool(found) and found[0][0] == digest
 
     async def _newest(self, scope: Scope, patience: float, at_once: bool = False) -> _Copy | None:
         """Copies the rows again if that is due, and waits for it as long as it may."""
@@ -157,11 +173,10 @@ class CopiedLiveSource(Source):
         scope = replace(_whole(scope), deadline=started + max(COMMAND_TIMEOUT, self._spec.timeout))
         try:
             async with until(scope.deadline):
-                size = await fetch(lambda s, rows: Copying(s, rows, MAX_ROWS).size(), scope)
+                if await self.is_too_large(scope):
+                    return _Copy()
                 # A slow query would leave no time for the page after a digest that differs.
                 is_quick = time.monotonic() - started < self._spec.timeout / 3
-                if not size or size[0][0] > MAX_ROWS or (size[0][1] or 0) > MAX_CHARACTERS:
-                    return _Copy()
                 await self._rows.learn_if_view()
                 version = self._version(scope)
                 found = await fetch(

@@ -17,6 +17,7 @@ from mcp_typeahead.sql.live.relation import Relation
 from mcp_typeahead.sql.live.statements import Statements
 
 from .wanted_indexes import (
+    STARTS_WITH_PREFIXES,
     WantedIndex,
     can_index_texts,
     for_joins,
@@ -156,10 +157,12 @@ class _Adviser:
         spec = source.spec
         if obstacle:
             remark = obstacle
-        elif not can_index_texts(statements) or spec.match is not Match.PREFIX:
+        elif not can_index_texts(statements) or spec.match not in STARTS_WITH_PREFIXES:
             remark = "will still read each row under its parents to match text; `index: true` avoids that."
         elif (spec.title or spec.aliases or spec.search) and not spec.unique:
             remark = "still reads all rows of a value, unless it is `unique`."
+        elif spec.match is Match.SMART:
+            remark = "finds prefixes by an index, but reads each row under its parents for words; `index: true` avoids that."
         else:
             return
         self.advice.remarks.append(f"{source.name} {remark}")

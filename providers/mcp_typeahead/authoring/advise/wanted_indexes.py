@@ -12,6 +12,7 @@ from mcp_typeahead.sql.live.relation import Relation
 from mcp_typeahead.sql.live.selection import Selection
 from mcp_typeahead.sql.live.statements import Statements
 
+STARTS_WITH_PREFIXES = (Match.PREFIX, Match.SMART)
 _STABLE_TEXT = ("smallint", "integer", "bigint", "uuid")
 
 
@@ -91,7 +92,7 @@ def _on_the_fold(source: SourceDefinition, statements: Statements) -> Iterator[W
     mentioned = set(re.findall(r"\w+", (source.spec.where or "").lower()))
     in_where = [column for column in statements.info.names if column.lower() in mentioned]
     texts = _matched_texts(statements)
-    is_indexable = source.spec.match is Match.PREFIX and can_index_texts(statements)
+    is_indexable = source.spec.match in STARTS_WITH_PREFIXES and can_index_texts(statements)
     read = dict.fromkeys(filter(None, [*chain(*texts), columns.rank, *in_where]))
     for parents in _parent_settings(source, statements):
         start = tuple(map(dialect.quote, parents))

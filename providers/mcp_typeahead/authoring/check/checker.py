@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from mcp_typeahead.completion.caller import Caller
@@ -11,13 +12,16 @@ from mcp_typeahead.completion.scope import Parents, Scope
 from mcp_typeahead.config.definitions import Config, DatabaseDefinition, SourceDefinition
 from mcp_typeahead.config.guard_rules import repeat_problem, sources_of_tenant_keys
 from mcp_typeahead.config.mistakes import ConfigError, Mistake
+from mcp_typeahead.index.memory import MAX_ROWS
 from mcp_typeahead.index.store import FileStore
 from mcp_typeahead.matching.fold import fold
+from mcp_typeahead.matching.tiers import Match
 from mcp_typeahead.project.content import ContentReader
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.project.queries import first_rows
 from mcp_typeahead.project.source_factory import OpenSource, index_folder
 from mcp_typeahead.rows.database import SqlRows
+from mcp_typeahead.sources.live_copies import CopiedLiveSource
 from mcp_typeahead.sql.databases import OpenDatabase
 from mcp_typeahead.sql.live.dialect import Statement
 from mcp_typeahead.sql.live.pool import COMMAND_TIMEOUT, Database
@@ -184,12 +188,32 @@ class _Checker:
         needed = {p.name for p in definition.outline.parents if not p.optional}
         fewest = {name: members for name, members in every.items() if name in needed}
         settings = [fewest] if fewest == every else [fewest, every]
+        if spec.index is None and opened.copies and (spec.match is Match.SMART or spec.typos):
+            await self._check_copies(definition, opened.copies, settings)
         if spec.index is None and not await self._time_keystrokes(definition, settings):
             return
         if row and (seconds := await seconds_to_verify(opened, row, fewest)) > SLOW_ANSWER:
             self._warn(
                 definition, f"verifying a row took {seconds * 1000:.0f} ms; {how_to_verify(rows)}"
             )
+
+    async def _check_copies(
+        self, definition: SourceDefinition, copies: CopiedLiveSource, settings: list[Parents]
+    ) -> None:
+        """Makes them too, since only a first keystroke waits for that."""
+        with suppress(Timeout):  # the keystrokes that are timed report it
+            scope = Scope(settings[0], time.monotonic() + COMMAND_TIMEOUT, self._caller)
+            if await copies.is_too_large(scope):
+                under = " under its parents" if settings[0] else ""
+                self._warn(
+                    definition,
+                    f"it has over {MAX_ROWS:,} rows{under}, or too much text, to find close matches "
+                    "live; add `index: true`, or `match: prefix` if prefixes are enough",
+                )
+            for parents in settings:
+                deadline = time.monotonic() + definition.spec.timeout
+                await copies.suggest("", Scope(parents, deadline, self._caller))
+                await copies.wait()
 
     async def _time_keystrokes(
         self, definition: SourceDefinition, settings: Iterable[Parents]

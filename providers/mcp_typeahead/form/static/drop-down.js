@@ -40,7 +40,7 @@ class DropDown {
   }
 
   /** `nothing` is what to say of an empty list. */
-  show({ options = [], total, problem }, nothing) {
+  show({ options = [], total, problem, is_narrow }, nothing) {
     this.#stopWaiting();
     this.#options = options;
     const rows = (from, to) => options.slice(from, to).map((option, n) => this.#row(option, from + n));
@@ -50,7 +50,7 @@ class DropDown {
     }));
     this.list.hidden = !options.length;
     this.keys.clearSelection();
-    const count = `${options.length} of ${total?.toLocaleString("en") ?? "more"}`;
+    const count = `${options.length} of ${total?.toLocaleString("en") ?? "more"}${is_narrow ? " · still indexing" : ""}`;
     this.#open(problem ? sentenceOf(problem) : options.length ? count : nothing, problem?.kind);
     this.list.scrollTop = 0;
   }

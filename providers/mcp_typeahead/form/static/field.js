@@ -3,6 +3,7 @@
 const KEY_OF_INPUT_METHOD = 229; // Safari marks the Enter that ends a composition only by this
 const KEYS_OF_THE_LIST = ["ArrowDown", "ArrowUp", "Enter"];
 const PAUSE_MILLISECONDS = 300; // after which free text reaches the outcome
+const ASK_AGAIN_MILLISECONDS = 1000; // while an index is being built
 
 /** One argument: its label, its text or chips, its drop-down, and a note on what is wrong. */
 class FieldView {
@@ -12,6 +13,7 @@ class FieldView {
   #titles = new Map();
   #heldKeys = []; // pressed before the list for the typed text arrived
   #pause;
+  #askingAgain;
 
   constructor(field, id, form) {
     Object.assign(this, { field, form, requests: new Newest(form.ask, { keepsOldest: true }) });
@@ -89,14 +91,21 @@ class FieldView {
 
   async #suggest() {
     if (!this.dropDown) return;
+    clearTimeout(this.#askingAgain);
     const request = { argument: this.field.name, text: this.#typed(), ...this.form.request };
     this.dropDown.wait();
     const answer = await this.requests.send({ action: "complete", ...request });
     if (!answer) return;
-    this.dropDown.show(answer, this.#nothing(request.text));
+    this.dropDown.show(answer, answer.is_narrow ? "Still indexing…" : this.#nothing(request.text));
     if (this.requests.isWaiting) return this.dropDown.wait();
+    if (answer.is_narrow) this.#askingAgain = setTimeout(() => this.#askAgain(), ASK_AGAIN_MILLISECONDS);
     this.form.onKeystroke?.(request);
     for (const key of this.#heldKeys.splice(0)) this.input.dispatchEvent(new KeyboardEvent("keydown", { key }));
+  }
+
+  /** A list in which the user has begun to pick stays as it is. */
+  #askAgain() {
+    if (!this.input.hasAttribute("aria-activedescendant")) this.#suggest();
   }
 
   /** A field that shows its choice offers all the others. One that shows a path offers its folder. */
@@ -169,6 +178,7 @@ class FieldView {
 
   #close() {
     this.requests.cancel();
+    clearTimeout(this.#askingAgain);
     this.#heldKeys = [];
     if (this.dropDown) this.dropDown.close();
   }

@@ -33,6 +33,10 @@ _OUTPUT = {
         },
         "total": {"type": "integer"},
         "hasMore": {"type": "boolean"},
+        "isNarrow": {
+            "type": "boolean",
+            "description": "An index is still being built. Ask again soon, as more may match.",
+        },
         "unresolved": {
             "type": "array",
             "items": _TEXT,
@@ -103,6 +107,8 @@ async def call_lookup(catalog: Catalog, visible: Sequence[Ref], sent: Any, calle
         return tool_error(error)
     values = [{key: text for key, text in item._asdict().items() if text} for item in answer.items]
     found = {**completion_object(answer), "values": values}
+    if answer.is_narrow:
+        found["isNarrow"] = True
     if unresolved := list(filter(keystroke.above.unresolved, keystroke.above.meanings)):
         found["unresolved"] = unresolved
     text = json.dumps(found, ensure_ascii=False)

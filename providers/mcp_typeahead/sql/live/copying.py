@@ -20,10 +20,12 @@ class Copying:
 
     def size(self) -> Statement:
         """Rows and characters."""
-        return self._over_copy(f"SELECT count(*), sum(length({self._line})) FROM typeahead_copy")
+        return self._over_copy(
+            "Size", f"SELECT count(*), sum(length({self._line})) FROM typeahead_copy"
+        )
 
     def digest(self) -> Statement:
-        return self._over_copy(f"SELECT {self._digest()} FROM typeahead_copy")
+        return self._over_copy("Digest", f"SELECT {self._digest()} FROM typeahead_copy")
 
     def rows_and_digest(self) -> Statement:
         """In one statement, so that they agree. The digest is the title of a row without a value."""
@@ -36,10 +38,11 @@ class Copying:
             f"SELECT {', '.join(cells)} FROM typeahead_copy"
             for cells in ([rank, *self._texts], digest)
         )
-        return self._over_copy("\nUNION ALL ".join(selects))
+        return self._over_copy("Copy", "\nUNION ALL ".join(selects))
 
     def _digest(self) -> str:
         return self._dialect.text(self._dialect.digest(self._line))
 
-    def _over_copy(self, select: str) -> Statement:
-        return self._statements.over_rows("", self._rows, self._copied + select)
+    def _over_copy(self, purpose: str, select: str) -> Statement:
+        statement = self._statements.over_rows("", self._rows, self._copied + select)
+        return statement._replace(purpose=purpose)

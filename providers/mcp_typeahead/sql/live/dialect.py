@@ -1,8 +1,9 @@
 """What a database must provide: pieces of SQL, and a session that runs statements."""
 
 import json
+import time
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
@@ -24,6 +25,7 @@ Cells = Sequence[Any]
 class Statement(NamedTuple):
     sql: str  # with :name placeholders; no typed text is ever part of it
     parameters: Mapping[str, Any] = {}
+    purpose: str = "Lookup"  # for `explain`
 
 
 class SqlType(NamedTuple):
@@ -78,13 +80,22 @@ class Session(ABC):
     """One read-only connection. Each use of it goes from `stop_at` to `end`."""
 
     _deadline = NEVER
+    on_statement: Callable[[Statement, float], None] | None = None  # with the seconds it took
 
     async def stop_at(self, deadline: float) -> None:
         """Have the database itself stop later statements at this time. Called before any."""
         self._deadline = deadline
 
+    async def fetch(self, statement: Statement) -> Sequence[Cells]:
+        started = time.monotonic()
+        try:
+            return await self._rows_of(statement)
+        finally:
+            if self.on_statement:
+                self.on_statement(statement, time.monotonic() - started)
+
     @abstractmethod
-    async def fetch(self, statement: Statement) -> Sequence[Cells]: ...
+    async def _rows_of(self, statement: Statement) -> Sequence[Cells]: ...
 
     @abstractmethod
     def stream(self, statement: Statement) -> AsyncIterator[Sequence[Cells]]: ...

@@ -4,6 +4,8 @@ import asyncio
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Generator, Sequence
 from contextlib import asynccontextmanager, suppress
+from contextvars import ContextVar
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from mcp_typeahead.completion.deadline import NEVER, until
@@ -24,6 +26,11 @@ Work = Callable[[Session], Awaitable[T]]
 
 COMMAND_TIMEOUT = 10.0  # for the queries of `check` and its like
 _WARMING_TIMEOUT = 5.0
+
+# Hears of each statement of a task and of the tasks that it starts: where, for whom, and how long.
+statement_listener: ContextVar[Callable[["Database", str, Statement, float], None] | None] = (
+    ContextVar("statement_listener", default=None)
+)
 
 
 def _dialect(name: DialectName) -> Dialect:
@@ -126,7 +133,8 @@ class Database:
         except BaseException:
             self._limiter.leave(user)
             raise
-        reusable = True
+        reusable, listener = True, statement_listener.get()
+        session.on_statement = partial(listener, self, user) if listener else None
         try:
             await session.stop_at(deadline)
             yield session

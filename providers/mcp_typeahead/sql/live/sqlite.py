@@ -82,7 +82,7 @@ class SqliteSession(Session):
             "typeahead_digest", 1, lambda text: sha256(text or b"").hexdigest()
         )
 
-    async def fetch(self, statement: Statement) -> Sequence[Cells]:
+    async def _rows_of(self, statement: Statement) -> Sequence[Cells]:
         return list(await self._once_unlocked(self._connection.execute_fetchall, statement))
 
     async def stream(self, statement: Statement) -> AsyncIterator[Sequence[Cells]]:
@@ -118,7 +118,7 @@ class SqliteSession(Session):
         while True:
             self._running = True
             try:
-                result = await run(*statement)
+                result = await run(statement.sql, statement.parameters)
             except sqlite3.OperationalError as error:
                 if str(error).startswith(("unable to open", "attempt to write")):
                     self._require_writable_folder()

@@ -135,7 +135,8 @@ class Statements:
         )
 
     def page(self, typed: str, rows: Rows) -> Statement:
-        return self.over_rows(typed, rows, self._suggestions(typed, rows, "typeahead_rows"))
+        page = self.over_rows(typed, rows, self._suggestions(typed, rows, "typeahead_rows"))
+        return page._replace(purpose="Page of words" if self.by_prefix else "Page")
 
     def leading_page(self, typed: str, rows: Rows) -> Statement | None:
         """For empty text, the page among the highest-ranked rows. If it is full, it is the page.
@@ -150,12 +151,14 @@ class Statements:
         )
         leading = f"typeahead_leading AS (SELECT * FROM typeahead_rows WHERE row_rank >= ({floor}))"
         page = self._suggestions(typed, rows, "typeahead_leading")
-        return self.over_rows(typed, rows, f", {leading}\n{page}")
+        statement = self.over_rows(typed, rows, f", {leading}\n{page}")
+        return statement._replace(purpose="Page among the highest-ranked rows")
 
     def count(self, typed: str, rows: Rows) -> Statement:
         distinct = "" if self._is_unique(rows) else "DISTINCT "
         values = f"SELECT {distinct}value FROM typeahead_rows WHERE {self._matches(typed)}"
-        return self.over_rows(typed, rows, f"SELECT count(*) FROM ({values}) AS typeahead_matches")
+        select = f"SELECT count(*) FROM ({values}) AS typeahead_matches"
+        return self.over_rows(typed, rows, select)._replace(purpose="Count")
 
     def all_values(self, rows: Rows) -> Statement:
         select = f"SELECT DISTINCT value FROM typeahead_rows LIMIT {MAX_INHERITED_VALUES + 1}"

@@ -82,7 +82,7 @@ class MysqlSession(Session):
         self._limit: float | None = None  # seconds that the server allows a statement
         self._is_running = False
 
-    async def fetch(self, statement: Statement) -> Sequence[Cells]:
+    async def _rows_of(self, statement: Statement) -> Sequence[Cells]:
         result = await self._execute(statement)
         rows = result.rows or ()
         if result.warning_count:

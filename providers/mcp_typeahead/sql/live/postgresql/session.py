@@ -54,7 +54,7 @@ class PostgresqlSession(Session):
         self._has_described = False
         self._ahead: list[str] = []  # commands that go out with the next statement
 
-    async def fetch(self, statement: Statement) -> Sequence[Cells]:
+    async def _rows_of(self, statement: Statement) -> Sequence[Cells]:
         sql, *arguments = _positional(statement)
         self._send_ahead()
         # What follows a `describe` may have other columns than the last time.
