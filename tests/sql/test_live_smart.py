@@ -1,10 +1,16 @@
 """`smart` on live SQL: the database decides, with or without a copy in memory."""
 
+import asyncio
 import json
+import time
 
 import pytest
 
 from mcp_typeahead import Completer, RequestError
+from mcp_typeahead.authoring.check.checker import check
+from mcp_typeahead.completion.caller import ANONYMOUS
+from mcp_typeahead.project.explain import explain
+from mcp_typeahead.server.tools.lookup import call_lookup
 from mcp_typeahead.sources import live_copies, live_pages
 from support.backends import LIVE, MYSQL, run_as_owner
 from support.product import eventually
@@ -74,3 +80,63 @@ async def test_after_an_overrun_words_are_asked_only_if_no_prefix_matches(
     answer = await bands.completer.complete("p", "band", "d")
     assert (answer.values, answer.total) == (["3"], None)
     assert await bands("purple") == ["Deep Purple"]
+
+
+async def test_the_library_waits_for_a_slow_copy_and_lookup_says_it_is_narrow(bands, monkeypatch):
+    may_copy, copied = asyncio.Event(), live_copies.CopiedLiveSource._copied
+
+    async def held_back(source, scope):
+        await may_copy.wait()
+        return await copied(source, scope)
+
+    monkeypatch.setattr(live_copies.CopiedLiveSource, "_copied", held_back)
+    monkeypatch.setattr(live_copies, "count_deadline", lambda *_: time.monotonic() + 0.2)
+    catalog = bands.completer._reloading.project.catalog
+    asked = {"ref": "p", "argument": "band", "text": "zepelin"}
+    found = await call_lookup(catalog, catalog.visible(ANONYMOUS), asked, ANONYMOUS)
+    assert found["structuredContent"]["isNarrow"]
+    asyncio.get_running_loop().call_later(0.3, may_copy.set)
+    assert await bands("zepelin") == ["Led Zeppelin"]
+
+
+async def test_explain_shows_the_statements_that_ran(bands):
+    project = bands.completer._reloading.project
+
+    async def purposes():
+        said, ref = [], project.catalog.find("p", ANONYMOUS)
+        await explain(project, ref, "band", "zepelin", {}, ANONYMOUS, said.append)
+        assert said[0].startswith("Typed: 'zepelin'") and "  1  Led Zeppelin" in said
+        return [line.split(":")[0] for line in said if line.endswith("for source band")]
+
+    assert {"Page", "Page of words", "Size", "Copy"} <= set(await purposes())
+    assert await purposes() in (["Digest"], [])  # an unchanged SQLite file needs none
+
+
+async def test_check_names_index_for_too_many_rows_to_copy(bands, monkeypatch):
+    async def names_index():
+        findings = await check(bands.completer._reloading.project.config, ANONYMOUS)
+        return any("close matches live; add `index" in each.message for each in findings.warnings)
+
+    assert not await names_index()
+    monkeypatch.setattr(live_copies, "MAX_ROWS", 3)
+    assert await names_index()
+
+
+async def test_odd_types_ranks_and_placeholders_are_copied(database, write):
+    url = database(
+        """CREATE TABLE gigs (id bigint, name char(20), held date, fee decimal(8, 2), land integer);
+        INSERT INTO gigs VALUES (1, 'Festival', '2020-01-02', 9.5, 1), (2, 'Festival', NULL, 10, 1),
+            (3, 'Festival', '2021-01-02', NULL, 1), (4, 'Festival', '2022-01-02', 99, 2)"""
+    )
+    gigs = {
+        "query": "SELECT * FROM gigs WHERE land = :land",
+        "depends_on": "land",
+        "timeout": "20s",
+    }
+    gigs |= {"value": "id", "title": "name", "description": "held"}
+    sources = {rank: gigs | {"rank": rank} for rank in ("fee", "held")}
+    prompts = {"p": {"arguments": {"land": {}, "fee": "fee", "held": "held"}}}
+    file = write(json.dumps({"databases": {"d": url}, "sources": sources, "prompts": prompts}))
+    async with Completer.from_file(file) as completer:
+        for rank, values in [("fee", ["2", "1", "3"]), ("held", ["3", "1", "2"])]:
+            assert (await completer.complete("p", rank, "festivla", {"land": "1"})).values == values
