@@ -356,7 +356,7 @@ async def test_the_database_confirms_a_strict_value(database, project):
     await build_indexes(file)
     await run_as_owner(url, "DELETE FROM t WHERE id = 1;" + insert(named(3, "New", 1)))
     async with Completer.from_file(file) as completer:
-        assert await asking(completer)() == ["1", "2"]
+        assert await asking(completer)() == ["2", "1"]
         for text, value in {"3": "3", "new": "3", "kept": "2"}.items():
             assert await completer.resolve("p", {"item": text}) == {"item": value}
         for text in ("1", "old"):

@@ -27,6 +27,11 @@ TOWNS = "CREATE TABLE towns (name text); INSERT INTO towns VALUES ('Zwolle'), ('
 TYPO = "zwolel"  # only an index finds it
 
 
+@pytest.fixture(autouse=True)
+def no_copies_in_memory(monkeypatch):
+    monkeypatch.setattr("mcp_typeahead.sources.live_copies.MAX_ROWS", 0)
+
+
 @pytest.fixture
 def project(write, tmp_path):
     sqlite(tmp_path / "d.db", TOWNS)
@@ -248,7 +253,8 @@ async def test_a_full_disk_leaves_live_answers_and_heals(project, files, tmp_pat
             if "serve" in child.cmdline() and str(project()) in child.cmdline()
         ]
         server.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
-        await eventually(lambda: values(client, "p", "town", TYPO), ["Zwolle"])
+        await eventually(lambda: len(files()), 1)
+        assert await values(client, "p", "town", TYPO) == ["Zwolle"]
     assert len(files("*-*-*")) == 1
 
 

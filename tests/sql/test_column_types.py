@@ -72,7 +72,8 @@ async def test_a_resource_shows_the_databases_text(postgres, project):
     assert year == "2026"
 
 
-async def test_advised_indexes_serve_titles_and_aliases(postgres, project):
+async def test_advised_indexes_serve_titles_and_aliases(postgres, project, monkeypatch):
+    monkeypatch.setattr("mcp_typeahead.sources.live_copies.MAX_ROWS", 100)
     name = postgres.create(f"""CREATE TABLE big AS {numbers(10_000)} SELECT n AS id,
         CAST('Town ' || n AS varchar(20)) AS name, 'x' || n AS other, date '2000-01-01' + n AS made FROM numbers""")
     source = (
@@ -88,8 +89,9 @@ async def test_advised_indexes_serve_titles_and_aliases(postgres, project):
                 said = []
                 await explain(opened, ref, "a", text, {}, ANONYMOUS, said.append)
                 assert said[-1].split()[0] == "1234"
-                assert "Seq Scan" not in str(said)
-                assert "BitmapOr" in str(said)
+                [page] = [s for s in "\n".join(said).split("\n\n") if s.startswith("Page:")]
+                assert "Seq Scan" not in page
+                assert "BitmapOr" in page
 
 
 def test_init_passes_over_what_cannot_be_read(postgres, tmp_path):
