@@ -1,54 +1,34 @@
 import argparse
+from importlib import import_module
 from pathlib import Path
 
-from . import (
-    data,
-    defaults,
-    finding,
-    formats,
-    fresh,
-    guarded,
-    indexed,
-    letters,
-    live,
-    load,
-    long_values,
-    outside,
-    painting,
-    parents,
-    schemas,
-    smart,
-    starting,
-    wrapping,
-)
+from . import data
 from .building import MODES
 
+# The module of each. Only those that run are imported, so `letters` can measure an older checkout.
 CASES = {
-    case.__name__: case
-    for case in (
-        outside.outside,
-        finding.finding,
-        letters.letters,
-        smart.smart,
-        indexed.prefix,
-        indexed.modes,
-        parents.parents,
-        schemas.sets,
-        schemas.joins,
-        schemas.folder,
-        fresh.fresh,
-        guarded.guarded,
-        formats.formats,
-        starting.start,
-        long_values.long,
-        defaults.chinook,
-        defaults.million,
-        live.live,
-        live.distant,
-        wrapping.wrap,
-        painting.form,
-        load.load,
-    )
+    "outside": "outside",
+    "finding": "finding",
+    "letters": "letters",
+    "smart": "smart",
+    "prefix": "indexed",
+    "modes": "indexed",
+    "parents": "parents",
+    "sets": "schemas",
+    "joins": "schemas",
+    "folder": "schemas",
+    "fresh": "fresh",
+    "guarded": "guarded",
+    "formats": "formats",
+    "start": "starting",
+    "long": "long_values",
+    "chinook": "defaults",
+    "million": "defaults",
+    "live": "live",
+    "distant": "live",
+    "wrap": "wrapping",
+    "form": "painting",
+    "load": "load",
 }
 
 parser = argparse.ArgumentParser("python -m benchmarks")
@@ -88,4 +68,4 @@ options.data = options.data.absolute()
 options.data.mkdir(parents=True, exist_ok=True)
 options.main_size = "2M" if "2M" in options.sizes else options.sizes[-1]
 for name in options.cases:
-    CASES[name](options)
+    getattr(import_module(f".{CASES[name]}", __package__), name)(options)

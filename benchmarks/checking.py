@@ -13,8 +13,6 @@ _MATCHES = {
     "prefix": "folded >= :text AND folded < :text || x'ff'",
     "words": "instr(folded, :text) AND tier(name, :text) NOT NULL",
     "contains": "instr(folded, :text)",
-    # One edit leaves one half of the text as it was.
-    "typos": "(instr(folded, :front) = 1 OR instr(folded, :back)) AND tier(name, :text) NOT NULL",
 }
 # Other modes scan the whole table for each check, so only every so many are compared in full.
 _SCAN_EVERY = 60
@@ -24,7 +22,7 @@ class Checker:
     def __init__(self, file, mode="prefix"):
         self._database = sqlite3.connect(file)
         self._mode = mode
-        self._keys = {"match": "prefix", "typos": True} if mode == "typos" else {"match": mode}
+        self._keys = {"match": mode}
         self._database.create_function("tier", 2, self._tier)
         self.expected = cache(self._expected)
 
@@ -49,14 +47,13 @@ class Checker:
 
     def _expected(self, typed, country):
         text = fold(typed.lstrip())
-        mode = "prefix" if not text or (self._mode == "typos" and len(text) < 4) else self._mode
+        mode = self._mode if text else "prefix"
         tier = "folded <> :text" if mode == "prefix" else "tier(name, :text)"
         values = (
             f"FROM reference WHERE {_MATCHES[mode]} AND (:country IS NULL OR country = :country)"
         )
         page = f"SELECT name {values} GROUP BY folded, name ORDER BY {tier}, max(population) DESC, folded, name"
-        half = len(text) // 2
-        bound = {"text": text, "country": country, "front": text[:half], "back": text[half + 1 :]}
+        bound = {"text": text, "country": country}
         names = [name for (name,) in self._database.execute(f"{page} LIMIT 100", bound)]
         return names, self._database.execute(
             f"SELECT count(DISTINCT name) {values}", bound

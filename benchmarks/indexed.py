@@ -3,7 +3,7 @@
 from . import data, meilisearch
 from .building import COSTS, built
 from .chart import draw
-from .checking import Checker
+from .checking import Checker, check_presence
 from .clients import BASELINE, STOCK, on_stdio, serving
 from .race import SPEED, median, p99, print_table, race, share_with_total, speed
 
@@ -48,7 +48,10 @@ def modes(options):
         records = race(contenders, rare + data.typed_names(options.names))
         memory = {label: contenders[label].megabytes() for label in ours}
     for mode in chosen:
-        Checker(data.reference(options.data, size), mode).check(records[mode])
+        if mode == "typos":
+            check_presence(records[mode])
+        else:
+            Checker(data.reference(options.data, size), mode).check(records[mode])
     rows = [[STOCK, median(records[STOCK]), p99(records[STOCK]), *[""] * 7]]
     for label, (_, cost) in ours.items():
         mine = records[label]

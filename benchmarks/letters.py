@@ -12,10 +12,10 @@ from mcp_typeahead import Completer
 
 from . import data
 from .building import built
-from .finding import FIRST
 from .race import print_table
 from .retyping import last_word_first, plain, with_a_slip
 
+_FIRST = 5
 _WAYS = {
     "as written": lambda name, _: plain(name),
     "with a slip": with_a_slip,
@@ -45,7 +45,7 @@ def letters(options):
 async def _letters_needed(file, pairs):
     async def needed(name, text):
         for count in range(1, len(text) + 1):
-            if name in (await completer.complete("trip", "city", text[:count])).values[:FIRST]:
+            if name in (await completer.complete("trip", "city", text[:count])).values[:_FIRST]:
                 return count
         return None
 

@@ -106,7 +106,7 @@ async def test_smart_finds_what_the_reference_shows(tmp_path):
     [block] = [b for b in blocks(ROOT / "docs/reference.md") if b.title == "names.yaml"]
     save(block, tmp_path)
     async with over_stdio("serve", tmp_path / block.title) as client:
-        for typed, first, _ in table_below("Smart matching"):
+        for typed, first, _ in table_below("Smart matching") + table_below("Close matches"):
             for text in quoted_in(typed):
                 assert (await values(client, "find", "name", text))[:1] == [first], text
 
