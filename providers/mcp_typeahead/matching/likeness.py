@@ -7,6 +7,7 @@ from rapidfuzz.distance import OSA, LCSseq
 
 SHORTEST_WORD_WITH_SLIP = 4
 LONGEST_SHORT_FORM = 4
+SHORT_FORM_LIKENESS = 0.7
 _LEAST_LIKENESS = 0.4
 _SOUNDS = str.maketrans("cqzyjwdbgfeu", "kksiivtpkvio", "h")  # often taken for each other
 _DOUBLED = re.compile(r"(.)\1+")
@@ -26,11 +27,15 @@ def word_likeness(typed: str, stored: str) -> float:
         best = max(best, 0.65 + 0.3 * share)
     elif typed.startswith(stored):  # the name has `Co` for `Company`
         best = max(best, 0.4 + 0.5 * share)
-    elif _is_short_form(shorter, longer):
-        best = max(best, 0.7)
+    elif is_short_form(shorter, longer):
+        best = max(best, SHORT_FORM_LIKENESS)
     elif shorter is typed and _starts_with_a_slip(typed, stored):
-        best = max(best, 0.8 - 1 / len(typed) + 0.1 * share)
+        best = max(best, slipped_start_likeness(typed) + 0.1 * share)
     return best if best >= _LEAST_LIKENESS else 0
+
+
+def slipped_start_likeness(typed: str) -> float:
+    return 0.8 - 1 / len(typed)
 
 
 def spelling_likeness(one: str, other: str) -> float:
@@ -49,7 +54,7 @@ def _sound(word: str) -> str:
     return _DOUBLED.sub(r"\1", word.translate(_SOUNDS))
 
 
-def _is_short_form(short: str, long: str) -> bool:
+def is_short_form(short: str, long: str) -> bool:
     """As `st` for `saint`, and `dept` for `department`."""
     if not (2 <= len(short) <= LONGEST_SHORT_FORM and short[0] + short[-1] == long[0] + long[-1]):
         return False

@@ -27,7 +27,6 @@ _SMALL_WORDS = {
 }
 _NUMBER_OR_LETTERS = re.compile("0*([0-9]+)|([^0-9 ]+)")
 _UNKNOWN_WORD = "\1" * 8
-_SIDE = 0.25
 
 
 def terms_of(text: str) -> list[str]:
@@ -122,7 +121,7 @@ class Scorer:
         further = min(1, sum(shared[:-1]) / self._weight_of(_UNKNOWN_WORD))
         # Letters that lie side by side in both tell `CLI-8C` from `CLI-8B`.
         side_by_side = len(self._triples & _triples_in(letters)) / len(self._triples)
-        return float(score ** (1 - further / 2) * (1 - _SIDE + _SIDE * side_by_side))
+        return float(score ** (1 - further / 2) * (0.75 + 0.25 * side_by_side))
 
     def _by_initials(self, name: Sequence[str], only_whole: bool) -> float:
         initials = initials_of(name)

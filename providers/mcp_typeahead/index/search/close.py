@@ -1,19 +1,18 @@
 """Close matches: `Shortlist` proposes rows, and `Scorer` ranks them."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 
 from pyroaring import BitMap
 
 from mcp_typeahead.completion.answer import Item, as_item
-from mcp_typeahead.index.storage.dictionary import Dictionaries
 from mcp_typeahead.matching.scorer import Scorer, terms_of
 
-from .base import ALIAS_WORDS
 from .ranking import Ranking
 from .shortlist import Shortlist
 
 RUNS_BELOW = 10  # values that match without it
-_LEAST_SCORE = 0.45
+_LEAST_SCORE = 0.445
 _LEAST_SCORE_BESIDE_MATCHES = 0.5
 _LEAST_SHARE_OF_BEST = 0.7
 _SURE_SCORE = 0.7
@@ -26,13 +25,11 @@ class CloseMatches:
 
     def __init__(
         self,
-        dictionaries: Dictionaries,
+        shortlist: Shortlist,
         ranking: Ranking,
-        row_count: int,
         read: Callable[[Sequence[int]], Sequence[str | Item]],
     ) -> None:
-        self._shortlist = Shortlist(dictionaries, ranking, row_count)
-        self._has_aliases = bool(dictionaries[ALIAS_WORDS])
+        self._shortlist = shortlist
         self._ranking = ranking
         self._read = read
         self._scores: dict[int, float] = {}
@@ -42,10 +39,14 @@ class CloseMatches:
             return
         ranking, scores, has_matches = self._ranking, self._scores, len(self._ranking) > 0
         await self._score(typed, needs_every_word=has_matches)
-        if len(typed) <= _MOST_WORDS_TO_RESPACE:
-            for _, reading in zip(range(_MOST_READINGS), self._respaced(typed), strict=False):
-                if max(scores.values(), default=0) < _SURE_SCORE and not has_matches:
-                    await self._score(reading, needs_every_word=len(reading) > len(typed))
+        enough = _LEAST_SCORE if self._shortlist.is_quick else _SURE_SCORE
+        readings = (
+            () if has_matches or len(typed) > _MOST_WORDS_TO_RESPACE else self._respaced(typed)
+        )
+        for reading in islice(readings, _MOST_READINGS):
+            if max(scores.values(), default=0) >= enough:
+                break
+            await self._score(reading, needs_every_word=len(reading) > len(typed))
         least = _LEAST_SCORE_BESIDE_MATCHES if has_matches else _LEAST_SCORE
         least = max(least, _LEAST_SHARE_OF_BEST * max(scores.values(), default=0))
         close = ranking.in_order(BitMap(row for row in scores if scores[row] >= least)).tolist()
@@ -68,7 +69,7 @@ class CloseMatches:
             names = [terms_of(name) for name in as_item(cells)[:2] if name]
             scores = [scorer.score(name, needs_every_word=needs_every_word) for name in names]
             # Aliases are kept only as keys, so all we know is how much of the text they cover.
-            if self._has_aliases and not scorer.has_other_number(names[-1]):
+            if self._shortlist.has_aliases and not scorer.has_other_number(names[-1]):
                 scores.append(0.75 * share)
             self._scores[row] = max(self._scores.get(row, 0), *scores)
             await self._ranking.pause()

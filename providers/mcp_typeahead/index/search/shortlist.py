@@ -21,24 +21,28 @@ from .base import ALIAS_WORDS, INITIALS, NAME_WORDS, WORD_COUNTS
 from .ranking import Ranking
 from .vocabulary import Vocabulary
 
-_LENGTH = 30
+_LENGTH, _QUICK_LENGTH = 30, 12
 _MOST_BY_INITIALS = 10
 _MOST_ROWS_TO_WEIGH = 2000
 _MOST_COUNTED_WORDS = 6
 _MOST_SLIPS = 4
-# Among more rows than this, words with many slips are too common to mean anything.
-_MOST_ROWS_FOR_MANY_SLIPS = 50_000
+_LONGEST_WORD_WITH_SLIPS = 40
 
 Graded = list[tuple[float, RowSet]]  # sets of rows, each with a figure
 
 
 class Shortlist:
-    def __init__(self, dictionaries: Dictionaries, ranking: Ranking, row_count: int) -> None:
+    def __init__(
+        self, dictionaries: Dictionaries, ranking: Ranking, row_count: int, is_quick: bool
+    ) -> None:
+        self.is_quick = is_quick
+        self._length = _QUICK_LENGTH if is_quick else _LENGTH
         self._dictionaries = dictionaries
         self._ranking = ranking
         self._row_count = row_count
         layers = (*dictionaries[NAME_WORDS].layers, *dictionaries[ALIAS_WORDS].layers)
         self._words = list(filter(None, layers))
+        self.has_aliases = bool(dictionaries[ALIAS_WORDS])
         self._having = cache(self._rows_having)
         self.weight_of = cache(self._weight_of)
 
@@ -109,7 +113,7 @@ class Shortlist:
         likenesses = np.array([figures(each, 0) for each in alike])
         weights = np.array(list(map(self.weight_of, typed)))
         estimates = shares = weights @ likenesses / weights.sum()
-        if len(rows) > _LENGTH:
+        if len(rows) > self._length:
             counts = range(1, _MOST_COUNTED_WORDS + 1)
             by_count: Graded = [
                 (n, self._dictionaries[WORD_COUNTS].equal_to(str(n))) for n in counts
@@ -117,18 +121,19 @@ class Shortlist:
             estimates = shares * np.minimum(1, likenesses.sum(0) / figures(by_count, counts.stop))
         places = numbers.searchsorted(self._ranking.in_order(rows))
         places = places[np.argsort(-estimates[places].round(6), kind="stable")]
-        places = places[self._ranking.firsts_of_values(numbers[places])][:_LENGTH]
+        places = places[self._ranking.firsts_of_values(numbers[places])][: self._length]
         return dict(zip(numbers[places].tolist(), shares[places].tolist(), strict=True))
 
     def _rows_like(self, word: str, only_few_slips: bool) -> Graded:
         """By the likeness of one of their words, the highest first."""
-        is_wide = self._row_count <= _MOST_ROWS_FOR_MANY_SLIPS
-        share = 0.25 if only_few_slips else 0.5 if is_wide else 0.3
+        share = 0.25 if only_few_slips or self.is_quick else 0.5
         most_slips = min(max(1, int(len(word) * share)), _MOST_SLIPS)
         sets = defaultdict[float, list[RowSet]](list)
         sets[1].append(self._having(word))
         sets[0.8].append(self._starting_with(word))
-        for words in self._words if word[1:] and not word.isdigit() else ():
+        for words in (
+            self._words if 1 < len(word) <= _LONGEST_WORD_WITH_SLIPS and not word.isdigit() else ()
+        ):
             for likeness, rows in _rows_with_slips(words, word, most_slips):
                 sets[likeness].append(self._ranking.allowed_among(rows))
         return [(each, union_of(sets[each])) for each in sorted(sets, reverse=True)]
@@ -146,8 +151,8 @@ def _rows_with_slips(words: Dictionary, typed: str, most_slips: int) -> Graded:
     if graded is None:
         words.vocabulary = words.vocabulary or Vocabulary.of(words)
         keys = defaultdict[float, list[str]](list)
-        for word, likeness in words.vocabulary.like(typed, most_slips).items():
-            keys[round(likeness * 20) / 20].append(word + "\0")
+        for prefix, likeness in words.vocabulary.like(typed, most_slips):
+            keys[round(likeness * 20) / 20].append(prefix)
         graded = [(likeness, words.starting_with_any(keys[likeness])) for likeness in keys]
         words.cache.keep(key, graded, sum(1000 + rows.__sizeof__() for _, rows in graded))
     return graded

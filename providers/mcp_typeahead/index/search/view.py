@@ -24,10 +24,12 @@ from .close import RUNS_BELOW, CloseMatches
 from .matchers import MATCHERS
 from .parents import ParentFilter
 from .ranking import Ranking, lowest_rows
+from .shortlist import Shortlist
 
 # Every user types the same few short texts, and those match the most rows.
 _FEWEST_MATCHES_TO_CACHE = 200
 _ROWS_BETWEEN_PAUSES = 1000
+_MOST_ROWS_TO_SEARCH_WIDELY = 100_000
 
 
 class View(Source):
@@ -131,13 +133,20 @@ class View(Source):
         if has_text:
             await self.matcher.search(text, ranking)
             if with_close_matches and len(ranking) < RUNS_BELOW:
-                row_count = ranking.rough_count(self.every_row() if allowed is None else allowed)
-                await CloseMatches(self.dictionaries, ranking, row_count, self.read).add(text)
+                shortlist = self._shortlist(ranking, allowed, scope)
+                await CloseMatches(shortlist, ranking, self.read).add(text)
         else:
             ranking.add(self.every_row())
         rows = ranking.rows
         total = ranking.total() if len(rows) > PAGE_SIZE and self.counts else None
         return page_of(self.read(rows), total)
+
+    def _shortlist(self, ranking: Ranking, allowed: RowSet | None, scope: Scope) -> Shortlist:
+        rows = self.every_row() if allowed is None else allowed
+        # The cost grows with the whole index, but its size must not change a tenant's answer.
+        size = len(rows if scope.is_guarded else self.every_row())
+        is_quick = size > _MOST_ROWS_TO_SEARCH_WIDELY
+        return Shortlist(self.dictionaries, ranking, ranking.rough_count(rows), is_quick)
 
     def _meaning(self, text: str, allowed: RowSet | None, scope: Scope) -> Meaning:
         is_smart = self.layout.matching.mode is Match.SMART
