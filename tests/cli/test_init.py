@@ -123,7 +123,7 @@ async def test_a_music_shop(database, tmp_path):
     assert draft.arguments("find_invoice") == ["support_rep", "customer", "invoice"]
     assert "title: [FirstName, LastName]  # personal data" in draft.file.read_text()
     assert "personal data: Employee.FirstName" in draft.said
-    assert "--smart" in draft.said.splitlines()[-1]
+    assert "typeahead check" in draft.said.splitlines()[-1]
     async with draft.client() as client:
         assert await values(client, "find_track", "track", "", {"artist": "ac/dc"}) == [
             "18 (Bad Boy Boogie)",
@@ -143,8 +143,8 @@ async def test_chosen_tables_are_linked_through_the_others(tmp_path):
     url = sqlite(tmp_path / "music.db", MUSIC)
     draft = Drafted(url, tmp_path, "--tables", "artist,Track", "--tables", "Play*", "--smart")
     assert set(draft.sources) == {"artist", "track", "playlist"}
-    assert {(s["match"], s["index"]) for s in draft.sources.values()} == {("smart", True)}
-    assert "--smart" not in draft.said
+    assert {(s.get("match"), s["index"]) for s in draft.sources.values()} == {(None, True)}
+    assert "typeahead index build" in draft.said
     typeahead("index", "build", draft.file)
     async with draft.client() as client:
         assert await values(client, "find_track", "track", "wall blals", {"artist": "accept"}) == [

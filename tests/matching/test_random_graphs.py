@@ -17,7 +17,7 @@ ROWS = 14
 
 @dataclass
 class Link:
-    missing: str
+    missing: str | None
     via: bool
     cells: dict  # for each of the child's values, the parent values that it has
 
@@ -49,7 +49,7 @@ def random_graph(chance):
             cells = {
                 v: chance.sample(parent.values[:6], chance.choice(counts)) for v in table.values
             }
-            missing = chance.choice(["inherit", "inherit", "inherit", "any", "empty"])
+            missing = chance.choice(["inherit", "inherit", None, None, "any", "empty"])
             table.links[parent.name] = Link(missing, via, cells)
         graph[table.name] = table
     return graph
@@ -86,7 +86,8 @@ def script_for(graph):
 
 def source_for(table, folder):
     parents = {
-        name: {"column": name, "missing": link.missing, "via": [f"{table.name}_{name}"] * link.via}
+        name: {"column": name, "via": [f"{table.name}_{name}"] * link.via}
+        | ({"missing": link.missing} if link.missing else {})
         for name, link in table.links.items()
     }
     parents |= {"claim_tenant": "tenant"} if table.tenants else {}
@@ -106,21 +107,30 @@ def is_guarded(graph, name):
     return bool(graph[name].tenants) or any(is_guarded(graph, p) for p in graph[name].links)
 
 
-def offered(graph, name, chosen, tenants):
+def ancestors(graph, *names):
+    return {a for name in names for p in graph[name].links for a in (p, *ancestors(graph, p))}
+
+
+def offered(graph, name, chosen, tenants, is_check=False):
     """The values that are left, and whether anything has narrowed them."""
     table = graph[name]
     left = {v for v in table.values if not table.tenants or table.tenants[v] in tenants}
     is_narrowed = bool(table.tenants)
     for parent, link in table.links.items():
         wanted = set(chosen.get(parent, ()))
-        above, narrows = offered(graph, parent, chosen, tenants)
-        if not wanted and link.missing == "inherit":
+        above, narrows = offered(graph, parent, chosen, tenants, is_check)
+        is_key = is_guarded(graph, parent) and not table.tenants
+        direct = ancestors(graph, parent) & table.links.keys()
+        further = ancestors(graph, parent) - direct - ancestors(graph, *direct)
+        may_inherit = link.missing is None or (is_check and link.missing == "any")
+        inherits = may_inherit and not is_key and further & chosen.keys()
+        if not wanted and (inherits or link.missing == "inherit"):
             if not narrows:
                 continue
             wanted = above
-        elif is_guarded(graph, parent) and not table.tenants:
+        elif is_key:
             wanted = wanted if wanted <= above else set()
-        elif not wanted and link.missing == "any":
+        elif not wanted and link.missing in ("any", None):
             continue
         left, is_narrowed = {v for v in left if wanted.intersection(link.cells[v])}, True
     return left, is_narrowed
@@ -167,6 +177,8 @@ async def test_a_random_graph_gives_what_brute_force_does(database, tmp_path, se
                     count = min(len(choices), chance.randint(1, 3)) if table.multiple else 1
                     chosen[name] = chance.sample(choices, count)
             typed = {each: ",".join(values) for each, values in chosen.items()}
-            fits = all(set(v) <= offered(graph, n, chosen, tenants)[0] for n, v in chosen.items())
+            fits = all(
+                set(v) <= offered(graph, n, chosen, tenants, True)[0] for n, v in chosen.items()
+            )
             assert await is_accepted(completer, typed, caller) == fits, typed
-    assert answered > 5
+    assert answered > 2

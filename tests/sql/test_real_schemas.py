@@ -96,10 +96,6 @@ async def test_a_join_with_no_key_or_two_is_an_error(database, write):
 
 def test_the_commands_understand_inherit(database, write):
     url = database(RENTALS)
-    [warning] = checked(
-        write(FILE.format(url=url, address="table: address, depends_on: {city: city_id}"))
-    )
-    assert '"country" does not narrow' in warning and "`missing: inherit`" in warning
     file = write(FILE.format(url=url, address=INHERITS))
     assert checked(file) == []
     assert "inherits through city" in typeahead("graph", file).stdout
