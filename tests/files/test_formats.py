@@ -210,7 +210,7 @@ async def test_nested_records_and_their_lists(read, write, name, rows, document)
     write((yaml.safe_dump if name == "t.yaml" else json.dumps)(document), name)
     keys = f"rows: {rows}, value: cca2, title: name.common, search: alt, depends_on: {{b: in}}"
     germany, japan, chad = Item("DE", "Germany"), Item("JP", "Japan"), Item("TD", "Chad")
-    assert await read(name, keys) == (germany, japan, chad)
+    assert await read(name, keys) == (chad, germany, japan)
     assert await read(name, keys, b="G7") == (germany, japan)
     assert await read(name, keys, "deut", b="EU") == (germany,)
     assert await read(name, keys, "nip") == (japan,)

@@ -38,7 +38,7 @@ async def test_an_equal_value_beats_higher_ranks(backend):
 
 async def test_the_last_of_many_rows_is_found(backend):
     rows = [{"name": f"Town {n}", "score": n % 5000} for n in range(20_000)] + ["Zwolle"]
-    async with backend.holding(rows) as ask:
+    async with backend.holding(rows, match="prefix") as ask:
         assert await ask.values("zwo") == ["Zwolle"]
         everything = await ask("")
     assert everything.total == 20_001
