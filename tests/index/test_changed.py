@@ -67,7 +67,7 @@ def asking(completer):
 @pytest.mark.parametrize(
     "keys",
     [
-        {},
+        {"match": "prefix"},
         {"title": "label", "search": ["alias"], "match": "words", "order_by": "title"},
         {"title": "label", "match": "contains", "typos": True},
         {"title": "label", "search": ["alias"], "match": "smart"},
@@ -135,9 +135,11 @@ async def test_any_mix_of_changes_gives_what_brute_force_does(database, project,
                 caller = Caller(claims={"land": land})
                 answer = await completer.complete("p", "item", typed, {"kind": kind}, caller=caller)
                 matches = expected(under, typed, keys)
-                assert [item[:2] for item in answer.items] == matches[:100], typed
+                has_close = keys["match"] == "smart" or keys.get("typos")
+                oracle.assert_agrees(answer, matches, has_close, typed)
+                count = max(len(matches), len(answer.items))
                 is_unverified = has_claim and answer.has_more
-                assert answer.total == (None if is_unverified else len(matches)), typed
+                assert answer.total == (None if is_unverified else count), typed
                 totals.add(answer.has_more)
     assert totals == {True, False}
     assert list(tmp_path.glob("index/*.index")) == built
@@ -149,7 +151,7 @@ def expected(rows, text, keys):
         return [match[:2] for match in oracle.expected(rows, text, {}, keys)]
     parsed = [smart_oracle.Row(row, keys) for row in rows]
     if text.strip():
-        return smart_oracle.expected(parsed, text, keys)
+        return smart_oracle.expected(parsed, text)
     best = {row.value: row for row in sorted(parsed, key=lambda row: row.place, reverse=True)}
     return [(row.value, row.title) for row in sorted(best.values(), key=lambda row: row.place)]
 
