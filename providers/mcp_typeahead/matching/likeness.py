@@ -46,7 +46,11 @@ def spelling_likeness(one: str, other: str) -> float:
     in_common = 2 * LCSseq.similarity(one, other) / (len(one) + len(other))
     sound, other_sound = _sound(one), _sound(other)
     mean = (by_edits + in_common + 2 * OSA.normalized_similarity(sound, other_sound)) / 4
-    return float((mean - (0.01 if sound[:1] == other_sound[:1] else 0.05)) ** 1.3)
+    likeness: float = (mean - (0.01 if sound[:1] == other_sound[:1] else 0.05)) ** 1.3
+    if OSA.distance(one, other) > 1:
+        return likeness
+    is_swap = sorted(one) == sorted(other)  # the commonest slip
+    return max(likeness, 1 - (0.7 if is_swap else 1.2) / max(len(one), len(other)))
 
 
 @lru_cache(maxsize=16384)

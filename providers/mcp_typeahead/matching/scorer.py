@@ -127,8 +127,11 @@ class Scorer:
         initials = initials_of(name)
         if self._letters in initials:
             return 0.9
-        may_start = len(self._letters) > 2 and not only_whole
-        return 0.55 if may_start and any(i.startswith(self._letters) for i in initials) else 0
+        if only_whole or len(self._letters) < 3:
+            return 0
+        # `HUD` leaves out the first word of Department of Housing and Urban Development.
+        places = [each.find(self._letters) for each in initials]
+        return 0.55 if 0 in places else 0.5 if 1 in places else 0
 
 
 def _inside(words: Sequence[str], letters: str) -> list[float]:

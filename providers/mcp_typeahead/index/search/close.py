@@ -14,7 +14,7 @@ from .shortlist import Shortlist
 RUNS_BELOW = 10  # values that match without it
 _LEAST_SCORE = 0.445
 _LEAST_SCORE_BESIDE_MATCHES = 0.5
-_LEAST_SHARE_OF_BEST = 0.7
+_LEAST_SHARE_OF_BEST = 0.6
 _SURE_SCORE = 0.7
 _MOST_WORDS_TO_RESPACE = 3
 _MOST_READINGS = 5

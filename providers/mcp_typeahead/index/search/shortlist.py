@@ -7,6 +7,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
+from string import ascii_lowercase
 
 import numpy as np
 from numpy.typing import NDArray
@@ -74,7 +75,9 @@ class Shortlist:
         letters, initials = "".join(typed), self._dictionaries[INITIALS]
         by_initials = [initials.equal_to(letters)]
         if not needs_every_word:
-            by_initials += [initials.starting_with(letters)] if len(letters) > 2 else []
+            if len(letters) > 2:
+                by_initials.append(initials.starting_with(letters))
+                by_initials.append(initials.starting_with_any(c + letters for c in ascii_lowercase))
             by_initials += map(self._having, sorted(initials_of(typed)))
         for rows in filter(None, by_initials):
             for row in self._ranking.in_order(self._ranking.new_among(rows), _MOST_BY_INITIALS):
