@@ -8,7 +8,7 @@ import jsonschema
 import pytest
 import yaml
 
-from support.product import TYPEAHEAD, typeahead
+from support.product import TYPEAHEAD, sqlite, typeahead
 from support.programs import ROOT
 from support.terminal import Terminal
 
@@ -50,6 +50,18 @@ def test_complete_prints_the_wires_object_or_plain_text(write):
         in typeahead("complete", write(FILE), "tirp", "land", status=1).stderr
     )
     assert 'did you mean "land"?' in typeahead("complete", write(FILE), "trip", "lnad").stderr
+
+
+def test_complete_builds_an_index_that_is_missing(write, tmp_path):
+    sqlite(tmp_path / "d.db", "CREATE TABLE towns AS SELECT 'Zwolle' AS name")
+    file = write("""
+        server: {index_dir: index}
+        databases: {d: "sqlite:///d.db"}
+        sources: {town: {table: towns, index: true}}
+        prompts: {p: {arguments: {town: town}}}
+    """)
+    assert typeahead("complete", file, "p", "town", "zwolel").stdout == "Zwolle\n"
+    assert len(list(tmp_path.glob("index/*.index"))) == 1
 
 
 def test_try_in_a_terminal(write):

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from contextlib import suppress
 
 import pytest
 
@@ -223,3 +224,19 @@ async def test_pgbouncer_keeps_answers_deadlines_and_read_only(postgres, complet
                     await ask(refused)
             assert cause in str(raised.value.__cause__)
         await eventually(lambda: postgres.running(name), 0, patience=10)
+
+
+async def test_a_query_that_takes_most_of_the_timeout_still_finds_typos(postgres, write):
+    name = postgres.create("CREATE TABLE bands AS SELECT 'Led Zeppelin' AS name")
+    file = write(f"""
+        databases: {{d: "{postgres.url(name)}"}}
+        sources: {{band: {{query: "SELECT name FROM bands, pg_sleep(0.6)"}}}}
+        prompts: {{p: {{arguments: {{band: band}}}}}}
+    """)
+    async with Completer.from_file(file) as completer:
+
+        async def ask():
+            with suppress(SourceError):  # a busy machine may miss the timeout
+                return (await completer.complete("p", "band", "zepelin")).values
+
+        await eventually(ask, ["Led Zeppelin"])

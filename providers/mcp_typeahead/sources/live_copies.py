@@ -5,6 +5,7 @@ the database gives the same digest, the copy's answer is the database's. Otherwi
 matches words by itself, and confirms what only the copy has found.
 """
 
+import asyncio
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -40,6 +41,7 @@ class _Copy:
     version: str | None = None  # of the database's file, if that proves the rows unchanged
     may_be_current: bool = False
     next_copy_at: float = NEVER
+    is_slow: bool = False  # a keystroke has no time for a digest and then a page
 
     @property
     def size(self) -> int:
@@ -101,10 +103,17 @@ class CopiedLiveSource(Source):
         return await self._live.values(scope)
 
     async def _page(self, text: str, job: Job[Answer], scope: Scope) -> Answer:
-        if (copy := await self._current(scope)) and copy.index:
+        before, found = self._copies.get(_key(scope)), None
+        if before and before.is_slow:
+            copy, found = await asyncio.gather(
+                self._current(scope), self._live.suggest(text, scope)
+            )
+        else:
+            copy = await self._current(scope)
+        if copy and copy.index:
             return await job(copy.index.view)
-        before = self._copies.get(_key(scope))
-        found = await self._live.suggest(text, scope)
+        if found is None:
+            found = await self._live.suggest(text, scope)
         patience = (
             halfway_to(scope.deadline) if found.values else count_deadline(scope.deadline, NEVER)
         )
@@ -141,23 +150,26 @@ class CopiedLiveSource(Source):
             return None
         if copy.version is None or copy.version != self._rows.version():
             version = self._version(scope)
-            if not await self._has_digest(copy.digest, scope):
+            if not await self._has_digest(copy, scope):
                 copy.may_be_current = False
                 return None
             copy.version = version
         self._copies.keep(key, copy)
         return copy
 
-    async def _has_digest(self, digest: object, scope: Scope) -> bool:
+    async def _has_digest(self, copy: _Copy, scope: Scope) -> bool:
         """A digest that has become slow leaves half of the time to the page, which an index may serve."""
-        scope = replace(_whole(scope), deadline=halfway_to(scope.deadline))
+        deadline = (
+            count_deadline(scope.deadline, NEVER) if copy.is_slow else halfway_to(scope.deadline)
+        )
+        scope = replace(_whole(scope), deadline=deadline)
         try:
             found = await self._live.fetch(
                 lambda s, rows: Copying(s, rows, MAX_ROWS).digest(), scope
             )
         except Timeout:
             return False
-        return bool(found) and found[0][0] == digest
+        return bool(found) and found[0][0] == copy.digest
 
     async def _newest(self, scope: Scope, patience: float, at_once: bool = False) -> _Copy | None:
         """Copies the rows again if that is due, and waits for it as long as it may."""
@@ -175,8 +187,7 @@ class CopiedLiveSource(Source):
             async with until(scope.deadline):
                 if await self.is_too_large(scope):
                     return _Copy()
-                # A slow query would leave no time for the page after a digest that differs.
-                is_quick = time.monotonic() - started < self._spec.timeout / 3
+                is_slow = time.monotonic() - started > self._spec.timeout / 3
                 await self._rows.learn_if_view()
                 version = self._version(scope)
                 found = await fetch(
@@ -189,7 +200,7 @@ class CopiedLiveSource(Source):
         index.view.counts = bool(self._spec.count_timeout)
         digest = next((title for _, value, title, *_ in found if value is None), None)
         is_whole = len(found) <= MAX_ROWS + 1
-        return _Copy(index, digest, version, is_quick and is_whole, _after_a_pause(started))
+        return _Copy(index, digest, version, is_whole, _after_a_pause(started), is_slow)
 
     def _version(self, scope: Scope) -> str | None:
         return None if scope.inherited else self._rows.version()

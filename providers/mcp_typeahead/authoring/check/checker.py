@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -198,7 +198,7 @@ class _Checker:
             )
 
     async def _check_copies(
-        self, definition: SourceDefinition, copies: CopiedLiveSource, settings: list[Parents]
+        self, definition: SourceDefinition, copies: CopiedLiveSource, settings: Sequence[Parents]
     ) -> None:
         """Makes them too, since only a first keystroke waits for that."""
         with suppress(Timeout):  # the keystrokes that are timed report it
