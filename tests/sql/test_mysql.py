@@ -153,7 +153,7 @@ async def test_the_commands_and_odd_columns(database, project, tmp_path):
         assert not index or typeahead("index", "build", file)
         assert (await offered(file), await offered(file, "서우")) == (
             ["Æon", "서울 Trio"],
-            ["서울 Trio"] * index,
+            ["서울 Trio"],
         )
     assert "HEX" in typeahead("check", project(url, table="artist", value="token"), status=1).stdout
     assert (
