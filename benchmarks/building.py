@@ -23,9 +23,10 @@ def project(options, name, database, mode, server=None, **keys):
     return data.project(options.data, name, f"sqlite:///{database}", server, **keys)
 
 
-def built(options, size, mode="prefix", server=None):
+def built(options, size, mode="prefix", server=None, **keys):
     """The YAML file for the cities under one parent, and the `COSTS` of its index."""
-    file = project(options, f"{mode}-{size}", data.database(options.data, size), mode, server)
+    database = data.database(options.data, size)
+    file = project(options, f"{mode}-{size}", database, mode, server, **keys)
     return file, build(options, file)
 
 

@@ -29,7 +29,7 @@ _CHINOOK = {
 
 def finding(options):
     size = "5k" if options.main_size == "5k" else "235k"
-    file, _ = built(options, size, "smart")
+    file, _ = built(options, size, "smart", timeout="60s")
     _compare(options, f"{size} cities", file, list(data.rows(size)), f"typos-{size}")
     for table, (keys, name) in _CHINOOK.items() if options.chinook else ():
         keys = {"table": table, "rank": None, "depends_on": None, **keys}

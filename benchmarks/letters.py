@@ -26,7 +26,7 @@ _WAYS = {
 def letters(options):
     size, rows = "5k" if options.main_size == "5k" else "235k", []
     for mode in (mode for mode in options.modes if mode in ("prefix", "smart")):
-        file, _ = built(options, size, mode)
+        file, _ = built(options, size, mode, timeout="60s")
         for label, way in _WAYS.items():
             chance = random.Random(options.seed)
             typed = ((name, way(name, chance)) for name, _, _ in data.rows(size))
