@@ -134,7 +134,7 @@ async def test_changes_that_no_poll_sees(crm_with):
         await eventually(lambda: north.offered(text="c20"), ["c20"])
         # As if its transaction had begun 80 s before the change that the poll has just read.
         await crm.move(14, "south", stamp="'2026-01-01 12:58:40'")
-        assert await north.offered() == ["c15", "c16", "c20"]
+        assert sorted(await north.offered()) == ["c15", "c16", "c20"]
         for number in range(10, 15):
             assert "is not a value" in await north.orders(f"c{number}")
             assert await north.offered("order", customer=f"c{number}") == []

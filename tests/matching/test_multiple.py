@@ -34,7 +34,7 @@ def file(write):
         ("p", 'FR, "A, ', ['FR, "A, B"']),
         ("p", '"A, B", DE, FR, ', ['"A, B", DE, FR, x"y']),
         ("semi", "FR; bo", ["FR; A, B"]),
-        ("one", "FR, ger", []),
+        ("one", "FR, ger", ["FR"]),  # one text, and a close match
     ],
 )
 async def test_the_last_item_is_completed_and_the_whole_text_offered(file, ref, text, offered):

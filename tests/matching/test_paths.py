@@ -39,7 +39,9 @@ async def test_random_paths_give_what_brute_force_does(backend, write, tmp_path)
                 found = await completer.complete("p", "page", text)
                 assert sorted(found.values) == next_levels(paths, text), text
         return
-    async with backend.holding(rows, levels="/", depends_on={"land": "land"}) as ask:
+    async with backend.holding(
+        rows, levels="/", match="prefix", depends_on={"land": "land"}
+    ) as ask:
         for text in texts:
             under = [row["name"] for row in rows if row["land"] == "p"]
             assert sorted(await ask.values(text)) == next_levels(paths, text), text

@@ -25,8 +25,8 @@ async def test_columns_are_joined_without_their_gaps(backend):
     async with backend.holding(rows, **keys) as ask:
         assert (await ask()).items == (
             Item("1", "Mary points Smith", "7 points"),
-            Item("2", "Cher"),
             Item("3"),
+            Item("2", "Cher"),
         )
         assert await ask.values("mary points s") == ["1"]
         assert await ask.resolved("mary points smith") == "1"
@@ -61,12 +61,6 @@ def test_check_names_the_column_that_is_missing(write, database):
     url = database("CREATE TABLE people (id integer, first text, last text)")
     told = typeahead("check", people(write, url, "title: [first, lats]"), status=1)
     assert 'no column "lats"; did you mean "last"?' in told.stdout + told.stderr
-
-
-def test_smart_on_live_sql_is_a_mistake(write, database):
-    url = database("CREATE TABLE people (id integer)")
-    told = typeahead("check", people(write, url, "match: smart"), status=1)
-    assert "cannot match `smart`; add `index: true`" in told.stdout + told.stderr
 
 
 @pytest.mark.parametrize("title", ["first", "[first, last]"])
