@@ -65,7 +65,7 @@ async def test_a_form_is_filled_in_by_keyboard_alone(form, page):
     await expect(form.parts).to_have_text("To 1 in BR; ; ;")
     await expect(page.locator(".graph > li").first).to_have_text("countrycity")
     await form.type("city", "vi", shows="100 of 4,311")
-    await expect(page.locator("details pre")).to_contain_text("SELECT")
+    await expect(page.locator("details pre")).to_contain_text("Typed: 'vi'")
 
 
 async def test_a_child_that_no_longer_fits_is_flagged(form, page):
@@ -138,7 +138,7 @@ async def test_the_only_match_a_pasted_list_and_free_text(form, page):
     await page.keyboard.press("Enter")
     await page.get_by_role("textbox", name="note").fill("soon")
     await expect(form.parts).to_have_text("To in BR; JP+EG; ; soon")
-    await form.type("city", "vila 431", shows="3 of 3")
+    await form.type("city", "vila 431", shows="14 of 14")
     await page.keyboard.press("Enter")
     await form.field("city").fill("vil")
     await page.keyboard.press("Enter")

@@ -64,7 +64,7 @@ async def explain(
     for line in [*setting, *_index_lines(project, source)]:
         say(line)
     if not steps and isinstance(project.database_of(source), Database):
-        say("No statement ran.")
+        say("No statement ran. An index, a copy in memory or `cache` needs none.")
     for step in list(steps):
         say("")
         say(f"{step.statement.purpose}: {duration(step.seconds)}, for source {step.source}")
