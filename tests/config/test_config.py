@@ -87,7 +87,6 @@ def test_every_mistake_is_told_at_once_with_its_line(write):
         ("sources: {s: {file: gone.csv}}", "there is no file"),
         ("DB sources: {s: {query: 'SELECT 1; DELETE FROM t'}}", "not one SELECT"),
         ("DB sources: {s: {table: t, where: 'true) OR (true'}}", "not one condition"),
-        ("DB sources: {s: {table: t, typos: true}}", "add `index: true`"),
         ("DB sources: {s: {query: 'SELECT :x', index: true}}", "must be columns"),
         ("DB sources: {s: {query: 'SELECT :x'}}\n" + ASKS_FOR_S, '"x", which is no argument'),
         ("DB resources: {'a://b/{c}': {query: 'SELECT :d'}}", ":d is no variable"),

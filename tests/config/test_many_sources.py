@@ -150,7 +150,9 @@ async def test_an_impossible_path_is_a_mistake_and_the_next_save_loads(write, ca
 
 async def test_a_large_file_says_at_once_that_it_is_being_indexed(write):
     write("".join(f"row {n} {'x' * 200}\n" for n in range(20_000)), "rows.txt")
-    file = write(PROMPT + "server: {index_dir: index}\nsources: {s: {file: rows.txt}}")
+    file = write(
+        PROMPT + "server: {index_dir: index}\nsources: {s: {file: rows.txt, match: prefix}}"
+    )
     async with over_stdio("serve", file) as client:
         assert "its index is being built" in (await failure(complete(client, "p", "a"))).message
         async with Completer.from_file(file) as completer:  # a program waits
