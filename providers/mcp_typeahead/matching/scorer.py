@@ -48,11 +48,6 @@ def initials_of(words: Sequence[str]) -> set[str]:
     return {"".join(starts), "".join(large if large[1:] else starts)}
 
 
-def from_shares(of_text: float, of_name: float) -> float:
-    """A name is close if it covers much of the text, and the text covers much of it."""
-    return float(of_text**0.5 * of_name**0.4)
-
-
 class Scorer:
     def __init__(self, typed: Sequence[str], weight_of: Callable[[str], float]) -> None:
         """`typed` and the names are terms. A rare term has a high weight."""
@@ -75,7 +70,7 @@ class Scorer:
         if all(of_text) if needs_every_word else any(of_text):
             scores.append(self._by_words(name, letters, of_text, of_name))
         if len(name) + len(self._typed) > 2 and not (self._numbers or needs_every_word):
-            scores.append(0.9 * spelling_likeness(self._letters, letters))  # whatever the spaces
+            scores.append(0.97 * spelling_likeness(self._letters, letters))  # whatever the spaces
             scores.append(0.6 if len(letters) > 2 and letters in initials_of(self._typed) else 0)
         return max(scores)
 
@@ -113,15 +108,18 @@ class Scorer:
     def _by_words(
         self, name: Sequence[str], letters: str, of_text: list[float], of_name: list[float]
     ) -> float:
+        """A name is close if it covers much of the text, and the text covers much of it."""
         shared, weights = sorted(map(mul, self._weights, of_text)), list(map(self._weight_of, name))
-        score = from_shares(
-            sum(shared) / sum(self._weights), sum(map(mul, weights, of_name)) / sum(weights)
-        )
+        text_share = sum(shared) / sum(self._weights)
+        name_share = sum(map(mul, weights, of_name)) / sum(weights)
+        score: float = text_share**0.52 * name_share**0.33
         # Each further word in common makes chance less likely.
-        further = min(1, sum(shared[:-1]) / self._weight_of(_UNKNOWN_WORD))
+        score **= 1 - min(0.5, 0.43 * sum(shared[:-1]) / self._weight_of(_UNKNOWN_WORD))
+        if len(name) + len(self._typed) > 2:  # among several words, one may be alike by chance
+            score *= max(of_text) ** 0.45
         # Letters that lie side by side in both tell `CLI-8C` from `CLI-8B`.
         side_by_side = len(self._triples & _triples_in(letters)) / len(self._triples)
-        return float(score ** (1 - further / 2) * (0.75 + 0.25 * side_by_side))
+        return score * (0.8 + 0.2 * side_by_side)
 
     def _by_initials(self, name: Sequence[str], only_whole: bool) -> float:
         initials = initials_of(name)

@@ -27,7 +27,7 @@ T = TypeVar("T")
 class LiveSource(Source):
     def __init__(self, rows: DatabaseRows) -> None:
         self._rows = rows
-        self._pages = LivePages(rows)
+        self.pages = LivePages(rows)
         self._statements: Statements | None = None
         self._describing: asyncio.Future[SourceFailure | None] | None = None
         self._tasks = BackgroundTasks(f'source "{rows.definition.name}"')
@@ -44,7 +44,7 @@ class LiveSource(Source):
 
     async def suggest(self, text: str, scope: Scope) -> Answer:
         async def work(session: Session) -> Answer:
-            return await self._pages.page(await self.statements(session), text, scope, session)
+            return await self.pages.page(await self.statements(session), text, scope, session)
 
         return await self._run(work, scope)
 

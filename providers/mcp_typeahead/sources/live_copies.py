@@ -118,6 +118,8 @@ class CopiedLiveSource(Source):
             halfway_to(scope.deadline) if found.values else count_deadline(scope.deadline, NEVER)
         )
         if (copy := await self._newest(scope, patience)) is None or not copy.index:
+            if copy and not self._spec.index:
+                self._live.pages.log_any_overrun()
             is_narrow = copy is None or bool(self._spec.index)
             return Answer(found.items, found.total, found.has_more, is_narrow=is_narrow)
         with suppress(Timeout):
@@ -128,7 +130,7 @@ class CopiedLiveSource(Source):
                 return (
                     found if found.has_more else await self._with_confirmed(found, proposed, scope)
                 )
-        return Answer(found.items, None, found.has_more)
+        return Answer(found.items, None, found.has_more, is_narrow=True)
 
     async def _with_confirmed(self, found: Answer, proposed: Answer, scope: Scope) -> Answer:
         """A row that has changed since the copy may not match any more, so it is left out."""

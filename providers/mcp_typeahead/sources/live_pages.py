@@ -58,7 +58,7 @@ class LivePages:
             total = counted[0][0] if counted and counted[0][0] > PAGE_SIZE else None
         longest = max(_OVERRUN_SECONDS, _OVERRUN_FACTOR * prefix_seconds)
         if by_prefix and (wider is None or time.monotonic() - started > longest):
-            self._note_overrun(scope, ends_in_time=wider is not None)
+            self._overruns[scope.key] = wider is not None
         if wider is None:
             return _without_total(rows, is_all=not typed)
         return page_of([Item(*row) for row in wider], total)
@@ -80,9 +80,9 @@ class LivePages:
                 return None
             raise
 
-    def _note_overrun(self, scope: Scope, ends_in_time: bool) -> None:
-        self._overruns[scope.key] = ends_in_time
-        if not (self._has_logged or self._rows.definition.spec.index):
+    def log_any_overrun(self) -> None:
+        """Once, and only for rows that no copy will answer for."""
+        if self._overruns and not self._has_logged:
             self._has_logged = True
             log.warning(
                 'source "%s" is too large to match words live, so it often matches only prefixes; '

@@ -12,7 +12,7 @@ from .ranking import Ranking
 from .shortlist import Shortlist
 
 RUNS_BELOW = 10  # values that match without it
-_LEAST_SCORE = 0.445
+_LEAST_SCORE = 0.465
 _LEAST_SCORE_BESIDE_MATCHES = 0.5
 _LEAST_SHARE_OF_BEST = 0.6
 _SURE_SCORE = 0.7

@@ -76,7 +76,7 @@ class Vocabulary:
         letters, typed = self._letters[places], own._letters[0]
         may_be_long = (letters & typed == typed) & (own._lengths[0] <= LONGEST_SHORT_FORM)
         may_be_short = (letters & typed == letters) & (self._lengths[places] <= LONGEST_SHORT_FORM)
-        return places[may_be_long | may_be_short]
+        return places.compress(may_be_long | may_be_short)
 
     def _starts_with_a_slip(self, places: Places, own: Self, typed: str) -> set[str]:
         stem = typed[:-1]  # it covers every slip in the last letter
@@ -93,7 +93,7 @@ class Vocabulary:
         found = np.zeros((len(typed), len(places)), bool)
         for shift in range(2 * reach + 1):
             found |= around[shift : shift + len(typed)] == typed[:, None]
-        return found.sum(0, np.uint8)
+        return np.asarray(found.sum(0, np.uint8))
 
     def _at(self, places: Places, longest: int | None = None) -> list[str]:
         starts, lengths = self._starts[places], self._lengths[places].clip(0, longest)
