@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .errors import RequestError
+from .host_tools import HostTools
 
 MAX_CLAIM_MEMBERS = 100
 
@@ -16,6 +17,7 @@ class Caller:
     subject: str | None = None
     scopes: Collection[str] = frozenset()
     claims: Mapping[str, Any] = field(default_factory=dict)
+    host: HostTools | None = field(default=None, compare=False, repr=False)  # we set it
 
     def __post_init__(self) -> None:
         # Kept as one string, "audit" would be found in "audit:read".

@@ -50,6 +50,18 @@ class IndexBuilding(SourceFailure):
     public = "its index is being built"
 
 
+class StillFetching(SourceFailure):
+    public = "its list is still being fetched"
+
+
+class RateLimited(SourceFailure):
+    public = "its source is limiting requests"
+
+
+class Declined(SourceFailure):
+    """An origin has answered, but not with rows: a tool's error, or HTTP 404 and its like."""
+
+
 @contextmanager
 def failing_to(verb: str, argument: str, ref: str) -> Iterator[None]:
     """Turns a source's failure into an error that a client may see."""

@@ -67,6 +67,7 @@ class SourceOutline:
     loads_first: bool = False  # it can answer only once it has read all of its rows
     has_rows: bool = True  # a handler and a folder cannot list all of their values
     is_file: bool = False
+    is_remote: bool = False
     separator: str | None = None  # a suggestion that ends in it only leads to values
     database: str | None = None
     is_live: bool = False

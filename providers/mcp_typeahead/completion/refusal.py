@@ -51,7 +51,10 @@ class Refusal(RequestError):  # noqa: N818
             if first.is_also_a_value:
                 near = [Item(unmistakable(item), None, item.description) for item in near]
             cause = f'{text} fits more than one value of "{name}".'
-            if len(first.candidates) < 2:
+            if not first.candidates:
+                cause = f'{text} is not among the values of "{name}" that its source has listed.'
+                advice = "That list was cut short, so we cannot tell whether it exists."
+            elif len(first.candidates) < 2:
                 cause = f'{text} may fit more values of "{name}" than its source has listed.'
             if blank := " or ".join(f'"{each}"' for each in above if each not in resolved):
                 cause += f" Setting {blank} may tell them apart."

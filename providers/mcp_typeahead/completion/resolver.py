@@ -107,8 +107,12 @@ class Resolver:
                 claim_members(self.caller, parent.claim) if parent.claim else so_far.values_of(name)
             )
             has_set_ancestor = any(a.name in so_far for a in self.ref.ancestors.get(name, ()))
-            if is_check and has_set_ancestor and (strays := so_far.unresolved(name)):
-                # Taken as typed, such a text could be a value under other ancestors.
+            # Taken as typed, a text that did not resolve could be a value under other ancestors.
+            # A host would answer it with an error, which would hide that the parent is at fault.
+            needs_values = (is_check and has_set_ancestor) or (
+                source.is_remote and name in so_far and self.ref.is_strict(self.ref.arguments[name])
+            )
+            if needs_values and (strays := so_far.unresolved(name)):
                 members = tuple(each.value for each in meanings if each not in strays)
                 if not members:
                     return None

@@ -21,6 +21,7 @@ from .model import (
     SourceSpec,
     ToolSpec,
 )
+from .remote_model import HostSpec
 from .server_model import ServerSpec
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ class SourceDefinition:
         parents = {parent.name: parent.column for parent in self.outline.parents if parent.column}
         return Columns(
             spec.value,
-            tuple(spec.title),
+            tuple(spec.title_columns),
             tuple(spec.description),
             spec.rank,
             tuple(spec.aliases),
@@ -135,6 +136,7 @@ RefDefinition = PromptDefinition | ResourceDefinition | ToolDefinition
 class Config:
     origin: Origin
     server: ServerSpec = field(default_factory=ServerSpec)
+    host: HostSpec | None = None
     databases: dict[str, DatabaseDefinition] = field(default_factory=dict)
     sources: dict[str, SourceDefinition] = field(default_factory=dict)
     prompts: dict[str, PromptDefinition] = field(default_factory=dict)

@@ -1,5 +1,7 @@
 """Reads YAML as mappings, lists and text: no scalar becomes a number, a date or a flag."""
 
+import json
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,7 @@ MAX_DEPTH = 32
 # Aliases are counted as if written out, since a few lines of them can stand for gigabytes.
 MAX_NODES = 500_000
 MAX_CHARACTERS = 4 * MAX_FILE_BYTES
+_JSON_SCALAR = re.compile(r"true|false|-?(0|[1-9][0-9]{0,30})(\.[0-9]+)?")
 _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep; flatten it"
 
 
@@ -20,6 +23,20 @@ class Null(str):
     """An unquoted `null`, `~` or nothing. Whether that means "absent" depends on its place."""
 
     __slots__ = ()
+
+
+class Bare(str):
+    """An unquoted number, true or false in `with`. It is sent as text only where text is wanted."""
+
+    __slots__ = ()
+
+
+def as_json_data(data: Any) -> Any:
+    if isinstance(data, dict):
+        return {key: as_json_data(member) for key, member in data.items()}
+    if isinstance(data, list):
+        return list(map(as_json_data, data))
+    return json.loads(data) if isinstance(data, Bare) else data
 
 
 class YamlMistake(Exception):  # noqa: N818
@@ -66,6 +83,8 @@ class NodeReader:
         if isinstance(event, yaml.ScalarEvent):
             is_null = event.implicit[0] and event.value in ("", "~", "null", "Null", "NULL")
             data = self._null(event.value) if is_null else event.value
+            if event.implicit[0] and "with" in path and _JSON_SCALAR.fullmatch(event.value):
+                data = Bare(data)
         elif isinstance(event, yaml.SequenceStartEvent):
             data = self._sequence(path)
         else:

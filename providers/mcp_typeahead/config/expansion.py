@@ -5,13 +5,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from .document import Null
+from .document import Bare, Null
 from .mistakes import ConfigError, KeyPath, Mistake, Origin
 from .validation import keys_at
 
 _REFERENCE = re.compile(r"\$\$\{|\$\{(?P<name>\w+)(?::-(?P<default>[^}]*))?\}|\$\{")
 _VERBATIM = {
-    "sources": ("query", "where", "values"),
+    "sources": ("query", "where", "values", "pattern"),
     "prompts": ("template", "messages"),
     "resources": ("query", "template"),
     "tools": ("query", "template"),
@@ -40,7 +40,7 @@ class Expander:
             return [self.expand(item, (*path, at)) for at, item in enumerate(data)]
         if isinstance(data, Null):
             return str(data) if len(path) == 4 and path[2] == "values" else None
-        if len(path) > 2 and path[2] in _VERBATIM.get(str(path[0]), ()):
+        if isinstance(data, Bare) or (path[2:] and path[2] in _VERBATIM.get(str(path[0]), ())):
             return data
         return _REFERENCE.sub(lambda found: self._value_of(found, path), data)
 

@@ -14,6 +14,7 @@ from .mistakes import ConfigError, Mistake, Origin
 from .model import DatabaseSpec, PackageSpec, ToolSpec
 from .packages import PROVIDER_FILE, installed_packages
 from .ref_rules import DEFINERS
+from .remote_rules import host_problems
 from .scope import Entry, Scope
 from .source_rules import define_source
 
@@ -26,6 +27,10 @@ def load_config(file: Path) -> Config:
     config = Config(files[0].origin, files[0].spec.server, mistakes=mistakes, inputs=inputs)
     scope = Scope(mistakes)
     _refuse(files[1:], "server", "an included file", scope)
+    _refuse(files[1:], "host", "an included file", scope)
+    config.host = files[0].spec.host
+    for keys, problem in host_problems(config.host) if config.host else ():
+        scope.report(config.origin.at("host", *keys), problem)
     _define_databases(files, scope, config)
     for entry in merged_entries(files, "packages", mistakes):
         if not _load_package(entry, scope, config):
@@ -105,8 +110,8 @@ def _load_package(entry: Entry[PackageSpec], host: Scope, config: Config) -> boo
     for name in spec.with_.keys() - reader.names_read:
         problem = f'the package never reads "{name}"; {remedy(name, sorted(reader.names_read))}'
         config.warnings.append(origin.at("with", name).mistake(problem))
-    _refuse(files, "server", "a package", scope)
-    _refuse(files, "packages", "a package", scope)
+    for key in ("server", "host", "packages"):
+        _refuse(files, key, "a package", scope)
     _define_databases(files, scope, config)
     _define_sources(files, scope, config)
     host.sources |= {scope.prefix + name: source for name, source in scope.sources.items()}

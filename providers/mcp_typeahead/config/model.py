@@ -9,6 +9,7 @@ from mcp_typeahead.completion.graph import Missing
 from mcp_typeahead.matching.tiers import Match
 
 from .fields import Duration, DurationOrOff, Names, Spec
+from .remote_model import FetchSpec, HostSpec, PagesSpec
 from .server_model import ServerSpec
 
 
@@ -20,6 +21,8 @@ class SourceKind(StrEnum):
     LOADER = "loader"
     HANDLER = "handler"
     FOLDER = "folder"
+    TOOL = "tool"
+    URL = "url"
 
 
 class DatabaseSpec(Spec):
@@ -99,7 +102,7 @@ def _usual_order(keys: dict[str, Any]) -> Literal["value", "title"]:
     return "title" if _is_smart(keys) else "value"
 
 
-class SourceSpec(Spec):
+class SourceSpec(FetchSpec):
     values: list[Record] | None = None
     """The rows themselves: strings, or mappings with value, title, description and rank."""
     file: str | None = None
@@ -133,8 +136,10 @@ class SourceSpec(Spec):
     """Whether double quotes enclose cells in a CSV or TSV file. If false, they are text."""
     sheet: str | None = Field(None, min_length=1)
     """The name of a spreadsheet's sheet. Default: the first visible one."""
-    rows: str | None = Field(None, min_length=1)
-    """Where the list is in a JSON or YAML file, such as data.items. * is each key of a mapping."""
+    pages: PagesSpec | None = None
+    """How a tool or URL gives its next page."""
+    get: FetchSpec | None = None
+    """How to read one row by :value, for an id that the list or search does not have."""
     database: str | None = None
     """Which of the databases to ask, when there are several."""
     where: str | None = None
@@ -171,9 +176,13 @@ class SourceSpec(Spec):
     count_timeout: DurationOrOff = 0.1
     """How long counting may take before total is left out. Default: 100ms."""
     cache: DurationOrOff = 0
-    """How long a live answer is reused. Default: off."""
+    """How long a live answer is reused (default: off), or a fetched list (default: 1m)."""
     index: Indexing = None
     """Answer from a local copy of the rows: true, or a mapping with refresh and changed."""
+
+    @property
+    def title_columns(self) -> list[str]:
+        return self.title or (["title"] if "(?P<title>" in (self.pattern or "") else [])
 
     @property
     def kinds(self) -> list[SourceKind]:
@@ -284,6 +293,8 @@ class FileSpec(Spec):
     """The version of this format."""
     server: ServerSpec = ServerSpec()
     """Settings of the server."""
+    host: HostSpec | None = None
+    """The server that this file guards."""
     include: Names = []
     """More files to merge into this one; * and ** are allowed."""
     packages: dict[str, PackageSpec] = {}

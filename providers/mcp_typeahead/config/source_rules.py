@@ -8,12 +8,24 @@ from mcp_typeahead.sql import lexer
 from .definitions import SourceDefinition
 from .mistakes import Origin
 from .model import SourceKind, SourceSpec
+from .remote_model import TEXT, VALUE
+from .remote_rules import remote_problems
 from .scope import Entry, Scope
 
 _EVERY_KIND = {"depends_on", "unique"}
 _ROWS = _EVERY_KIND | {"value", "title", "description", "aliases", "search", "rank"}
 _ROWS |= {"match", "typos", "order_by", "show_title", "levels"}
 _SQL = _ROWS | {"database", "timeout", "count_timeout", "cache", "index"}
+_REMOTE = _ROWS - {"levels"} | {
+    "with_",
+    "rows",
+    "pattern",
+    "format",
+    "pages",
+    "get",
+    "cache",
+    "timeout",
+}
 _KEYS_OF = {
     SourceKind.VALUES: _ROWS,
     SourceKind.FILE: _ROWS | {"encoding", "quoting", "sheet", "rows"},
@@ -22,6 +34,8 @@ _KEYS_OF = {
     SourceKind.LOADER: _ROWS | {"refresh"},
     SourceKind.HANDLER: _EVERY_KIND | {"timeout"},
     SourceKind.FOLDER: {"glob", "folders", "hidden", "timeout"},
+    SourceKind.TOOL: _REMOTE,
+    SourceKind.URL: _REMOTE | {"headers", "method"},
 }
 
 
@@ -39,6 +53,7 @@ def define_source(entry: Entry[SourceSpec], scope: Scope) -> SourceDefinition | 
         takers = " or ".join(other for other, keys in _KEYS_OF.items() if key in keys)
         is_nested = key == "refresh" and "index" in _KEYS_OF[kind]
         advice = "write `index: {refresh: …}`" if is_nested else "remove it"
+        key = key.rstrip("_")
         scope.report(origin.at(key), f'"{key}" is for a {takers} source, not {kind}; {advice}')
 
     database = None
@@ -52,17 +67,28 @@ def define_source(entry: Entry[SourceSpec], scope: Scope) -> SourceDefinition | 
         if database and not (database.address.can_be_live or spec.index):
             name = database.address.url.get_backend_name()
             scope.report(origin.at(kind), f"{name} cannot answer live; add `index: true`")
-    parents = tuple(_parents(spec, in_sql, origin, scope, quiet=entry.lost("depends_on", "where")))
+    is_remote, placeholders = kind in (SourceKind.TOOL, SourceKind.URL), in_sql
+    if is_remote:
+        named = [*spec.placeholders, *(spec.get.placeholders if spec.get else ())]
+        placeholders = tuple(name for name in named if name not in (TEXT, VALUE))
+        for keys, problem in remote_problems(spec):
+            scope.report(origin.at(*keys), problem)
+    quiet = entry.lost("depends_on", "where", "with")
+    parents = tuple(_parents(spec, placeholders, origin, scope, quiet=quiet))
     outline = SourceOutline(
         scope.prefix + entry.name,
         parents,
         spec.timeout,
         spec.unique,
-        has_titles=bool(spec.title) or any(row.get("title") for row in spec.values or ()),
+        has_titles=bool(spec.title)
+        or "(?P<title>" in (spec.pattern or "")
+        or any(row.get("title") for row in spec.values or ()),
         show_title=spec.show_title,
         is_handler=kind is SourceKind.HANDLER,
         loads_first="timeout" not in _KEYS_OF[kind],
-        has_rows=kind not in (SourceKind.HANDLER, SourceKind.FOLDER),
+        has_rows=kind not in (SourceKind.HANDLER, SourceKind.FOLDER)
+        and TEXT not in spec.placeholders,
+        is_remote=is_remote,
         separator="/" if kind is SourceKind.FOLDER and not spec.folders else spec.levels,
         is_file=kind is SourceKind.FILE,
         database=database.name if database else None,
@@ -104,19 +130,19 @@ def _sql_problems(spec: SourceSpec, dialect: lexer.DialectName) -> Iterator[tupl
 
 
 def _parents(
-    spec: SourceSpec, in_sql: tuple[str, ...], origin: Origin, scope: Scope, *, quiet: bool
+    spec: SourceSpec, placeholders: tuple[str, ...], origin: Origin, scope: Scope, *, quiet: bool
 ) -> Iterator[Parent]:
-    for name in dict.fromkeys([*spec.depends_on, *in_sql]):
+    for name in dict.fromkeys([*spec.depends_on, *placeholders]):
         declared = spec.depends_on.get(name)
         column = declared.column if declared else None
         if spec.handler is not None:
             if column is not None:
                 problem = f"a handler has no columns; write `depends_on: [{name}]`"
                 scope.report(origin.at("depends_on", name), problem)
-        elif column is None and name not in in_sql and not quiet:
+        elif column is None and name not in placeholders and not quiet:
             problem = f'the parent "{name}" narrows nothing; write `depends_on: {{{name}: COLUMN}}`'
             scope.report(origin.at("depends_on", name), problem)
-        default = Missing.EMPTY if name in in_sql else Missing.ANY
+        default = Missing.EMPTY if name in placeholders else Missing.ANY
         via = tuple(declared.via) if declared else ()
         missing = declared.missing if declared else None
         parent = Parent(
@@ -124,7 +150,7 @@ def _parents(
             missing or default,
             column,
             via,
-            is_placeholder=name in in_sql,
+            is_placeholder=name in placeholders,
             inherits_by_default=missing is None,
         )
         for key, problem in _parent_problems(spec, parent):

@@ -84,18 +84,26 @@ class Copies(Generic[Copy]):
         if self._fetching:
             await asyncio.wait(self._fetching.values())
 
-    async def close(self) -> None:
-        await self._tasks.cancel()
+    def forget(self) -> None:
+        """Also what is being fetched, though whoever already waits for that still gets it."""
         self._fetching.clear()
         self._kept.clear()
+
+    async def close(self) -> None:
+        await self._tasks.cancel()
+        self.forget()
 
     async def _fetched(
         self, key: Hashable, work: Callable[[], Awaitable[Copy]]
     ) -> Copy | SourceFailure:
+        outcome: Copy | SourceFailure
         try:
-            self.keep(key, copy := await work())
+            outcome = await work()
         except SourceFailure as failure:
-            return failure
+            outcome = failure
         finally:
-            del self._fetching[key]
-        return copy
+            if is_wanted := self._fetching.get(key) is asyncio.current_task():
+                del self._fetching[key]
+        if is_wanted and not isinstance(outcome, SourceFailure):
+            self.keep(key, outcome)
+        return outcome

@@ -9,7 +9,7 @@ from typing import Self
 from mcp_typeahead.completion.answer import Answer
 from mcp_typeahead.completion.catalog import Catalog
 from mcp_typeahead.completion.deadline import until
-from mcp_typeahead.completion.errors import RequestError, SourceFailure
+from mcp_typeahead.completion.errors import RequestError, SourceError, SourceFailure, StillFetching
 from mcp_typeahead.completion.graph import LOADING_TIMEOUT, Ref
 from mcp_typeahead.config.definitions import (
     Config,
@@ -21,6 +21,7 @@ from mcp_typeahead.config.guard_rules import repeat_problem, sources_of_tenant_k
 from mcp_typeahead.config.mistakes import ConfigError, Mistake
 from mcp_typeahead.index.storage.folder import remove_unused
 from mcp_typeahead.sources.observed import observed
+from mcp_typeahead.sources.remote.lists import Lists
 from mcp_typeahead.sql.databases import OpenDatabase, open_database
 
 from .content import ContentReader
@@ -145,10 +146,21 @@ class Project:
 
     async def in_full(self, ask: Callable[[], Awaitable[Answer]]) -> Answer:
         """For one who asks only once: if copies in memory would widen the answer, wait for them."""
-        if not (answer := await ask()).is_narrow:
-            return answer
+        for _ in self.sources:  # a list may have to be fetched for each parent in turn
+            try:
+                if not (answer := await ask()).is_narrow:
+                    return answer
+                break
+            except SourceError as error:
+                if not isinstance(error.__cause__, StillFetching):
+                    raise
+                await asyncio.gather(*(lists.copies.wait() for lists in self.fetched_lists))
         await asyncio.gather(*(each.copies.wait() for each in self.sources.values() if each.copies))
         return await ask()
+
+    @property
+    def fetched_lists(self) -> list[Lists]:
+        return [each.lists for each in self.sources.values() if each.lists]
 
     def remove_unused_indexes(self) -> None:
         """Those of sources that were renamed, removed, or have no index any more."""

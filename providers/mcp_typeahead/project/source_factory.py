@@ -32,6 +32,8 @@ from mcp_typeahead.sources.indexed import IndexedSource
 from mcp_typeahead.sources.levelled import LevelledSource
 from mcp_typeahead.sources.live import LiveSource
 from mcp_typeahead.sources.live_copies import CopiedLiveSource
+from mcp_typeahead.sources.remote.lists import Lists
+from mcp_typeahead.sources.remote.source import RemoteSource
 from mcp_typeahead.sources.reread import FileSource, VerifiedFile, VerifiedLoader
 from mcp_typeahead.sources.row_lookup import RowLookup
 from mcp_typeahead.sources.verified import VerifiedSource, Verifier
@@ -55,6 +57,7 @@ class OpenSource:
     rows: RowReader | None = None  # a handler has none
     refresher: IndexRefresher | None = None
     copies: CopiedLiveSource | None = None
+    lists: Lists | None = None  # of a `tool` or `url`
     made_from: object = None  # a reload keeps the source while this stays equal
 
     async def close(self) -> None:
@@ -105,6 +108,13 @@ class SourceFactory:
                 return self._sql_source(definition)
             case SourceKind.LOADER:
                 return _loader_source(definition)
+            case SourceKind.TOOL | SourceKind.URL:
+                lists = Lists(definition, _layout(definition))
+                quick, verified = (
+                    RemoteSource(lists, verifies=False),
+                    RemoteSource(lists, verifies=True),
+                )
+                return OpenSource(quick, SourceAccess(quick, verified), lists=lists)
             case SourceKind.HANDLER:
                 source: Source = HandlerSource(find_function(spec.handler or "", folder))
             case SourceKind.FOLDER:

@@ -1,0 +1,104 @@
+"""The keys for a host, and for sources behind a host or an HTTP API."""
+
+import re
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
+
+from .fields import Spec
+
+TEXT, VALUE = "text", "value"  # placeholders that are no parents
+IN_URL = re.compile(r"\{(\w+)\}")
+_PLACEHOLDER = re.compile(r":([^\W\d]\w*)")
+
+
+def _checked_url(url: SecretStr) -> SecretStr:
+    if not re.fullmatch(r"https?://[^/?#{}\s]+([/?]\S*)?", url.get_secret_value()):
+        raise ValueError("must start with https:// or http:// and a host, and hold no space")
+    return url
+
+
+def _checked_headers(headers: dict[str, SecretStr]) -> dict[str, SecretStr]:
+    for name, value in headers.items():
+        if not re.fullmatch(r"[A-Za-z0-9_.-]+: [ -~]*", f"{name}: {value.get_secret_value()}"):
+            raise ValueError(f'must be in ASCII, each on one line; "{name}" is not')
+    return headers
+
+
+def _checked_pattern(pattern: str) -> str:
+    try:
+        groups = re.compile(pattern).groupindex
+    except re.error as error:
+        raise ValueError(f"is no regular expression: {error}") from None
+    if not groups:
+        raise ValueError("needs a named group for each column, such as (?P<value>.+)")
+    return pattern
+
+
+Url = Annotated[SecretStr, AfterValidator(_checked_url)]
+Headers = Annotated[dict[str, SecretStr], AfterValidator(_checked_headers)]
+Method = Annotated[Literal["GET", "POST"], BeforeValidator(lambda word: str(word).upper())]
+
+
+class HostSpec(Spec):
+    command: list[str] | None = Field(None, min_length=1)
+    """The program and its arguments."""
+    env: dict[str, SecretStr] = {}
+    """More environment variables for the command."""
+    url: Url | None = None
+    """A Streamable HTTP server, in place of a command."""
+    headers: Headers = {}
+    """Sent to the URL. They are never logged."""
+
+
+class PagesSpec(Spec):
+    short_for = "header"
+
+    header: Literal["link"] | None = None
+    """The Link header has the next page's URL. `pages: link` is short for this."""
+    next: str | None = None
+    """Where a reply has the next page's URL, or with `cursor` its cursor."""
+    cursor: str | None = None
+    """The argument that takes the cursor."""
+    page: str | None = None
+    """The argument that takes the page's number. The first is 1, or what `with` gives it."""
+    offset: str | None = None
+    """The argument that takes the number of rows to skip."""
+
+
+class FetchSpec(Spec):
+    tool: str | None = None
+    """One of the host's tools, which returns the rows."""
+    url: Url | None = None
+    """An HTTP API that returns the rows. {name} in its path is a parent."""
+    headers: Headers = {}
+    """Sent to the URL. They are never logged."""
+    method: Method = "GET"
+    """With POST, `with` is the JSON body. Else it is the query."""
+    with_: dict[str, Any] = Field({}, alias="with")
+    """The arguments. A whole value :name is a parent, and :text is the typed text."""
+    rows: str | None = Field(None, min_length=1)
+    """Where the list is in JSON or YAML, such as data.items. * is each key of a mapping."""
+    pattern: Annotated[str, AfterValidator(_checked_pattern)] | None = None
+    """A regular expression. Each match in the reply's text is a row; named groups are columns."""
+    format: Literal["json", "csv"] = "json"
+    """What the reply's text is."""
+
+    @property
+    def placeholders(self) -> list[str]:
+        in_url = IN_URL.findall(self.url.get_secret_value()) if self.url else []
+        return list(dict.fromkeys([*in_url, *_placeholders_in(self.with_)]))
+
+
+def placeholder_in(data: object) -> str | None:
+    found = _PLACEHOLDER.fullmatch(data) if isinstance(data, str) else None
+    return found[1] if found else None
+
+
+def _placeholders_in(data: object) -> Iterator[str]:
+    if isinstance(data, dict | list):
+        for member in data.values() if isinstance(data, dict) else data:
+            yield from _placeholders_in(member)
+    elif name := placeholder_in(data):
+        yield name

@@ -1,0 +1,1 @@
+"""`tool` and `url`: lists that are fetched from a host or an HTTP API."""
