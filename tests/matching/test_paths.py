@@ -103,14 +103,14 @@ async def test_a_folder_is_read_as_it_is_now(write, tmp_path):
         assert (await completer.complete("p", "page", "")).values == ["new.md"]
 
 
-def test_a_command_does_not_wait_for_an_index_that_nobody_builds(write, tmp_path):
+def test_a_command_builds_the_index_that_levels_need(write, tmp_path):
     sqlite(tmp_path / "d.db", "CREATE TABLE t AS SELECT 'a/b' AS value")
     file = write("""
         databases: {d: "sqlite:///d.db"}
         sources: {key: {table: t, levels: /, index: true}}
         prompts: {p: {arguments: {key: key}}}
     """)
-    assert "Run `typeahead index build`" in typeahead("complete", file, "p", "key", status=1).stderr
+    assert typeahead("complete", file, "p", "key").stdout == "a/\n"
 
 
 @pytest.mark.parametrize("key", ["timeout: 5s", "folders: true", "hidden: true"])

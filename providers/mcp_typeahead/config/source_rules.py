@@ -80,9 +80,7 @@ def define_source(entry: Entry[SourceSpec], scope: Scope) -> SourceDefinition | 
         parents,
         spec.timeout,
         spec.unique,
-        has_titles=bool(spec.title)
-        or "(?P<title>" in (spec.pattern or "")
-        or any(row.get("title") for row in spec.values or ()),
+        has_titles=bool(spec.title_columns) or any(row.get("title") for row in spec.values or ()),
         show_title=spec.show_title,
         is_handler=kind is SourceKind.HANDLER,
         loads_first="timeout" not in _KEYS_OF[kind],
