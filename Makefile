@@ -17,7 +17,7 @@ test-more: $(VENV)/has-dev
 test-install: $(VENV)/has-dev
 	$(BIN)/pytest -m install $(ARGS)
 
-# Needs Node 22 or later.
+# Needs Node 22 or later, git and Meilisearch.
 interop: $(VENV)/has-dev .tools/has-interop
 	$(BIN)/pytest -m interop $(ARGS)
 
@@ -55,5 +55,5 @@ $(VENV)/has-dev: pyproject.toml providers/typeahead-iso/pyproject.toml | $(BIN)/
 .tools/has-interop: tests/interop/package.json
 	cd tests/interop && npm install --no-package-lock --no-audit --no-fund --ignore-scripts
 	$(PYTHON) -m venv .tools/mcp1
-	.tools/mcp1/bin/python -m pip install --quiet 'mcp>=1.30,<2'
+	.tools/mcp1/bin/python -m pip install --quiet 'mcp>=1.30,<2' 'mcp-server-git>=2026.1'
 	touch $@
