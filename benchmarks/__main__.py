@@ -27,6 +27,7 @@ CASES = {
     "live": "live",
     "distant": "live",
     "wrap": "wrapping",
+    "fetched": "fetched",
     "form": "painting",
     "load": "load",
 }

@@ -112,14 +112,14 @@ class Scorer:
         shared, weights = sorted(map(mul, self._weights, of_text)), list(map(self._weight_of, name))
         text_share = sum(shared) / sum(self._weights)
         name_share = sum(map(mul, weights, of_name)) / sum(weights)
-        score: float = text_share**0.52 * name_share**0.33
+        score = text_share**0.52 * name_share**0.33
         # Each further word in common makes chance less likely.
         score **= 1 - min(0.5, 0.43 * sum(shared[:-1]) / self._weight_of(_UNKNOWN_WORD))
         if len(name) + len(self._typed) > 2:  # among several words, one may be alike by chance
             score *= max(of_text) ** 0.45
         # Letters that lie side by side in both tell `CLI-8C` from `CLI-8B`.
         side_by_side = len(self._triples & _triples_in(letters)) / len(self._triples)
-        return score * (0.8 + 0.2 * side_by_side)
+        return float(score * (0.8 + 0.2 * side_by_side))
 
     def _by_initials(self, name: Sequence[str], only_whole: bool) -> float:
         initials = initials_of(name)
