@@ -3,6 +3,7 @@
 import os
 import re
 from functools import partial
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -53,7 +54,8 @@ def serve(
 def wrap(
     file: File,
     command: Annotated[
-        list[str] | None, typer.Argument(metavar="-- COMMAND...", help="The server to run.")
+        list[str] | None,
+        typer.Argument(metavar="-- COMMAND...", help="In place of the file's `host`."),
     ] = None,
     url: Annotated[
         str | None, typer.Option("--url", metavar="URL", help="A Streamable HTTP server instead.")
@@ -73,18 +75,19 @@ def wrap(
     from mcp_typeahead.server.stdio.pipes import run_with_client
     from mcp_typeahead.server.wrap import serve as wrapping
 
-    if bool(command) == bool(url) or (headers and not url):
+    if (command and url) or (headers and not url):
         raise typer.BadParameter("give either `-- COMMAND...`, or --url with any --header")
+    connecting = None
     if url:
         from mcp_typeahead.server.wrap.remote import remote_server
 
         if not re.match(r"https?://[^/\s]+\S*$", url):
             raise typer.BadParameter("it must start with https:// or http://", param_hint="--url")
         connecting = remote_server(url, dict(map(_header, headers or [])))
-    else:
+    elif command:
         from mcp_typeahead.server.wrap.child import child_process
 
-        connecting = child_process(command or [])
+        connecting = child_process(command, {}, Path.cwd())
     LogSettings(log_json, debug, otel, access_log).start()
     caller = local_caller(claims, scopes)
     raise typer.Exit(run_with_client(partial(wrapping.wrap, file, connecting, caller)))

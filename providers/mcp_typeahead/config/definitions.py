@@ -157,6 +157,12 @@ class Config:
         return [*self.prompts.values(), *self.resources.values(), *self.tools.values()]
 
     @property
+    def tool_sources(self) -> list[SourceDefinition]:
+        """Those that call the host."""
+        sources = self.sources.values()
+        return [s for s in sources if s.spec.tool or (s.spec.get and s.spec.get.tool)]
+
+    @property
     def contents(self) -> dict[tuple[RefKind, str], ContentDefinition]:
         definitions = (*self.resources.values(), *self.tools.values())
         return {(each.ref.kind, each.ref.name): each for each in definitions}

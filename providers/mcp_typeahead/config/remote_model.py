@@ -51,6 +51,14 @@ class HostSpec(Spec):
     headers: Headers = {}
     """Sent to the URL. They are never logged."""
 
+    @property
+    def plain_env(self) -> dict[str, str]:
+        return {name: text.get_secret_value() for name, text in self.env.items()}
+
+    @property
+    def plain_headers(self) -> dict[str, str]:
+        return {name: text.get_secret_value() for name, text in self.headers.items()}
+
 
 class PagesSpec(Spec):
     short_for = "header"

@@ -3,7 +3,7 @@
 import asyncio
 import glob
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
@@ -160,6 +160,8 @@ class ReloadingProject:
         self._retired.remove(project)
         if self._project:
             self._retired.add(self._project)
+        if project.config.host != self._config.host:
+            log.warning("host has changed, and needs a restart")
         self._project, self._config = project, project.config
         self.reloads, self.mistakes = self.reloads + 1, []
         log.info("reloaded %s", self._file)
@@ -195,7 +197,7 @@ class ReloadingProject:
             log.error("server.auth has changed: `serve --http` answers 503 until it is restarted")
         self._refuse_auth_before_host(config)
         if self._needs_content:
-            config.mistakes += list(missing_content(config))
+            config.mistakes += list(_needs_of_a_host(config)) or list(missing_content(config))
         return Project(config, earlier=self._project)
 
     def _add_handlers(self, project: Project) -> None:
@@ -210,6 +212,14 @@ class ReloadingProject:
         self.mistakes = error.mistakes
         for mistake in error.mistakes:
             log.error("%s", mistake if log.isEnabledFor(logging.DEBUG) else mistake.for_log)
+
+
+def _needs_of_a_host(config: Config) -> Iterator[Mistake]:
+    remedy = "run it with `typeahead wrap`, not `serve`"
+    if config.host:
+        yield config.origin.at("host").mistake(f"the file has a `host`; {remedy}")
+    for source in () if config.host else config.tool_sources:
+        yield source.origin.mistake(f'source "{source.name}" calls a host\'s tool; {remedy}')
 
 
 def _stamps_of(patterns: Iterable[Path]) -> Stamps:

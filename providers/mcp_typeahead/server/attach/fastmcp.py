@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from fastmcp.exceptions import ToolError, ValidationError
 from fastmcp.server.middleware import CallNext, Middleware, MiddlewareContext
 from fastmcp.server.providers import Provider
 from fastmcp.tools.base import InputRequiredToolResult, ToolResult
@@ -22,11 +23,12 @@ from mcp_typeahead.server.client import Client
 from mcp_typeahead.server.context import Context, as_json, client_of
 from mcp_typeahead.server.dispatch.proxy import Proxy
 from mcp_typeahead.server.hosts.lists import LISTINGS, LONGEST_LISTING, HostLists
-from mcp_typeahead.server.hosts.proxied import ProxiedHost
+from mcp_typeahead.server.hosts.proxied import ProxiedHost, lasting
 from mcp_typeahead.server.request import Request
 from mcp_typeahead.server.sdk_internals import fastmcp_params_changed
-from mcp_typeahead.server.wire import Json
+from mcp_typeahead.server.wire import Json, tool_error
 
+from .identity import identity_of
 from .passed import has_passed, passing
 
 log = logging.getLogger("mcp_typeahead")
@@ -74,13 +76,15 @@ class Guards(Middleware):
             message = context.message.model_copy(update=changed)
             return {_OBJECT: await call_next(context.copy(message=message))}
 
-        return (await self._answer(context, params, forward))[_OBJECT]
+        return (await self._proxy.answer_for(self._host(context, params, forward)))[_OBJECT]
 
     async def on_call_tool(self, context: Call, call_next: Next) -> Any:
         params = {"name": context.message.name, "arguments": context.message.arguments}
-        is_checked = self._proxy.checks_tool(context.message.name)
-        if not is_checked or has_passed(self._proxy, "tools/call", params):
+        if has_passed(self._proxy, "tools/call", params):
             return await call_next(context)
+        if not self._proxy.checks_tool(context.message.name):
+            async with self._proxy.running_tool(self._host(context, params, None)):
+                return await call_next(context)
         if (outer := context.fastmcp_context) and _request_of(context):
             answers = (outer.input_responses or {}).items()
             params["requestState"] = outer.request_state
@@ -93,7 +97,7 @@ class Guards(Middleware):
             is_asking = isinstance(result, InputRequiredToolResult)
             return as_json(result.input_required) if is_asking else {_OBJECT: result}
 
-        result = await self._answer(context, params, forward)
+        result = await self._proxy.answer_for(self._host(context, params, forward))
         if result.get("resultType") == "input_required":
             return InputRequiredToolResult(InputRequiredResult.model_validate(result))
         return result.get(_OBJECT) or ToolResult.from_mcp_result(
@@ -118,8 +122,25 @@ class Guards(Middleware):
     on_get_prompt = on_read_resource = _guard
     on_list_tools = on_list_prompts = on_list_resources = on_list_resource_templates = _list
 
-    async def _answer(self, context: Call, params: Json, forward: Any) -> Json:
-        async def ask(method: str, _: Json) -> Json:
+    async def _call_past_guards(self, params: Json) -> Json:
+        afresh = fastmcp_params_changed(dict.fromkeys(_RESUMING))
+        try:
+            with passing(self._proxy, "tools/call", params), afresh:
+                result = await self._server.call_tool(params["name"], params["arguments"])
+        except (ToolError, ValidationError) as error:
+            return tool_error(str(error))
+        if isinstance(result, InputRequiredToolResult):
+            return as_json(result.input_required)
+        return {
+            "content": list(map(as_json, result.content)),
+            "structuredContent": result.structured_content,
+            "isError": result.is_error,
+        }
+
+    def _host(self, context: Call, params: Json, forward: Any) -> ProxiedHost:
+        async def ask(method: str, asked: Json) -> Json:
+            if method == "tools/call":
+                return await self._call_past_guards(asked)
             with passing(self._proxy, method, {}):
                 components = await getattr(self._server, _LISTS[method][0])()
             return {LISTINGS[method].entries: self._entries(method, components)}
@@ -134,7 +155,9 @@ class Guards(Middleware):
         request = Request(method, params, caller, client, forward, notify, AsyncExitStack())
         # A list in this process is cheap, so it is kept for this request only.
         lists = HostLists(LONGEST_LISTING, self._proxy.warn_of_mismatches)
-        return await self._proxy.answer_for(ProxiedHost(request, ask, lists))
+        # Python code that calls the server itself may act for anyone, so it shares nothing.
+        identity = (self, identity_of(ctx), repr(lasting(ctx.meta))) if ctx else object()
+        return ProxiedHost(request, ask, lists, identity)
 
     def _entries(self, method: str, components: Sequence[Any]) -> list[Json]:
         return [as_json(getattr(component, _LISTS[method][1])()) for component in components]

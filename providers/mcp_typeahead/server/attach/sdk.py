@@ -1,10 +1,10 @@
 """Adds completions to a server in this process, as one SDK middleware."""
 
-from collections.abc import AsyncIterator, Hashable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from mcp.server import Server
 from mcp.server.context import CallNext, HandlerResult
@@ -13,14 +13,14 @@ from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.project.reloading import ReloadingProject
 from mcp_typeahead.server.context import Context, as_json, caller_of, request_of
 from mcp_typeahead.server.dispatch.proxy import Proxy
-from mcp_typeahead.server.hosts.proxied import ProxiedHost
-from mcp_typeahead.server.sdk_internals import connection_stack, is_fastmcp, low_level_server
-from mcp_typeahead.server.wire import Json, is_modern
+from mcp_typeahead.server.hosts.proxied import ProxiedHost, lasting
+from mcp_typeahead.server.sdk_internals import is_fastmcp, low_level_server
+from mcp_typeahead.server.wire import Json
 
+from .identity import identity_of
 from .passed import passing
 
 LISTS_MAX_AGE = 3.0  # short, since a middleware does not see the host announce a change
-_PER_REQUEST_HEADERS = ("content-length", "mcp-method", "mcp-name", "mcp-param-", "trace")
 
 
 def attach(host: Any, reloading: ReloadingProject, local_caller: Caller) -> None:
@@ -41,11 +41,13 @@ def attach(host: Any, reloading: ReloadingProject, local_caller: Caller) -> None
             chain = call_next
             for earlier in reversed(server.middleware[: server.middleware.index(intercept)]):
                 chain = partial(_through, earlier, chain)
+            meta = cast(Any, ctx.meta and lasting(ctx.meta))
             with passing(proxy, method, params):
-                return as_json(await chain(replace(ctx, method=method, params=params)))
+                return as_json(await chain(replace(ctx, method=method, params=params, meta=meta)))
 
         request = request_of(ctx, to_host, caller(ctx))
-        return await proxy.answer_for(ProxiedHost(request, ask, proxy.lists, _identity_of(ctx)))
+        identity = proxy, identity_of(ctx)  # one completer may be attached to several servers
+        return await proxy.answer_for(ProxiedHost(request, ask, proxy.lists, identity))
 
     @asynccontextmanager
     async def lifespan(app: Server[Any]) -> AsyncIterator[Any]:
@@ -62,14 +64,6 @@ def attach(host: Any, reloading: ReloadingProject, local_caller: Caller) -> None
 
         host.add_middleware(Guards(host, proxy, caller))
         host.add_provider(Lifespan(reloading))
-
-
-def _identity_of(ctx: Context) -> Hashable:
-    """A host may list by any header, and before 2026 by session."""
-    if headers := getattr(ctx.request, "headers", None):
-        kept = (h for h in headers.items() if not h[0].startswith(_PER_REQUEST_HEADERS))
-        return tuple(sorted(kept))
-    return None if is_modern(ctx.protocol_version) else connection_stack(ctx)
 
 
 async def _through(middleware: Any, call_next: CallNext, ctx: Context) -> HandlerResult:

@@ -1,8 +1,8 @@
 """The front end before another server, with what we remember of that server between requests."""
 
 import logging
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
@@ -16,6 +16,7 @@ from mcp_typeahead.server.hosts.base import Host
 from mcp_typeahead.server.hosts.lists import LISTINGS, Entries, HostLists, refs_in
 from mcp_typeahead.server.hosts.mismatches import mismatches, namesakes
 from mcp_typeahead.server.hosts.proxied import ProxiedHost
+from mcp_typeahead.server.hosts.tool_calls import is_read_only
 from mcp_typeahead.server.request import Request
 from mcp_typeahead.server.wire import Json, object_at
 
@@ -40,7 +41,9 @@ class Proxy(FrontEnd):
         self.has_seen_requests = True
         if method == "tools/call":
             name = params.get("name")
-            return name in self._added_tools or self.checks_tool(name) or self._must_compare_tools()
+            is_ours = name in self._added_tools or self.checks_tool(name)
+            may_outdate_lists = bool(self._reloading.project.fetched_lists)
+            return is_ours or may_outdate_lists or self._must_compare_tools()
         if method in LISTINGS:
             return self._offers(method) or bool(refs_in(self._reloading.project, method))
         return method in self.methods
@@ -57,7 +60,29 @@ class Proxy(FrontEnd):
             self._compared = self._reloading.project
             with suppress(MCPError):
                 self.warn_of_mismatches("tools/list", await host.entries("tools/list"))
+        if host.request.method == "tools/call":
+            forward = partial(self._forward_call, host, host.request.forward)
+            host.request = replace(host.request, forward=forward)
         return await self.answer(host.request, host)
+
+    @asynccontextmanager
+    async def running_tool(self, host: ProxiedHost) -> AsyncIterator[None]:
+        """A tool that may write outdates the fetched lists, even if it fails or is cancelled."""
+        entry = None
+        if self._reloading.project.fetched_lists:
+            with suppress(MCPError):
+                entry = await host.tool(host.request.params["name"])
+        try:
+            yield
+        finally:
+            for lists in () if is_read_only(entry) else self._reloading.project.fetched_lists:
+                lists.copies.forget()
+
+    async def _forward_call(
+        self, host: ProxiedHost, forward: Callable[[Json], Awaitable[Json]], params: Json
+    ) -> Json:
+        async with self.running_tool(host):
+            return await forward(params)
 
     def warn_of_mismatches(self, method: str, entries: Entries) -> None:
         project = self._reloading.project

@@ -97,12 +97,12 @@ class HostLists:
             await self._listing(method, whose, ask)
 
     async def _list(self, method: str, whose: Hashable, ask: AskPage) -> Entries:
-        entries = await in_time(_all_pages(LISTINGS[method], ask), LONGEST_LISTING, method)
+        entries = await in_time(all_pages(LISTINGS[method], ask), LONGEST_LISTING, method)
         self._on_listed(method, entries)
         return entries
 
 
-async def _all_pages(listing: Listing, ask: AskPage) -> Entries:
+async def all_pages(listing: Listing, ask: AskPage) -> Entries:
     entries: Entries = {}
     cursors: list[object] = []
     for _ in range(MAX_PAGES):

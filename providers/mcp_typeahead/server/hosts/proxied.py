@@ -1,8 +1,10 @@
 """The host under `attach` and `wrap`: another server, to which we forward resolved requests."""
 
-from collections.abc import Awaitable, Callable, Hashable
-from dataclasses import dataclass
+import re
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Any
 
 from mcp_typeahead.completion.answer import NOTHING
 from mcp_typeahead.completion.errors import UnknownRefError
@@ -15,11 +17,24 @@ from mcp_typeahead.server.wire import Json, completion_result, object_at, privat
 
 from .base import UriMatch, Values
 from .lists import LONGEST_LISTING, Entries, HostLists, in_time, list_method
+from .tool_calls import Ask, call_for_source
 
 HOSTS_COMPLETION_TIMEOUT = 10.0
-# These differ from one request to the next, and do not change what a host lists.
-_PER_REQUEST = {"progressToken", "traceparent", "tracestate", "baggage"}
-Ask = Callable[[str, Json], Awaitable[Json]]  # sends a request of our own, as this caller
+# Keys of `_meta`, and headers, that name one request and say nothing of who sent it.
+_PER_REQUEST = re.compile(
+    r"(.*[-./])?(progress_?token|traceparent|tracestate|baggage|loglevel|rich-values|related-task"
+    r"|turn-metadata|(tool[-_]?use|tool[-_]?call|call|request|correlation|trace|span)[-_]?id)",
+    re.IGNORECASE,
+)
+
+
+def is_per_request(name: str) -> bool:
+    return _PER_REQUEST.fullmatch(name) is not None
+
+
+def lasting(meta: Mapping[str, Any] | None) -> Json:
+    """Any other key may carry rights, so it goes with our own requests and parts the caches."""
+    return {key: value for key, value in (meta or {}).items() if not is_per_request(key)}
 
 
 @dataclass
@@ -31,6 +46,12 @@ class ProxiedHost:
     lists: HostLists
     identity: Hashable = None  # all else by which the host may tell one client from another
     is_ours = False
+
+    def __post_init__(self) -> None:
+        self.request = replace(self.request, caller=replace(self.request.caller, host=self))
+
+    async def call(self, tool: str, arguments: Json) -> Json:
+        return await call_for_source(tool, arguments, self.tool, self._ask_with_meta)
 
     @cached_property
     def whose_lists(self) -> Hashable:
@@ -105,5 +126,4 @@ class ProxiedHost:
 
     @cached_property
     def _meta(self) -> Json:
-        sent = object_at(self.request.params, "_meta").items()
-        return {key: value for key, value in sent if key not in _PER_REQUEST}
+        return lasting(object_at(self.request.params, "_meta"))

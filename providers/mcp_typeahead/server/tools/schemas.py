@@ -74,6 +74,18 @@ class ToolSchema:
             self.names_beside(".".join(above)) if above else []
         )
 
+    def types_of(self, schemas: list[Json]) -> frozenset[str]:
+        return _types_of([each for schema in schemas for each in self._alternatives(schema)])
+
+    def of_member(self, schemas: list[Json], key: str) -> list[Json]:
+        return self._properties(schemas, key) or self._under(schemas, "additionalProperties")
+
+    def of_items(self, schemas: list[Json]) -> list[Json]:
+        return self._under(schemas, "items")
+
+    def _under(self, schemas: list[Json], keyword: str) -> list[Json]:
+        return [object_at(each, keyword) for s in schemas for each in self._alternatives(s)]
+
     def accepting_names(
         self, expected: ArgumentSchema, note: str, enum: list[Any] | None
     ) -> "ToolSchema":

@@ -6,8 +6,9 @@ import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import AsyncIterable, AsyncIterator, Sequence
+from collections.abc import AsyncIterable, AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 from mcp_typeahead.server.stdio.pipes import LONGEST_LINE
@@ -15,17 +16,27 @@ from mcp_typeahead.server.stdio.pipes import LONGEST_LINE
 from .link import SECONDS_TO_EXIT, Link
 
 
-@asynccontextmanager
-async def child_process(command: Sequence[str]) -> AsyncIterator[Link]:
-    program, pipe = shutil.which(command[0]), asyncio.subprocess.PIPE  # `npx` may be `npx.cmd`
+def program_of(command: Sequence[str], env: Mapping[str, str], folder: Path) -> str:
+    name = command[0] if Path(command[0]).name == command[0] else folder / command[0]
+    program = shutil.which(name, path=env.get("PATH"))  # `npx` may be `npx.cmd`
     if program is None:
         raise FileNotFoundError(
             f'cannot run "{command[0]}"; check its path, and that it may be run'
         )
+    return str(program)
+
+
+@asynccontextmanager
+async def child_process(
+    command: Sequence[str], more_env: Mapping[str, str], folder: Path
+) -> AsyncIterator[Link]:
+    env, pipe = {**os.environ, **more_env}, asyncio.subprocess.PIPE
     yield _Child(
         await asyncio.create_subprocess_exec(
-            program,
+            program_of(command, env, folder),
             *command[1:],
+            env=env,
+            cwd=folder,
             stdin=pipe,
             stdout=pipe,
             limit=LONGEST_LINE,

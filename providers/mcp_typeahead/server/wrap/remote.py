@@ -24,6 +24,12 @@ _TIMEOUT = httpx2.Timeout(30, read=None)  # a tool may take long, and its client
 
 @asynccontextmanager
 async def remote_server(url: str, headers: Mapping[str, str]) -> AsyncIterator[Link]:
+    async with http_transport(url, headers) as (reading, writing):
+        yield _Remote(reading, writing)
+
+
+@asynccontextmanager
+async def http_transport(url: str, headers: Mapping[str, str]) -> AsyncIterator[Any]:
     # Even under --debug, since these libraries log headers and whole URLs.
     for name in ("httpx2", "httpcore2", "mcp.client"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
@@ -32,14 +38,14 @@ async def remote_server(url: str, headers: Mapping[str, str]) -> AsyncIterator[L
         httpx2.AsyncClient(headers=dict(headers), timeout=_TIMEOUT, event_hooks=hooks) as http,
         streamable_http_client(
             url, http_client=http, max_sse_event_size=LONGEST_LINE, keep_open_on_network_error=True
-        ) as (reading, writing),
+        ) as streams,
     ):
-        yield _Remote(reading, writing)
+        yield streams
 
 
 async def _log_refusal(response: httpx2.Response) -> None:
     if response.status_code in (401, 403):
-        log.error("the host answered HTTP %s; check --header", response.status_code)
+        log.error("the host answered HTTP %s; check --header, or `headers`", response.status_code)
 
 
 class _Remote(Link):

@@ -6,22 +6,24 @@ from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 
 from mcp_typeahead.completion.caller import Caller
+from mcp_typeahead.config.definitions import Config
+from mcp_typeahead.config.mistakes import ConfigError
 from mcp_typeahead.observability.unexpected import log_unexpected
 from mcp_typeahead.project.reloading import ReloadingProject
 from mcp_typeahead.server.dispatch.proxy import Proxy
 from mcp_typeahead.server.signals import stop_signal
 from mcp_typeahead.server.stdio.pipes import Pipes
 
+from .child import child_process
 from .link import SECONDS_TO_EXIT, Link
 from .relay import Relay, Send
 
 LISTS_MAX_AGE = 30.0  # for a host that does not say when they change
+Connecting = AbstractAsyncContextManager[Link]
 
 
-async def wrap(
-    file: Path, connecting: AbstractAsyncContextManager[Link], caller: Caller, client: Pipes
-) -> int:
-    """Returns the exit status."""
+async def wrap(file: Path, connecting: Connecting | None, caller: Caller, client: Pipes) -> int:
+    """Returns the exit status. Without `connecting`, the file names the host."""
 
     async def read_client() -> None:
         await _pass_on(client.lines(), relay.from_client, "the client")
@@ -34,6 +36,7 @@ async def wrap(
 
     reloading = ReloadingProject(file, needs_content=False)
     stopped, proxy = stop_signal(), Proxy(reloading, LISTS_MAX_AGE)
+    connecting = connecting or _host_in(reloading.project.config)
     async with connecting as host, reloading.running(), asyncio.TaskGroup() as tasks:
         relay = Relay(proxy, caller, client.send, host.send, tasks)
         asking = tasks.create_task(read_client())
@@ -46,6 +49,17 @@ async def wrap(
             task.cancel()
         await proxy.lists.close()
     return status
+
+
+def _host_in(config: Config) -> Connecting:
+    if (host := config.host) is None:
+        problem = "there is no server to wrap; add `host`, or give `-- COMMAND...` or --url"
+        raise ConfigError([config.origin.mistake(problem)])
+    if host.url:
+        from .remote import remote_server  # loads an HTTP client
+
+        return remote_server(host.url.get_secret_value(), host.plain_headers)
+    return child_process(host.command or [], host.plain_env, config.origin.folder)
 
 
 async def _pass_on(lines: AsyncIterable[bytes], send: Send, sender: str) -> None:

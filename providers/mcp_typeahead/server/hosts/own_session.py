@@ -1,0 +1,49 @@
+"""Starts a file's `host` when a `tool` source first needs it, and keeps it until it is closed."""
+
+import asyncio
+from dataclasses import replace
+
+from mcp_typeahead.background import BackgroundTasks
+from mcp_typeahead.completion.caller import Caller
+from mcp_typeahead.completion.errors import SourceError, SourceFailure
+from mcp_typeahead.completion.host_tools import HostTools
+from mcp_typeahead.config.definitions import Config
+
+
+class OwnSession:
+    """A task holds the session, since the SDK must end it in the task that began it."""
+
+    def __init__(self) -> None:
+        self._tasks = BackgroundTasks("the host")
+        self._started: asyncio.Future[HostTools | SourceFailure] | None = None
+
+    async def lent_to(self, caller: Caller, config: Config) -> Caller:
+        """The caller, with a way to the host if the file needs one. Raises `SourceError`."""
+        if caller.host or not (config.host and config.tool_sources):
+            return caller
+        if self._started is None:
+            self._started = asyncio.Future()
+            self._tasks.start(self._hold(config, self._started))
+        host = await asyncio.shield(self._started)
+        if isinstance(host, SourceFailure):
+            raise SourceError(f"{config.origin.at('host')}: cannot use `host`") from host
+        return replace(caller, host=host)
+
+    async def close(self) -> None:
+        await self._tasks.cancel()
+
+    async def _hold(
+        self, config: Config, started: asyncio.Future[HostTools | SourceFailure]
+    ) -> None:
+        from .connecting import connected  # the SDK takes a second to import
+
+        assert config.host
+        try:
+            async with connected(config.host, config.origin.folder) as host:
+                started.set_result(host)
+                await asyncio.Event().wait()
+        except SourceFailure as failure:
+            started.set_result(failure)
+        finally:
+            started.cancel()
+            self._started = None  # the next request tries again

@@ -1,0 +1,70 @@
+"""Calls one of the host's tools for a source, with arguments of the types that it wants."""
+
+import json
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from mcp import MCPError
+from mcp_types import INVALID_PARAMS
+
+from mcp_typeahead.completion.errors import Declined, RequestError, SourceFailure
+from mcp_typeahead.config.document import Bare, as_json_data
+from mcp_typeahead.server.tools.arguments import as_json
+from mcp_typeahead.server.tools.schemas import ToolSchema
+from mcp_typeahead.server.wire import Json, object_at
+
+Ask = Callable[[str, Json], Awaitable[Json]]  # sends a request of our own to the host
+
+
+async def call_for_source(
+    name: str, arguments: Json, find: Callable[[str], Awaitable[Json | None]], ask: Ask
+) -> Json:
+    """`find` gives a tool's entry in the host's list. Raises `SourceFailure`."""
+    try:
+        entry = await find(name)
+    except Exception as error:  # under `attach`, the host's code may raise anything
+        raise SourceFailure("the host did not list its tools", detail=str(error)[:200]) from None
+    if entry is None:
+        raise SourceFailure(f'the host does not list the tool "{name}" for this caller')
+    schema = ToolSchema(entry.get("inputSchema"))
+    typed = _typed(arguments, [schema.root], schema, name)
+    try:
+        result = await ask("tools/call", {"name": name, "arguments": typed})
+    except Exception as error:
+        is_declined = isinstance(error, MCPError) and error.code == INVALID_PARAMS
+        kind = Declined if is_declined else SourceFailure
+        raise kind(f'the call of the tool "{name}" failed', detail=str(error)[:200]) from None
+    if result.get("resultType") not in (None, "complete"):
+        raise SourceFailure(f'the tool "{name}" asks for input or defers its result')
+    return result
+
+
+def is_read_only(entry: Json | None) -> bool:
+    return object_at(entry, "annotations").get("readOnlyHint") is True
+
+
+def _typed(data: Any, wanted: list[Json], schema: ToolSchema, name: str) -> Any:
+    if isinstance(data, dict):
+        return {k: _typed(v, schema.of_member(wanted, k), schema, k) for k, v in data.items()}
+    if isinstance(data, list):
+        return [_typed(item, schema.of_items(wanted), schema, name) for item in data]
+    if data is None:
+        return None
+    types = schema.types_of(wanted)
+    if types - {"null"} == {"array"}:
+        return [_scalar(data, schema.types_of(schema.of_items(wanted)), name)]
+    return _scalar(data, types, name)
+
+
+def _scalar(data: Any, types: frozenset[str], name: str) -> Any:
+    """Where several types would do, text stays text and a number stays a number."""
+    text = data if isinstance(data, str) else Bare(json.dumps(data))  # as a page's number is
+    if isinstance(text, Bare):
+        bare = as_json_data(text)
+        own = {bool: {"boolean"}, int: {"integer", "number"}}.get(type(bare), {"number"})
+        if not types or own & types:
+            return bare
+    try:
+        return as_json(str(text), types, name, sent=text)
+    except RequestError as error:
+        raise Declined(f'the tool cannot take the value of "{name}"', detail=str(error)) from None
