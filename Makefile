@@ -48,8 +48,9 @@ $(VENV)/has-demo: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[demo]'
 	touch $@
 
-$(VENV)/has-dev: pyproject.toml providers/typeahead-iso/pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[dev]' --editable providers/typeahead-iso
+$(VENV)/has-dev: pyproject.toml $(wildcard providers/*/pyproject.toml) | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[dev]' \
+		--editable providers/typeahead-iso --editable providers/typeahead-git
 	touch $@
 
 .tools/has-interop: tests/interop/package.json

@@ -1,9 +1,13 @@
 """Provider packages, as Python finds them: through a distribution's entry point."""
 
+import re
+
 import pytest
+from mcp import Client
+from mcp.server import MCPServer
 
 from mcp_typeahead import Caller, Completer, ConfigError, RequestError
-from support.product import sqlite, typeahead
+from support.product import failure, over_stdio, sqlite, typeahead
 
 PROVIDER = """
 sources:
@@ -127,3 +131,84 @@ async def test_a_tool_without_content_keeps_the_name_that_its_host_gave_it(insta
     install("sources: {b: {values: [main]}}\ntools: {checkout: {arguments: {branch: b}}}")
     async with Completer.from_file(write("packages: {crm: {expose: [checkout]}}")) as completer:
         assert await completer.resolve("tool:checkout", {"branch": "main"}) == {"branch": "main"}
+
+
+GUARDS = """
+sources: {b: {values: [main]}}
+tools:
+  checkout: {arguments: {branch: b}}
+  merge: {arguments: {branch: b}}
+  ours: {template: x}
+"""
+
+
+async def test_guards_need_no_expose_and_the_file_can_replace_one(install, write):
+    install(GUARDS)
+    async with Completer.from_file(write("packages: {crm: {}}\ntools: {merge: {}}")) as completer:
+        assert await completer.resolve("tool:checkout", {"branch": "MAIN"}) == {"branch": "main"}
+        with pytest.raises(RequestError, match="no argument"):
+            await completer.complete("tool:merge", "branch")
+        with pytest.raises(RequestError, match="unknown"):
+            await completer.resolve("tool:crm.ours", {})
+
+
+async def test_without_a_host_guards_are_not_served(install, write):
+    install(GUARDS)
+    async with over_stdio("serve", write("packages: {crm: {expose: [ours]}}")) as client:
+        assert [tool.name for tool in (await client.list_tools()).tools] == ["crm.ours", "lookup"]
+        assert (
+            "unknown tool" in (await failure(client.call_tool("merge", {"branch": "main"}))).message
+        )
+
+
+async def test_a_tool_that_this_version_of_the_host_lacks_breaks_nothing(install, write, caplog):
+    install(GUARDS)
+    server = MCPServer("host")
+    for name in ("checkout", "merges"):
+        server.add_tool(lambda branch: branch, name=name)
+    Completer.from_file(write("packages: {crm: {}}")).attach(server)
+    async with Client(server) as client:
+        await client.list_tools()
+        assert (await client.call_tool("checkout", {"branch": "x"})).is_error
+        assert (await client.call_tool("merges", {"branch": "x"})).content[0].text == "x"
+    assert "does not list" not in caplog.text
+
+
+NOTES = """
+from pathlib import Path
+def load(*, folder: Path, most: int = 9): return sorted(f.name for f in folder.iterdir())[:most]
+async def handle(request, *, loud: bool = False): return ["A" if loud else "a"]
+"""
+
+
+@pytest.fixture
+def notes(install, write):
+    install("""
+        sources: {note: {loader: 'notes:load'}, word: {handler: 'notes:handle'}}
+        prompts: {p: {arguments: {note: note, word: word}, template: x}}
+    """)
+    write(NOTES, "site/crm_rows/notes.py")
+    write("", "parts/mine/a.md"), write("", "parts/mine/b.md")
+
+    def giving(settings):
+        write(f"packages: {{crm: {{expose: [p], with: {settings}}}}}", "parts/crm.yaml")
+        return write("include: parts/crm.yaml")
+
+    return giving
+
+
+async def test_functions_get_typed_settings_with_paths_from_the_file_that_gives_them(notes):
+    file = notes("{FOLDER: mine, MOST: 1, LOUD: true, LOUDD: true}")
+    async with Completer.from_file(file) as completer:
+        assert (await completer.complete("crm.p", "note")).values == ["a.md"]
+        assert (await completer.complete("crm.p", "word")).values == ["A"]
+    assert re.findall(r'never reads "(\w+)"', typeahead("check", file).stdout) == ["LOUDD"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [("{}", "FOLDER is not set"), ("{FOLDER: mine, MOST: x}", "MOST at .*crm.yaml:1 .* integer")],
+)
+def test_a_bad_setting_is_named(notes, settings, words):
+    with pytest.raises(ConfigError, match=words):
+        Completer.from_file(notes(settings))

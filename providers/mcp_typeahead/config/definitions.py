@@ -23,6 +23,7 @@ from .model import (
 )
 from .remote_model import HostSpec
 from .server_model import ServerSpec
+from .settings import Settings
 
 if TYPE_CHECKING:
     from mcp import UriTemplate
@@ -41,7 +42,7 @@ class SourceDefinition:
     spec: SourceSpec
     origin: Origin
     database: DatabaseDefinition | None = None
-    is_packaged: bool = False
+    settings: Settings | None = None  # of its package
 
     @property
     def name(self) -> str:
@@ -106,7 +107,7 @@ class ContentDefinition:
 
     @property
     def has_content(self) -> bool:
-        return self.spec.query is not None or self.spec.template is not None
+        return self.spec.has_content
 
     def mistake_for(self, failure: SourceFailure) -> Mistake:
         problem = f'{self.ref.kind} "{self.name}": {failure.in_full()}'
@@ -142,9 +143,11 @@ class Config:
     prompts: dict[str, PromptDefinition] = field(default_factory=dict)
     resources: dict[str, ResourceDefinition] = field(default_factory=dict)
     tools: dict[str, ToolDefinition] = field(default_factory=dict)
+    package_settings: list[Settings] = field(default_factory=list)
+    # The host's tools that a package guards without `expose`, each with that package's name.
+    package_guards: dict[str, str] = field(default_factory=dict)
     # With any of these, the rest is only what could be made sense of.
     mistakes: list[Mistake] = field(default_factory=list)
-    warnings: list[Mistake] = field(default_factory=list)  # for `check`
     # Paths and glob patterns whose change calls for a new load.
     inputs: set[Path] = field(default_factory=set)
 

@@ -16,6 +16,7 @@ from .packages import PROVIDER_FILE, installed_packages
 from .ref_rules import DEFINERS
 from .remote_rules import host_problems
 from .scope import Entry, Scope
+from .settings import Settings
 from .source_rules import define_source
 
 
@@ -32,8 +33,9 @@ def load_config(file: Path) -> Config:
     for keys, problem in host_problems(config.host) if config.host else ():
         scope.report(config.origin.at("host", *keys), problem)
     _define_databases(files, scope, config)
+    own_tools = {entry.name for parsed in files for entry in parsed.entries("tools")}
     for entry in merged_entries(files, "packages", mistakes):
-        if not _load_package(entry, scope, config):
+        if not _load_package(entry, scope, config, own_tools):
             scope.unloaded_prefixes.append(f"{entry.name}.")
     _define_sources(files, scope, config)
     _define_refs(files, scope, config)
@@ -93,7 +95,9 @@ def _names_of(entry: Entry[object]) -> set[str]:
     return {entry.name, getattr(entry.spec, "name", None) or entry.name}
 
 
-def _load_package(entry: Entry[PackageSpec], host: Scope, config: Config) -> bool:
+def _load_package(
+    entry: Entry[PackageSpec], host: Scope, config: Config, own_tools: set[str]
+) -> bool:
     spec, origin = entry.spec, entry.origin
     if spec is None or not (file := _provider_file(entry.name, origin, host)):
         return False
@@ -107,9 +111,8 @@ def _load_package(entry: Entry[PackageSpec], host: Scope, config: Config) -> boo
     except ConfigError as error:
         host.mistakes += error.mistakes
         return False
-    for name in spec.with_.keys() - reader.names_read:
-        problem = f'the package never reads "{name}"; {remedy(name, sorted(reader.names_read))}'
-        config.warnings.append(origin.at("with", name).mistake(problem))
+    scope.settings = Settings(spec.with_, origin.at("with"), reader.names_read)
+    config.package_settings.append(scope.settings)
     for key in ("server", "host", "packages"):
         _refuse(files, key, "a package", scope)
     _define_databases(files, scope, config)
@@ -121,7 +124,16 @@ def _load_package(entry: Entry[PackageSpec], host: Scope, config: Config) -> boo
     for name in set(spec.expose) - set(offered):
         problem = f'the package has no prompt, resource or tool "{name}"; {remedy(name, offered)}'
         host.report(origin.at("expose"), problem)
-    _define_refs(files, scope, config, only=spec.expose)
+    # A guard adds nothing to what is served, so it needs no `expose`.
+    tools = (tool for parsed in files for tool in parsed.entries("tools"))
+    guards = {
+        tool.name
+        for tool in tools
+        if tool.spec and not tool.spec.has_content and tool.name not in own_tools
+        if _names_of(tool).isdisjoint(spec.expose)
+    }
+    config.package_guards |= dict.fromkeys(guards, entry.name)
+    _define_refs(files, scope, config, only=[*spec.expose, *(TOOL_PREFIX + g for g in guards)])
     return True
 
 

@@ -257,6 +257,10 @@ class ContentSpec(RefSpec):
     max_rows: int = Field(1000, ge=1)
     """More rows than this are an error."""
 
+    @property
+    def has_content(self) -> bool:
+        return self.query is not None or self.template is not None
+
 
 class ResourceSpec(ContentSpec):
     name: str | None = None
@@ -281,9 +285,9 @@ class PackageSpec(Spec):
     databases: dict[str, str] = {}
     """For each database that the package names, one of this file's."""
     with_: dict[str, str] = Field({}, alias="with")
-    """All that the package's ${VAR} can read."""
+    """All that the package's ${VAR}, loaders and handlers can read."""
     expose: Names = []
-    """The package's prompts, resources and tools to serve."""
+    """The package's prompts, resources and tools to serve. Its guards apply without this."""
 
 
 class FileSpec(Spec):

@@ -74,7 +74,7 @@ def define_tool(spec: ToolSpec, entry: Entry[ToolSpec], scope: Scope) -> ToolDef
         bind = {**_dotted_parents(argument, list(arguments)), **argument.bind}
         arguments[name] = replace(argument, bind=bind)
     # A tool without content is a host's, which knows nothing of a package's prefix.
-    prefix = "" if spec.query is None and spec.template is None else scope.prefix
+    prefix = scope.prefix if spec.has_content else ""
     ref = Ref(RefKind.TOOL, prefix + entry.name, arguments, frozenset(spec.scopes))
     _check_graph(ref, entry, "arguments", scope)
     database = _check_content(ref, spec, origin, scope)
@@ -96,6 +96,8 @@ def missing_content(config: Config) -> Iterator[Mistake]:
             problem = f'prompt "{prompt.ref.name}" has no text; add `template` or `messages`'
             yield prompt.origin.mistake(problem)
     for (kind, name), each in config.contents.items():
+        if kind is RefKind.TOOL and name in config.package_guards:
+            continue
         if not each.has_content and not config.has_mistake_at(each.origin, "query", "template"):
             yield each.origin.mistake(f'{kind} "{name}" has no content; add `query` or `template`')
 

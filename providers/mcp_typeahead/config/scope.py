@@ -7,6 +7,7 @@ from mcp_typeahead.completion.errors import remedy
 
 from .definitions import DatabaseDefinition, SourceDefinition
 from .mistakes import Mistake, Origin
+from .settings import Settings
 
 SpecT = TypeVar("SpecT")
 
@@ -28,6 +29,7 @@ class Entry(Generic[SpecT]):
 class Scope:
     mistakes: list[Mistake]
     prefix: str = ""
+    settings: Settings | None = None
     # None marks an entry whose mistake is already reported, so its users report nothing more.
     databases: dict[str, DatabaseDefinition | None] = field(default_factory=dict)
     sources: dict[str, SourceDefinition | None] = field(default_factory=dict)

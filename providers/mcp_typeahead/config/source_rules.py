@@ -93,7 +93,7 @@ def define_source(entry: Entry[SourceSpec], scope: Scope) -> SourceDefinition | 
         sql=(spec.query or spec.where or "", dialect) if in_sql else None,
         is_live=bool(database and not spec.index),
     )
-    return SourceDefinition(outline, spec, origin, database, is_packaged=bool(scope.prefix))
+    return SourceDefinition(outline, spec, origin, database, scope.settings)
 
 
 def select_problem(query: str, dialect: lexer.DialectName) -> str | None:

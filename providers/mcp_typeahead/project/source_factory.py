@@ -1,7 +1,7 @@
 """Makes the source that a definition describes. A new kind of source is added here."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -89,13 +89,14 @@ class SourceFactory:
             definition.spec,
             definition.outline,
             definition.origin.folder,
+            definition.spec.handler and definition.settings,
             index_folder(self._config),
             definition.database and self._databases[definition.database.name],
             definition.spec.file and _fits_in_memory(_file_rows(definition)),
         )
 
     def _open(self, definition: SourceDefinition) -> OpenSource:
-        spec, folder = definition.spec, definition.origin.folder
+        spec = definition.spec
         match definition.kind:
             case SourceKind.VALUES:
                 rows = ListRows(spec.values or [], definition.columns)
@@ -116,7 +117,7 @@ class SourceFactory:
                 )
                 return OpenSource(quick, SourceAccess(quick, verified), lists=lists)
             case SourceKind.HANDLER:
-                source: Source = HandlerSource(find_function(spec.handler or "", folder))
+                source: Source = HandlerSource(_function_of(definition))
             case SourceKind.FOLDER:
                 root = definition.origin.locate(spec.folder or "")
                 source = FolderSource(root, spec.glob, folders=spec.folders, hidden=spec.hidden)
@@ -192,10 +193,15 @@ def _fits_in_memory(rows: FileRows) -> bool:
     return rows.text_size() <= LARGEST_FILE_IN_MEMORY  # a small packed file may hold many rows
 
 
+def _function_of(definition: SourceDefinition) -> Callable[..., Any]:
+    spec = definition.spec
+    function = find_function(spec.loader or spec.handler or "", definition.origin.folder)
+    return definition.settings.bound(function) if definition.settings else function
+
+
 def _loader_source(definition: SourceDefinition) -> OpenSource:
     spec = definition.spec
-    function = find_function(spec.loader or "", definition.origin.folder)
-    rows = LoaderRows(function, definition.columns)
+    rows = LoaderRows(_function_of(definition), definition.columns)
     refresher = _in_memory(definition, rows, at_once=False)
     copy = IndexedSource(refresher)
     verified = copy if spec.refresh == 0 else VerifiedLoader(copy, refresher)

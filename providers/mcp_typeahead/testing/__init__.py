@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from .host import FakeHost
 from .provider import Provider
 
-__all__ = ["Provider", "load_provider"]
+__all__ = ["FakeHost", "Provider", "load_provider"]
 
 
 @pytest.fixture

@@ -72,6 +72,15 @@ class Provider:
         call = ToolCall(name=self._prefix + tool, arguments=dict(arguments or {}))
         return self._runner.run(dispatcher.call_tool(call))
 
+    def resolve(
+        self, tool: str, arguments: Mapping[str, str], *, caller: Caller = ANONYMOUS
+    ) -> dict[str, str]:
+        """What a guard lets the host's tool receive. A refusal raises `RequestError`."""
+        catalog = self._project.catalog
+        ref = catalog.find(tool, caller, RefKind.TOOL)
+        self._runner.run(self._project.loaded(ref))
+        return self._runner.run(catalog.resolve(ref, arguments, caller)).texts
+
     def check(self, *, caller: Caller = ANONYMOUS) -> None:
         """Fail on any error of `typeahead check`, and on any answer that breaks the contract."""
         from mcp_typeahead.authoring.check.checker import check

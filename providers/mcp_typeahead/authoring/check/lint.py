@@ -74,7 +74,8 @@ def file_warnings(config: Config) -> Iterator[Mistake]:
                         f'"{argument.name}" can never be completed: its source needs the parent '
                         f'"{needed.name}" (`missing: {needed.missing}`), which `bind` leaves unset'
                     )
-    yield from config.warnings
+    for settings in config.package_settings:
+        yield from settings.unread()
     for uri, resource in config.resources.items():
         if _VARIABLE_IN_HOST.match(uri):
             yield resource.origin.mistake(
@@ -83,7 +84,7 @@ def file_warnings(config: Config) -> Iterator[Mistake]:
             )
     used = {a.source.name for d in config.refs for a in d.ref.arguments.values() if a.source}
     for name, source in config.sources.items():
-        if name not in used and not source.is_packaged and not config.mistakes:
+        if name not in used and not source.settings and not config.mistakes:
             yield source.origin.mistake(
                 f'source "{name}" is unused; give it an argument, or remove it'
             )

@@ -186,7 +186,7 @@ class Dispatcher:
 
     async def _call_checked(self, ref: Ref, params: ToolCall) -> Json:
         entry = await self.host.tool(ref.name) if ref.exists_for(self.caller) else None
-        if entry is None and (ref.scopes or ref.guarded):
+        if entry is None and (ref.scopes or ref.guarded or self.host.is_ours):
             raise UnknownRefError(f'unknown tool "{ref.name}"')
         picks = Picks(
             self.client if entry else Client(), params.request_state, params.input_responses

@@ -26,7 +26,11 @@ class BuiltinHost:
 
     def page(self, method: str) -> Json:
         """All of one list. As for any host, the front end hides what needs a scope."""
-        return {LISTINGS[method].entries: list(map(self._described, refs_in(self.project, method)))}
+        refs = filter(self._serves, refs_in(self.project, method))
+        return {LISTINGS[method].entries: list(map(self._described, refs))}
+
+    def _serves(self, ref: Ref) -> bool:
+        return ref.kind is not RefKind.TOOL or ref.name not in self.project.config.package_guards
 
     def _described(self, ref: Ref) -> Json:
         config = self.project.config
@@ -51,14 +55,14 @@ class BuiltinHost:
         return LISTINGS[method].entries_in(self.page(method))
 
     async def listed(self, refs: list[Ref]) -> list[Ref]:
-        return refs
+        return list(filter(self._serves, refs))
 
     async def entry(self, ref: Ref) -> Json:
         return {}
 
     async def tool(self, name: str) -> Json | None:
         tool = self.project.config.tools.get(name)
-        return own_entry(tool) if tool else None
+        return own_entry(tool) if tool and self._serves(tool.ref) else None
 
     def check_guards(self, ref: Ref, resolved: Resolved | None) -> None:
         """The project checks them as it reads the rows, since the form reads them too."""

@@ -20,10 +20,24 @@ def mismatches(project: Project, refs: list[Ref], entries: Entries) -> Iterator[
     for ref in refs:
         if ref.name in entries:
             yield from misspelt_arguments(project, ref, entries[ref.name])
-        else:
+        elif not _is_of_another_version(project, ref, entries):
             meant = nearest(ref.name, entries)
             advice = f'did you mean "{meant}"?' if meant else "check its name in the file"
             yield f"{_not_listed(project, ref)}; {advice}"
+
+
+def _may_be_absent(project: Project, ref: Ref) -> bool:
+    """A package serves several versions of its host. But a guard by claims or scopes must apply."""
+    is_packaged = ref.kind is RefKind.TOOL and ref.name in project.config.package_guards
+    return is_packaged and not (ref.guarded or ref.scopes)
+
+
+def _is_of_another_version(project: Project, ref: Ref, entries: Entries) -> bool:
+    """A host that has none of the package's tools is another server."""
+    packages = project.config.package_guards
+    return _may_be_absent(project, ref) and any(
+        packages.get(name) == packages[ref.name] for name in entries
+    )
 
 
 def misspelt_arguments(project: Project, ref: Ref, entry: Json) -> Iterator[str]:
@@ -56,7 +70,8 @@ def namesakes(project: Project, kind: RefKind, name: str) -> list[Ref]:
     if (kind, name) in refs:
         return []
     checking = (ref for ref in refs.values() if ref.kind is kind and ref.can_refuse)
-    return [ref for ref in checking if _is_near(name[:_LONGEST_NAME], ref.name)]
+    near = (ref for ref in checking if _is_near(name[:_LONGEST_NAME], ref.name))
+    return [ref for ref in near if not _may_be_absent(project, ref)]
 
 
 def namesake_refusal(project: Project, missing: Ref, name: str, caller: Caller) -> RequestError:

@@ -56,7 +56,7 @@ class ListReader:
                 if not self.rows:
                     raise SourceFailure(f"no answer within {MAX_SECONDS} s") from None
                 continue
-            page, rows = await in_daemon_thread(partial(self._parsed, reply, VALUE in filling))
+            page, rows = await in_daemon_thread(partial(self._parsed, reply, filling.get(VALUE)))
             is_repeat = (digest := hash(repr(rows))) in seen
             seen.add(digest)
             self._add([] if is_repeat else rows, page)
@@ -96,8 +96,11 @@ class ListReader:
         if len(self.rows) > self.most_rows:
             self._is_at_a_limit()
 
-    def _parsed(self, reply: Reply, is_one_row: bool) -> tuple[Page, list[Row]]:
+    def _parsed(self, reply: Reply, wanted: str | None) -> tuple[Page, list[Row]]:
+        is_one_row = wanted is not None
         page, rows = Page(reply, self.fetcher.spec, self.columns.value, is_one_row), list[Row]()
+        if is_one_row and self.fetcher.spec.pattern:  # a reply need not repeat the value
+            page.records = [{self.columns.value or VALUE: wanted} | each for each in page.records]
         try:
             for row in RowMaker(self.columns).rows(enumerate(page.records, 1), again=list):
                 rows.append(row)

@@ -1,0 +1,1 @@
+"""Guards for mcp-server-git. They are in provider.yaml."""
