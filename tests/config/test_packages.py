@@ -1,5 +1,6 @@
 """Provider packages, as Python finds them: through a distribution's entry point."""
 
+import os
 import re
 
 import pytest
@@ -146,15 +147,15 @@ async def test_guards_need_no_expose_and_the_file_can_replace_one(install, write
     install(GUARDS)
     async with Completer.from_file(write("packages: {crm: {}}\ntools: {merge: {}}")) as completer:
         assert await completer.resolve("tool:checkout", {"branch": "MAIN"}) == {"branch": "main"}
-        with pytest.raises(RequestError, match="no argument"):
-            await completer.complete("tool:merge", "branch")
+        assert (await completer.complete("tool:merge", "branch")).values == []
         with pytest.raises(RequestError, match="unknown"):
             await completer.resolve("tool:crm.ours", {})
 
 
 async def test_without_a_host_guards_are_not_served(install, write):
     install(GUARDS)
-    async with over_stdio("serve", write("packages: {crm: {expose: [ours]}}")) as client:
+    file = write("packages: {crm: {expose: [ours]}}")
+    async with over_stdio("serve", file, env={"PYTHONPATH": os.environ["PYTHONPATH"]}) as client:
         assert [tool.name for tool in (await client.list_tools()).tools] == ["crm.ours", "lookup"]
         assert (
             "unknown tool" in (await failure(client.call_tool("merge", {"branch": "main"}))).message
