@@ -156,7 +156,7 @@ async def test_without_a_host_guards_are_not_served(install, write):
     install(GUARDS)
     file = write("packages: {crm: {expose: [ours]}}")
     async with over_stdio("serve", file, env={"PYTHONPATH": os.environ["PYTHONPATH"]}) as client:
-        assert [tool.name for tool in (await client.list_tools()).tools] == ["crm.ours", "lookup"]
+        assert [tool.name for tool in (await client.list_tools()).tools] == ["crm.ours"]
         assert (
             "unknown tool" in (await failure(client.call_tool("merge", {"branch": "main"}))).message
         )
