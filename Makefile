@@ -56,5 +56,5 @@ $(VENV)/has-dev: pyproject.toml $(wildcard providers/*/pyproject.toml) | $(BIN)/
 .tools/has-interop: tests/interop/package.json
 	cd tests/interop && npm install --no-package-lock --no-audit --no-fund --ignore-scripts
 	$(PYTHON) -m venv .tools/mcp1
-	.tools/mcp1/bin/python -m pip install --quiet 'mcp>=1.30,<2' 'mcp-server-git>=2026.1'
+	.tools/mcp1/bin/python -m pip install --quiet 'mcp>=1.30,<2' 'mcp-server-git>=2026.10'
 	touch $@
