@@ -1,6 +1,7 @@
 """The manual's examples run, and nothing public is left out of it."""
 
 import json
+import os
 import re
 import shlex
 import shutil
@@ -17,13 +18,14 @@ from support.backends import Backend
 from support.fork_server import forked_python, forked_typeahead
 from support.manual import PAGES, blocks, follow, installs, runs_commands, save
 from support.product import over_stdio, sqlite, typeahead, values
-from support.programs import ROOT
+from support.programs import ROOT, lacking
 from support.schemas import MUSIC
 
 BIN = Path(sys.executable).parent
 REFERENCE = (ROOT / "docs/reference.md").read_text()
 RUNNABLE = [page for page in PAGES if runs_commands(page) and not installs(page)]
 ON_THE_DEMO = [page for page in RUNNABLE if "typeahead-demo/" in page.read_text()]
+ON_A_REAL_SERVER = ROOT / "docs/guide-tools.md"
 
 
 def name_of(page):
@@ -39,11 +41,21 @@ def forked_bin(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("page", [p for p in RUNNABLE if p not in ON_THE_DEMO], ids=name_of)
+@pytest.mark.parametrize(
+    "page", [p for p in RUNNABLE if p not in [*ON_THE_DEMO, ON_A_REAL_SERVER]], ids=name_of
+)
 def test_a_page_does_what_it_shows(page, tmp_path, forked_bin):
     if "chinook.sqlite" in page.read_text():
         sqlite(tmp_path / "chinook.sqlite", MUSIC)
     follow(page, tmp_path, forked_bin)
+
+
+@pytest.mark.interop
+def test_the_guide_to_tools_does_what_it_shows(tmp_path):
+    servers = ROOT / ".tools/mcp1/bin"
+    if not (servers / "mcp-server-git").exists():
+        lacking("mcp-server-git", "run make interop")
+    follow(ON_A_REAL_SERVER, tmp_path, f"{BIN}{os.pathsep}{servers}")
 
 
 @pytest.mark.parametrize("page", ON_THE_DEMO, ids=name_of)

@@ -14,13 +14,18 @@ from mcp_typeahead.completion.errors import RequestError, remedy
 from mcp_typeahead.config.mistakes import ConfigError
 from mcp_typeahead.printing import complain, say
 
-from .options import AsJson, Claims, File, Scopes, local_caller
+from .host_drafts import init_from_host
+from .options import AsJson, Claims, File, Headers, HostUrl, Scopes, local_caller
 
 
 def init(
-    url: Annotated[
-        str, typer.Argument(metavar="URL", help="A database URL, a SQLite file or a data file.")
-    ],
+    origin: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="URL | -- COMMAND...",
+            help="A database URL, a SQLite file or a data file; or a server to run.",
+        ),
+    ] = None,
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="FILE", help="The file to write.")
     ] = Path("typeahead.yaml"),
@@ -37,8 +42,16 @@ def init(
         str | None, typer.Option(metavar="PATH", help="Where the list is in JSON or YAML.")
     ] = None,
     encoding: Annotated[str, typer.Option(metavar="NAME", help="Of a text file.")] = "utf-8",
+    host_url: HostUrl = None,
+    headers: Headers = None,
+    tools: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAMES", help="A server's tools that only read, though unmarked: a,b."
+        ),
+    ] = None,
 ) -> None:
-    """Draft a file from a database's tables and foreign keys, or from a data file."""
+    """Draft a file from a database's tables, from a data file, or from a server's tools."""
     from mcp_typeahead.authoring.drafting.draft import draft
     from mcp_typeahead.authoring.drafting.files import draft_from_file
     from mcp_typeahead.authoring.drafting.writing import PASSWORD_VARIABLE
@@ -48,6 +61,18 @@ def init(
 
     if output.exists():
         raise RequestError(f"{output} exists, and is left as it is; name another with -o")
+    if bool(origin) == bool(host_url) or (headers and not host_url):
+        raise typer.BadParameter(
+            "give a database, a file, `-- COMMAND...`, or --url with any --header"
+        )
+    if not origin or "--" in sys.argv:  # the parser drops it
+        if tables or exclude or smart or sheet or rows:
+            raise typer.BadParameter("a server takes only --tools, --header and --output")
+        init_from_host(origin or [], host_url, headers or [], tools or [], output)
+        return
+    url, *more = origin
+    if more or tools:
+        raise typer.BadParameter("put -- before a server's command")
     folder, has_password = output.absolute().parent, False
     is_path = "://" not in url and "=" not in url  # `host=… password=…` is never echoed
     is_data_file = Path(url).suffix.lower() in DATA_FILES and "://" not in url

@@ -1,5 +1,7 @@
 """Arguments that several commands take."""
 
+import os
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -19,6 +21,13 @@ Scopes = Annotated[
 ]
 AllowAnonymous = Annotated[
     bool, typer.Option("--allow-anonymous", help="Listen beyond loopback without server.auth.")
+]
+HostUrl = Annotated[
+    str | None, typer.Option("--url", metavar="URL", help="A Streamable HTTP server instead.")
+]
+Headers = Annotated[
+    list[str] | None,
+    typer.Option("--header", metavar="'NAME: VALUE'", help="Sent to --url. May use ${VAR}."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
@@ -44,3 +53,20 @@ def local_caller(claims: list[str] | None, scopes: list[str] | None) -> Caller:
     held = {name: texts[0] if len(texts) == 1 else texts for name, texts in members.items()}
     subject = members["sub"][0] if "sub" in members else None
     return Caller(subject, " ".join(scopes or []).split(), held)
+
+
+def http_url(text: str) -> str:
+    if not re.fullmatch(r"https?://[^/?#{}\s]+([/?]\S*)?", text):
+        raise typer.BadParameter("it must start with https:// or http://", param_hint="--url")
+    return text
+
+
+def header(text: str) -> tuple[str, str]:
+    """Its errors never quote the value, which is often a secret."""
+    try:
+        text = re.sub(r"\$\{(\w+)\}", lambda variable: os.environ[variable[1]], text)
+    except KeyError as unset:
+        raise typer.BadParameter(f"{unset.args[0]} is not set", param_hint="--header") from None
+    if not (found := re.fullmatch(r"([A-Za-z0-9_.-]+) *[:=] *([ -~]*)", text.strip())):
+        raise typer.BadParameter("write 'NAME: VALUE', in ASCII on one line", param_hint="--header")
+    return found[1], found[2]

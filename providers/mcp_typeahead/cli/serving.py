@@ -1,7 +1,5 @@
 """`serve` and `wrap`."""
 
-import os
-import re
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +8,18 @@ import typer
 
 from mcp_typeahead.observability.logs import LogSettings
 
-from .options import AllowAnonymous, Claims, File, Scopes, host_and_port, local_caller
+from .options import (
+    AllowAnonymous,
+    Claims,
+    File,
+    Headers,
+    HostUrl,
+    Scopes,
+    header,
+    host_and_port,
+    http_url,
+    local_caller,
+)
 
 LogJson = Annotated[bool, typer.Option("--log-json", help="Log one JSON object a line.")]
 Debug = Annotated[bool, typer.Option("--debug", help="Log details, which may quote text and rows.")]
@@ -57,13 +66,8 @@ def wrap(
         list[str] | None,
         typer.Argument(metavar="-- COMMAND...", help="In place of the file's `host`."),
     ] = None,
-    url: Annotated[
-        str | None, typer.Option("--url", metavar="URL", help="A Streamable HTTP server instead.")
-    ] = None,
-    headers: Annotated[
-        list[str] | None,
-        typer.Option("--header", metavar="'NAME: VALUE'", help="Sent to --url. May use ${VAR}."),
-    ] = None,
+    url: HostUrl = None,
+    headers: Headers = None,
     claims: Claims = None,
     scopes: Scopes = None,
     log_json: LogJson = False,
@@ -81,9 +85,7 @@ def wrap(
     if url:
         from mcp_typeahead.server.wrap.remote import remote_server
 
-        if not re.match(r"https?://[^/\s]+\S*$", url):
-            raise typer.BadParameter("it must start with https:// or http://", param_hint="--url")
-        connecting = remote_server(url, dict(map(_header, headers or [])))
+        connecting = remote_server(http_url(url), dict(map(header, headers or [])))
     elif command:
         from mcp_typeahead.server.wrap.child import child_process
 
@@ -91,14 +93,3 @@ def wrap(
     LogSettings(log_json, debug, otel, access_log).start()
     caller = local_caller(claims, scopes)
     raise typer.Exit(run_with_client(partial(wrapping.wrap, file, connecting, caller)))
-
-
-def _header(text: str) -> tuple[str, str]:
-    """Its errors never quote the value, which is often a secret."""
-    try:
-        text = re.sub(r"\$\{(\w+)\}", lambda variable: os.environ[variable[1]], text)
-    except KeyError as unset:
-        raise typer.BadParameter(f"{unset.args[0]} is not set", param_hint="--header") from None
-    if not (found := re.fullmatch(r"([A-Za-z0-9_.-]+) *[:=] *([ -~]*)", text.strip())):
-        raise typer.BadParameter("write 'NAME: VALUE', in ASCII on one line", param_hint="--header")
-    return found[1], found[2]

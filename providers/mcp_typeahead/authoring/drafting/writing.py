@@ -30,21 +30,21 @@ def database_lines(url: URL, folder: Path) -> list[str]:
         file = Path(str(url.database))
         is_near = file.is_relative_to(folder)
         path = Path(os.path.relpath(file, folder)) if is_near else file
-        return [f"  main: {_scalar(url.set(database=path.as_posix()).render_as_string())}"]
+        return [f"  main: {scalar(url.set(database=path.as_posix()).render_as_string())}"]
     bare = url.difference_update_query(["sslpassword"])._replace(password=None).render_as_string()
     if any(map(_MAY_BE_SECRET.search, url.difference_update_query(["sslpassword"]).query)):
         return [
             "  main: ${TYPEAHEAD_DB_URL}  # the URL may hold a secret, so it is not written here"
         ]
     if url.password is None:
-        return [f"  main: {_scalar(bare)}"]
-    return ["  main:", f"    url: {_scalar(bare)}", f"    password: ${{{PASSWORD_VARIABLE}}}"]
+        return [f"  main: {scalar(bare)}"]
+    return ["  main:", f"    url: {scalar(bare)}", f"    password: ${{{PASSWORD_VARIABLE}}}"]
 
 
 def source_lines(source: DraftSource, is_smart: bool) -> list[str]:
     table, rows = source.table, source.table.rows or 0
     keys = (source.file_keys or {"table": table.name}) | {"value": source.value}
-    lines = [f"{key}: {_scalar(text)}" for key, text in keys.items() if text]
+    lines = [f"{key}: {scalar(text)}" for key, text in keys.items() if text]
     if source.title:
         lines.append(f"title: {_names(source.title)}")
     if source.is_personal:
@@ -52,14 +52,14 @@ def source_lines(source: DraftSource, is_smart: bool) -> list[str]:
     if source.title:
         lines += ["show_title: true"]
     if rank := rank_column(table):
-        lines.append(f"rank: {_scalar(rank)}")
+        lines.append(f"rank: {scalar(rank)}")
     if source.aliases:
         lines.append(f"aliases: {_names(source.aliases)}")
     if source.search:
         lines.append(f"search: {_names(source.search)}")
     if is_smart and not source.file_keys:  # a file always has an index
         changed = changed_column(table)
-        index = _mapping([f"changed: {_scalar(changed)}"]) if changed else "true"
+        index = mapping([f"changed: {scalar(changed)}"]) if changed else "true"
         lines.append(f"index: {index}")
     if source.needs_index and not is_smart:
         lines.append("index: true")
@@ -82,8 +82,8 @@ def _most_live_rows(source: DraftSource) -> int:
 
 def _parent(link: Link) -> str:
     keys = [f"via: {_names(table.name for table in link.via)}"] if link.via else []
-    column = _scalar(link.column)
-    text = _mapping([f"column: {column}", *keys]) if keys else column
+    column = scalar(link.column)
+    text = mapping([f"column: {column}", *keys]) if keys else column
     return f"{text}  # a guess: there is no foreign key" if link.is_guessed else text
 
 
@@ -113,8 +113,8 @@ def _argument(argument: DraftArgument, is_required: bool) -> str:
     if is_required and not argument.source.title:  # titles make it strict already
         keys.append("strict: true")
     if binds:
-        keys.append(f"bind: {_mapping(binds)}")
-    return _mapping([f"source: {argument.source.name}", *keys]) if keys else argument.source.name
+        keys.append(f"bind: {mapping(binds)}")
+    return mapping([f"source: {argument.source.name}", *keys]) if keys else argument.source.name
 
 
 def _shown(argument: DraftArgument) -> str:
@@ -132,16 +132,16 @@ def _spoken(name: str) -> str:
     return name.removeprefix("the_").replace("_", " ")
 
 
-def _mapping(entries: list[str]) -> str:
+def mapping(entries: list[str]) -> str:
     return f"{{{', '.join(entries)}}}"
 
 
 def _names(names: Iterable[str]) -> str:
-    scalars = list(map(_scalar, names))
+    scalars = list(map(scalar, names))
     return scalars[0] if len(scalars) == 1 else f"[{', '.join(scalars)}]"
 
 
-def _scalar(text: str) -> str:
+def scalar(text: str) -> str:
     if re.fullmatch(r"\w([\w./@=+-]|:(?=[\w/]))*", text) and not _NOT_TEXT_IN_YAML.fullmatch(text):
         return text
     return json.dumps(text.replace("${", "$${"), ensure_ascii=not text.isprintable())

@@ -1,0 +1,1 @@
+"""`init -- COMMAND`: from a server's tools to a file that guards them."""
