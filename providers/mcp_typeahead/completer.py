@@ -9,6 +9,7 @@ from mcp_typeahead.completion.answer import NOTHING, Answer
 from mcp_typeahead.completion.caller import ANONYMOUS, Caller
 from mcp_typeahead.project.registered import RegisteredHandler
 from mcp_typeahead.project.reloading import ReloadingProject
+from mcp_typeahead.server.hosts.own_session import OwnSession
 from mcp_typeahead.sources.handler import Handler
 
 HandlerT = TypeVar("HandlerT", bound=Handler)
@@ -20,6 +21,7 @@ class Completer:
     def __init__(self) -> None:
         """A completer without a file, to which `handler` adds arguments."""
         self._reloading = ReloadingProject(None)
+        self._session = OwnSession()
 
     @classmethod
     def from_file(cls, file: str | os.PathLike[str]) -> Self:
@@ -55,6 +57,7 @@ class Completer:
             if found is None:
                 return NOTHING
             await project.loaded(found)
+            caller = await self._session.lent_to(caller, project.config)
             return await project.in_full(
                 lambda: project.catalog.complete(found, argument, text, context or {}, caller)
             )
@@ -66,6 +69,7 @@ class Completer:
         with self._reloading.project.in_use() as project:
             found = project.catalog.find(ref, caller)
             await project.loaded(found)
+            caller = await self._session.lent_to(caller, project.config)
             return (await project.catalog.resolve(found, arguments, caller)).texts
 
     def attach(self, server: object, *, caller: Caller = ANONYMOUS) -> None:
@@ -79,8 +83,9 @@ class Completer:
         attach(server, self._reloading, caller)
 
     async def close(self) -> None:
-        """Close connections and indexes. A later request opens them again."""
+        """Close connections, indexes and the file's `host`. A later request opens them again."""
         await self._reloading.close()
+        await self._session.close()
 
     async def __aenter__(self) -> Self:
         self._reloading.project.start()

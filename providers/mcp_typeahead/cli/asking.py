@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mcp_typeahead.completion.answer import NOTHING, Answer
+from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.errors import failing_to, remedy
 from mcp_typeahead.completion.graph import Ref
 from mcp_typeahead.completion.meanings import Ambiguous
@@ -47,7 +48,7 @@ def complete(
     caller, typed = local_caller(claims, scopes), dict(pairs(context, "--with"))
     remarks: list[str] = []
 
-    async def ask(project: "Project") -> Answer:
+    async def ask(project: "Project", caller: Caller) -> Answer:
         named = [each for each in project.catalog.refs.values() if each.label == ref]
         if not any(each.exists_for(caller) for each in named):
             for hidden in named:
@@ -65,16 +66,16 @@ def complete(
                     complain(f"This source gives nothing without --claim {parent.claim}=VALUE.")
         await build_due_indexes(project, found, argument)
         with redirect_stdout(sys.stderr), failing_to("complete", argument, found.name):
-            return await project.in_full(partial(press, project, found))
+            return await project.in_full(partial(press, project, found, caller))
 
-    async def press(project: "Project", found: Ref) -> Answer:
+    async def press(project: "Project", found: Ref, caller: Caller) -> Answer:
         keystroke = await project.catalog.keystroke(found, argument, text, typed, caller)
         if keystroke is None:
             return NOTHING
         remarks[:] = _unresolved(keystroke.above)
         return keystroke.as_offered(await keystroke.matches())
 
-    answer = with_project(file, ask)
+    answer = with_project(file, caller, ask)
     complain(*remarks)
     if as_json:
         print(json.dumps(completion_object(answer), ensure_ascii=not sys.stdout.isatty()))
@@ -100,14 +101,14 @@ def explain(
     claims: Claims = None,
     scopes: Scopes = None,
 ) -> None:
-    """Show one answer's parents, SQL, parameters, plan and timings."""
+    """Show one answer's parents, SQL or requests, parameters, plan and timings."""
     from mcp_typeahead.project import explain as explaining
 
     caller, typed = local_caller(claims, scopes), dict(pairs(context, "--with"))
 
-    async def ask(project: "Project") -> None:
+    async def ask(project: "Project", caller: Caller) -> None:
         found = project.catalog.find(ref, caller)
         await build_due_indexes(project, found, argument)
         await explaining.explain(project, found, argument, text, typed, caller, say)
 
-    with_project(file, ask)
+    with_project(file, caller, ask)

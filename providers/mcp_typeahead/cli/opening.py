@@ -3,10 +3,11 @@
 import asyncio
 import sys
 from collections.abc import Awaitable, Callable
-from contextlib import redirect_stdout
+from contextlib import aclosing, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.completion.graph import Ref
 from mcp_typeahead.printing import complain
@@ -18,20 +19,25 @@ T = TypeVar("T")
 
 
 def with_project(
-    file: Path, work: Callable[["Project"], Awaitable[T]], *, builds_indexes: bool = False
+    file: Path,
+    caller: Caller,
+    work: Callable[["Project", Caller], Awaitable[T]],
+    *,
+    builds_indexes: bool = False,
 ) -> T:
     from mcp_typeahead.config.loading import load_config
     from mcp_typeahead.project.project import Project
+    from mcp_typeahead.server.hosts.own_session import OwnSession
 
     async def run() -> T:
         with redirect_stdout(sys.stderr):  # a user's module may print
             project = Project(load_config(file), builds_indexes=builds_indexes)
-        async with project:
+        async with aclosing(OwnSession()) as session, project:
             with redirect_stdout(sys.stderr):
                 await project.ready()
             # Connect first, so that connecting does not count against the keystroke's `timeout`.
             await asyncio.gather(*(database.warmed() for database in project.databases.values()))
-            return await work(project)
+            return await work(project, await session.lent_to(caller, project.config))
 
     return asyncio.run(run())
 

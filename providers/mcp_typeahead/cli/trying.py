@@ -50,7 +50,8 @@ def try_form(
 
     return with_project(
         file,
-        lambda project: fill_in(FormService.of_file(project, caller), ref),
+        caller,
+        lambda project, caller: fill_in(FormService.of_file(project, caller), ref),
         builds_indexes=True,
     )
 

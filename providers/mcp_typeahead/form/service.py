@@ -63,11 +63,15 @@ class FormService:
         """The matches, and for each the whole text of the field once it is picked."""
         ref = self._ref(label, values)
         text = _after_its_items(argument_of(ref, name[:200]), text, values)
-        with failing_to("complete", name, ref.name):
+
+        async def press() -> tuple[Answer, list[str]]:
             keystroke = await self.project.catalog.keystroke(ref, name, text, values, self.caller)
             if keystroke is None:
                 return NOTHING, []
             return (answer := await keystroke.matches()), keystroke.as_offered(answer).values
+
+        with failing_to("complete", name, ref.name):
+            return await self.project.when_fetched(press)
 
     async def check(self, label: str, values: Typed) -> dict[str, list[Choice]]:
         """What the text of each field stands for."""

@@ -1,8 +1,9 @@
 """`explain`: one keystroke, step by step."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from mcp_typeahead.completion.answer import Answer
 from mcp_typeahead.completion.caller import Caller
@@ -11,8 +12,10 @@ from mcp_typeahead.completion.graph import Argument, Ref
 from mcp_typeahead.completion.resolved import Typed
 from mcp_typeahead.completion.scope import Scope
 from mcp_typeahead.config.definitions import SourceDefinition
+from mcp_typeahead.config.remote_model import FetchSpec
 from mcp_typeahead.printing import answer_lines, duration, how_many
 from mcp_typeahead.project.project import Project
+from mcp_typeahead.sources.remote.paging import fetch_listener
 from mcp_typeahead.sql.lexer import placeholders
 from mcp_typeahead.sql.live.dialect import Statement
 from mcp_typeahead.sql.live.pool import Database, statement_listener
@@ -53,16 +56,21 @@ async def explain(
     outcome: Answer | SourceFailure
     started = time.monotonic()
     listening = statement_listener.set(lambda *step: steps.append(_Step(*step)))
+    fetches: list[str] = []
+    watching = fetch_listener.set(lambda *fetch: fetches.extend(_fetch_lines(*fetch)))
     try:
         outcome = await project.in_full(press)
     except SourceFailure as failure:
         outcome = failure
     finally:
         statement_listener.reset(listening)
+        fetch_listener.reset(watching)
     say(f"Typed: {text!r}, which took {duration(time.monotonic() - started)} in all")
     say(f"Source: {source.name}, a {source.kind} source at {source.origin}")
-    for line in [*setting, *_index_lines(project, source)]:
+    for line in [*setting, *_index_lines(project, source), *fetches]:
         say(line)
+    if not fetches and project.sources[source.name].lists:
+        say("Nothing was fetched. A list that `cache` keeps needs no request.")
     if not steps and isinstance(project.database_of(source), Database):
         say("No statement ran. An index, a copy in memory or `cache` needs none.")
     for step in list(steps):
@@ -96,6 +104,15 @@ def _index_lines(project: Project, source: SourceDefinition) -> Iterator[str]:
         yield f"Index: {refresher.index.file}, {duration(refresher.age or 0)} old"
     elif source.spec.index:
         yield "Index: none yet, so the database answers."
+
+
+def _fetch_lines(spec: FetchSpec, filling: Mapping[str, str], seconds: float) -> Iterator[str]:
+    """The rest of the URL and of `with` may hold a secret."""
+    asked = f"Call of the tool {spec.tool}"
+    if spec.url:
+        asked = f"{spec.method} request to {urlsplit(spec.url.get_secret_value()).hostname}"
+    yield f"{asked}: {duration(seconds)}"
+    yield from (f"  :{name} = {text!r}" for name, text in filling.items())
 
 
 async def _statement_lines(statement: Statement, database: Database) -> list[str]:

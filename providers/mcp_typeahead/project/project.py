@@ -4,13 +4,14 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Self
+from typing import Self, TypeVar
 
 from mcp_typeahead.completion.answer import Answer
 from mcp_typeahead.completion.catalog import Catalog
 from mcp_typeahead.completion.deadline import until
 from mcp_typeahead.completion.errors import RequestError, SourceError, SourceFailure, StillFetching
 from mcp_typeahead.completion.graph import LOADING_TIMEOUT, Ref
+from mcp_typeahead.completion.resolver import SECONDS_TO_VERIFY
 from mcp_typeahead.config.definitions import (
     Config,
     ContentDefinition,
@@ -28,6 +29,7 @@ from .content import ContentReader
 from .source_factory import OpenSource, SourceFactory, index_folder
 
 MAX_URI_LENGTH = 16 * 1024
+T = TypeVar("T")
 
 
 class Project:
@@ -146,16 +148,24 @@ class Project:
 
     async def in_full(self, ask: Callable[[], Awaitable[Answer]]) -> Answer:
         """For one who asks only once: if copies in memory would widen the answer, wait for them."""
-        for _ in self.sources:  # a list may have to be fetched for each parent in turn
-            try:
-                if not (answer := await ask()).is_narrow:
-                    return answer
-                break
-            except SourceError as error:
-                if not isinstance(error.__cause__, StillFetching):
-                    raise
-                await asyncio.gather(*(lists.copies.wait() for lists in self.fetched_lists))
+        if not (answer := await self.when_fetched(ask, None)).is_narrow:
+            return answer
         await asyncio.gather(*(each.copies.wait() for each in self.sources.values() if each.copies))
+        return await ask()
+
+    async def when_fetched(
+        self, ask: Callable[[], Awaitable[T]], seconds: float | None = SECONDS_TO_VERIFY
+    ) -> T:
+        """If a list is too late for a keystroke, wait up to that long for it, and ask again."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                for _ in self.fetched_lists:  # one may have to be fetched for each parent in turn
+                    try:
+                        return await ask()
+                    except (SourceError, StillFetching) as error:
+                        if StillFetching not in (type(error), type(error.__cause__)):
+                            raise
+                    await asyncio.gather(*(lists.copies.wait() for lists in self.fetched_lists))
         return await ask()
 
     @property

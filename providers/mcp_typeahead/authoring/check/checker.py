@@ -3,8 +3,8 @@
 import os
 import time
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass, field, replace
 
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.errors import RequestError, SourceFailure, Timeout
@@ -12,6 +12,7 @@ from mcp_typeahead.completion.scope import Parents, Scope
 from mcp_typeahead.config.definitions import Config, DatabaseDefinition, SourceDefinition
 from mcp_typeahead.config.guard_rules import repeat_problem, sources_of_tenant_keys
 from mcp_typeahead.config.mistakes import ConfigError, Mistake
+from mcp_typeahead.config.remote_rules import host_problems
 from mcp_typeahead.index.memory import MAX_ROWS
 from mcp_typeahead.index.store import FileStore
 from mcp_typeahead.matching.fold import fold
@@ -27,6 +28,7 @@ from mcp_typeahead.sql.live.dialect import Statement
 from mcp_typeahead.sql.live.pool import COMMAND_TIMEOUT, Database
 
 from .changed_column import change_warnings
+from .fetched import fetch_warnings
 from .lint import file_warnings, template_errors
 from .orphans import orphan_warnings
 from .remedies import HOW_TO_SPEED_UP, how_to_verify, with_remedy
@@ -44,8 +46,11 @@ class Findings:
 
 
 async def check(config: Config, caller: Caller) -> Findings:
-    async with Project(config, builds_indexes=False, lenient=True) as project:
-        findings = await _Checker(project, caller).run()
+    project = Project(config, builds_indexes=False, lenient=True)
+    async with AsyncExitStack() as stack, project:
+        checker = _Checker(project, caller)
+        await checker.meet_host(stack)
+        findings = await checker.run()
     return Findings(sorted(set(findings.errors)), sorted(set(findings.warnings)))
 
 
@@ -56,6 +61,32 @@ class _Checker:
         self._errors = [*project.mistakes, *template_errors(project.config)]
         self._warnings = list(file_warnings(project.config))
         self._guarding = set(sources_of_tenant_keys(project.config))
+        self._uncallable = {source.name for source in project.config.tool_sources}
+
+    async def meet_host(self, stack: AsyncExitStack) -> None:
+        """The session lasts until the stack is closed."""
+        config = self._project.config
+        if config.host is None or any(host_problems(config.host)):
+            for source in config.tool_sources:
+                self._warn(source, "it was not read, since that needs a `host` in the file")
+            return
+        from mcp_typeahead.server.hosts.connecting import connected  # the SDK is slow to import
+
+        from .host_names import call_errors, hint_warnings, ref_errors
+
+        try:
+            host = await stack.enter_async_context(connected(config.host, config.origin.folder))
+        except SourceFailure as failure:
+            self._errors.append(config.origin.at("host").mistake(failure.in_full()))
+            return
+        self._caller = replace(self._caller, host=host)
+        self._errors += ref_errors(self._project, host.lists)
+        for source in config.tool_sources:
+            self._warnings += hint_warnings(source, host.lists["tools/list"])
+            if errors := list(call_errors(source, host.lists["tools/list"])):
+                self._errors += errors
+            else:
+                self._uncallable.remove(source.name)
 
     async def run(self) -> Findings:
         config = self._project.config
@@ -67,7 +98,9 @@ class _Checker:
         for name, opened in self._project.sources.items():
             definition = config.sources[name]
             database = self._project.database_of(definition)
-            if config.has_mistake_at(definition.origin, "query", "where"):
+            if name in self._uncallable or config.has_mistake_at(
+                definition.origin, "query", "where"
+            ):
                 continue
             if name in self._guarding and not all(p.column for p in definition.outline.parents):
                 problem = "only `unique` keeps callers apart, and its rows cannot all be read to verify it"
@@ -77,7 +110,10 @@ class _Checker:
                     "unique",
                 )
             try:
-                if definition.database is None:
+                if opened.lists:
+                    async for warning in fetch_warnings(self._project, opened.lists, self._caller):
+                        self._warnings.append(definition.mistake_for(warning))
+                elif definition.database is None:
                     await self._check_source(definition, opened)
                 elif definition.database.name not in usable:
                     continue

@@ -53,7 +53,7 @@ def file_warnings(config: Config) -> Iterator[Mistake]:
     if not (config.refs or config.sources or config.mistakes):
         yield config.origin.mistake("the file serves nothing; add a prompt, a resource or a tool")
     hosts_tools = {(str(tool.origin.file), tool.origin.line) for tool in config.tools.values()}
-    for lack in missing_content(config):
+    for lack in () if config.host else missing_content(config):
         if (lack.file, lack.line) in hosts_tools and not _serves_content(config):
             continue  # guarding a host's tools is what such a file is for
         yield Mistake(

@@ -1,10 +1,13 @@
 """Finds parents under which a source has something to say, as a user would pick them."""
 
+from functools import partial
+
 from mcp_typeahead.completion.caller import Caller, claim_members
 from mcp_typeahead.completion.errors import RequestError, SourceError
 from mcp_typeahead.completion.graph import SourceOutline
 from mcp_typeahead.completion.scope import Parents
 from mcp_typeahead.project.project import Project
+from mcp_typeahead.sources.remote.paging import MAX_SECONDS
 
 
 async def sample_parents(project: Project, source: SourceOutline, caller: Caller) -> Parents:
@@ -16,10 +19,9 @@ async def sample_parents(project: Project, source: SourceOutline, caller: Caller
             if argument.source == source and not project.config.mistakes:
                 picked: dict[str, str] = {}
                 for ancestor in ref.ancestors[argument.name]:
+                    ask = partial(project.catalog.complete, ref, ancestor.name, "", picked, caller)
                     try:
-                        found = await project.catalog.complete(
-                            ref, ancestor.name, "", picked, caller
-                        )
+                        found = await project.when_fetched(ask, MAX_SECONDS)
                     except (RequestError, SourceError, KeyError):
                         continue  # that source is checked in its own turn
                     if found.items:

@@ -162,7 +162,7 @@ class Dispatcher:
     def _refuse_misspelt(self, ref: Ref, entry: Json | None) -> None:
         if entry and not self.host.is_ours:
             for problem in misspelt_arguments(self.project, ref, entry):
-                raise RequestError(problem)
+                raise RequestError(str(problem))
 
     async def call_tool(self, params: ToolCall) -> Json:
         catalog, name = self.project.catalog, params.name
@@ -178,7 +178,7 @@ class Dispatcher:
     async def _call_added(self, name: str, sent: Any) -> Json:
         if name == LOOKUP:
             refs = await self.host.listed(self.project.catalog.visible(self.caller))
-            return await call_lookup(self.project.catalog, refs, sent, self.caller)
+            return await call_lookup(self.project, refs, sent, self.caller)
         service = await conversation_forms(self.project, self.host, self.caller)
         if name == FORM_PAGE:
             return await call_from_page(service, sent)

@@ -87,7 +87,7 @@ class Proxy(FrontEnd):
     def warn_of_mismatches(self, method: str, entries: Entries) -> None:
         project = self._reloading.project
         for mismatch in mismatches(project, refs_in(project, method), entries):
-            self._warn_once(mismatch)
+            self._warn_once(str(mismatch))
 
     async def _listen(self, request: Request, host: Host) -> Json:
         """To hear that a resource has changed, a caller must be allowed to read it."""

@@ -55,7 +55,7 @@ async def connected(spec: HostSpec, folder: Path) -> AsyncIterator[ConnectedHost
                 client = Client(_server(spec, folder), validate_tool_results=False, cache=None)
                 host = ConnectedHost(client, await _lists(await stack.enter_async_context(client)))
         except Exception as error:
-            raise _failure(spec, error) from None
+            raise _failure(spec, error) from error
         yield host
     finally:
         await stack.aclose()  # not told of an error, which the SDK would wrap in a group

@@ -6,6 +6,7 @@ from functools import lru_cache
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.errors import RequestError, UnknownRefError, nearest, remedy
 from mcp_typeahead.completion.graph import Ref, RefKind
+from mcp_typeahead.config.mistakes import Mistake
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.server.tools.schemas import ToolSchema
 from mcp_typeahead.server.wire import Json, object_at
@@ -16,14 +17,14 @@ _LIKENESS = 0.75  # one slip in four letters
 _LONGEST_NAME = 256
 
 
-def mismatches(project: Project, refs: list[Ref], entries: Entries) -> Iterator[str]:
+def mismatches(project: Project, refs: list[Ref], entries: Entries) -> Iterator[Mistake]:
     for ref in refs:
         if ref.name in entries:
             yield from misspelt_arguments(project, ref, entries[ref.name])
         elif not _is_of_another_version(project, ref, entries):
             meant = nearest(ref.name, entries)
             advice = f'did you mean "{meant}"?' if meant else "check its name in the file"
-            yield f"{_not_listed(project, ref)}; {advice}"
+            yield _not_listed(project, ref, f"; {advice}")
 
 
 def _may_be_absent(project: Project, ref: Ref) -> bool:
@@ -40,25 +41,25 @@ def _is_of_another_version(project: Project, ref: Ref, entries: Entries) -> bool
     )
 
 
-def misspelt_arguments(project: Project, ref: Ref, entry: Json) -> Iterator[str]:
+def misspelt_arguments(project: Project, ref: Ref, entry: Json) -> Iterator[Mistake]:
     root = object_at(entry, "inputSchema")
     if ref.kind is RefKind.PROMPT and isinstance(listed := entry.get("arguments"), list):
         root = {"properties": {str(a.get("name")): {} for a in listed if isinstance(a, dict)}}
     schema, at_the_top = ToolSchema(root), object_at(root, "properties")
     for name in ref.arguments:
-        if name not in at_the_top and (others := _declared_instead(schema, name)):
+        if name not in at_the_top and (others := declared_instead(schema, name)):
             origin = project.config.origin_of(ref).at("arguments", name)
             problem = f'the host\'s {ref.kind} "{ref.name}" has no argument "{name}"'
-            yield f"{origin}: {problem}; {remedy(name, others)}"
+            yield origin.mistake(f"{problem}; {remedy(name, others)}")
 
 
-def _declared_instead(schema: ToolSchema, name: str) -> list[str]:
+def declared_instead(schema: ToolSchema, name: str) -> list[str]:
     """Empty if the name is declared, or leads into an object that declares no names at all."""
     if schema.argument(name).is_declared:
         return []
     above = name.rpartition(".")[0]
     if above and not schema.argument(above).is_declared:
-        return _declared_instead(schema, above)
+        return declared_instead(schema, above)
     return [
         other for other in schema.names_beside(name) if not above or other.startswith(f"{above}.")
     ]
@@ -81,8 +82,9 @@ def namesake_refusal(project: Project, missing: Ref, name: str, caller: Caller) 
     return RequestError(f'{_not_listed(project, missing)}, so "{name}" is refused; {advice}')
 
 
-def _not_listed(project: Project, ref: Ref) -> str:
-    return f'{project.config.origin_of(ref)}: the host does not list the {ref.kind} "{ref.name}"'
+def _not_listed(project: Project, ref: Ref, advice: str = "") -> Mistake:
+    problem = f'the host does not list the {ref.kind} "{ref.name}"'
+    return project.config.origin_of(ref).mistake(problem + advice)
 
 
 @lru_cache(maxsize=4096)

@@ -23,7 +23,7 @@ async def call_for_source(
     try:
         entry = await find(name)
     except Exception as error:  # under `attach`, the host's code may raise anything
-        raise SourceFailure("the host did not list its tools", detail=str(error)[:200]) from None
+        raise SourceFailure("the host did not list its tools", detail=str(error)[:200]) from error
     if entry is None:
         raise SourceFailure(f'the host does not list the tool "{name}" for this caller')
     schema = ToolSchema(entry.get("inputSchema"))
@@ -33,7 +33,7 @@ async def call_for_source(
     except Exception as error:
         is_declined = isinstance(error, MCPError) and error.code == INVALID_PARAMS
         kind = Declined if is_declined else SourceFailure
-        raise kind(f'the call of the tool "{name}" failed', detail=str(error)[:200]) from None
+        raise kind(f'the call of the tool "{name}" failed', detail=str(error)[:200]) from error
     if result.get("resultType") not in (None, "complete"):
         raise SourceFailure(f'the tool "{name}" asks for input or defers its result')
     return result

@@ -80,6 +80,8 @@ def create_app(
         async with reloading.running(), manager.run():
             yield
             await probe.close()
+            if site:
+                await site.session.close()
         force_exit_soon()
 
     def end_streams() -> None:

@@ -2,7 +2,7 @@
 
 import ipaddress
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from mcp.server.transport_security import TransportSecurityMiddleware, TransportSecuritySettings
@@ -16,6 +16,8 @@ from mcp_typeahead.form.requests import PageRequest, answer
 from mcp_typeahead.form.service import FormService
 from mcp_typeahead.project.reloading import ReloadingProject
 from mcp_typeahead.server.context import Context
+from mcp_typeahead.server.dispatch.front_end import as_protocol_errors
+from mcp_typeahead.server.hosts.own_session import OwnSession
 from mcp_typeahead.server.standalone import TypeaheadServer
 from mcp_typeahead.server.wire import FORM_METHOD, Json
 
@@ -28,6 +30,7 @@ class FormSite:
     listens_on_loopback: bool = True
     caller: Caller | None = None  # from --claim and --scope, in place of a token
     first_ref: str | None = None
+    session: OwnSession = field(default_factory=OwnSession)
 
     def add_to(
         self, server: TypeaheadServer, reloading: ReloadingProject, names: TransportSecuritySettings
@@ -43,6 +46,8 @@ class FormSite:
         await server.admit(ctx, caller := server.caller_of(ctx))
         is_local = self.listens_on_loopback and _comes_from_this_machine(ctx.request)
         with reloading.project.in_use() as project:
+            with as_protocol_errors():
+                caller = await self.session.lent_to(caller, project.config)
             service = FormService.of_file(project, caller)
             found = await answer(service, asked, may_explain=is_local)
         if asked.action != "describe":

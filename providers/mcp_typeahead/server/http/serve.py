@@ -74,6 +74,8 @@ def worker_app() -> Starlette:
 def _app(file: Path, options: HttpOptions, site: FormSite | None = None) -> Starlette:
     gc.freeze()  # full collections would spend a tenth of our time on imported objects
     reloading = ReloadingProject(file, needs_content=site is None)
+    if site and reloading.project.config.host:
+        reloading.stand_before_host()
     if site and site.first_ref and not reloading.settings.auth:
         reloading.project.catalog.find(site.first_ref, site.caller or ANONYMOUS)  # or it raises
     if not (is_loopback(options.host) or reloading.settings.auth or options.allow_anonymous):

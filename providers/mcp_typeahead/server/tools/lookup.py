@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from mcp_typeahead.completion.answer import Answer
 from mcp_typeahead.completion.caller import Caller
-from mcp_typeahead.completion.catalog import Catalog
 from mcp_typeahead.completion.errors import (
     RequestError,
     SourceError,
@@ -16,6 +16,8 @@ from mcp_typeahead.completion.errors import (
     remedy,
 )
 from mcp_typeahead.completion.graph import Argument, Ref
+from mcp_typeahead.completion.keystroke import Keystroke
+from mcp_typeahead.project.project import Project
 from mcp_typeahead.server.wire import READ_ONLY, Json, completion_object, tool_error
 
 LOOKUP = "lookup"
@@ -89,8 +91,15 @@ def lookup_tool(visible: Sequence[Ref]) -> Json:
     }
 
 
-async def call_lookup(catalog: Catalog, visible: Sequence[Ref], sent: Any, caller: Caller) -> Json:
+async def call_lookup(project: Project, visible: Sequence[Ref], sent: Any, caller: Caller) -> Json:
     """A failure is a result too, so that the model can read it and try again."""
+
+    async def press() -> tuple[Keystroke, Answer]:
+        text = asked.text or ""
+        keystroke = await project.catalog.keystroke(ref, asked.argument, text, context, caller)
+        assert keystroke
+        return keystroke, keystroke.as_offered(await keystroke.matches())
+
     try:
         asked = _Arguments.model_validate(sent or {})
         ref = _find(visible, asked.ref, asked.argument)
@@ -98,11 +107,7 @@ async def call_lookup(catalog: Catalog, visible: Sequence[Ref], sent: Any, calle
             raise RequestError(f"context has an unknown name; {remedy(name[:200], ref.arguments)}")
         context = {name: text for name, text in (asked.context or {}).items() if text}
         with failing_to("complete", asked.argument, ref.name):
-            keystroke = await catalog.keystroke(
-                ref, asked.argument, asked.text or "", context, caller
-            )
-            assert keystroke
-            answer = keystroke.as_offered(await keystroke.matches())
+            keystroke, answer = await project.when_fetched(press)
     except (ValidationError, RequestError, SourceError) as error:
         return tool_error(error)
     values = [{key: text for key, text in item._asdict().items() if text} for item in answer.items]

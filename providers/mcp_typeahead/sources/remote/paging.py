@@ -2,7 +2,8 @@
 
 import itertools
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -12,7 +13,7 @@ from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.columns import Columns
 from mcp_typeahead.completion.deadline import until
 from mcp_typeahead.completion.errors import SourceFailure, Timeout
-from mcp_typeahead.config.remote_model import VALUE, PagesSpec
+from mcp_typeahead.config.remote_model import VALUE, FetchSpec, PagesSpec
 from mcp_typeahead.index.memory import MAX_CHARACTERS
 from mcp_typeahead.rows.records import BadRecord, RowMaker
 from mcp_typeahead.rows.row import Row
@@ -24,6 +25,10 @@ from .replies import Page, Reply
 MAX_PAGES = 500
 MAX_SECONDS = 60
 MAX_LIST_BYTES = 128 * 1024 * 1024
+# For `explain`. It is told what was asked, with which placeholders, and how many seconds it took.
+fetch_listener = ContextVar[Callable[[FetchSpec, Mapping[str, str], float], None] | None](
+    "fetch_listener", default=None
+)
 
 
 @dataclass
@@ -49,6 +54,7 @@ class ListReader:
         if pages and (counter := pages.page or pages.offset):
             arguments[counter] = int(arguments.get(counter, 1 if pages.page else 0))
         while not self._is_at_a_limit():
+            started = time.monotonic()
             try:
                 async with until(self._deadline):
                     reply = await self.fetcher.fetch(arguments, filling, self.caller, url)
@@ -56,6 +62,9 @@ class ListReader:
                 if not self.rows:
                     raise SourceFailure(f"no answer within {MAX_SECONDS} s") from None
                 continue
+            finally:
+                if listener := fetch_listener.get():
+                    listener(self.fetcher.spec, filling, time.monotonic() - started)
             page, rows = await in_daemon_thread(partial(self._parsed, reply, filling.get(VALUE)))
             is_repeat = (digest := hash(repr(rows))) in seen
             seen.add(digest)

@@ -11,6 +11,10 @@ from .fetcher import MAX_REPLY_BYTES, Fetcher, too_large
 from .replies import Reply
 
 
+class NoHost(SourceFailure):
+    public = "a `tool` source needs a host; use `wrap` or `attach`, or add `host`"
+
+
 class ToolFetcher(Fetcher):
     def whose(self, caller: Caller) -> Hashable:
         return _tools_of(caller).whose_lists
@@ -40,5 +44,5 @@ class ToolFetcher(Fetcher):
 
 def _tools_of(caller: Caller) -> HostTools:
     if caller.host is None:
-        raise SourceFailure("a `tool` source needs a host; use `wrap` or `attach`, or add `host`")
+        raise NoHost(NoHost.public)
     return caller.host
