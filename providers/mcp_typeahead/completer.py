@@ -85,7 +85,7 @@ class Completer:
     async def close(self) -> None:
         """Close connections, indexes and the file's `host`. A later request opens them again."""
         await self._reloading.close()
-        await self._session.close()
+        await self._session.aclose()
 
     async def __aenter__(self) -> Self:
         self._reloading.project.start()

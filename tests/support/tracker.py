@@ -5,6 +5,7 @@ import json
 from types import SimpleNamespace
 
 from mcp.server.mcpserver import Context, MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 READS = {"annotations": ToolAnnotations(read_only_hint=True)}
@@ -81,7 +82,7 @@ def _add_shapes(server, teams):
 
     @server.tool(**READS)
     def failing():
-        raise RuntimeError
+        raise ToolError("down")
 
     @server.tool(**READS)
     async def my_teams(ctx: Context) -> list[dict]:

@@ -29,7 +29,7 @@ class OwnSession:
             raise SourceError(f"{config.origin.at('host')}: cannot use `host`") from host
         return replace(caller, host=host)
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self._tasks.cancel()
 
     async def _hold(

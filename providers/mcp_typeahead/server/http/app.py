@@ -81,7 +81,7 @@ def create_app(
             yield
             await probe.close()
             if site:
-                await site.session.close()
+                await site.session.aclose()
         force_exit_soon()
 
     def end_streams() -> None:
