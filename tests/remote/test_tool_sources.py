@@ -15,10 +15,11 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.server.mcpserver import MCPServer
 
 from mcp_typeahead import Completer, SourceError
-from mcp_typeahead.completion.errors import Declined
+from mcp_typeahead.completion.errors import Declined, SourceFailure
 from mcp_typeahead.config.document import Bare
 from mcp_typeahead.server.hosts.tool_calls import call_for_source
 from mcp_typeahead.server.sdk_internals import low_level_server
+from mcp_typeahead.server.tools.form_tool import FORM_PAGE
 from mcp_typeahead.sources.remote import paging
 from support import tracker as tracker_module
 from support.product import eventually, failure, over_stdio, typeahead, values
@@ -137,6 +138,29 @@ async def test_a_fetch_outlives_its_keystroke(file_with, server_class, mode):
         assert host.fetches == 1
 
 
+async def test_a_cancelled_call_drops_the_lists(file_with):
+    host, has_written = attached(file_with()), asyncio.Event()
+
+    @host.server.tool()
+    async def delete_team():
+        del host.teams[0]
+        has_written.set()
+        await asyncio.Event().wait()
+
+    async with Client(host.server) as client:
+        assert await values(client, "plan", "team") == ["1", "2"]
+        deleting = asyncio.create_task(client.call_tool("delete_team"))
+        await has_written.wait()
+        deleting.cancel()
+        await eventually(lambda: values(client, "plan", "team"), ["2"])
+
+
+async def test_the_chat_form_offers_the_hosts_rows(file_with):
+    async with Client(attached(file_with()).server) as client:
+        asked = {"action": "complete", "ref": "plan", "argument": "team", "text": "su"}
+        assert "Support" in str(await client.call_tool(FORM_PAGE, asked))
+
+
 @asynccontextmanager
 async def listening(server):
     with socket.create_server(("127.0.0.1", 0)) as port:
@@ -186,6 +210,8 @@ async def test_texts_get_the_types_of_the_schema_at_any_depth():
     assert await call_for_source("t", sent, find, echo) == typed
     with pytest.raises(Declined):
         await call_for_source("t", {"filter": {"ids": ["007"]}}, find, echo)
+    with pytest.raises(SourceFailure, match="asks for input"):
+        await call_for_source("t", {"resultType": "input_required"}, find, echo)
 
 
 @ERAS
@@ -234,6 +260,7 @@ def test_check_compares_names_with_the_host_and_reads_each_source(write):
           d: {{tool: list_projects, with: {{team_id: ":t", archived: true}},
               get: {{tool: count_issues, with: {{team_id: ":value"}}}}}}
           e: {{tool: failing}}
+          f: {{tool: endless, pages: {{page: page}}, value: id}}
         prompts:
           plna: {{}}
         tools:
@@ -249,6 +276,7 @@ def test_check_compares_names_with_the_host_and_reads_each_source(write):
         'warning: source "d": `get` is never used',
         'warning: source "d": it was not read',
         'error: source "e": the tool "failing" gave an error',
+        'warning: source "f": its list is cut short',
         'error: the host does not list the prompt "plna"',
         'error: the host\'s tool "create_issue" has no argument "team"',
     ]:
