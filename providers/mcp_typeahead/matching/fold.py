@@ -17,15 +17,17 @@ REPLACEMENTS = {
 # No database takes these as text.
 NOT_STORABLE = re.compile("[\0\ud800-\udfff]")
 _ACCENTS = re.compile("[\u0300-\u036f]")
-_REPLACED = str.maketrans(REPLACEMENTS)
 _LAST_CHARACTER = chr(sys.maxunicode)
 
 
 def fold(text: str) -> str:
     if not text.isascii():
         text = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
-    # Most text is ASCII by now, and `translate` is slow.
-    return text.lower().replace("-", " ") if text.isascii() else text.lower().translate(_REPLACED)
+    text = text.lower().replace("-", " ")
+    if not text.isascii():  # most text is ASCII by now
+        for old, new in REPLACEMENTS.items():  # on a long text, `translate` is far slower
+            text = text.replace(old, new)
+    return text
 
 
 def shared_start(one: str, other: str) -> str:

@@ -44,6 +44,8 @@ def initials_of(words: Sequence[str]) -> set[str]:
     if len(words) < 2:
         return set()
     starts = [word if word.isdigit() else word[0] for word in words]
+    if _SMALL_WORDS.isdisjoint(words):
+        return {"".join(starts)}
     large = [start for start, word in zip(starts, words, strict=True) if word not in _SMALL_WORDS]
     return {"".join(starts), "".join(large if large[1:] else starts)}
 

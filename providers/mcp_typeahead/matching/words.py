@@ -36,6 +36,7 @@ _UNSPACED = (
 LONGEST_UNSPACED_WORD = 16
 _WORD = re.compile(f"[{_UNSPACED}]{{1,{LONGEST_UNSPACED_WORD}}}|[^ {_UNSPACED}]+")
 _UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
+_NOT_PLAIN = re.compile("[^a-z0-9 \0]+")
 _DIGITS = re.compile("[0-9]+")
 _DIGITS_OR_OTHERS = re.compile("[0-9]+|[^0-9]+")
 # More parts than these mean a hash or the like, whose parts nobody types.
@@ -72,7 +73,15 @@ _WORD_CHARACTERS = _WordCharacters()
 def words_of(folded: str) -> list[str]:
     if folded.isascii() and folded.replace(" ", "").isalnum():
         return folded.split()
-    return _WORD.findall(folded.translate(_WORD_CHARACTERS))
+    return words_in_spaced(folded.translate(_WORD_CHARACTERS))
+
+
+def spaced(folded: str) -> str:
+    """With a space for each character that is no part of a word, except NUL."""
+    return _NOT_PLAIN.sub(lambda run: run[0].translate(_WORD_CHARACTERS), folded)
+
+
+words_in_spaced = _WORD.findall
 
 
 def squeezed(folded: str) -> str:
@@ -114,19 +123,17 @@ def is_opaque_id(token: str) -> bool:
 
 def natural_order(text: str) -> str:
     """A key that sorts `item 2` before `item 10`."""
-    return _DIGITS.sub(_with_length, fold(text))
+    return _DIGITS.sub(lambda digits: with_length(digits[0]), fold(text))
 
 
-def _with_length(digits: re.Match[str]) -> str:
-    number = digits[0].lstrip("0")
-    return f"0{chr(ord('0') + min(len(number), 10_000))}{number}"
+def with_length(digits: str) -> str:
+    number = digits.lstrip("0")
+    return f"0{chr(0x30 + len(number) % 10_000)}{number}"
 
 
 def keys_of_token(text: str) -> set[str]:
     """For stored text from one space to the next. A typed word must start one of these."""
     folded = fold(text)
-    if folded.isascii() and folded.isalpha() and (text.istitle() or text.islower()):
-        return {folded}
     if is_opaque_id(text):
         return {squeezed(folded)}
     keys = {*words_of(folded), *_keys_from_parts(text)}

@@ -1,7 +1,8 @@
-"""Gives a row all of its keys: those of its mode, its parents and its own."""
+"""Gives rows all of their keys: those of their mode, their parents and their own."""
 
 from collections.abc import Sequence
 
+from mcp_typeahead.index.search.base import Texts
 from mcp_typeahead.index.search.matchers import MATCHERS
 from mcp_typeahead.index.search.parents import ParentKeys
 from mcp_typeahead.index.storage.layout import KEYS, Layout
@@ -9,6 +10,7 @@ from mcp_typeahead.index.storage.layout import KEYS, Layout
 from .dictionary_writer import KeyWriters
 
 MAX_TEXT_LENGTH = 10_000
+Columns = Sequence[Sequence[str]]  # in the order of `decoded`
 
 
 class RowKeys:
@@ -20,17 +22,16 @@ class RowKeys:
         self._parents = [(end + at, ParentKeys(writers, at)) for at in range(len(layout.parents))]
         self._own_keys = writers.new(KEYS, by_prefix=False) if layout.has_keys else None
 
-    def add(self, number: int, cells: Sequence[str]) -> None:
-        aliases, search = (
-            cells[3 : self._aliases_end],
-            cells[self._aliases_end : self._searched_end],
-        )
-        self._keys.add(number, cells[0], cells[1], aliases, search)
+    def add(self, first_number: int, columns: Columns) -> None:
+        numbers = range(first_number, first_number + len(columns[0]))
+        aliases, search = slice(3, self._aliases_end), slice(self._aliases_end, self._searched_end)
+        self._keys.add(numbers, columns[0], columns[1], columns[aliases], columns[search])
         for at, parent in self._parents:
-            if cells[at]:
-                parent.add(number, cells[at])
-        if self._own_keys is not None and cells[-1]:
-            self._own_keys[cells[-1]].append(number)
+            parent.add(Texts.filled(numbers, columns[at]))
+        if self._own_keys is not None:
+            own = Texts.filled(numbers, columns[-1])
+            self._own_keys.add(own.texts, own.numbers)
 
-    def matched_lengths(self, rows: Sequence[Sequence[str]]) -> list[int]:
-        return [len(row[at]) for at in (0, 1, *range(3, self._searched_end)) for row in rows]
+    def has_too_long_a_text(self, columns: Columns) -> bool:
+        matched = (columns[at] for at in (0, 1, *range(3, self._searched_end)))
+        return any(max(map(len, column)) > MAX_TEXT_LENGTH for column in matched)

@@ -28,7 +28,7 @@ async def build_in_worker(build: Build, folder: Path, progress: Progress) -> Non
     turns = _TURNS.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(BUILDS_AT_ONCE))
     async with turns:
         # The system's temporary folder may be memory.
-        worker = Worker(stderr=None, SQLITE_TMPDIR=str(folder))
+        worker = Worker(stderr=None, TMPDIR=str(folder), SQLITE_TMPDIR=str(folder))
 
         def follow() -> None:
             with closing(worker):

@@ -19,12 +19,12 @@ class _Entries:
         self.keys: list[str] = []  # sorted, and each ends in NUL
         self.numbers: list[array[int]] = []
 
-    def add(self, key: str, numbers: "array[int]") -> None:
+    def add(self, key: str, number: int) -> None:
         at = bisect_left(self.keys, key)
         if self.keys[at : at + 1] != [key]:
             self.keys.insert(at, key)
             self.numbers.insert(at, array("I"))
-        self.numbers[at] += numbers
+        self.numbers[at].append(number)
 
     def span(self, prefix: str) -> slice:
         start = bisect_left(self.keys, prefix)
@@ -40,12 +40,9 @@ class MemoryWriters(KeyWriters):
         self.entries = defaultdict[str, _Entries](_Entries)
 
     def move_to_dictionaries(self) -> None:
-        for name, postings in self._postings.items():
-            expand = self._expand[name]
-            for text, numbers in postings.items():
-                for key in expand(text) if expand else [text]:
-                    self.entries[name].add(key + "\0", numbers)
-            postings.clear()
+        for name, postings in self.postings.items():
+            for key, number in postings.take_pairs() if postings else ():
+                self.entries[name].add(key + "\0", number)
 
 
 def with_changes(stored: Dictionaries, writers: MemoryWriters, cache: Cache) -> Dictionaries:

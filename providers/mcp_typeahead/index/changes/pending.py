@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 from pyroaring import BitMap
 
 from mcp_typeahead.completion.answer import Item, as_item
 from mcp_typeahead.completion.scope import Scope
-from mcp_typeahead.index.build.row_keys import MAX_TEXT_LENGTH, RowKeys
+from mcp_typeahead.index.build.row_keys import RowKeys
 from mcp_typeahead.index.build.row_sorter import RowEncoder, decoded, key_prefix
 from mcp_typeahead.index.search.view import View
 from mcp_typeahead.index.storage.cache import Cache
@@ -57,11 +58,12 @@ class PendingChanges:
         """Make these the rows of that key. False if they already are. Raises `TooManyChanges`."""
         outdated = self._own_keys.starting_with_any([key_prefix(key)]) & self.alive
         new = []
-        for rank, text in dict.fromkeys(self.encoder.encoded(rows)):
-            cells = decoded(text)
+        for rank, text in dict.fromkeys(chain.from_iterable(self.encoder.batches(rows))):
+            columns = decoded([text])
+            cells = [cell for (cell,) in columns]
             if same := self._own_keys.starting_with_any([cells[-1] + "\0"]) & outdated:
                 outdated = outdated - same
-            elif max(self._keys.matched_lengths([cells])) <= MAX_TEXT_LENGTH:
+            elif not self._keys.has_too_long_a_text(columns):
                 new.append((rank, text, cells))  # a longer one is the next build's to report
         if new and (self.fullness >= 1 or len(self.items) + len(new) > MAX_PENDING_ROWS):
             raise TooManyChanges
@@ -90,7 +92,7 @@ class PendingChanges:
             Item(value, title or None, description or None) if title or description else value
         )
         self._characters += len(text)
-        self._keys.add(number, cells)
+        self._keys.add(number, [[cell] for cell in cells])
         self.writers.move_to_dictionaries()
         self.alive.add(number)
         self._added_by_value[value].append(number)

@@ -46,7 +46,8 @@ class Places:
             if (theirs := _comparable(read_rank(self._stored.blocks, number))) != place.rank:
                 return theirs < place.rank
             item = as_item(self._stored.read([number])[0])
-            return "\0".join(self._encoder.sorting_cells(*item)) > text
+            cells = self._encoder.sorting_cells(*([cell or ""] for cell in item))
+            return "\0".join(cell for (cell,) in cells) > text
 
         self._stored_before.append(bisect_left(range(self._first), True, key=comes_after))
         self._places.append(place)

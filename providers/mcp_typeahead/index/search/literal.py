@@ -1,12 +1,14 @@
 """`match: prefix`, `words` and `contains`, which look for the typed text as it stands."""
 
+from collections.abc import Sequence
+
 from mcp_typeahead.index.build.dictionary_writer import KeyWriters
 from mcp_typeahead.index.storage.dictionary import union_of
 from mcp_typeahead.index.storage.layout import RowSet
 from mcp_typeahead.matching.fold import fold
 from mcp_typeahead.matching.tiers import Match, Matching, later_word_starts
 
-from .base import ALIASES, NAMES, Keys, Matcher
+from .base import ALIASES, NAMES, Keys, Matcher, Texts
 from .ranking import Ranking
 from .substrings import GRAM_LENGTH, SubstringWriter, rows_containing
 
@@ -25,18 +27,19 @@ class InnerKeys(Keys):
         self._grams = {group: writers.new(f"{group} grams") for group in (NAMES, ALIASES)}
         self._substrings = {group: SubstringWriter(writers, group) for group in (NAMES, ALIASES)}
 
-    def add_inner_keys(self, number: int, group: str, text: str, folded: str) -> None:
-        words, starts = self._words[group], later_word_starts(folded)
-        for start in starts:
-            words[folded[start : start + WORD_KEY_LENGTH]].append(number)
-        if len(folded) > WORD_KEY_LENGTH:
-            self._substrings[group].add(number, folded, starts)
-        elif self._is_contains:
-            self._substrings[group].add(number, folded)
-        if self._is_contains:
-            grams = self._grams[group]
-            for at in range(len(folded)):
-                grams[folded[at : at + GRAM_LENGTH]].append(number)
+    def add_inner_keys(self, group: str, columns: Sequence[Texts]) -> None:
+        texts = (pair for each in columns for pair in zip(each.numbers, each.folded, strict=True))
+        for number, folded in sorted(texts):  # positions must rise with the rows
+            starts = later_word_starts(folded)
+            tails = [folded[start : start + WORD_KEY_LENGTH] for start in starts]
+            self._words[group].add(tails, [number] * len(tails))
+            if len(folded) > WORD_KEY_LENGTH:
+                self._substrings[group].add(number, folded, starts)
+            elif self._is_contains:
+                self._substrings[group].add(number, folded)
+            if self._is_contains:
+                grams = [folded[at : at + GRAM_LENGTH] for at in range(len(folded))]
+                self._grams[group].add(grams, [number] * len(grams))
 
 
 class LiteralMatcher(Matcher):
@@ -50,7 +53,7 @@ class LiteralMatcher(Matcher):
 
     async def _tiers(self, group: str, text: str, ranking: Ranking) -> list[RowSet]:
         """The rows that start with the text, that have a word that does, and that hold it."""
-        starting = self._dictionaries[group].starting_with(text)
+        starting = self._starting_with(text, group)
 
         async def inside(kind: str, key_length: int) -> RowSet:
             rows = self._dictionaries[f"{group} {kind}"].starting_with(text[:key_length])

@@ -8,6 +8,8 @@ from mcp_typeahead.index.storage.dictionary import Dictionaries
 from mcp_typeahead.index.storage.layout import RowSet
 from mcp_typeahead.matching.keys import KeyKind, loosest_key
 
+from .base import Texts
+
 _THEN = "\x1f"  # in a key of the spellings, between the loosest form and the cell
 
 
@@ -18,10 +20,11 @@ class ParentKeys:
         self._rows = writers.new(f"parent {position}", by_prefix=False)
         self._spellings = writers.new(f"parent {position} spellings", by_prefix=False)
 
-    def add(self, number: int, cell: str) -> None:
-        if cell not in self._rows and (loose := loosest_key(cell)) != cell:
-            self._spellings[loose + _THEN + cell].append(number)
-        self._rows[cell].append(number)
+    def add(self, cells: Texts) -> None:
+        for cell, number in dict(zip(cells.texts, cells.numbers, strict=True)).items():
+            if cell not in self._rows and (loose := loosest_key(cell)) != cell:
+                self._spellings.add([loose + _THEN + cell], [number])
+        self._rows.add(cells.texts, cells.numbers)
 
 
 class ParentFilter:

@@ -18,7 +18,7 @@ from mcp_typeahead.index.storage.layout import RowSet
 from mcp_typeahead.index.storage.repeats import numbers_in
 from mcp_typeahead.matching.scorer import initials_of
 
-from .base import ALIAS_WORDS, INITIALS, NAME_WORDS, WORD_COUNTS
+from .base import ALIAS_WORDS, INITIALS, NAME_WORDS, WORD_COUNTS, rows_starting_with
 from .ranking import Ranking
 from .vocabulary import Vocabulary
 
@@ -145,7 +145,8 @@ class Shortlist:
         return self._starting_with(word + "\0")
 
     def _starting_with(self, prefix: str) -> RowSet:
-        return self._ranking.allowed_among(union_of([w.starting_with(prefix) for w in self._words]))
+        rows = rows_starting_with(self._dictionaries, prefix, NAME_WORDS, ALIAS_WORDS)
+        return self._ranking.allowed_among(rows)
 
 
 def _rows_with_slips(words: Dictionary, typed: str, most_slips: int) -> Graded:

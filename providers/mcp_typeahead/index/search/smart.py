@@ -8,7 +8,7 @@ from mcp_typeahead.index.storage.layout import END, NO_ROWS, RowSet
 from mcp_typeahead.matching.fold import fold
 from mcp_typeahead.matching.words import spelled_out, squeezed, words_of
 
-from .base import ALIAS_WORDS, ALIASES, NAME_WORDS, NAMES, WORD_COUNTS, Matcher
+from .base import ALIAS_WORDS, ALIASES, IDS, NAME_WORDS, NAMES, WORD_COUNTS, Matcher
 from .ranking import Ranking
 from .smart_keys import SHARED_STARTS, SIGNS, SYMBOL_KEY_LENGTH, SYMBOLS, signs_in
 
@@ -39,7 +39,7 @@ class SmartMatcher(Matcher):
     async def _add_matches(self, words: list[str], ranking: Ranking) -> None:
         letters = "".join(words)
         ranking.add(self._starting_with(letters + END, NAMES, ALIASES))
-        starting = self._dictionaries[NAMES].starting_with(letters)
+        starting = self._starting_with(letters, NAMES)
         in_names = await self._having_all(words, ranking, NAME_WORDS)
         if not ranking.is_full:
             ranking.add(starting & in_names)
@@ -66,9 +66,8 @@ class SmartMatcher(Matcher):
         self, words: list[str], ranking: Ranking, *dictionaries: str, ending: str = ""
     ) -> RowSet:
         """The allowed rows that have every word. Neighbours may be one stored word: `o brien`."""
-        reached: list[RowSet] = [NO_ROWS] * (
-            len(words) + 1
-        )  # the rows, for each count of words from the left
+        # The rows, for each count of words from the left.
+        reached: list[RowSet] = [NO_ROWS] * (len(words) + 1)
         for start, word in enumerate(words):
             if start and not reached[start]:
                 continue
@@ -84,4 +83,4 @@ class SmartMatcher(Matcher):
         return reached[-1]
 
     def _has(self, prefix: str, *names: str) -> bool:
-        return any(self._dictionaries[name].has(prefix) for name in names)
+        return any(self._dictionaries[name].has(prefix) for name in (*names, IDS))

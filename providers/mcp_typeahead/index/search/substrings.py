@@ -5,7 +5,7 @@ characters leads to its positions. Typed text occurs wherever its own runs lie a
 distances from each other, so no row has to be read to be sure.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -29,16 +29,15 @@ class SubstringWriter:
         self._row_starts = writers.new_numbers(f"{group} starts")
         self._next = 0
 
-    def add(self, number: int, folded: str, word_starts: Iterable[int] = ()) -> None:
+    def add(self, number: int, folded: str, word_starts: Sequence[int] = ()) -> None:
         start, positions = self._next, self._positions
         self._next += len(folded) + 1  # with a gap, so that no match spans two texts
         if self._next > MAX_CHARACTERS:
             raise SourceFailure(f"more than {MAX_CHARACTERS:,} characters to match; use `smart`")
         self._row_starts.extend([start] * (number - self._first_row + 1 - len(self._row_starts)))
-        for at in range(len(folded) - GRAM_LENGTH + 1):
-            positions[folded[at : at + GRAM_LENGTH]].append(start + at)
-        for at in word_starts:
-            positions[_WORD_STARTS].append(start + at)
+        grams = [folded[at : at + GRAM_LENGTH] for at in range(len(folded) - GRAM_LENGTH + 1)]
+        positions.add(grams, range(start, start + len(grams)))
+        positions.add([_WORD_STARTS] * len(word_starts), (start + at for at in word_starts))
 
 
 async def rows_containing(

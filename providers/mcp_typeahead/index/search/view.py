@@ -1,8 +1,10 @@
 """An index as one request sees it from start to end, whatever changes meanwhile."""
 
 import asyncio
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 
 from pyroaring import BitMap
 
@@ -169,9 +171,14 @@ class View(Source):
         having_value = ("", self.matcher.rows_of(text))
         if not scope.checks_titles:
             yield [having_value]
+        # `DE (Germany)` has no key, and is found by its value.
+        values = {text[: found.start()].strip() for found in islice(re.finditer(r"\(", text), 3)}
+        shown = [
+            ("", rows) for value in sorted(values) if (rows := self.matcher.rows_like_value(value))
+        ]
         for start in self.matcher.key_starts(text.strip()):
             named = ("", self.matcher.rows_named(start))
-            yield [having_value, named, *self.matcher.aliases_like(start)]
+            yield [having_value, named, *self.matcher.aliases_like(start), *shown]
 
 
 def _size_of_key(scope: Scope) -> int:

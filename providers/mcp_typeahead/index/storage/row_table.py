@@ -13,13 +13,13 @@ ROWS_IN_BLOCK = 8
 
 
 def write_rows(
-    blocks: BlockWriter, rows: Sequence[Sequence[str]], is_rich: bool, ranks: Sequence[Rank]
+    blocks: BlockWriter, columns: Sequence[Sequence[str]], ranks: Sequence[Rank]
 ) -> None:
     """These must be the file's first blocks, and every call but the last must fill them.
 
     `ranks` may be empty. Only changed rows need them, to find their place.
     """
-    cells = ["\0".join(row[:3]) for row in rows] if is_rich else [row[0] for row in rows]
+    cells = list(map("\0".join, zip(*columns, strict=True)))
     for start in range(0, len(cells), ROWS_IN_BLOCK):
         block = cells[start : start + ROWS_IN_BLOCK]
         if ranks:
