@@ -58,6 +58,13 @@ def _sound(word: str) -> str:
     return _DOUBLED.sub(r"\1", word.translate(_SOUNDS))
 
 
+def looks_short(word: str) -> bool:
+    """Whether it could be a short form of any word."""
+    return len(word) == LONGEST_SHORT_FORM or (
+        len(word) < LONGEST_SHORT_FORM and _VOWELS.isdisjoint(word[1:])
+    )
+
+
 def is_short_form(short: str, long: str) -> bool:
     """As `st` for `saint`, and `dept` for `department`."""
     if not (2 <= len(short) <= LONGEST_SHORT_FORM and short[0] + short[-1] == long[0] + long[-1]):

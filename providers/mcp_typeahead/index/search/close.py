@@ -43,7 +43,7 @@ class CloseMatches:
         readings = (
             () if has_matches or len(typed) > _MOST_WORDS_TO_RESPACE else self._respaced(typed)
         )
-        for reading in islice(readings, _MOST_READINGS):
+        for reading in islice(readings, 2 if self._shortlist.is_quick else _MOST_READINGS):
             if max(scores.values(), default=0) >= enough:
                 break
             await self._score(reading, needs_every_word=len(reading) > len(typed))

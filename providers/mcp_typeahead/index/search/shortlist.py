@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from pyroaring import BitMap
 
 from mcp_typeahead.index.storage.dictionary import Dictionaries, Dictionary, union_of
-from mcp_typeahead.index.storage.layout import RowSet
+from mcp_typeahead.index.storage.layout import NO_ROWS, RowSet
 from mcp_typeahead.index.storage.repeats import numbers_in
 from mcp_typeahead.matching.scorer import initials_of
 
@@ -22,9 +22,9 @@ from .base import ALIAS_WORDS, INITIALS, NAME_WORDS, WORD_COUNTS, rows_starting_
 from .ranking import Ranking
 from .vocabulary import Vocabulary
 
-_LENGTH, _QUICK_LENGTH = 30, 12
+_LENGTH, _QUICK_LENGTH = 30, 10
 _MOST_BY_INITIALS = 10
-_MOST_ROWS_TO_WEIGH = 2000
+_ROWS_TO_WEIGH_FOR_A_PLACE = 64
 _MOST_COUNTED_WORDS = 6
 _MOST_SLIPS = 4
 _LONGEST_WORD_WITH_SLIPS = 40
@@ -66,11 +66,18 @@ class Shortlist:
 
     async def rows_for(self, typed: list[str], needs_every_word: bool) -> dict[int, float]:
         """Each with the share of the text that its words cover."""
-        alike = []
+        alike: list[Graded] = []
+        with_all: RowSet | None = None
         for word in typed:
             alike.append(self._rows_like(word, needs_every_word))
+            with_word = union_of(rows for _, rows in alike[-1])
+            with_all = (
+                self._ranking.new_among(with_word) if with_all is None else with_all & with_word
+            )
+            if needs_every_word and not with_all:
+                break
             await self._ranking.pause()
-        rows = self._candidates(alike, needs_every_word)
+        rows = self._candidates(alike, with_all or NO_ROWS, needs_every_word)
         shares = self._likeliest(rows, typed, alike) if rows else {}
         letters, initials = "".join(typed), self._dictionaries[INITIALS]
         by_initials = [initials.equal_to(letters)]
@@ -84,11 +91,10 @@ class Shortlist:
                 shares.setdefault(int(row), 0)
         return shares
 
-    def _candidates(self, alike: list[Graded], needs_every_word: bool) -> RowSet:
+    def _candidates(self, alike: list[Graded], with_all: RowSet, needs_every_word: bool) -> RowSet:
         """Those that have every word come first, and then those with the rarest words."""
-        with_word = [union_of(rows for _, rows in each) for each in alike]
-        with_all = self._ranking.new_among(with_word[0].intersection(*with_word))
-        if needs_every_word and len(with_all) <= _MOST_ROWS_TO_WEIGH:
+        most = self._length * _ROWS_TO_WEIGH_FOR_A_PLACE
+        if needs_every_word and len(with_all) <= most:
             return with_all
         sets: Iterable[RowSet] = sorted((rows for each in alike for _, rows in each), key=len)
         if needs_every_word:
@@ -97,7 +103,7 @@ class Shortlist:
             sets = [with_all, *sets]
         found = BitMap()
         for rows in sets:
-            if len(rows) > (room := _MOST_ROWS_TO_WEIGH - len(found)):
+            if len(rows) > (room := most - len(found)):
                 return found | BitMap(self._ranking.in_order(rows, room).tolist())
             found |= rows
         return found

@@ -19,6 +19,7 @@ from mcp_typeahead.matching.likeness import (
     SHORT_FORM_LIKENESS,
     SHORTEST_WORD_WITH_SLIP,
     is_short_form,
+    looks_short,
     slipped_start_likeness,
 )
 
@@ -48,7 +49,7 @@ class Vocabulary:
     def like(self, typed: str, most_slips: int) -> Iterator[tuple[str, float]]:
         """Prefixes of keys, each with a rough likeness. A whole word ends in NUL."""
         own, size = Vocabulary(f"\0{typed}\0"), len(typed)
-        for word in self._at(self._with_same_ends(own)):
+        for word in self._at(self._with_same_ends(own, looks_short(typed))):
             if is_short_form(word, typed) or is_short_form(typed, word):
                 yield word + "\0", SHORT_FORM_LIKENESS
         if size < SHORTEST_WORD_WITH_SLIP - 1:
@@ -70,20 +71,23 @@ class Vocabulary:
             for start in self._starts_with_a_slip(places[lacking_pairs <= 3], own, typed):
                 yield start, slipped_start_likeness(typed)
 
-    def _with_same_ends(self, own: Self) -> Places:
+    def _with_same_ends(self, own: Self, may_be_short_form: bool) -> Places:
         """Where the shorter word is short enough for a short form, and the longer has its letters."""
         places = np.flatnonzero(self._ends == own._ends[0])
         letters, typed = self._letters[places], own._letters[0]
-        may_be_long = (letters & typed == typed) & (own._lengths[0] <= LONGEST_SHORT_FORM)
+        may_be_long = (letters & typed == typed) & may_be_short_form
         may_be_short = (letters & typed == letters) & (self._lengths[places] <= LONGEST_SHORT_FORM)
         return places.compress(may_be_long | may_be_short)
 
     def _starts_with_a_slip(self, places: Places, own: Self, typed: str) -> set[str]:
         stem = typed[:-1]  # it covers every slip in the last letter
         places = places[self._letters_in_place(places, own, 1) >= len(stem)]
-        words = {word for word in self._at(places, len(typed) + 1) if not word.startswith(stem)}
+        of_stem = self._starts[places] + np.arange(len(stem))[:, None]
+        is_other = self._low_bytes.take(of_stem, mode="clip") != own._low_bytes[1:-2, None]
+        words = set(self._at(places[is_other.any(0)], len(typed) + 1))
         starts = {word[:length] for word in words for length in range(len(stem), len(typed) + 2)}
-        return {stem, *(start for start in starts if OSA.distance(typed, start) <= 1)}
+        near = process.extract(typed, list(starts), scorer=OSA.distance, score_cutoff=1, limit=None)
+        return {stem, *(start for start, _, _ in near)}
 
     def _letters_in_place(self, places: Places, own: Self, reach: int) -> NDArray[np.uint8]:
         """For each word, how many typed letters it has within that reach of their own place."""

@@ -31,11 +31,11 @@ def read_rows(blocks: BlockReader, numbers: Sequence[int]) -> Sequence[str | Ite
     found = zip(numbers, blocks.read_all([n // ROWS_IN_BLOCK for n in numbers]), strict=True)
     if not blocks.contents["is_rich"]:
         return [block.split(b"\0")[n % ROWS_IN_BLOCK].decode() for n, block in found]
-    items = []
+    items, new = [], tuple.__new__  # twice as quick as `Item()`
     for number, block in found:
         at = 3 * (number % ROWS_IN_BLOCK)
-        value, title, description = block.decode().split("\0")[at : at + 3]
-        items.append(Item(value, title or None, description or None))
+        value, title, description = block.decode().split("\0", at + 3)[at : at + 3]
+        items.append(new(Item, (value, title or None, description or None)))
     return items
 
 
