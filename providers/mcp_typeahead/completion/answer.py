@@ -54,8 +54,10 @@ class Answer:
     ) -> None:
         # Bare strings stay as they are: making a hundred items costs more than finding them.
         found = tuple(values)
-        self._is_bare = set(map(type, found)) <= {str}
-        self._found: tuple[Any, ...] = found if self._is_bare else tuple(map(as_item, found))
+        kinds = set(map(type, found))
+        self._is_bare = kinds <= {str}
+        is_uniform = self._is_bare or kinds == {Item}
+        self._found: tuple[Any, ...] = found if is_uniform else tuple(map(as_item, found))
         self.total = total
         self.has_more = has_more
         self.is_narrow = is_narrow

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from mcp_typeahead.completion.answer import Answer, Item, is_rich
+from mcp_typeahead.completion.answer import Answer, is_rich
 
 RICH_VALUES = "typeahead/rich-values"
 APPS = "io.modelcontextprotocol/ui"
@@ -62,17 +62,15 @@ def completion_result(answer: Answer, *, inline: bool = False) -> Json:
     completion = completion_object(answer)
     if not is_rich(answer):
         return {"completion": completion}
-    entries = [_rich_entry(item) for item in answer.items]
+    entries = [
+        {"value": value, "title": title or value, "description": description}
+        if description
+        else ({"value": value, "title": title} if title else value)
+        for value, title, description in answer.items
+    ]
     if inline:
         return {"completion": completion | {"values": entries}}
     return {"completion": completion, "_meta": {RICH_VALUES: {"items": entries}}}
-
-
-def _rich_entry(item: Item) -> str | Json:
-    if not (item.title or item.description):
-        return item.value
-    entry = {"value": item.value, "title": item.title or item.value}
-    return entry | {"description": item.description} if item.description else entry
 
 
 def object_at(holder: object, key: str) -> Json:

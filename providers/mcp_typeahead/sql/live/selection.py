@@ -39,6 +39,8 @@ class Selection:
 
     def __post_init__(self) -> None:
         self._binder = Binder(self.relation, self.info)
+        # Without placeholders, binding gives every request the same.
+        self._fixed = [] if self._binder.types else list(self._binder.bind({}))
 
     @classmethod
     async def described(
@@ -65,7 +67,7 @@ class Selection:
     def bound(self, placeholders: Parents, prefix: str = "", exact: Collection[str] = ()) -> Rows:
         """All rows, with no regard to the parents that are columns."""
         branches, parameters = list[str](), dict[str, Any]()
-        for branch, its_parameters in self._binder.bind(placeholders, prefix, exact):
+        for branch, its_parameters in self._fixed or self._binder.bind(placeholders, prefix, exact):
             branches.append(branch)
             parameters |= its_parameters
         return Rows(branches, parameters)

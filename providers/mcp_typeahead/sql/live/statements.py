@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 from mcp_typeahead.completion.answer import FETCH_SIZE
 from mcp_typeahead.completion.errors import SourceFailure
@@ -238,12 +238,13 @@ WHERE place = 1
 
     def _selected(self, rows: Rows, test: str | None = None) -> str:
         test = test or f"{self._text(self.columns.value)} <> ''"
-        branches = (f"SELECT {self._cells()}\n  {branch}\n  AND {test}" for branch in rows.branches)
+        branches = (f"SELECT {self._cells}\n  {branch}\n  AND {test}" for branch in rows.branches)
         return "\n  UNION ALL ".join(branches)
 
     def _hint(self, words: str) -> str:
         return f"{words} " if self._dialect.has_materialized else ""
 
+    @cached_property
     def _cells(self) -> str:
         columns = self.columns
         optional = (
