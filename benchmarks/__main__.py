@@ -3,52 +3,38 @@ from importlib import import_module
 from pathlib import Path
 
 from . import data
-from .building import MODES
 
-# The module of each. Only those that run are imported, so `letters` can measure an older checkout.
-CASES = {
+# The module of each case. Only those that run are imported.
+DEFAULT_CASES = {
+    "build": "building",
+    "start": "starting",
+    "keystrokes": "keystrokes",
+    "pending": "fresh",
+    "prefix": "keystrokes",
+    "load": "load",
+    "wrap": "wrapping",
+}
+CASES = DEFAULT_CASES | {
     "outside": "outside",
     "finding": "finding",
     "letters": "letters",
-    "smart": "smart",
-    "prefix": "indexed",
-    "modes": "indexed",
-    "parents": "parents",
-    "sets": "schemas",
-    "joins": "schemas",
-    "folder": "schemas",
     "fresh": "fresh",
     "guarded": "guarded",
-    "formats": "formats",
-    "start": "starting",
-    "long": "long_values",
     "chinook": "defaults",
     "million": "defaults",
-    "live": "live",
-    "distant": "live",
-    "wrap": "wrapping",
     "fetched": "fetched",
-    "form": "painting",
-    "load": "load",
 }
 
 parser = argparse.ArgumentParser("python -m benchmarks")
-parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
+parser.add_argument("--cases", nargs="+", choices=CASES, default=list(DEFAULT_CASES))
 parser.add_argument("--sizes", nargs="+", choices=data.SIZES, default=["235k", "2M", "10M"])
 parser.add_argument("--names", type=int, default=300, help="how many cities are typed")
-parser.add_argument("--requests", type=int, default=100_000, help="how many the load case sends")
+parser.add_argument("--requests", type=int, default=20_000, help="how many the load case sends")
 parser.add_argument("--data", type=Path, default=Path(__file__).with_name("data"))
 parser.add_argument(
     "--reuse", action="store_true", help="keep indexes and Meilisearch's stores from an earlier run"
 )
-parser.add_argument(
-    "--modes",
-    nargs="+",
-    choices=MODES,
-    default=MODES,
-    help="for the cases letters, modes, parents and long",
-)
-parser.add_argument("--seconds", type=int, default=30, help="of each phase of the fresh case")
+parser.add_argument("--seconds", type=int, default=30, help="of changes in the fresh case")
 parser.add_argument("--starts", type=int, default=5, help="how often the start case starts each")
 parser.add_argument(
     "--chinook",
@@ -68,5 +54,6 @@ options = parser.parse_args()
 options.data = options.data.absolute()
 options.data.mkdir(parents=True, exist_ok=True)
 options.main_size = "2M" if "2M" in options.sizes else options.sizes[-1]
+options.small_size = "5k" if options.main_size == "5k" else "235k"
 for name in options.cases:
     getattr(import_module(f".{CASES[name]}", __package__), name)(options)

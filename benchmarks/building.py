@@ -1,45 +1,75 @@
 """An index for a case, and what it costs to build."""
 
+import json
 import subprocess
 import sys
 import time
 
-from . import data
+from . import data, meilisearch
 from .clients import TYPEAHEAD
+from .targets import report
 
-MODES = ["prefix", "words", "contains", "typos", "smart"]
-COSTS = ["Build s", "Building MB", "File MB"]
+ID_AND_TITLE = {
+    "table": None,
+    "query": "SELECT rowid AS id, * FROM cities",
+    "value": "id",
+    "title": "name",
+}
 # From a small process, since a child's peak memory starts at its parent's size.
 _PEAK = (
     "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=-3);"
     "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
 )
-_costs = {}  # cases of one run share an index
+_built_in_this_run = set()
 
 
-def project(options, name, database, mode, server=None, **keys):
-    keys |= {"match": "prefix", "typos": True} if mode == "typos" else {"match": mode}
-    keys |= {"index": {"refresh": "365d"}, "count_timeout": "20ms"}
-    return data.project(options.data, name, f"sqlite:///{database}", server, **keys)
+def build(options):
+    figures = []
+    for size in options.sizes:
+        file = indexed_ids(options, size)
+        seconds, peak = json.loads(file.with_suffix(".cost").read_text())
+        ours = f"{seconds:.1f} s{_when(file in _built_in_this_run)}"
+        file_size = _status(file).split(" MB")[0].split()[-1]
+        figures.append([f"Build, {size}, peak MB", peak, f"{ours}; a file of {file_size} MB"])
+        if meilisearch.takes_part(size):
+            with meilisearch.of_ids(options, size) as search:
+                theirs = f"{search.build_seconds:.1f} s{_when(search.is_new)}"
+            ratio = seconds / search.build_seconds
+            figures.append([f"Build, {size}, ÷ Meilisearch", ratio, f"{ours} ÷ {theirs}"])
+    report("Building", *figures)
 
 
-def built(options, size, mode="prefix", server=None, **keys):
-    """The YAML file for the cities under one parent, and the `COSTS` of its index."""
+def indexed_ids(options, size, mode="smart", server=None):
+    """The YAML file for the main shape: an integer id with a title, under one parent."""
     database = data.database(options.data, size)
-    file = project(options, f"{mode}-{size}", database, mode, server, **keys)
-    return file, build(options, file)
+    return indexed(options, f"ids-{mode}-{size}", database, mode, server, **ID_AND_TITLE)
 
 
-def build(options, file):
-    def status():
-        return subprocess.check_output([*TYPEAHEAD, "index", "status", file], text=True)
+def indexed_names(options, size, mode):
+    database = data.database(options.data, size)
+    return indexed(options, f"{mode}-{size}", database, mode, timeout="60s")
 
-    if file not in _costs:
-        cost = ["reused", ""]
-        if not options.reuse or "not built" in status():
-            started = time.monotonic()
-            command = [sys.executable, "-c", _PEAK, *TYPEAHEAD, "index", "build", file]
-            peak = float(subprocess.check_output(command))
-            cost = [time.monotonic() - started, peak / (1e6 if sys.platform == "darwin" else 1e3)]
-        _costs[file] = [*cost, status().split(" MB")[0].split()[-1]]
-    return _costs[file]
+
+def indexed(options, name, database, mode, server=None, **keys):
+    """A YAML file whose index is built. The build's seconds and peak MB are noted beside it."""
+    keys |= {"match": mode, "index": {"refresh": "365d"}, "count_timeout": "20ms"}
+    file = data.project(options.data, name, f"sqlite:///{database}", server, **keys)
+    cost = file.with_suffix(".cost")
+    if file in _built_in_this_run:
+        return file
+    if options.reuse and cost.exists() and "not built" not in _status(file):
+        return file
+    started = time.monotonic()
+    command = [sys.executable, "-c", _PEAK, *TYPEAHEAD, "index", "build", file]
+    peak = float(subprocess.check_output(command)) / (1e6 if sys.platform == "darwin" else 1e3)
+    cost.write_text(json.dumps([time.monotonic() - started, peak]))
+    _built_in_this_run.add(file)
+    return file
+
+
+def _status(file):
+    return subprocess.check_output([*TYPEAHEAD, "index", "status", file], text=True)
+
+
+def _when(is_new):
+    return "" if is_new else " (an earlier run)"

@@ -12,7 +12,7 @@ import psutil
 REVISION = "2026-07-28"
 STOCK = "(a) stock SDK, no work"
 TYPEAHEAD = [sys.executable, "-m", "mcp_typeahead"]
-BASELINE = [sys.executable, str(Path(__file__).with_name("baselines.py"))]
+BASELINE = [sys.executable, str(Path(__file__).with_name("stock.py"))]
 _ENVELOPE = {
     "io.modelcontextprotocol/protocolVersion": REVISION,
     "io.modelcontextprotocol/clientCapabilities": {},
@@ -31,15 +31,10 @@ def request(method, params, number=1):
 
 
 def completion_params(keystroke):
-    parents = {
-        "country": keystroke.country,
-        "kind": keystroke.kind,
-        "continent": keystroke.continent,
-    }
     return {
         "ref": {"type": "ref/prompt", "name": "trip"},
         "argument": {"name": "city", "value": keystroke.text},
-        "context": {"arguments": {name: value for name, value in parents.items() if value}},
+        "context": {"arguments": {"country": keystroke.country} if keystroke.country else {}},
     }
 
 
@@ -64,15 +59,6 @@ class StdioClient:
         assert "result" in response, (keystroke, response)
         return seconds, response["result"]["completion"]
 
-    def at_once(self, keystrokes):
-        """The responses to keystrokes that are all sent before any is answered."""
-        for keystroke in keystrokes:
-            self._sent += 1
-            params = completion_params(keystroke)
-            self._process.stdin.write(request("completion/complete", params, self._sent))
-        self._process.stdin.flush()
-        return [json.loads(self._process.stdout.readline()) for _ in keystrokes]
-
     def megabytes(self):
         return psutil.Process(self._process.pid).memory_info().rss / 1e6
 
@@ -88,7 +74,7 @@ def on_stdio(*command):
 @contextmanager
 def serving(files, *flags, others=None):
     """By label, a client of the stock server, of each YAML file and of each of the `others`."""
-    servers = {STOCK: on_stdio(*BASELINE, "fixed")}
+    servers = {STOCK: on_stdio(*BASELINE)}
     servers |= {label: on_stdio(*TYPEAHEAD, "serve", file, *flags) for label, file in files.items()}
     with ExitStack() as running:
         yield {label: running.enter_context(s) for label, s in (servers | (others or {})).items()}

@@ -9,8 +9,8 @@ from tests.support.postgres import Cluster
 
 from . import data
 from .clients import STOCK, TYPEAHEAD, serving
+from .keystrokes import mixed_typing
 from .race import SPEED, median, p99, print_table, race, ratios, speed
-from .smart import mixed_typing
 
 
 def chinook(options):
@@ -31,7 +31,7 @@ def million(options):
     """The default against `match: prefix`, on PostgreSQL with the indexes that `advise` prints."""
     size, count = ("5k", 20_000) if options.main_size == "5k" else ("235k", 1_000_000)
     with Cluster("max_parallel_workers_per_gather=0") as cluster:
-        name = data.postgres_database(cluster, size)
+        name = data.postgres_database(cluster, options.data, size)
         cluster.sql(_GROWING.format(count=count), name)
         files = {
             label: data.project(options.data, f"million-{label}", cluster.url(name), match=match)

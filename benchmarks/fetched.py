@@ -16,9 +16,9 @@ from tests.support.programs import free_port, listening
 from mcp_typeahead import Completer
 
 from . import data
-from .baselines import run_stock
 from .clients import BASELINE, REVISION, STOCK, TYPEAHEAD, completion_params, on_stdio, request
 from .race import SPEED, print_table, race, speed
+from .stock import run_stock
 
 _ROWS = 1000
 _HOST = [sys.executable, "-m", "benchmarks.fetched"]
@@ -35,7 +35,7 @@ def fetched(options):
     rows = options.data / "fetched.json"
     rows.write_text(json.dumps([name for name, *_ in data.cities()[: 50 * _ROWS]]))
     with (
-        on_stdio(*BASELINE, "fixed") as stock,
+        on_stdio(*BASELINE) as stock,
         on_stdio(*TYPEAHEAD, "wrap", file, "--", *_HOST, rows) as wrapped,
     ):
 

@@ -12,7 +12,7 @@ from statistics import mean
 from mcp_typeahead import Completer
 
 from . import data, meilisearch
-from .building import build, built, project
+from .building import indexed, indexed_names
 from .race import print_table
 from .retyping import WAYS, plain
 
@@ -28,13 +28,12 @@ _CHINOOK = {
 
 
 def finding(options):
-    size = "5k" if options.main_size == "5k" else "235k"
-    file, _ = built(options, size, "smart", timeout="60s")
-    _compare(options, f"{size} cities", file, list(data.rows(size)), f"typos-{size}")
+    size = options.small_size
+    file = indexed_names(options, size, "smart")
+    _compare(options, f"{size} cities", file, list(data.rows(options.data, size)), f"typos-{size}")
     for table, (keys, name) in _CHINOOK.items() if options.chinook else ():
         keys = {"table": table, "rank": None, "depends_on": None, **keys}
-        file = project(options, f"chinook-{table}", options.chinook, "smart", **keys)
-        build(options, file)
+        file = indexed(options, f"chinook-{table}", options.chinook, "smart", **keys)
         with closing(sqlite3.connect(options.chinook)) as connection:
             rows = connection.execute(f"SELECT {name}, '', 0 FROM {table}").fetchall()
         _compare(options, f"Chinook's {table.lower()}s", file, rows, file.stem)

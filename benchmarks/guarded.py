@@ -21,7 +21,7 @@ _TENANT, _COUNTRY = "north", "US"
 def guarded(options):
     size, names = options.sizes[0], data.typed_names(options.names)
     with Cluster("max_parallel_workers_per_gather=0") as cluster, ExitStack() as running:
-        name = data.postgres_database(cluster, size)
+        name = data.postgres_database(cluster, options.data, size)
         cluster.sql(
             f"""CREATE TABLE places AS SELECT row_number() OVER () AS id, *,
                 CASE WHEN country >= 'J' THEN '{_TENANT}' ELSE 'south' END AS tenant FROM cities;

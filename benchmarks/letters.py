@@ -11,7 +11,7 @@ from statistics import mean
 from mcp_typeahead import Completer
 
 from . import data
-from .building import built
+from .building import indexed_names
 from .race import print_table
 from .retyping import last_word_first, plain, with_a_slip
 
@@ -24,12 +24,12 @@ _WAYS = {
 
 
 def letters(options):
-    size, rows = "5k" if options.main_size == "5k" else "235k", []
-    for mode in (mode for mode in options.modes if mode in ("prefix", "smart")):
-        file, _ = built(options, size, mode, timeout="60s")
+    size, rows = options.small_size, []
+    for mode in ("prefix", "smart"):
+        file = indexed_names(options, size, mode)
         for label, way in _WAYS.items():
             chance = random.Random(options.seed)
-            typed = ((name, way(name, chance)) for name, _, _ in data.rows(size))
+            typed = ((name, way(name, chance)) for name, _, _ in data.cities()[: data.SIZES[size]])
             pairs = list(islice((pair for pair in typed if pair[1]), options.names))
             needed = asyncio.run(_letters_needed(file, pairs))
             # A name that never shows costs all of its letters.

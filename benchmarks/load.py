@@ -4,63 +4,50 @@ import asyncio
 import itertools
 import json
 import re
-import subprocess
 import time
 
-import psutil
 from tests.support.programs import free_port, listening
 
 from . import data
-from .building import built
-from .checking import Checker
+from .building import indexed_ids
+from .checking import check_presence
 from .clients import BASELINE, REVISION, TYPEAHEAD, completion_params, request
-from .race import print_table
+from .targets import report
 
 TYPISTS = 200
 TURN = 2000  # requests to one server, before the other has its turn
 
 
 def load(options):
-    file, _ = built(options, options.main_size, server={"rate_limit": "1000000/second"})
-    checker = Checker(data.reference(options.data, options.main_size))
+    size = options.main_size
+    file = indexed_ids(options, size, "prefix", server={"rate_limit": "1000000/second"})
     keystrokes = [keystroke for name in data.typed_names(options.names) for keystroke in name]
-    ours, theirs, log = free_port(), free_port(), options.data / "load.log"
-    tuned_port = free_port()
+    ports = ours, plain, tuned = free_port(), free_port(), free_port()
     with (
-        log.open("w") as errors,
-        listening([*TYPEAHEAD, "serve", file, "--http", ours], ours, stderr=errors) as server,
-        listening([*BASELINE, "fixed-http", theirs], theirs),
-        listening([*BASELINE, "fixed-http", tuned_port, "tuned"], tuned_port),
+        listening([*TYPEAHEAD, "serve", file, "--http", ours], ours),
+        listening([*BASELINE, plain, "asyncio", "h11"], plain),
+        listening([*BASELINE, tuned, "uvloop", "httptools"], tuned),
     ):
-        we, they = Crowd(ours, keystrokes), Crowd(theirs, keystrokes)
-        tuned = Crowd(tuned_port, keystrokes)
-        memory, turn = [], min(TURN, options.requests // 10)
+        for port in ports:
+            Crowd(port, keystrokes).type(TYPISTS)  # to warm up
+        crowds = we, *others = [Crowd(port, keystrokes) for port in ports]
+        turn = min(TURN, options.requests)
         for _ in range(options.requests // turn):
-            they.type(turn)
-            tuned.type(turn)
-            we.type(turn)
-            memory.append(psutil.Process(server.pid).memory_info().rss / 1e6)
-        disturbed = Crowd(ours, keystrokes)
-        with subprocess.Popen(
-            [*TYPEAHEAD, "index", "build", file], stdout=subprocess.DEVNULL
-        ) as build:
-            while build.poll() is None:
-                file.touch()
-                disturbed.type(turn)
-        disturbed.type(options.requests // 10)  # over the swap
-    assert build.returncode == 0
-    rows = [["(a) stock SDK, no work", they.rate, 1.0, "", ""]]
-    rows.append(["(a) on uvloop and httptools", tuned.rate, tuned.rate / they.rate, "", ""])
-    reloads = log.read_text().count("info: reloaded")
-    for label, crowd in [("typeahead", we), (f"during a rebuild and {reloads} reloads", disturbed)]:
-        errors, wrong = crowd.errors_and_wrong_answers(checker)
-        rows.append([label, crowd.rate, crowd.rate / they.rate, errors, wrong])
-    heads = ["Server", "Requests/s", "÷ (a)", "Errors", "Wrong answers"]
-    print_table(f"{TYPISTS} typists over HTTP, {options.main_size}", heads, *rows)
-    early, late = memory[len(memory) // 10 - 1], memory[-1]
-    heads = [f"MB after {options.requests // 10:,}", f"MB after {options.requests:,}", "Ratio"]
-    print_table("Memory under load", heads, [early, late, late / early])
-    assert not any(row[3] or row[4] for row in rows)
+            for crowd in crowds:
+                crowd.type(turn)
+    check_presence(we.answers())
+    labels = ["no work", "no work on uvloop and httptools"]
+    report(
+        f"{TYPISTS} typists over HTTP",
+        *(
+            [
+                f"HTTP throughput, {size}, ÷ {label}",
+                we.rate / they.rate,
+                f"{we.rate:.0f}/s ÷ {they.rate:.0f}/s",
+            ]
+            for label, they in zip(labels, others, strict=True)
+        ),
+    )
 
 
 class Crowd:
@@ -84,14 +71,8 @@ class Crowd:
         asyncio.run(everyone())
         self._seconds += time.perf_counter() - started
 
-    def errors_and_wrong_answers(self, checker):
-        results = [
-            (keystroke, json.loads(body).get("result")) for keystroke, body in self._responses
-        ]
-        wrong = sum(
-            not checker.is_right(k, result["completion"]) for k, result in results if result
-        )
-        return sum(result is None for _, result in results), wrong
+    def answers(self):
+        return [(k, json.loads(body)["result"]["completion"]) for k, body in self._responses]
 
     async def _typist(self, count):
         reader, writer = await asyncio.open_connection("127.0.0.1", self._port)

@@ -10,24 +10,25 @@ from tests.support.programs import free_port, listening
 
 from . import data
 
-WITHOUT_TYPOS = {
-    "rankingRules": ["words", "exactness", "rank:desc"],
-    "typoTolerance": {"enabled": False},
+# Its default rules, and then the rank.
+FOR_IDS = {
+    "rankingRules": ["words", "typo", "proximity", "attribute", "sort", "exactness", "rank:desc"]
 }
-# Its default rules, and then the rank. Like us, it offers each name once.
-WITH_TYPOS = {
-    "rankingRules": ["words", "typo", "proximity", "attribute", "sort", "exactness", "rank:desc"],
-    "distinctAttribute": "name",
-}
+# Where the name is the value, it offers each name once, like us.
+WITH_TYPOS = FOR_IDS | {"distinctAttribute": "name"}
+_filled_in_this_run = set()
 
 
 def is_installed():
     return shutil.which("meilisearch") is not None
 
 
-def of_cities(options, size, typos):
-    name = f"typos-{size}" if typos else size
-    return serving(options, name, data.rows(size), WITH_TYPOS if typos else WITHOUT_TYPOS)
+def takes_part(size):
+    return is_installed() and size != "10M"
+
+
+def of_ids(options, size, name="ids"):
+    return serving(options, f"{name}-{size}", data.rows(options.data, size), FOR_IDS)
 
 
 @contextmanager
@@ -35,7 +36,7 @@ def serving(options, name, rows, settings):
     """A client of a store of these (name, country, rank). `--reuse` keeps an earlier one."""
     port, store = free_port(), options.data / f"meilisearch-{name}"
     filled = store / "filled"
-    if not (options.reuse and filled.exists()):
+    if not (store in _filled_in_this_run or (options.reuse and filled.exists())):
         shutil.rmtree(store, ignore_errors=True)
         store.mkdir()
     command = ["meilisearch", "--no-analytics", "--http-addr", f"127.0.0.1:{port}"]
@@ -43,10 +44,10 @@ def serving(options, name, rows, settings):
     with listening(command, port, cwd=store):
         client = Client(port)
         if not filled.exists():
-            client.build_seconds = client.fill(rows, settings)
-            filled.write_text(f"{client.build_seconds:.1f}")
-        else:
-            client.build_seconds = f"{filled.read_text()} earlier"
+            filled.write_text(f"{client.fill(rows, settings):.2f}")
+            _filled_in_this_run.add(store)
+        client.build_seconds = float(filled.read_text())
+        client.is_new = store in _filled_in_this_run
         yield client
 
 
@@ -56,10 +57,14 @@ class Client:
         self._connection = http.client.HTTPConnection("127.0.0.1", port)
 
     def __call__(self, keystroke, limit=100):
-        asked = {"q": keystroke.text, "limit": limit, "attributesToRetrieve": ["name"]}
+        asked = {"q": keystroke.text, "limit": limit, "attributesToRetrieve": ["id", "name"]}
         asked |= {"filter": f"country = '{keystroke.country}'"} if keystroke.country else {}
         seconds, found = self._call("POST", "/indexes/names/search", asked)
-        return seconds, {"values": [hit["name"] for hit in found["hits"]]}
+        hits = found["hits"]
+        return seconds, {
+            "values": [hit["name"] for hit in hits],
+            "ids": [hit["id"] for hit in hits],
+        }
 
     def fill(self, rows, settings):
         """The seconds from sending all rows, in one batch, until they can be found."""
@@ -67,7 +72,7 @@ class Client:
         self._call("PATCH", "/indexes/names/settings", columns | settings)
         documents = [
             {"id": at, "name": name, "country": country, "rank": rank}
-            for at, (name, country, rank) in enumerate(rows)
+            for at, (name, country, rank) in enumerate(rows, 1)
         ]
         sending, _ = self._call("POST", "/indexes/names/documents?primaryKey=id", documents)
         started = time.perf_counter()
@@ -75,8 +80,10 @@ class Client:
         assert not self._call("GET", "/tasks?statuses=failed")[1]["results"]
         return sending + time.perf_counter() - started
 
-    def put(self, number, name):
-        self._call("PUT", "/indexes/names/documents", [{"id": number, "name": name}])
+    def rename(self, names):
+        """Sends the new names, by id, as one batch."""
+        documents = [{"id": number, "name": name} for number, name in names.items()]
+        self._call("PUT", "/indexes/names/documents", documents)
 
     def wait(self):
         while self._call("GET", "/tasks?statuses=enqueued,processing")[1]["results"]:

@@ -6,19 +6,16 @@ SPEED = ["Median ms", "p99 ms", "Median ÷ (a)", "p99 ÷ (a)"]
 _WARM_UP_NAMES = 4
 
 
-def race(contenders, names, every=None):
-    """For each contender, its (keystroke, seconds, answer). A slow one types only `every` nth name."""
-    every, records = every or {}, {label: [] for label in contenders}
-    for label, ask in contenders.items():
-        for keystroke in (
-            k for name in names[-_WARM_UP_NAMES:] for k in name if label not in every
-        ):
+def race(contenders, names):
+    """For each contender, its (keystroke, seconds, answer)."""
+    records = {label: [] for label in contenders}
+    for ask in contenders.values():
+        for keystroke in (k for name in names[-_WARM_UP_NAMES:] for k in name):
             ask(keystroke)
     labels = list(contenders)
     for at, name in enumerate(names):
         for label in labels[at % len(labels) :] + labels[: at % len(labels)]:
-            if at % every.get(label, 1) == 0:
-                records[label] += [(keystroke, *contenders[label](keystroke)) for keystroke in name]
+            records[label] += [(keystroke, *contenders[label](keystroke)) for keystroke in name]
     return records
 
 
@@ -62,7 +59,3 @@ def print_table(title, *rows):
 
 def ratios(records, others):
     return [median(records) / median(others), p99(records) / p99(others)]
-
-
-def share_with_total(records):
-    return 100 * sum("total" in answer for _, _, answer in records) / len(records)

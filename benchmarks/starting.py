@@ -4,43 +4,29 @@ import statistics
 import time
 
 from . import data
-from .building import built
-from .clients import BASELINE, STOCK, TYPEAHEAD, completion_params, on_stdio
-from .race import print_table
+from .building import indexed_ids
+from .clients import BASELINE, TYPEAHEAD, on_stdio
+from .targets import report
 
 PATIENCE = 60  # seconds
 
 
 def start(options):
-    commands = {STOCK: [*BASELINE, "fixed"]}
-    for size in options.sizes:
-        commands[f"typeahead, {size}"] = [*TYPEAHEAD, "serve", built(options, size, "smart")[0]]
-    # Live SQL forgives no slip, so only the index finds anything for this.
+    commands = [[*TYPEAHEAD, "serve", indexed_ids(options, options.main_size)], BASELINE]
+    # On a large table, only the index forgives this slip.
     name, country, _ = next(c for c in data.cities() if c[0].isalpha() and len(c[0]) > 8)
     keystroke = data.Keystroke(name[:4] + name[3:], country)
-    runs = {label: [] for label in commands}
-    for _ in range(options.starts):
-        for label, command in commands.items():
-            runs[label].append(_first_answer(command, keystroke))
-    seconds = {label: statistics.median(s for s, _ in mine) for label, mine in runs.items()}
-    smallest = options.sizes[0]
-    print_table(
-        f"Starting, {options.starts} times each",
-        ["Server", "Median s", f"÷ {smallest}", "Errors before the first answer"],
-        *(
-            [label, s, s / seconds[f"typeahead, {smallest}"], sum(e for _, e in runs[label])]
-            for label, s in seconds.items()
-        ),
-    )
+    runs = [
+        [_first_answer(command, keystroke) for command in commands] for _ in range(options.starts)
+    ]
+    ours, theirs = map(statistics.median, zip(*runs, strict=True))
+    work = f"Start, {options.main_size}, ÷ no work"
+    report("Starting", [work, ours / theirs, f"{ours:.2f} s ÷ {theirs:.2f} s"])
 
 
 def _first_answer(command, keystroke):
-    started, errors = time.perf_counter(), 0
+    started = time.perf_counter()
     with on_stdio(*command) as client:
-        while (seconds := time.perf_counter() - started) < PATIENCE:
-            _, response = client.call("completion/complete", completion_params(keystroke))
-            if "result" not in response:
-                errors += 1
-            elif response["result"]["completion"]["values"]:
-                return time.perf_counter() - started, errors
-    raise AssertionError(f"no answer from the index in {seconds:.0f} s")
+        while not client(keystroke)[1]["values"]:
+            assert time.perf_counter() - started < PATIENCE, "no answer from the index"
+        return time.perf_counter() - started

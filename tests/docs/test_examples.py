@@ -117,14 +117,13 @@ async def test_the_static_example():
 @pytest.mark.timeout(180)
 def test_the_benchmark_still_runs(postgres, tmp_path):
     tiny = ["--sizes", "5k", "--names", "4", "--requests", "200", "--data", tmp_path]
-    tiny += ["--modes", "words", "--starts", "1"]
-    tiny += ["--cases", "finding", "prefix", "modes", "parents", "start", "long"]
-    tiny += ["live", "joins", "guarded", "wrap", "load", "outside", "letters", "million"]
+    tiny += ["--starts", "1", "--cases", "build", "start", "keystrokes", "pending", "prefix"]
+    tiny += ["load", "wrap", "finding", "guarded", "outside", "letters", "million"]
     (sets := tmp_path / "sets").mkdir()
     for name, text in [("Acme Tools", "Acme Tools Inc."), ("New York City", "NYC")]:
         (sets / f"{name}.json").write_text(json.dumps({"names": [name], "queries": [[text, name]]}))
     tiny += ["--sets", sets]
-    # It starts some fifty programs. The figures do not matter here, so they are forked.
+    # It starts dozens of programs. The figures do not matter here, so they are forked.
     script = f"""
 import runpy
 from benchmarks.clients import BASELINE, TYPEAHEAD
@@ -132,6 +131,6 @@ BASELINE[:1] = TYPEAHEAD[:1] = {forked_python()!r}
 runpy.run_module("benchmarks", run_name="__main__")
 """
     printed = subprocess.check_output([sys.executable, "-c", script, *tiny], cwd=ROOT, text=True)
-    assert printed.count("###") == 19
+    assert printed.count("###") == 14
     assert "| typeahead, live | 100.0 / 100.0 | 100.0 / 100.0 | 100.0 / 100.0 |" in printed
-    assert (tmp_path / "latency.svg").exists()
+    assert "| Wrapped call, 5k, median ÷ unwrapped |" in printed
