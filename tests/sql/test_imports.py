@@ -4,6 +4,8 @@ import os
 import re
 import sys
 
+import pytest
+
 from support.product import over_stdio, sqlite, typeahead, values
 
 LIBRARIES = {"sqlalchemy", "aiosqlite", "asyncpg", "asyncmy", "duckdb"}
@@ -11,8 +13,8 @@ LOGGING_IMPORTS = [sys.executable, "-X", "importtime", "-m", "mcp_typeahead"]
 PROMPTS = "prompts: {p: {arguments: {a: s}, template: x}}"
 
 
-def loaded(log):
-    return LIBRARIES & set(re.findall(r"^import time:.*\| +(\w+)$", log, re.MULTILINE))
+def loaded(log, libraries=LIBRARIES):
+    return libraries & set(re.findall(r"^import time:.*\| +(\w+)$", log, re.MULTILINE))
 
 
 async def test_a_file_without_a_database_loads_no_database_library(write, tmp_path):
@@ -31,3 +33,25 @@ def test_sqlite_loads_no_other_driver(write, tmp_path):
     file = write("databases: {d: 'sqlite:///d.db'}\nsources: {s: {table: t}}\n" + PROMPTS)
     completed = typeahead("complete", file, "p", "a", command=LOGGING_IMPORTS)
     assert loaded(completed.stderr) == {"sqlalchemy", "aiosqlite"}
+
+
+@pytest.mark.parametrize("option", ["--help", "--version"])
+def test_help_and_version_load_no_large_library(option):
+    log = typeahead(option, command=LOGGING_IMPORTS).stderr
+    assert loaded(log, {"typer", "mcp", "pydantic", "numpy", "jinja2", *LIBRARIES}) == {"typer"}
+
+
+@pytest.mark.parametrize("command", ["index build {}", "check {}", "complete {} p a --json"])
+def test_a_command_that_serves_no_client_loads_no_sdk(command, write, tmp_path):
+    sqlite(tmp_path / "d.db", "CREATE TABLE t AS SELECT 'one' AS value")
+    sources = "databases: {d: 'sqlite:///d.db'}\nsources: {s: {table: t, index: true}}\n"
+    file = write("server: {index_dir: index}\n" + sources + PROMPTS)
+    log = typeahead(
+        *(word.format(file) for word in command.split()), command=LOGGING_IMPORTS
+    ).stderr
+    assert loaded(log, {"sqlalchemy", "mcp", "mcp_types"}) == {"sqlalchemy"}
+
+
+def test_wrap_can_start_its_host_before_the_sdk_is_loaded():
+    command = [sys.executable, "-X", "importtime", "-c", "import mcp_typeahead.server.wrap.serve"]
+    assert loaded(typeahead(command=command).stderr, {"yaml", "mcp", "mcp_types"}) == {"yaml"}

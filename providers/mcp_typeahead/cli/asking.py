@@ -16,7 +16,6 @@ from mcp_typeahead.completion.graph import Ref
 from mcp_typeahead.completion.meanings import Ambiguous
 from mcp_typeahead.completion.resolved import Resolved
 from mcp_typeahead.printing import answer_lines, complain, how_many, say
-from mcp_typeahead.server.wire import completion_object
 
 from .opening import build_due_indexes, with_project
 from .options import AsJson, Claims, File, Scopes, local_caller, pairs
@@ -78,6 +77,8 @@ def complete(
     answer = with_project(file, caller, ask)
     complain(*remarks)
     if as_json:
+        from mcp_typeahead.server.wire import completion_object  # loads pydantic
+
         print(json.dumps(completion_object(answer), ensure_ascii=not sys.stdout.isatty()))
     else:
         say(*answer_lines(answer))

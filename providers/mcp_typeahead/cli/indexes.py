@@ -13,6 +13,7 @@ from mcp_typeahead.config.mistakes import ConfigError
 from mcp_typeahead.observability.printable import printable
 from mcp_typeahead.printing import duration, say, table
 
+from .importing import lasting_imports
 from .options import File
 
 if TYPE_CHECKING:
@@ -80,9 +81,10 @@ def _sizes(refresher: "IndexRefresher") -> tuple[str, str]:
 
 
 def _for_each_index(file: Path, work: IndexWork, then_tidy: bool = False) -> None:
-    from mcp_typeahead.config.loading import load_config
-    from mcp_typeahead.index.store import FileStore
-    from mcp_typeahead.project.project import Project
+    with lasting_imports():
+        from mcp_typeahead.config.loading import load_config
+        from mcp_typeahead.index.store import FileStore
+        from mcp_typeahead.project.project import Project
 
     async def run() -> None:
         mistakes = []

@@ -12,6 +12,8 @@ from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.completion.graph import Ref
 from mcp_typeahead.printing import complain
 
+from .importing import lasting_imports
+
 if TYPE_CHECKING:
     from mcp_typeahead.project.project import Project
 
@@ -25,9 +27,10 @@ def with_project(
     *,
     builds_indexes: bool = False,
 ) -> T:
-    from mcp_typeahead.config.loading import load_config
-    from mcp_typeahead.project.project import Project
-    from mcp_typeahead.server.hosts.own_session import OwnSession
+    with lasting_imports():
+        from mcp_typeahead.config.loading import load_config
+        from mcp_typeahead.project.project import Project
+        from mcp_typeahead.server.hosts.own_session import OwnSession
 
     async def run() -> T:
         with redirect_stdout(sys.stderr):  # a user's module may print

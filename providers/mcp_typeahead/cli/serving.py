@@ -8,6 +8,7 @@ import typer
 
 from mcp_typeahead.observability.logs import LogSettings
 
+from .importing import lasting_imports
 from .options import (
     AllowAnonymous,
     Claims,
@@ -49,12 +50,14 @@ def serve(
         raise typer.BadParameter("--claim and --scope are for stdio; on HTTP the token has them")
     log_settings = LogSettings(log_json, debug, otel, access_log, names_process=workers > 1)
     if http is None:
-        from mcp_typeahead.server.stdio.pipes import run_with_client
-        from mcp_typeahead.server.stdio.serve import serve_stdio
+        with lasting_imports():
+            from mcp_typeahead.server.stdio.pipes import run_with_client
+            from mcp_typeahead.server.stdio.serve import serve_stdio
 
         log_settings.start()
         return run_with_client(partial(serve_stdio, file, local_caller(claims, scopes)))
-    from mcp_typeahead.server.http.serve import HttpOptions, serve_http
+    with lasting_imports():
+        from mcp_typeahead.server.http.serve import HttpOptions, serve_http
 
     options = HttpOptions(*host_and_port(http, "--http"), workers, allow_anonymous)
     return serve_http(file, options, log_settings)
@@ -76,8 +79,9 @@ def wrap(
     access_log: AccessLog = False,
 ) -> None:
     """Add completions and checked tool arguments to any MCP server."""
-    from mcp_typeahead.server.stdio.pipes import run_with_client
-    from mcp_typeahead.server.wrap import serve as wrapping
+    with lasting_imports():
+        from mcp_typeahead.server.stdio.pipes import run_with_client
+        from mcp_typeahead.server.wrap import serve as wrapping
 
     if (command and url) or (headers and not url):
         raise typer.BadParameter("give either `-- COMMAND...`, or --url with any --header")

@@ -18,7 +18,9 @@ _DURATION = r"^(\d{1,6}(?:\.\d+)?) ?(ms|s|m|h|d)$"
 
 
 class Spec(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True
+    )
 
     # The key that plain text stands for: `city: town` is short for `city: {source: town}`.
     short_for: ClassVar[str | None] = None

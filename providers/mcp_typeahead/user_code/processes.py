@@ -14,6 +14,8 @@ from typing import Any
 from mcp_typeahead.completion.errors import SourceFailure
 
 Send = Callable[[Any], None]
+# A worker starts with imports, which the collector would slow down.
+_PROGRAM = f"import gc; gc.set_threshold(100_000); from {__name__} import main; main()"
 
 
 class Worker:
@@ -22,7 +24,7 @@ class Worker:
     def __init__(self, *, stderr: int | None = subprocess.DEVNULL, **variables: str) -> None:
         try:
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-c", f"from {__name__} import main; main()"],
+                [sys.executable, "-P", "-c", _PROGRAM],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=stderr,

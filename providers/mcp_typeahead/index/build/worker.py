@@ -27,8 +27,10 @@ async def build_in_worker(build: Build, folder: Path, progress: Progress) -> Non
     """`build` must survive pickling. Raises a `SourceFailure`."""
     turns = _TURNS.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(BUILDS_AT_ONCE))
     async with turns:
-        # The system's temporary folder may be memory.
-        worker = Worker(stderr=None, TMPDIR=str(folder), SQLITE_TMPDIR=str(folder))
+        # The system's temporary folder may be memory. NumPy's threads would only spin.
+        worker = Worker(
+            stderr=None, TMPDIR=str(folder), SQLITE_TMPDIR=str(folder), OPENBLAS_NUM_THREADS="1"
+        )
 
         def follow() -> None:
             with closing(worker):

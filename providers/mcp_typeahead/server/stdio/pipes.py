@@ -1,7 +1,6 @@
 """Standard input and output on the event loop. The SDK's threads take over half of its time."""
 
 import asyncio
-import gc
 import io
 import os
 import select
@@ -127,6 +126,5 @@ class Pipes:
 
 def run_with_client(main: Callable[[Pipes], Awaitable[T]]) -> T:
     """Gives this process over to the client on its standard input and output."""
-    gc.freeze()  # or a full collection of all that was imported would stall a keystroke
     with closing(Pipes()) as pipes, redirect_stdout(sys.stderr):  # a user's module may print
         return anyio.run(main, pipes, backend_options={"use_uvloop": sys.platform != "win32"})

@@ -1,8 +1,8 @@
 """Serves a client on stdio, with the relay between it and a host."""
 
 import asyncio
-from collections.abc import AsyncIterable
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterable, Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from pathlib import Path
 
 from mcp_typeahead.completion.caller import Caller
@@ -10,13 +10,11 @@ from mcp_typeahead.config.definitions import Config
 from mcp_typeahead.config.mistakes import ConfigError
 from mcp_typeahead.observability.unexpected import log_unexpected
 from mcp_typeahead.project.reloading import ReloadingProject
-from mcp_typeahead.server.dispatch.proxy import Proxy
 from mcp_typeahead.server.signals import stop_signal
 from mcp_typeahead.server.stdio.pipes import Pipes
 
 from .child import child_process
 from .link import SECONDS_TO_EXIT, Link
-from .relay import Relay, Send
 
 LISTS_MAX_AGE = 30.0  # for a host that does not say when they change
 Connecting = AbstractAsyncContextManager[Link]
@@ -35,9 +33,17 @@ async def wrap(file: Path, connecting: Connecting | None, caller: Caller, client
         await relay.finish(SECONDS_TO_EXIT)
 
     reloading = ReloadingProject(file, needs_content=False)
-    stopped, proxy = stop_signal(), Proxy(reloading, LISTS_MAX_AGE)
+    stopped = stop_signal()
     connecting = connecting or _host_in(reloading.project.config)
-    async with connecting as host, reloading.running(), asyncio.TaskGroup() as tasks:
+    async with connecting as host, AsyncExitStack() as stack:
+        # These load the SDK, while the host is starting.
+        from mcp_typeahead.server.dispatch.proxy import Proxy
+
+        from .relay import Relay
+
+        proxy = Proxy(reloading, LISTS_MAX_AGE)
+        await stack.enter_async_context(reloading.running())
+        tasks = await stack.enter_async_context(asyncio.TaskGroup())
         relay = Relay(proxy, caller, client.send, host.send, tasks)
         asking = tasks.create_task(read_client())
         answering = tasks.create_task(read_host())
@@ -62,7 +68,9 @@ def _host_in(config: Config) -> Connecting:
     return child_process(host.command or [], host.plain_env, config.origin.folder)
 
 
-async def _pass_on(lines: AsyncIterable[bytes], send: Send, sender: str) -> None:
+async def _pass_on(
+    lines: AsyncIterable[bytes], send: Callable[[bytes], Awaitable[None]], sender: str
+) -> None:
     with log_unexpected(f"reading from {sender}"):
         async for line in lines:
             with log_unexpected(f"relaying a message from {sender}"):

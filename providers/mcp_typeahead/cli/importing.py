@@ -1,0 +1,16 @@
+"""Imports make many objects and no garbage, so the collector only slows them down."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def lasting_imports() -> Iterator[None]:
+    """Hides all objects so far from the collector for good. Only for a process of our own."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
