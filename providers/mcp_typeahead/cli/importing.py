@@ -13,4 +13,5 @@ def lasting_imports() -> Iterator[None]:
         yield
     finally:
         gc.freeze()
+        gc.set_threshold(50_000)  # the drivers that a file needs are imported later
         gc.enable()

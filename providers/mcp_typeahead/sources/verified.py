@@ -6,7 +6,7 @@ from typing import Protocol
 
 from mcp_typeahead.completion.answer import Answer
 from mcp_typeahead.completion.meanings import Candidates, Found, Meaning, Unknown
-from mcp_typeahead.completion.scope import Scope
+from mcp_typeahead.completion.scope import Scope, ValueText
 from mcp_typeahead.completion.source import Source, Values
 from mcp_typeahead.index.refresher import IndexRefresher
 
@@ -71,6 +71,8 @@ class VerifiedSource(Source):
 
     async def resolve(self, texts: Sequence[str], scope: Scope) -> list[Meaning]:
         is_current = self._is_current(scope)
+        if not is_current and all(isinstance(text, ValueText) for text in texts):
+            return (await self._origin.verify(scope, texts)).meanings(texts, scope)
         proposed = await self._copy.resolve(texts, _unproven(scope))
         if is_current:
             return proposed
