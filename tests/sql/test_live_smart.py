@@ -91,9 +91,9 @@ async def test_the_library_waits_for_a_slow_copy_and_lookup_says_it_is_narrow(ba
 
     monkeypatch.setattr(live_copies.CopiedLiveSource, "_copied", held_back)
     monkeypatch.setattr(live_copies, "count_deadline", lambda *_: time.monotonic() + 0.2)
-    catalog = bands.completer._reloading.project.catalog
+    project = bands.completer._reloading.project
     asked = {"ref": "p", "argument": "band", "text": "zepelin"}
-    found = await call_lookup(catalog, catalog.visible(ANONYMOUS), asked, ANONYMOUS)
+    found = await call_lookup(project, project.catalog.visible(ANONYMOUS), asked, ANONYMOUS)
     assert found["structuredContent"]["isNarrow"]
     asyncio.get_running_loop().call_later(0.3, may_copy.set)
     assert await bands("zepelin") == ["Led Zeppelin"]

@@ -75,7 +75,7 @@ class Order:
     places: NDArray[np.float64]  # of the changed rows: 41.5 lies between the rows 41 and 42
 
     def best(self, rows: RowSet, count: int) -> Numbers:
-        if not rows or rows.max() < self.first:
+        if not (rows and count) or rows.max() < self.first:
             return lowest_rows(rows, count)
         below = rows.rank(self.first - 1) if self.first else 0
         stored, changed = lowest_rows(rows, min(below, count)), numbers_in(rows[below:])
