@@ -17,7 +17,6 @@ _LEAST_SCORE_BESIDE_MATCHES = 0.5
 _LEAST_SHARE_OF_BEST = 0.6
 _SURE_SCORE = 0.7
 _MOST_WORDS_TO_RESPACE = 3
-_MOST_READINGS = 5
 
 
 class CloseMatches:
@@ -39,19 +38,20 @@ class CloseMatches:
             return
         ranking, scores, has_matches = self._ranking, self._scores, len(self._ranking) > 0
         await self._score(typed, needs_every_word=has_matches)
-        enough = _LEAST_SCORE if self._shortlist.is_quick else _SURE_SCORE
-        readings = (
-            () if has_matches or len(typed) > _MOST_WORDS_TO_RESPACE else self._respaced(typed)
-        )
-        for reading in islice(readings, 2 if self._shortlist.is_quick else _MOST_READINGS):
-            if max(scores.values(), default=0) >= enough:
-                break
-            await self._score(reading, needs_every_word=len(reading) > len(typed))
+        if not has_matches and len(typed) <= _MOST_WORDS_TO_RESPACE:
+            await self._score_other_readings(typed)
         least = _LEAST_SCORE_BESIDE_MATCHES if has_matches else _LEAST_SCORE
         least = max(least, _LEAST_SHARE_OF_BEST * max(scores.values(), default=0))
         close = ranking.in_order(BitMap(row for row in scores if scores[row] >= least)).tolist()
         for row in sorted(close, key=lambda row: -round(scores[row], 2)):
             ranking.add(BitMap([row]))
+
+    async def _score_other_readings(self, typed: list[str]) -> None:
+        is_quick = self._shortlist.is_quick
+        for reading in islice(self._respaced(typed), 2 if is_quick else 5):
+            if max(self._scores.values(), default=0) >= (_LEAST_SCORE if is_quick else _SURE_SCORE):
+                break
+            await self._score(reading, needs_every_word=len(reading) > len(typed))
 
     def _respaced(self, typed: list[str]) -> Iterator[list[str]]:
         """Without its spaces, or with one more: `newyrok`, `hazmat`."""

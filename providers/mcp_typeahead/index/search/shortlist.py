@@ -36,6 +36,7 @@ class Shortlist:
     def __init__(
         self, dictionaries: Dictionaries, ranking: Ranking, row_count: int, is_quick: bool
     ) -> None:
+        """`is_quick` is for a large index: fewer slips are forgiven, and fewer rows are proposed."""
         self.is_quick = is_quick
         self._length = _QUICK_LENGTH if is_quick else _LENGTH
         self._dictionaries = dictionaries
@@ -55,9 +56,9 @@ class Shortlist:
 
     def halves_of(self, word: str) -> Iterator[tuple[str, str]]:
         """For a word that no row has: a known word and a rest, or two starts of one row's words."""
-        for cut in (
-            range(3, min(len(word) - 2, 12)) if word.isalpha() and not self._having(word) else ()
-        ):
+        if not word.isalpha() or self._having(word):
+            return
+        for cut in range(3, min(len(word) - 2, 12)):
             first, second = word[:cut], word[cut:]
             if not (starting := self._starting_with(first)):
                 break
@@ -140,9 +141,8 @@ class Shortlist:
         sets = defaultdict[float, list[RowSet]](list)
         sets[1].append(self._having(word))
         sets[0.8].append(self._starting_with(word))
-        for words in (
-            self._words if 1 < len(word) <= _LONGEST_WORD_WITH_SLIPS and not word.isdigit() else ()
-        ):
+        may_have_slips = 1 < len(word) <= _LONGEST_WORD_WITH_SLIPS and not word.isdigit()
+        for words in self._words if may_have_slips else ():
             for likeness, rows in _rows_with_slips(words, word, most_slips):
                 sets[likeness].append(self._ranking.allowed_among(rows))
         return [(each, union_of(sets[each])) for each in sorted(sets, reverse=True)]

@@ -23,6 +23,7 @@ from mcp_typeahead.matching.likeness import (
     slipped_start_likeness,
 )
 
+_DIGIT = re.compile("[0-9]")
 _WITH_DIGIT = re.compile("\0[^\0-9]*[0-9][^\0]*")
 Places = NDArray[np.intp]
 
@@ -43,8 +44,9 @@ class Vocabulary:
 
     @classmethod
     def of(cls, dictionary: Dictionary) -> Self:
-        words = "\0".join(["", *dictionary.keys_from(":"), ""])  # numbers sort before a colon
-        return cls(_WITH_DIGIT.sub("", words))
+        pieces = dictionary.joined_keys(":")  # numbers sort before a colon
+        words = (_WITH_DIGIT.sub("", p) if _DIGIT.search(p) else p for p in pieces)
+        return cls("".join(words) + "\0")
 
     def like(self, typed: str, most_slips: int) -> Iterator[tuple[str, float]]:
         """Prefixes of keys, each with a rough likeness. A whole word ends in NUL."""

@@ -55,8 +55,9 @@ class Dictionary(ABC):
     @abstractmethod
     def keys(self, prefix: str) -> Iterator[str]: ...
 
-    def keys_from(self, first: str) -> Iterable[str]:
-        return (key for key in self.keys("") if key >= first)
+    def joined_keys(self, first: str) -> Iterator[str]:
+        """Those from about this one on, in pieces in which each key follows a NUL."""
+        return (f"\0{key}" for key in self.keys("") if key >= first)
 
 
 @dataclass

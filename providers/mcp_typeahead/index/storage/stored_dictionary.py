@@ -73,11 +73,10 @@ class StoredDictionary(Dictionary):
             keys = self._keys_of(page).decode().split("\0")[1:-1]
             yield from (key for key in keys if key.startswith(prefix))
 
-    def keys_from(self, first: str) -> Iterable[str]:
+    def joined_keys(self, first: str) -> Iterator[str]:
         for page in self._pages[self._pages_with(first).start :]:
             [block] = self._blocks.read_all([page])  # without keeping it
-            keys = block[5 : 3 + int.from_bytes(block[:4])].decode().split("\0")
-            yield from keys[bisect_left(keys, first) :]
+            yield block[4 : 3 + int.from_bytes(block[:4])].decode()
 
     def _pages_with(self, prefix: str) -> range:
         first_keys = self._first_keys
