@@ -1,5 +1,6 @@
 """Files as people really save them."""
 
+import json
 import os
 
 import pytest
@@ -73,6 +74,22 @@ async def test_one_column_needs_no_name(read, name, content):
     assert await read(content, name, keys="") == (Item("1.10"), Item("Washington, D.C."))
 
 
+@pytest.mark.parametrize(
+    "rows",
+    ["7,,", "\n7,a,", "7,Total Recall,", "Total,Oil,5\n7,a,1", '7,"1 Main St\nBoston, MA, USA",1'],
+)
+async def test_a_real_row_is_not_taken_for_a_footer(read, rows):
+    assert "7" in [item.value for item in await read(CLEAN + rows)]
+
+
+@pytest.mark.parametrize("padding", [0, *range(16_340, 16_384, 3)])
+async def test_nan_in_json_is_null_except_in_a_string(read, padding):
+    record = {"x": " " * padding, "y": float("-inf"), "zip": 'a\\" NaN', "size": float("nan")}
+    assert await read(json.dumps([record]), "rows.json", "value: zip, rank: size") == (
+        Item('a\\" NaN'),
+    )
+
+
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 async def test_an_encoding_is_named_and_never_guessed(read, encoding):
     with pytest.raises(ConfigError, match=r"rows\.csv is not utf-8 text.*`encoding:`"):
@@ -88,6 +105,12 @@ async def test_an_encoding_is_named_and_never_guessed(read, encoding):
         ("rows.csv", CLEAN + '1,"open,3\n2,b,4\n', "rows.csv:4: unexpected end of data"),
         ("rows.csv", CLEAN + "Total,,2150.5\n", "rows.csv:4: this looks like a row of totals"),
         ("rows.csv", CLEAN + "Summe,,2\nExported today,,\n", "rows.csv:4: this looks like"),
+        ("rows.csv", CLEAN + "Subtotal,,7\n1,a,3\n", "rows.csv:4: this looks like a row of totals"),
+        ("rows.csv", CLEAN + "East Total,x,2150.5\n1,a,3\n", "rows.csv:4: this looks like a row"),
+        ("rows.csv", CLEAN + "Source: the post office,,\n", "rows.csv:4: this looks like a footer"),
+        ("rows.csv", CLEAN + "\nExported,2026-08-04,\n", "rows.csv:5: this looks like a footer"),
+        ("rows.csv", CLEAN + ",,\nsku,name,\n1,a,\n", "rows.csv:5: this looks like a footer or a"),
+        ("rows.csv", CLEAN + '1,"Open box,3\n2,b,4\n3,27",5\n', "rows.csv:4: a quote here is"),
         ("rows.csv", "", "rows.csv:1: the file is empty"),
         ("rows.json", "", "rows.json:1: the file is empty"),
         ("rows.csv", CLEAN + "1,a\0,3\n", "rows.csv:4: it holds a NUL"),

@@ -15,6 +15,7 @@ from odf.table import Table, TableCell, TableRow
 from odf.text import P
 
 from mcp_typeahead import Completer, ConfigError, Item
+from mcp_typeahead.rows.files.number_formats import formatted
 from support.product import eventually, over_stdio, typeahead, values
 
 KEYS = "value: id, title: name, description: opened, rank: size"
@@ -118,6 +119,64 @@ async def test_a_sheet_is_read_like_csv(read, refusal, tmp_path, name):
     assert f"{name}:9: this looks like a row of totals" in await refusal(name)
 
 
+@pytest.mark.parametrize(
+    ("plain", "code", "shown"),
+    [
+        ("2134", "00000", "02134"),
+        ("1234567", "000\\-00\\-0000", "001-23-4567"),
+        ("12345", '"SKU-"000', "SKU-12345"),
+        ("1.1", "0.00", "1.10"),
+        ("0.125", "0%", "13%"),
+        ("-1234567.5", "#,##0.00\\ [$€-407]", "-1,234,567.50 €"),
+        ("-5", '_("$"* #,##0_);[Red]\\(0\\)', "(5)"),
+        ("42", "General", "42"),
+        ("42", "0.00E+00", None),
+    ],
+)
+def test_number_formats(plain, code, shown):
+    assert formatted(plain, code) == shown
+
+
+async def test_a_sheet_is_read_as_it_is_shown(read, refusal, tmp_path):
+    book = openpyxl.Workbook()
+    sheet = book.active
+    for row in [["id", "room", "size", "sum"], [2134, "Kitchen", 0.051, "=1+1"], [7, None, 0.052]]:
+        sheet.append([None, *row])
+    sheet.append([None, 8, None, "#N/A"])
+    sheet["B2"].number_format = "00000"
+    sheet["D2"].number_format = sheet["D3"].number_format = "0%"
+    sheet.merge_cells("C2:C4")
+    book.save(tmp_path / "t.xlsx")
+    keys = "value: id, rank: size, depends_on: {b: room}"
+    assert await read("t.xlsx", keys, b="Kitchen") == (Item("7"), Item("02134"), Item("8"))
+    assert "cell E2 is a formula with no saved result" in await refusal("t.xlsx", "value: sum")
+    assert "cell D4 shows an error" in await refusal("t.xlsx", "value: size")
+
+
+async def test_an_ods_sheet_is_read_as_it_is_shown(read, refusal, tmp_path):
+    def cell(text=None, **attributes):
+        made = TableCell(**attributes or {"valuetype": "string"})
+        if text:
+            made.addElement(P(text=text))
+        return made
+
+    book, table = OpenDocumentSpreadsheet(), Table(name="Towns")
+    kitchen = cell("Kitchen", valuetype="string", numberrowsspanned=2)
+    for cells in [
+        [cell("id"), cell("sum"), cell("room")],
+        [cell("02134", valuetype="float", value=2134), cell(formula="of:=1+1"), kitchen],
+        [cell("7")],
+    ]:
+        table.addElement(row := TableRow())
+        for each in cells:
+            row.addElement(each)
+    book.spreadsheet.addElement(table)
+    book.save(tmp_path / "t.ods")
+    found = await read("t.ods", "value: id, depends_on: {b: room}", b="Kitchen")
+    assert found == (Item("7"), Item("02134"))
+    assert "cell B2 is a formula with no saved result" in await refusal("t.ods", "value: sum")
+
+
 async def test_a_sheet_is_chosen_by_name(read, refusal, tmp_path):
     xlsx(tmp_path / "t.xlsx", [])
     assert await read("t.xlsx", "sheet: notes") == (Item("hidden"),)
@@ -215,6 +274,14 @@ async def test_nested_records_and_their_lists(read, write, name, rows, document)
     assert await read(name, keys, "deut", b="EU") == (germany,)
     assert await read(name, keys, "nip") == (japan,)
     assert await read(name, keys, "n", b="EU") == ()
+
+
+async def test_only_whole_numbers_are_parents_by_number(read, write):
+    keys = "value: id, depends_on: {b: up}"
+    write("id,up\nx,1.0\ny,\nz,2.0\n", "t.csv")
+    assert await read("t.csv", keys, b="1") == await read("t.csv", keys, b="1.0") == (Item("x"),)
+    write("id,up\nx,1.1\nz,1.10\n", "t.csv")
+    assert await read("t.csv", keys, b="1.1") == (Item("x"),)
 
 
 async def test_keys_places_and_aliases(read, write):

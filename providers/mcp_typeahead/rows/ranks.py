@@ -10,7 +10,7 @@ from typing import Any
 
 from dateutil import parser
 
-_NO_RANK = {"", "-", "–", "—", "na", "n/a", "nan", "null", "none", "\\n"}
+NO_RANK = {"", "-", "–", "—", "na", "n/a", "nan", "null", "none", "\\n"}
 _SPREADSHEET_ERROR = re.compile(r"#[^\W\d][\w/]*[!?]?")  # such as #N/A, in any language
 _DECORATION = re.compile(
     r"^[A-Z]{3}(?= *[\d-])|(?<=[\d–-]) *[A-Z]{3}$|(?<=\d)[.,][–-]|[\s'’_%$€£¥₹]"
@@ -27,6 +27,14 @@ class RankError(ValueError):
     """The message completes "the rank …"."""
 
 
+class Shown(str):
+    """A sheet's cell whose text is not simply its value."""
+
+    number: float | None = None  # what it ranks by
+    problem = ""  # why it cannot be used as text
+    is_unsaved = False  # then it is no rank either
+
+
 class RankReader:
     """Turns one column's cells into numbers. The other cells settle an ambiguous one."""
 
@@ -38,6 +46,7 @@ class RankReader:
         self._holds_dates: bool | None = None
 
     def read(self, cell: Any) -> float | None:
+        cell = cell.number if isinstance(cell, Shown) else cell
         rank = self._parse(cell.strip()) if isinstance(cell, str) else cell
         if rank is None or rank != rank:
             return None
@@ -57,7 +66,7 @@ class RankReader:
         if text.isdecimal() and len(text) < 19:
             return int(text)
         bare = _bare(text)
-        if bare.lower() in _NO_RANK or _SPREADSHEET_ERROR.fullmatch(text):
+        if bare.lower() in NO_RANK or _SPREADSHEET_ERROR.fullmatch(text):
             return None
         readings = _number_readings(bare)
         if len(set(readings.values())) > 1:
@@ -86,7 +95,7 @@ class RankReader:
         kinds = {
             (tuple(readings), len(set(readings.values())), "," in cell)
             for cell in self._all_cells()
-            if (readings := _number_readings(_bare(cell)))
+            if not isinstance(cell, Shown) and (readings := _number_readings(_bare(cell)))
         }
         certain = {marks[0] for marks, _, _ in kinds if len(marks) == 1}
         if len(certain) == 1:

@@ -69,8 +69,8 @@ def _rows(lines: Iterable[str], separator: str, first: int) -> Iterator[tuple[in
     line = first
     try:
         for cells in reader:
-            if separator == "\t" and reader.line_num > line - first + 1:
-                _refuse_swallowed_rows(cells, line)
+            if reader.line_num > line - first + 1:
+                _refuse_swallowed_rows(cells, separator, line)
             yield line, cells
             line = first + reader.line_num
     except csv.Error as error:
@@ -85,11 +85,17 @@ def _unquoted_rows(
     return enumerate((line.rstrip("\r\n").split(separator) for line in lines), first)
 
 
-def _refuse_swallowed_rows(cells: list[str], line: int) -> None:
-    """Many programs write TSV without quoting, so two stray quotes can enclose whole rows."""
-    if any("\n" in cell and cell.count("\t") >= len(cells) - 1 for cell in cells):
+def _refuse_swallowed_rows(cells: list[str], separator: str, line: int) -> None:
+    """Two stray quotes can enclose whole rows. Such a cell has a row's separators for each line."""
+    for cell in cells:
+        breaks, separators = len(re.findall(r"[\r\n]+", cell)), cell.count(separator)
+        is_address = breaks == 1 and separators == cell.count(", ") > 0
+        if not breaks or is_address or separators != breaks * (len(cells) - 1):
+            continue
         problem = "a quote here is closed on a later line, which makes one cell of several rows"
-        raise BadRecord(line, f"{problem}. {_IF_QUOTES_ARE_TEXT}")
+        raise BadRecord(
+            line, f"{problem}; remove the quote or the line breaks. {_IF_QUOTES_ARE_TEXT}"
+        )
 
 
 def _ends_quoted(line: str) -> bool:

@@ -1,6 +1,7 @@
 """JSON and JSON Lines, parsed piece by piece."""
 
 import json
+import re
 from collections.abc import Iterator
 from functools import partial
 from typing import Any, TextIO
@@ -16,6 +17,7 @@ _JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _
 _CHUNK = 16 * 1024
 _MAX_DEPTH = 500  # well within Python's limit on recursion
 _TOO_LARGE = "a record is too long or nested too deeply"
+_STRING_OR_NAN = re.compile(r'("(?:[^"\\]|\\.)*+"?)|NaN|-?Infinity')
 _STARTS, _ENDS = ("start_array", "start_map"), ("end_array", "end_map")
 
 
@@ -79,7 +81,7 @@ class Json:
         events, has_text = ijson.sendable_list(), False
         parser = ijson.basic_parse_coro(events)
         try:
-            for piece in iter(lambda: stream.readline(_CHUNK), ""):
+            for piece in _pieces(stream):
                 has_text = has_text or not piece.isspace()
                 self._pending += len(piece)
                 if self._pending > MAX_LINE_LENGTH:
@@ -96,3 +98,20 @@ class Json:
             cause = str(error).splitlines()[0].rstrip(".")
             advice = "; for one record a line, name it .jsonl" if "trailing" in cause else ""
             raise BadRecord(self.line, f"invalid JSON: {cause}{advice}") from None
+
+
+def _pieces(stream: TextIO) -> Iterator[str]:
+    """Lines or parts of them, with null for the NaN and Infinity that Python writes."""
+    quote = ""  # while a string of the last piece is still open
+    while piece := stream.readline(_CHUNK):
+        # Neither these words nor an escape may be cut in two.
+        while piece[-1] in "\\-NaInfity" and len(piece) <= MAX_LINE_LENGTH:
+            if not (following := stream.read(1)):
+                break
+            piece += following
+        if "NaN" in piece or "Infinity" in piece:
+            piece = _STRING_OR_NAN.sub(lambda found: found[1] or "null", quote + piece)[
+                len(quote) :
+            ]
+        quote = '"' * ((quote + piece).replace("\\\\", "").replace('\\"', "").count('"') % 2)
+        yield piece

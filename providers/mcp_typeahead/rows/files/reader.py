@@ -1,8 +1,9 @@
 """Picks a file's format by its extension, reads its rows, and says where it went wrong."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from mcp_typeahead.completion.columns import Columns
 from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.config.document import YamlMistake
 from mcp_typeahead.extras import MissingExtraError
+from mcp_typeahead.matching.keys import KeyKind
 
 from ..records import BadRecord, RowMaker
 from ..row import Row, RowReader
@@ -22,8 +24,9 @@ from .parquet import Parquet
 from .sheets import Sheet
 
 _DELIMITED = (".csv", ".tsv", ".tab")
-_SHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
+_SHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 DATA_FILES = (*_DELIMITED, *_SHEETS, *PARSERS, ".parquet", ".txt")
+_WHOLE_NUMBER = re.compile(r"(-?[1-9][0-9]*|0)(\.0)?")
 _UNREADABLE = {".numbers": "export it as .xlsx", ".gz": "unpack it", ".zip": "unpack it"}
 
 
@@ -35,6 +38,7 @@ class FileRows(RowReader):
     quoting: bool = True
     sheet: str | None = None
     rows: str | None = None
+    _key_kinds: dict[str | None, KeyKind] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def format(self) -> Format:
@@ -88,7 +92,18 @@ class FileRows(RowReader):
         with self.errors_with_location():
             records = partial(self.format.records, self.columns)
             maker = RowMaker(self.columns, self.format.decimal_mark(self.columns), strips=True)
-            yield from maker.rows(records(), again=records)
+            numeric = dict(enumerate(self.columns.parents))
+            for row in maker.rows(records(), again=records):
+                for at in list(numeric):
+                    if not _WHOLE_NUMBER.fullmatch(row.parents[at] or "0"):
+                        del numeric[at]
+                yield row
+        self._key_kinds.clear()
+        self._key_kinds.update(dict.fromkeys(numeric.values(), KeyKind.NUMBER))
+
+    def key_kinds(self) -> Mapping[str | None, KeyKind]:
+        """Data frames save the id 1 as 1.0, so a column of whole numbers is compared by number."""
+        return self._key_kinds
 
     @contextmanager
     def errors_with_location(self) -> Iterator[None]:

@@ -1,17 +1,18 @@
 """Excel and OpenDocument spreadsheets. One sheet is read, like a CSV file."""
 
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
-from mcp_typeahead.completion.columns import Columns
+from mcp_typeahead.completion.columns import Columns, loosely
 from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.extras import require_extra
 from mcp_typeahead.user_code.processes import Worker
 
+from ..ranks import Shown
 from ..records import BadRecord
 from . import sheet_process
 from .format import Format
@@ -53,14 +54,32 @@ class Sheet(Format):
             except SourceFailure as failure:
                 failure.args = (f"{failure}{other_sheets}",)
                 raise
-            # Cells with no name above them are notes beside the table.
-            named = [at for at, name in enumerate(header.names) if name]
-            table = (
-                (line, [cells[at] for at in named])
-                for line, cells in chain(top, rows)
-                if line >= header.line
-            )
-            yield from records_below(Header(header.line, list(filter(None, header.names))), table)
+            names = list(filter(None, header.names))
+            table = _table(header, chain(top, rows))
+            for line, record in records_below(Header(header.line, names), table):
+                _refuse_unreadable(line, record, columns)
+                yield line, record
+
+
+def _table(
+    header: Header, rows: Iterable[tuple[int, list[str]]]
+) -> Iterator[tuple[int, list[str]]]:
+    """Cells with no name above them are notes beside the table."""
+    named, last = [at for at, name in enumerate(header.names) if name], header.line
+    for line, cells in rows:
+        if line > last + 1:
+            yield line - 1, []
+        if line >= header.line:
+            yield line, [cells[at] if at < len(cells) else "" for at in named]
+            last = line
+
+
+def _refuse_unreadable(line: int, record: dict[str, str], columns: Columns | None) -> None:
+    for name, cell in record.items():
+        if columns and isinstance(cell, Shown) and cell.problem:
+            used = [columns.value or "value", *columns.texts, cell.is_unsaved and columns.rank]
+            if len(record) == 1 or loosely(name) in [loosely(each) for each in used if each]:
+                raise BadRecord(line, cell.problem)
 
 
 def _checked(line: Any) -> tuple[int, list[str]]:

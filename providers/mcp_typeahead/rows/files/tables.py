@@ -1,6 +1,5 @@
 """What CSV files and sheets share: a header somewhere near the top, and perhaps totals below."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -8,11 +7,10 @@ from dataclasses import dataclass
 from mcp_typeahead.completion.columns import Columns, loosely
 
 from ..records import BadRecord
+from .footers import Footers
 
 LINES_BEFORE_HEADER = 50
 MAX_CELL_LENGTH = 131_072  # that of the csv module
-_TOTAL = r"(grand |sub)?tota+l[se]?( g[eé]n[eé]ral)?|sum[a]?|s[ou]mme|gesamt(summe|ergebnis)?"
-_TOTALS = re.compile(rf" *({_TOTAL}):? \W*\d[\W\d]*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -72,19 +70,20 @@ def records_below(
     """`rows` start with the header's own."""
     names, rows = header.names, iter(rows)
     width = max(at for at, name in enumerate(names, 1) if name)
-    header_cells, last = next(rows)[1], None
+    footers, after_empty_row = Footers(names), False
+    header_cells = next(rows)[1]
     for line, cells in rows:
-        if not "".join(cells).strip() or cells == header_cells:
+        if not (is_filled := "".join(cells).strip()) or cells == header_cells:
+            after_empty_row = not is_filled
             continue
         if len(cells) < width or "".join(cells[len(names) :]).strip():
             raise BadRecord(
                 line,
                 f"the row has {len(cells)} cells, and the header on line {header.line} has {width}; "
-                "add or remove cells, and quote those that hold the separator",
+                "add or remove cells, and quote those that hold the separator. "
+                "Remove a footer or a second table",
             )
+        footers.check(line, cells[:width], after_empty_row)
+        after_empty_row = False
         yield line, dict(zip(names, cells, strict=False))
-        if width == 1 or sum(map(bool, cells)) > 1:  # a footer may follow the totals
-            last = line, cells
-    if last and _TOTALS.fullmatch(" ".join(last[1])):
-        problem = "this looks like a row of totals; remove it, or move it up if it is a value"
-        raise BadRecord(last[0], problem)
+    footers.finish()
