@@ -153,6 +153,18 @@ async def test_a_sheet_is_read_as_it_is_shown(read, refusal, tmp_path):
     assert "cell D4 shows an error" in await refusal("t.xlsx", "value: size")
 
 
+async def test_an_xls_sheet_is_read_as_it_is_shown(read, refusal, tmp_path):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Towns")
+    sheet.write(0, 0, "id")
+    sheet.write(0, 1, "sum")
+    sheet.write(1, 0, 2134, xlwt.easyxf(num_format_str="00000"))
+    sheet.row(2).set_cell_error(1, "#REF!")
+    book.save(tmp_path / "t.xls")
+    assert await read("t.xls", "value: id") == (Item("02134"),)
+    assert "cell B3 shows an error" in await refusal("t.xls", "value: sum")
+
+
 async def test_an_ods_sheet_is_read_as_it_is_shown(read, refusal, tmp_path):
     def cell(text=None, **attributes):
         made = TableCell(**attributes or {"valuetype": "string"})

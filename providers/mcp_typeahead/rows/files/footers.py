@@ -13,6 +13,7 @@ from ..ranks import NO_RANK, RankError, RankReader
 from ..records import BadRecord
 
 _ROWS_KEPT = 1000
+_MOST_SUMS = 20
 _TOTAL = (
     r"(grand |sub[- ]?|sous-)?tota+l[se]?( g[eé]n[eé]ral)?|sum[a]?|s[ou]mme"
     r"|(gesamt|zwischen|teil)(summe|ergebnis)|gesamt"
@@ -30,17 +31,19 @@ class Footers:
         self._names = names
         self._above: list[list[str]] = []
         self._unbroken = 0  # rows since the last empty one
-        self._if_last: BadRecord | None = None
+        self._sums_tried = 0
+        self._last: tuple[int, list[str]] = 0, []  # with more than one cell
+        self._note = 0  # its line, while only lone cells follow it
 
     def check(self, line: int, cells: list[str], after_empty_row: bool) -> None:
         # With an empty row after each, the gaps mean nothing.
         is_apart = after_empty_row and self._unbroken > 1
         self._unbroken = 1 if after_empty_row else self._unbroken + 1
-        is_early = len(self._above) < _ROWS_KEPT
-        is_lone = cells.count("") == len(cells) - 1 > 0
-        if not is_lone:
-            self._if_last = None
-        if is_early or is_apart or is_lone or not cells[0][:1].isdigit():
+        is_early, empty = len(self._above) < _ROWS_KEPT, cells.count("")
+        is_lone = empty == len(cells) - 1 > 0
+        if self._above and not is_lone:
+            self._last, self._note = (line, cells), 0
+        if is_early or is_apart or empty:
             cells = [cell.strip() for cell in cells]
             if self._above:
                 self._compare(line, cells, is_apart, is_lone)
@@ -48,28 +51,29 @@ class Footers:
                 self._above.append(cells)
 
     def finish(self) -> None:
-        if self._if_last:
-            raise self._if_last
+        if _ONLY_TOTALS.fullmatch(" ".join(self._last[1])):
+            raise BadRecord(self._last[0], _TOTALS)
+        if self._note:
+            problem = "this looks like a footer; remove it, or move it up if it is a value"
+            raise BadRecord(self._note, problem)
 
     def _compare(self, line: int, cells: list[str], is_apart: bool, is_lone: bool) -> None:
-        if _ONLY_TOTALS.fullmatch(" ".join(cells)):
-            self._if_last = BadRecord(line, _TOTALS)
-            if self._lacks_a_cell(cells):
-                raise self._if_last
-        is_early = len(self._above) < _ROWS_KEPT
-        if is_early and any(map(_LABEL.search, cells)) and self._adds_up(cells):
+        if _ONLY_TOTALS.fullmatch(" ".join(cells)) and self._lacks_a_cell(cells):
+            raise BadRecord(line, _TOTALS)
+        may_try = len(self._above) < _ROWS_KEPT and self._sums_tried < _MOST_SUMS
+        if may_try and any(map(_LABEL.search, cells)) and self._adds_up(cells):
             raise BadRecord(line, _TOTALS)
         if is_apart and self._starts_something_else(cells):
             problem = "this looks like a footer or a second table; remove it"
             raise BadRecord(line, f"{problem}, or the empty row above it if it is a value")
-        if is_lone and not self._if_last and self._is_note(cells) and self._lacks_a_cell(cells):
-            problem = "this looks like a footer; remove it, or move it up if it is a value"
-            self._if_last = BadRecord(line, problem)
+        if is_lone and not self._note and self._is_note(cells) and self._lacks_a_cell(cells):
+            self._note = line
 
     def _lacks_a_cell(self, cells: list[str]) -> bool:
         return any(not cell and all(r[at] for r in self._above) for at, cell in enumerate(cells))
 
     def _adds_up(self, cells: list[str]) -> bool:
+        self._sums_tried += 1
         for at, cell in enumerate(cells):
             column = [row[at] for row in self._above]
             read = RankReader(column.copy, ".").read

@@ -5,6 +5,8 @@ from decimal import ROUND_HALF_UP, Decimal
 
 # The formats that a workbook uses by number, without spelling them out.
 BUILT_IN = {"1": "0", "2": "0.00", "3": "#,##0", "4": "#,##0.00", "9": "0%", "10": "0.00%"}
+BUILT_IN |= dict.fromkeys(["37", "38"], "#,##0;(#,##0)")
+BUILT_IN |= dict.fromkeys(["39", "40"], "#,##0.00;(#,##0.00)")
 _TOKEN = re.compile(r'"[^"]*"|\[[^]]*]|[\\_*].|(?i:general)|.')
 _DIGITS = ("0", "#", "?")
 # Exponents, fractions, conditions, and numbers shown in thousands.
@@ -13,6 +15,8 @@ _UNKNOWN = re.compile(r"[Ee][-+]|\?/|\[[<>=]|[0#],(?![0#])")
 
 def formatted(plain: str, code: str) -> str | None:
     """None for a format that is not understood."""
+    if code.lower() == "general":
+        return plain
     if _UNKNOWN.search(re.sub(r'"[^"]*"|\\.', " ", code)):
         return None
     number = Decimal(plain)

@@ -26,7 +26,7 @@ from .sheets import Sheet
 _DELIMITED = (".csv", ".tsv", ".tab")
 _SHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 DATA_FILES = (*_DELIMITED, *_SHEETS, *PARSERS, ".parquet", ".txt")
-_WHOLE_NUMBER = re.compile(r"(-?[1-9][0-9]*|0)(\.0)?")
+_WHOLE_NUMBER = re.compile(r"(-?[1-9][0-9]*|0)(\.0+)?")
 _UNREADABLE = {".numbers": "export it as .xlsx", ".gz": "unpack it", ".zip": "unpack it"}
 
 

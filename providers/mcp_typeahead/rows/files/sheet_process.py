@@ -11,15 +11,13 @@ from itertools import groupby, islice
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import ParseError
-from zipfile import BadZipFile, ZipFile, is_zipfile
 
 from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.user_code.processes import Send, limit_this_process
 
 from ..ranks import Shown
+from .cell_looks import Look, Looks, column_name, looks_in
 from .number_formats import formatted
-from .sheet_xml import Look, Looks, column_name, looks_in
 
 MAX_CELLS = 20_000_000
 MAX_MEMORY = 1024**3
@@ -33,7 +31,7 @@ TOO_LARGE = (
 
 def read(send: Send, file: Path, wanted: str | None) -> None:
     """Sends advice for the case that this is the wrong sheet, and then lists of numbered rows."""
-    from python_calamine import CalamineError, PasswordError
+    from python_calamine import PasswordError
 
     limit_this_process(RLIMIT_CORE=0, RLIMIT_CPU=MAX_SECONDS, RLIMIT_AS=MAX_MEMORY)
     try:
@@ -41,14 +39,16 @@ def read(send: Send, file: Path, wanted: str | None) -> None:
         if sheet.height * sheet.width > MAX_CELLS:
             raise MemoryError
         send(advice)
-        rows = _shown_rows(sheet, _looks(file, sheet.name))
+        rows = _shown_rows(sheet, looks_in(file, sheet.name))
         while batch := list(islice(rows, _ROWS_IN_MESSAGE)):
             send(batch)
     except PasswordError:
         raise SourceFailure(f"{file} has a password; save it without one") from None
     except MemoryError:
         raise SourceFailure(f"{file} {TOO_LARGE}") from None
-    except (CalamineError, BadZipFile, ParseError, LookupError, ValueError) as error:
+    except SourceFailure:
+        raise
+    except Exception as error:  # noqa: BLE001 (each parser has errors of its own)
         cause = str(error).partition("\n")[0][:200]
         problem = f"{file} is damaged, too large or no spreadsheet ({cause})"
         raise SourceFailure(f"{problem}; open it and save it again") from None
@@ -71,12 +71,6 @@ def _chosen_sheet(file: Path, wanted: str | None) -> tuple[Any, str]:
         raise SourceFailure(f"{file} has no {lacking}; {choice}", key=("sheet",))
     advice = f' (if "{fitting[0]}" is the wrong sheet, {choice})' if len(names) > 1 else ""
     return book.get_sheet_by_name(fitting[0]), advice
-
-
-def _looks(file: Path, sheet: str) -> Looks:
-    if is_zipfile(file):
-        with ZipFile(file) as archive:
-            yield from looks_in(archive, sheet)
 
 
 def _shown_rows(sheet: Any, looks: Looks) -> Iterator[tuple[int, list[str]]]:
@@ -107,10 +101,10 @@ def _shown_rows(sheet: Any, looks: Looks) -> Iterator[tuple[int, list[str]]]:
 
 def _shown(value: Any, look: Look, name: str) -> str:
     if look.is_error:
-        cell = Shown("#N/A")
+        cell = Shown()
         cell.problem = f"{name} shows an error; correct it or empty it"
     elif look.is_unsaved:
-        cell = Shown("=")
+        cell = Shown()
         cell.is_unsaved = True
         cell.problem = f"{name} is a formula with no saved result; open the file and save it again"
     elif type(value) in (int, float) and (look.shown or look.number_format):

@@ -28,6 +28,7 @@ class Sheet(Format):
 
     def text_size(self) -> int:
         require_extra("excel", "python_calamine", f"reading {self.file.name}")
+        require_extra("excel", "xlrd", f"reading {self.file.name}")
         size = unpacked = self.file.stat().st_size
         try:
             with zipfile.ZipFile(self.file) as archive:
@@ -55,31 +56,27 @@ class Sheet(Format):
                 failure.args = (f"{failure}{other_sheets}",)
                 raise
             names = list(filter(None, header.names))
-            table = _table(header, chain(top, rows))
-            for line, record in records_below(Header(header.line, names), table):
-                _refuse_unreadable(line, record, columns)
-                yield line, record
+            table = _table(header, chain(top, rows), columns)
+            yield from records_below(Header(header.line, names), table)
 
 
 def _table(
-    header: Header, rows: Iterable[tuple[int, list[str]]]
+    header: Header, rows: Iterable[tuple[int, list[str]]], columns: Columns | None
 ) -> Iterator[tuple[int, list[str]]]:
     """Cells with no name above them are notes beside the table."""
     named, last = [at for at, name in enumerate(header.names) if name], header.line
     for line, cells in rows:
+        if line < header.line:
+            continue
         if line > last + 1:
             yield line - 1, []
-        if line >= header.line:
-            yield line, [cells[at] if at < len(cells) else "" for at in named]
-            last = line
-
-
-def _refuse_unreadable(line: int, record: dict[str, str], columns: Columns | None) -> None:
-    for name, cell in record.items():
-        if columns and isinstance(cell, Shown) and cell.problem:
-            used = [columns.value or "value", *columns.texts, cell.is_unsaved and columns.rank]
-            if len(record) == 1 or loosely(name) in [loosely(each) for each in used if each]:
-                raise BadRecord(line, cell.problem)
+        for name, cell in zip(header.names, cells, strict=False):
+            if isinstance(cell, Shown) and cell.problem and name and columns:
+                used = [columns.value or "value", *columns.texts, cell.is_unsaved and columns.rank]
+                if len(named) == 1 or loosely(name) in [loosely(each) for each in used if each]:
+                    raise BadRecord(line, cell.problem)
+        yield line, [cells[at] if at < len(cells) else "" for at in named]
+        last = line
 
 
 def _checked(line: Any) -> tuple[int, list[str]]:

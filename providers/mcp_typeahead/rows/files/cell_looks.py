@@ -1,6 +1,8 @@
-"""What calamine does not tell of .xlsx and .ods cells: formats, errors and unsaved formulas."""
+"""What calamine does not tell of cells: formats, errors and unsaved formulas."""
 
 from collections.abc import Iterator
+from io import StringIO
+from pathlib import Path
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, fromstring, iterparse
 from zipfile import ZipFile
@@ -24,11 +26,31 @@ class Look(NamedTuple):
 Looks = Iterator[tuple[int, dict[int, Look]]]
 
 
-def looks_in(archive: ZipFile, sheet: str) -> Looks:
-    if "xl/workbook.xml" in archive.namelist():
-        yield from _xlsx_looks(archive, sheet)
-    elif "content.xml" in archive.namelist():
-        yield from _ods_looks(archive, sheet)
+def looks_in(file: Path, sheet: str) -> Looks:
+    with file.open("rb") as stream:  # not `is_zipfile`, since an .xls file may embed an archive
+        is_packed = stream.read(2) == b"PK"
+    if not is_packed:
+        yield from _xls_looks(file, sheet)
+        return
+    with ZipFile(file) as archive:
+        if "xl/workbook.xml" in archive.namelist():
+            yield from _xlsx_looks(archive, sheet)
+        elif "content.xml" in archive.namelist():
+            yield from _ods_looks(archive, sheet)
+
+
+def _xls_looks(file: Path, sheet: str) -> Looks:
+    import xlrd
+
+    book = xlrd.open_workbook(str(file), StringIO(), formatting_info=True, on_demand=True)
+    for number, row in enumerate(book.sheet_by_name(sheet).get_rows(), 1):
+        looks = {}
+        for at, cell in enumerate(row):
+            if cell.ctype == xlrd.XL_CELL_ERROR:
+                looks[at] = Look(is_error=True)
+            elif cell.ctype == xlrd.XL_CELL_NUMBER:
+                looks[at] = Look(book.format_map[book.xf_list[cell.xf_index].format_key].format_str)
+        yield number, looks
 
 
 def _xlsx_looks(archive: ZipFile, sheet: str) -> Looks:
