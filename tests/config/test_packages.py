@@ -107,6 +107,35 @@ def test_the_contract_check_finds_a_careless_handler(install, write, load_provid
         load_provider("crm").check()
 
 
+def test_the_contract_check_takes_paths_and_sample_parents(install, write, load_provider):
+    install("""
+        sources:
+          key: {values: [src/a.py, src/b/c.py], levels: /}
+          page: {folder: pages}
+          s: {handler: 'picky:suggest', depends_on: [team]}
+    """)
+    write("", "site/crm_rows/pages/sub/a.md")
+    write(
+        "def suggest(r): return [{}[team] for team in r.parents.values()]", "site/crm_rows/picky.py"
+    )
+    crm = load_provider("crm")
+    crm.check()
+    with pytest.raises(AssertionError, match="KeyError"):
+        crm.check({"team": "red"})
+    with pytest.raises(RequestError, match='did you mean "team"'):
+        crm.check({"taem": "red"})
+
+
+def test_a_broken_loader_fails_only_its_own_argument(write):
+    write("def rows(): raise KeyError", "broken.py")
+    file = write("""
+        sources: {bad: {loader: 'broken:rows'}, good: {values: [Oslo]}}
+        prompts: {p: {arguments: {bad: bad, good: good}}}
+    """)
+    assert typeahead("complete", file, "p", "good").stdout == "Oslo\n"
+    assert "KeyError" in typeahead("complete", file, "p", "bad", status=1).stderr
+
+
 def test_new_package_overwrites_nothing(tmp_path):
     typeahead("new-package", "my-paint", cwd=tmp_path)
     assert (tmp_path / "typeahead-my-paint/src/typeahead_my_paint/provider.yaml").exists()

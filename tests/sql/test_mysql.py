@@ -2,11 +2,15 @@
 
 import asyncio
 import json
+from contextlib import contextmanager
+from datetime import datetime
 from urllib.parse import quote
 
 import pytest
 
 from mcp_typeahead import Caller, Completer, SourceError
+from mcp_typeahead.config.loading import load_config
+from mcp_typeahead.project.project import Project
 from support.backends import MYSQL
 from support.mysql import PASSWORD
 from support.product import eventually, over_stdio, typeahead
@@ -114,6 +118,49 @@ async def test_a_deadline_and_a_cancellation_stop_the_query(database, project):
         await eventually(running, 0, patience=5)
 
 
+@contextmanager
+def server_setting(database, name, value):
+    [(before,)] = database.server.sql(f"SELECT @@global.{name}")
+    database.server.sql(f"SET GLOBAL {name} = '{value}'")
+    try:
+        yield
+    finally:
+        database.server.sql(f"SET GLOBAL {name} = '{before}'")
+
+
+async def test_the_servers_sql_mode_does_not_matter(database, project):
+    url = database("CREATE TABLE t (value varchar(9)); INSERT INTO t VALUES ('Zürich'), ('Zug')")
+    mode = "ORACLE,EMPTY_STRING_IS_NULL" if database.kind == "mariadb" else "ANSI"
+    with server_setting(database, "sql_mode", f"{mode},NO_BACKSLASH_ESCAPES"):
+        assert await offered(project(url, table="t", match="prefix"), "zu") == ["Zug", "Zürich"]
+
+
+async def test_stamps_rise_while_the_clocks_go_back(database, project):
+    back = 1_761_440_400  # at 01:00 UTC, 03:00 becomes 02:00
+    url = database(f"""
+        INSERT INTO mysql.time_zone VALUES (1, 'N');
+        INSERT INTO mysql.time_zone_name VALUES ('Autumn', 1);
+        INSERT INTO mysql.time_zone_transition VALUES (1, 1, 0), (1, {back}, 1);
+        INSERT INTO mysql.time_zone_transition_type VALUES (1, 0, 7200, 1, 'S'), (1, 1, 3600, 0, 'W');
+        CREATE TABLE t (value varchar(9) PRIMARY KEY, at timestamp(3) NULL, KEY (at));
+        SET time_zone = '+00:00';
+        INSERT INTO t VALUES ('a', '2025-10-26 00:40:00'), ('b', '2025-10-26 00:50:00.5'),
+            ('c', '2025-10-26 01:10:00')""")
+    stamps = ["2025-10-26 01:10:00", "2025-10-26 00:50:00.5", "2025-10-26 00:40:00"]
+    stamps = list(map(datetime.fromisoformat, stamps))
+    with server_setting(database, "time_zone", "Autumn"):
+        config = load_config(project(url, table="t", value="value", index={"changed": "at"}))
+        changes = Project(config, builds_indexes=False).sources["s"].rows.changes()
+        try:
+            found = await changes.highest_stamps(9)
+            assert list(map(datetime.fromisoformat, found)) == stamps
+            assert await changes.summary_above(found[2]) == (2, found[0])
+            for floor, values in zip(found, [[], ["c"], ["c", "b"]], strict=True):
+                assert [row.value for _, row in await changes.rows_above(floor, 9)] == values
+        finally:
+            await changes.close()
+
+
 async def test_urls_as_people_paste_them(database, project):
     database("CREATE TABLE t AS SELECT 'x' AS value")
     server, name, secret = database.server, database.name, quote(PASSWORD, safe="")
@@ -129,6 +176,12 @@ async def test_urls_as_people_paste_them(database, project):
     for mode, works in {"REQUIRED": database.kind == "mysql", "VERIFY_IDENTITY": False}.items():
         file = project(f"mysql://reader@{place}/{name}?ssl-mode={mode}", table="t")
         typeahead("check", file, status=int(not works))
+    if database.kind == "mysql":  # which makes itself a certificate
+        tls = f"mysql://reader@{place}/{name}?ssl-mode=REQUIRED&ssl-ca={server.folder}/data"
+        with pytest.raises(SourceError) as raised:
+            await offered(project(f"{tls}/client-cert.pem", table="t"))
+        assert "CERTIFICATE_VERIFY_FAILED" in str(raised.value.__cause__)
+        assert await offered(project(f"{tls}/ca.pem", table="t")) == ["x"]
     refused = typeahead(
         "check", project(f"mysql://guest:wr0ng@{place}/{name}", table="t"), status=1
     )

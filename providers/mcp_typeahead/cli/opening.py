@@ -29,6 +29,7 @@ def with_project(
 ) -> T:
     with lasting_imports():
         from mcp_typeahead.config.loading import load_config
+        from mcp_typeahead.config.mistakes import ConfigError
         from mcp_typeahead.project.project import Project
         from mcp_typeahead.server.hosts.own_session import OwnSession
 
@@ -36,8 +37,11 @@ def with_project(
         with redirect_stdout(sys.stderr):  # a user's module may print
             project = Project(load_config(file), builds_indexes=builds_indexes)
         async with aclosing(OwnSession()) as session, project:
-            with redirect_stdout(sys.stderr):
-                await project.ready()
+            try:
+                with redirect_stdout(sys.stderr):
+                    await project.ready()
+            except ConfigError as error:  # only what needs such a source fails
+                complain(*map(str, error.mistakes))
             # Connect first, so that connecting does not count against the keystroke's `timeout`.
             await asyncio.gather(*(database.warmed() for database in project.databases.values()))
             return await work(project, await session.lent_to(caller, project.config))

@@ -207,6 +207,13 @@ class _Changes(ChangeReader):
     def __init__(self, rows: SqlRows) -> None:
         self._rows = rows
 
+    def locked_files(self) -> list[Path]:
+        url = self._rows.database.address.url
+        if url.drivername != "duckdb":
+            return []
+        file = Path(str(url.database)).resolve()
+        return [file, Path(f"{file}{_WRITE_AHEAD_LOGS['duckdb']}")]
+
     async def highest_stamps(self, limit: int) -> list[Stamp]:
         found = await self._fetch(lambda source: source.highest_stamps(limit))
         return [as_stamp(cell) for (cell,) in found]

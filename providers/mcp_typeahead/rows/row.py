@@ -1,6 +1,7 @@
 """One row, and the one interface through which all rows are read."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from mcp_typeahead.completion.columns import Columns
@@ -34,6 +35,9 @@ Stamp = int | float | str
 
 class ChangeReader(Protocol):
     """Reads by stamp, the highest first. A `floor` of None lies below all stamps but NULL."""
+
+    def locked_files(self) -> list[Path]:
+        """The database's files, if nobody can write to them while we read."""
 
     async def highest_stamps(self, limit: int) -> list[Stamp]: ...
 

@@ -11,6 +11,7 @@ from mcp_typeahead.extras import MissingExtraError, require_extra
 
 from .lexer import DialectName
 from .options import mysql, postgresql
+from .options.certificates import with_full_paths
 
 if TYPE_CHECKING:  # a file without a database does not load SQLAlchemy
     from sqlalchemy import URL
@@ -97,6 +98,7 @@ def parse_url(text: str, folder: Path, password: str | None = None) -> "URL":
         password or url.password or next(iter(url.normalized_query.get("password", ())), None)
     )
     url = url.difference_update_query(["password"]).set(drivername=dialect, password=password)
+    url = with_full_paths(url, folder)
     (mysql if dialect == "mysql" else postgresql).read_options(url)
     return url
 

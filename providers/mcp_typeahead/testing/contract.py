@@ -1,7 +1,7 @@
 """What every source owes its callers. Mainly a test of handlers, which match for themselves."""
 
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress
 
 from mcp_typeahead.authoring.check.samples import sample_parents
@@ -16,13 +16,13 @@ _AWKWARD_TEXTS = ["%", "_", "\\", "'", '"', "(", "[", "*", " ", "é", "北", "�
 _VALUES_TRIED = 3
 
 
-async def violations(project: Project, caller: Caller) -> list[str]:
+async def violations(project: Project, caller: Caller, samples: Mapping[str, str]) -> list[str]:
     found = []
     for definition in project.config.sources.values():
         try:
             problems = [
                 SourceFailure(problem)
-                async for problem in _violations_of(project, definition, caller)
+                async for problem in _violations_of(project, definition, caller, samples)
             ]
         except SourceFailure as failure:
             problems = [failure]
@@ -31,10 +31,11 @@ async def violations(project: Project, caller: Caller) -> list[str]:
 
 
 async def _violations_of(
-    project: Project, definition: SourceDefinition, caller: Caller
+    project: Project, definition: SourceDefinition, caller: Caller, samples: Mapping[str, str]
 ) -> AsyncIterator[str]:
     outline = definition.outline
-    parents = await sample_parents(project, outline, caller)
+    given = {p.name: (samples[p.name],) for p in outline.parents if p.name in samples}
+    parents = {**await sample_parents(project, outline, caller), **given}
     if not all(parent.optional or parent.name in parents for parent in outline.parents):
         return  # no prompt of the package shows what to set them to
 

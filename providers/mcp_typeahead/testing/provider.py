@@ -81,16 +81,25 @@ class Provider:
         self._runner.run(self._project.loaded(ref))
         return self._runner.run(catalog.resolve(ref, arguments, caller)).texts
 
-    def check(self, *, caller: Caller = ANONYMOUS) -> None:
-        """Fail on any error of `typeahead check`, and on any answer that breaks the contract."""
+    def check(
+        self, parents: Mapping[str, str] | None = None, *, caller: Caller = ANONYMOUS
+    ) -> None:
+        """Fail on any error of `typeahead check`, and on any answer that breaks the contract.
+
+        Each source is tried under those of the sample `parents` that it depends on.
+        """
         from mcp_typeahead.authoring.check.checker import check
 
         from .contract import violations
 
+        sources = self._project.config.sources.values()
+        known = {p.name for source in sources for p in source.outline.parents if not p.claim}
+        for name in (parents or {}).keys() - known:
+            raise RequestError(f'no source has a parent "{name}"; {remedy(name, sorted(known))}')
         problems = [
             str(error) for error in self._runner.run(check(self._project.config, caller)).errors
         ]
-        problems = problems or self._runner.run(violations(self._project, caller))
+        problems = problems or self._runner.run(violations(self._project, caller, parents or {}))
         if problems:
             raise AssertionError("\n".join(problems))
 

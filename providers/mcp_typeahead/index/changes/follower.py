@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Iterable
 from typing import TypeVar
 
 from mcp_typeahead.rows.row import ChangeReader, Row, Stamp
+from mcp_typeahead.rows.versions import version_of
 
 from ..reader import Index
 from . import stamps
@@ -19,6 +20,7 @@ REBUILD_AFTER_CHANGES = 20_000
 _FEW_ROWS = 2 * stamps.ROWS_ABOVE_FLOOR  # reading these costs no more than counting them
 _PAUSE_FOR_EACH_ROW = 0.002  # before rows that seem unchanged are read again
 _SECONDS_AT_A_TIME = 0.002
+_SECONDS_OF_REST = 1.0  # after which a file's writer seems to be done
 
 
 class Follower:
@@ -33,6 +35,7 @@ class Follower:
         self._applied: dict[str, int] = {}  # for each key above the floor, a hash of its rows
         self._change_count = -start.rows_above
         self._changed_at = self._read_at = time.monotonic()
+        self._versions: list[str | None] = []  # of the locked files, when we last read them
         self.has_overflowed = False
 
     @property
@@ -41,18 +44,23 @@ class Follower:
         has_many = self._change_count >= REBUILD_AFTER_CHANGES
         return self.has_overflowed or is_half_full or has_many
 
-    async def poll(self) -> None:
-        """Raises a `SourceFailure`. Nothing is lost then, since the floor stays where it is."""
+    async def poll(self) -> bool:
+        """Whether all changes are read. A `SourceFailure` loses none, since the floor stays."""
         started = time.monotonic()
         if self.has_overflowed:
-            return
+            return False
+        versions = [version_of(file, _SECONDS_OF_REST) for file in self._changes.locked_files()]
+        if self._versions and (None in versions or versions == self._versions):
+            return None not in versions
         try:
-            if self._summary[0] <= _FEW_ROWS:
+            if versions or self._summary[0] <= _FEW_ROWS:
                 self._summary = await self._read(started), None
             else:
                 await self._read_if_changed(started)
         except TooManyChanges:
             self.has_overflowed = True
+        self._versions = versions
+        return not self.has_overflowed
 
     async def _read_if_changed(self, now: float) -> None:
         summary = await self._changes.summary_above(self._floor)

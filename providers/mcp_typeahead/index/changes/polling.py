@@ -54,7 +54,7 @@ class Polling:
     ) -> None:
         started = time.monotonic()
         try:
-            await follower.poll()
+            has_read_all = await follower.poll()
         except Damaged:
             if follower is self.follower:
                 on_damage()
@@ -62,7 +62,7 @@ class Polling:
             self._error_log.report(f"cannot be read: {failure}", failure.detail)
         else:
             self._error_log.clear()
-            if not follower.has_overflowed:
+            if has_read_all:
                 self._polled_at = started
             if follower is self.follower:
                 on_poll(follower)

@@ -35,6 +35,7 @@ class SqlType(NamedTuple):
     converts: bool = False
     key_kind: KeyKind | None = None  # if the type itself says how it is compared
     is_long: bool = False  # an index can hold only its start
+    is_local: bool = False  # an instant that is shown and compared in local time, with no offset
     problem: str = ""  # why it has no text form, and what to write
 
     @property
@@ -85,6 +86,10 @@ class Session(ABC):
     async def stop_at(self, deadline: float) -> None:
         """Have the database itself stop later statements at this time. Called before any."""
         self._deadline = deadline
+
+    async def with_sampled_types(self, info: SelectInfo, select: str) -> SelectInfo:
+        """For a database whose cells have types, but whose columns do not."""
+        return info
 
     async def fetch(self, statement: Statement) -> Sequence[Cells]:
         started = time.monotonic()
@@ -179,6 +184,14 @@ class Dialect(ABC):
     def record(self, cells: Cells, info: SelectInfo) -> dict[str, Any]:
         """A row of `for_showing`."""
         return dict(zip(info.names, cells, strict=True))
+
+    def in_utc(self, column: str) -> str:
+        """For a type that `is_local`."""
+        raise NotImplementedError
+
+    def earliest_local(self, utc: str) -> str:
+        """A local time below that of every instant after this one."""
+        raise NotImplementedError
 
     def parameter(self, name: str, wanted: SqlType) -> str:
         """A placeholder whose text is converted to the wanted type."""

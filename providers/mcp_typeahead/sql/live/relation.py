@@ -79,7 +79,8 @@ class Relation:
         return lexer.replace_placeholders(widened, self.dialect.name, lambda _: "NULL")
 
     async def describe(self, session: Session) -> SelectInfo:
-        return await session.describe(f"SELECT * {self.sql}")
+        info = await session.describe(f"SELECT * {self.sql}")
+        return await session.with_sampled_types(info, f"SELECT * {self.for_every_caller}")
 
 
 class Binder:

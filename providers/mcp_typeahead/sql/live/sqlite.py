@@ -4,7 +4,9 @@ import os
 import re
 import sqlite3
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from hashlib import sha256
 from pathlib import Path, PurePath
@@ -46,6 +48,7 @@ _LONGEST_LOCK_WAIT = 60.0
 _STEPS_BETWEEN_DEADLINE_CHECKS = 20_000
 # Other messages can quote a row or a parameter.
 _QUOTES_NO_DATA = re.compile("no such|ambiguous|near |database|file is|attempt to|disk")
+_BINARY_KEY = SqlType(problem="holds bytes; in a `query`, select lower(hex(…)) of it")
 
 
 class SqliteSession(Session):
@@ -96,6 +99,17 @@ class SqliteSession(Session):
         await self.fetch(statement._replace(sql=with_backticks(statement.sql)))
         async with await self._once_unlocked(self._connection.execute, statement) as cursor:
             return SelectInfo([column[0] for column in cursor.description])
+
+    async def with_sampled_types(self, info: SelectInfo, select: str) -> SelectInfo:
+        deadline, self._deadline = self._deadline, 0  # give up on rows that take any work
+        rows: Iterable[Cells] = ()
+        try:
+            with suppress(sqlite3.Error):
+                rows = await self._connection.execute_fetchall(f"{select} LIMIT 20")
+        finally:
+            self._deadline = deadline
+        cells = (pair for row in rows for pair in zip(info.names, row, strict=False))
+        return replace(info, types={name: _BINARY_KEY for name, cell in cells if _is_uuid(cell)})
 
     async def plan(self, statement: Statement) -> list[str]:
         steps = await self.fetch(statement._replace(sql=f"EXPLAIN QUERY PLAN {statement.sql}"))
@@ -250,6 +264,12 @@ def read_only_uri(file: PurePath, immutable: bool = False) -> str:
     # SQLite refuses a host in a URI, so the server of a UNC path goes into the path.
     uri = re.sub("^file://(?!/)", "file:////", file.as_uri())
     return f"{uri}?mode=ro&immutable=1" if immutable else f"{uri}?mode=ro"
+
+
+def _is_uuid(cell: object) -> bool:
+    if not isinstance(cell, bytes) or len(cell) != 16:
+        return False
+    return not cell.decode(errors="surrogateescape").isprintable()
 
 
 def _glob_class(folded_character: str) -> str:

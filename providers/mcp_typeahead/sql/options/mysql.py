@@ -5,6 +5,8 @@ import ssl
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from .certificates import require_key
+
 if TYPE_CHECKING:
     from sqlalchemy import URL
 
@@ -15,6 +17,8 @@ _MODES = {
     **dict.fromkeys(
         ["required", "require", "skipverify", "trust", "acceptinvalidcerts"], "required"
     ),
+    "rejectunauthorizedfalse": "required",
+    "rejectunauthorizedtrue": "verify_identity",
     "verifyca": "verify_ca",
     **dict.fromkeys(["verifyidentity", "verifyfull", "strict", "true", "1"], "verify_identity"),
 }
@@ -25,7 +29,12 @@ _SYNONYMS = {
     "socketpath": "socket",
     "username": "user",
 }
-_FLAGS = ("usessl", "requiressl", "verifyservercertificate", "sslverifycert", "sslverifyidentity")
+_WEAKEST_FIRST = ("disabled", "preferred", "required", "verify_ca", "verify_identity")
+_FLAGS = {  # each with the mode that it asks for
+    **dict.fromkeys(["usessl", "requiressl"], "required"),
+    **dict.fromkeys(["verifyservercertificate", "sslverifycert"], "verify_ca"),
+    "sslverifyidentity": "verify_identity",
+}
 _OURS = {"sslmode", "sslca", "sslcert", "sslkey", "socket", "user", "connecttimeout", *_FLAGS}
 _WITHOUT_EFFECT = {
     *("charset", "collation", "characterencoding", "useunicode", "encoding", "parsetime", "loc"),
@@ -59,35 +68,45 @@ class Options:
 
 def read_options(url: "URL") -> Options:
     """Raises a `ValueError` that names the option."""
-    values = {}
+    values, modes = {}, dict[str, str]()
     for written, given in url.normalized_query.items():
         name = _SYNONYMS.get(_bare(written), _bare(written))
         if name not in _OURS | _WITHOUT_EFFECT:
             raise ValueError(f"`{written}` is no option that we know for MySQL; remove it")
+        if written == "connectTimeout":
+            raise ValueError("`connectTimeout` is in milliseconds; write `connect_timeout=SECONDS`")
         if name == "connecttimeout" and not given[-1].isdecimal():
             raise ValueError(f"`{written}` must be a whole number of seconds")
         values[name] = given[-1]
-    return Options(values, _tls_mode(values))
-
-
-def _tls_mode(values: dict[str, str]) -> str:
-    flags = {name: _bare(values[name]) in ("true", "1") for name in _FLAGS if name in values}
-    if mode := _bare(values.get("sslmode", "")):
-        mode = {"rejectunauthorizedtrue": "true", "rejectunauthorizedfalse": "required"}.get(
-            mode, mode
+        modes |= {mode: written for each in given if (mode := _tls_mode(name, written, each))}
+    strongest = max(modes, key=_WEAKEST_FIRST.index, default="preferred")
+    if "disabled" in modes and strongest.startswith("verify"):
+        raise ValueError(
+            f"`{modes[strongest]}` verifies the server, but `{modes['disabled']}` turns TLS off; "
+            "remove one"
         )
-        if mode not in _MODES:
+    if "sslcert" in values and "sslkey" not in values:
+        require_key(values["sslcert"], "ssl-key", "ssl-ca")
+    return Options(values, strongest)
+
+
+def _tls_mode(name: str, written: str, value: str) -> str | None:
+    """The mode that one option asks for."""
+    value = _bare(value)
+    if name == "sslmode":
+        if value not in _MODES:
+            modes = ", ".join(_WEAKEST_FIRST).upper()
             raise ValueError(
-                "`ssl-mode` must be DISABLED, PREFERRED, REQUIRED, VERIFY_CA or VERIFY_IDENTITY"
+                f"`{written}` has an unknown value; write `ssl-mode` as one of {modes}"
             )
-        return _MODES[mode]
-    if flags.get("sslverifyidentity"):
-        return "verify_identity"
-    if "sslca" in values or flags.get("verifyservercertificate") or flags.get("sslverifycert"):
-        return "verify_ca"
-    if flags.get("usessl") or flags.get("requiressl"):
-        return "required"
-    return "disabled" if "usessl" in flags else "preferred"
+        return _MODES[value]
+    if name in _FLAGS:
+        if value in ("true", "1"):
+            return _FLAGS[name]
+        if value not in ("false", "0"):
+            raise ValueError(f"`{written}` must be true or false")
+        return "disabled" if name == "usessl" else None
+    return "verify_ca" if name == "sslca" else None
 
 
 def _bare(word: str) -> str:

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
+from .certificates import require_key
+
 if TYPE_CHECKING:
     from sqlalchemy import URL
 
@@ -28,6 +30,8 @@ _VARIABLES = {
 }
 # As SQLAlchemy, Prisma and JDBC spell them.
 _SYNONYMS = {"database": "dbname", "ssl": "sslmode", "currentSchema": "schema"}
+_USUAL_KEY = "~/AppData/Roaming/postgresql" if os.name == "nt" else "~/.postgresql"
+_USUAL_KEY += "/postgresql.key"
 _BOOLEAN = ("true", "false", "1", "0")
 _CHOICES = {
     "sslmode": ("disable", "allow", "prefer", "require", "verify-ca", "verify-full"),
@@ -82,6 +86,8 @@ def read_options(url: "URL") -> Options:
     parts = {"host": unquote(url.host or ""), "port": url.port, "user": url.username}
     parts |= {"dbname": url.database, "password": url.password}
     values = {name: str(value) for name, value in parts.items() if value}
+    if "ssl" in url.query and "sslmode" in url.query:
+        raise ValueError("`ssl` is another name for `sslmode`; keep only one")
     for name, given in url.normalized_query.items():
         values[_SYNONYMS.get(name, name)] = ",".join(given) if name == "host" else given[-1]
     if service := values.get("service") or os.environ.get("PGSERVICE"):
@@ -90,7 +96,11 @@ def read_options(url: "URL") -> Options:
     values = {n: os.environ[v] for n, v in _VARIABLES.items() if os.environ.get(v)} | values
     if values.get("sslrootcert") == "system":
         values.setdefault("sslmode", "verify-full")
-    _check(values)
+    _verify_if_asked(values, url)
+    _check(values, url)
+    has_key = "sslkey" in values or os.path.exists(os.path.expanduser(_USUAL_KEY))  # noqa: PTH110, PTH111
+    if "sslcert" in url.query and not has_key:
+        require_key(values["sslcert"], "sslkey", "sslrootcert")
     return Options(values, _hosts(values))
 
 
@@ -126,13 +136,27 @@ def _translate_tls(values: dict[str, str]) -> None:
         values["sslmode"] = "require"
 
 
-def _check(values: dict[str, str]) -> None:
+def _verify_if_asked(values: dict[str, str], url: "URL") -> None:
+    """Below `require`, the driver would ignore these options."""
+    asking = [name for name in ("sslrootcert", "sslcrl") if name in url.query]
+    asking += ["sslaccept"] if values.get("sslaccept") == "strict" else []
+    mode = values.get("sslmode", "prefer")
+    if asking and mode == "disable":
+        raise ValueError(
+            f"`{asking[0]}` verifies the server, but `sslmode` turns TLS off; remove one"
+        )
+    if asking and mode in ("allow", "prefer", "require"):
+        values["sslmode"] = "verify-ca"
+
+
+def _check(values: dict[str, str], url: "URL") -> None:
     for name, value in values.items():
         if name in _UNENFORCEABLE and value not in _UNENFORCEABLE[name]:
             also = f" (or {_VARIABLES[name]})" if name in _VARIABLES else ""
+            verified = url.set(query={})._replace(password=None).render_as_string()
             raise ValueError(
-                f"`{name}`{also} asks for what our driver cannot enforce; remove it, and "
-                "verify the server with sslmode=verify-full and sslrootcert=system or a file"
+                f"`{name}`{also} asks for what our driver cannot enforce; remove it, and verify "
+                f"the server, as in {verified}?sslmode=verify-full&sslrootcert=system"
             )
         if name in _CHOICES and value not in _CHOICES[name]:
             raise ValueError(f"`{name}` must be one of {', '.join(_CHOICES[name])}")

@@ -56,8 +56,17 @@ class TextsInSql:
         """Text, if the database knows the type to convert it back to."""
         return self.text(cell) if self.type_of(name).name else cell
 
-    def bound_stamp(self, stamp: object, name: str) -> Any:
-        return text(self.dialect.parameter("stamp", self.type_of(name))).bindparams(stamp=stamp)
+    def steady(self, cell: Any, name: str) -> Any:
+        """A stamp that does not fall when the clocks go back."""
+        is_local = self.type_of(name).is_local
+        return literal_column(self.dialect.in_utc(self._sql(cell))) if is_local else cell
+
+    def above(self, cell: Any, stamp: object, name: str) -> Any:
+        floor = self.dialect.parameter("stamp", self.type_of(name))
+        above = self.steady(cell, name) > text(floor).bindparams(stamp=stamp)
+        if self.type_of(name).is_local:  # the column's index can answer only this test
+            above &= cell >= text(self.dialect.earliest_local(floor)).bindparams(stamp=stamp)
+        return above
 
     def finished(self, found: Sequence[Cells]) -> Iterable[Cells]:
         return found
@@ -89,9 +98,12 @@ class TextsInPython:
     def stamp(self, cell: Any, name: str) -> Any:
         return cell
 
-    def bound_stamp(self, stamp: object, name: str) -> Any:
+    def steady(self, cell: Any, name: str) -> Any:
+        return cell
+
+    def above(self, cell: Any, stamp: object, name: str) -> Any:
         convert = _FROM_TEXT.get(self.cell_types.get(name, str))
-        return convert(stamp) if convert and isinstance(stamp, str) else stamp
+        return cell > (convert(stamp) if convert and isinstance(stamp, str) else stamp)
 
     def among(self, cell: Any, texts: Collection[str]) -> list[Any]:
         """Text that cannot be the column's type is left out, as it would fail the whole query."""

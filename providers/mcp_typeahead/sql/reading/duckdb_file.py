@@ -1,7 +1,9 @@
 """DuckDB. While we hold its file no other process can write, so it is open only during a read."""
 
+import atexit
 import threading
 import time
+import weakref
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -33,6 +35,8 @@ _CONSTRAINTS = """SELECT constraint_column_names, referenced_column_names FROM d
     AND lower(coalesce(referenced_table, '')) = :referred"""
 _open_inodes = defaultdict[Path, list[int]](list)  # one for each connection of this process
 _has_closed = threading.Condition()
+_is_exiting = threading.Event()
+_SECONDS_TO_LEAVE = 10.0
 
 
 class DuckDbFile(IndexOnlyDatabase):
@@ -55,8 +59,7 @@ class DuckDbFile(IndexOnlyDatabase):
                     raise
                 yield Reading([], iter(()))  # text that cannot be the wanted type matches nothing
                 return
-            names = [column[0] for column in connection.description]
-            yield Reading(names, iter(lambda: connection.fetchmany(BATCH_ROWS), []))
+            yield Reading([column[0] for column in connection.description], _batches(connection))
 
     def primary_key(self, table: str) -> list[str]:
         return next((names for names, _ in self._constraints("PRIMARY KEY", table, "")), [])
@@ -72,6 +75,7 @@ class DuckDbFile(IndexOnlyDatabase):
 
     @contextmanager
     def _connection(self, deadline: float) -> Iterator[duckdb.DuckDBPyConnection]:
+        """Lends it weakly, since freeing it enters the driver, and so must happen here."""
         try:
             connection = duckdb.connect(
                 str(self.address.url.database), read_only=True, config=_SETTINGS
@@ -79,9 +83,10 @@ class DuckDbFile(IndexOnlyDatabase):
         except duckdb.Error as error:
             raise Unreachable(f"cannot open {self.address}: {_first_line(error)}") from None
         done = threading.Event()
-        threading.Thread(target=_interrupt, args=(connection, deadline, done), daemon=True).start()
+        watch = threading.Thread(target=_interrupt, args=(connection, deadline, done), daemon=True)
+        watch.start()
         try:
-            yield connection
+            yield weakref.proxy(connection)
         except duckdb.InterruptException:
             raise Timeout from None
         except _QUOTE_NO_DATA as error:
@@ -90,7 +95,9 @@ class DuckDbFile(IndexOnlyDatabase):
             raise SourceFailure("DuckDB refused the query", detail=_first_line(error)) from None
         finally:
             done.set()
+            watch.join()
             connection.close()
+            del connection
 
 
 @contextmanager
@@ -101,7 +108,10 @@ def _after_readers_of_old_file(file: Path, deadline: float) -> Iterator[None]:
         inode = file.stat().st_ino
     with _has_closed:
         others, seconds = _open_inodes[file], min(deadline - time.monotonic(), 1e6)
-        if not _has_closed.wait_for(lambda: set(others) <= {inode}, seconds):
+        if (
+            not _has_closed.wait_for(lambda: set(others) <= {inode}, seconds)
+            or _is_exiting.is_set()
+        ):
             raise Timeout
         others.append(inode)
     try:
@@ -112,10 +122,25 @@ def _after_readers_of_old_file(file: Path, deadline: float) -> Iterator[None]:
             _has_closed.notify_all()
 
 
+@atexit.register
+def _stop_readers() -> None:
+    """Python ends daemon threads by force, and one that is inside DuckDB aborts the process."""
+    with _has_closed:
+        _is_exiting.set()
+        _has_closed.wait_for(lambda: not any(_open_inodes.values()), _SECONDS_TO_LEAVE)
+
+
+def _batches(connection: duckdb.DuckDBPyConnection) -> Iterator[list[Any]]:
+    while batch := connection.fetchmany(BATCH_ROWS):
+        yield batch
+        if _is_exiting.is_set():
+            raise Timeout
+
+
 def _interrupt(connection: Any, deadline: float, done: threading.Event) -> None:
     """Again and again, since an interrupt is lost if it comes before the statement starts."""
-    while not done.wait(min(max(deadline - time.monotonic(), 0.01), 1e6)):
-        with suppress(duckdb.ConnectionException):  # it was closed just now
+    while not done.wait(0.02):
+        if _is_exiting.is_set() or time.monotonic() > deadline:
             connection.interrupt()
 
 

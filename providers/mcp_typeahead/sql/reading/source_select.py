@@ -107,11 +107,11 @@ class SourceSelect:
     # Polls ignore `where`, since a changed row may have left it.
 
     def highest_stamps(self, limit: int) -> AnySelect:
-        stamps = self._of_rows(self.texts.stamp(self._stamp, self.changed))
+        stamps = self._of_rows(self.texts.stamp(self._steady, self.changed))
         return stamps.where(self._above(None)).order_by(self._stamp.desc()).limit(limit)
 
     def summary_above(self, floor: object) -> AnySelect:
-        highest = self.texts.stamp(func.max(self._stamp), self.changed)
+        highest = self.texts.stamp(func.max(self._steady), self.changed)
         return self._of_rows(func.count(), highest).where(self._above(floor))
 
     def rows_above(self, floor: object, limit: int) -> AnySelect:
@@ -122,7 +122,7 @@ class SourceSelect:
             keys = select(*key).where(above).correlate(None)
             above = (tuple_(*key) if key[1:] else key[0]).in_(keys) & self._above(None)
         is_within = case((self._where[0], _ONE)) if self._where else _ONE
-        rows = self._select(self.texts.stamp(self._stamp, self.changed), is_within)
+        rows = self._select(self.texts.stamp(self._steady, self.changed), is_within)
         return rows.where(above).order_by(self._stamp.desc()).limit(limit)
 
     def key_counts(self) -> AnySelect:
@@ -138,10 +138,14 @@ class SourceSelect:
     def _stamp(self) -> Any:
         return self._rows.c[self.changed]
 
+    @property
+    def _steady(self) -> Any:
+        return self.texts.steady(self._stamp, self.changed)
+
     def _above(self, floor: object) -> Any:
         if floor is None:
             return self._stamp.is_not(None)
-        return self._stamp > self.texts.bound_stamp(floor, self.changed)
+        return self.texts.above(self._stamp, floor, self.changed)
 
     def _select(self, *more: Any) -> Select[Any]:
         """The cells that `texts.finished` takes, then `more`."""

@@ -32,6 +32,8 @@ _AFTER_WEIGHING = REPLACEMENTS | {"й": "и", "\xa0": " "}
 
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
+_EPOCH = "CAST('1970-01-01' AS DATETIME)"
+
 _STOPPED = {1317, 1969, 3024}
 _CONNECTION_LOST = {1053, 1615, 1927, 2003, 2006, 2013, 2014, 4031}
 # The messages of other errors can quote a row or a parameter.
@@ -71,7 +73,9 @@ class Mysql(Dialect):
     )
 
     async def connect(self, address: Address) -> Session:
-        return MysqlSession(await connect(address), partial(connect, address))
+        session = MysqlSession(await connect(address), partial(connect, address))
+        await session.take_name()
+        return session
 
     def failure(self, error: BaseException) -> SourceFailure | None:
         if isinstance(error, OSError | errors.InterfaceError):
@@ -121,6 +125,14 @@ class Mysql(Dialect):
 
     def sortable(self, column: str, sql_type: SqlType) -> str:
         return f"{column} + 0" if sql_type.name in ("datetime", "time", "bit") else column
+
+    def in_utc(self, column: str) -> str:
+        return f"({_EPOCH} + INTERVAL COALESCE(UNIX_TIMESTAMP({column}), 0) SECOND)"
+
+    def earliest_local(self, utc: str) -> str:
+        seconds = f"TIMESTAMPDIFF(SECOND, {_EPOCH}, {utc})"
+        # The second is lower if the clocks go back within two hours.
+        return f"LEAST(FROM_UNIXTIME({seconds}), FROM_UNIXTIME({seconds} + 7200) - INTERVAL 2 HOUR)"
 
     def parameter(self, name: str, wanted: SqlType) -> str:
         """With no type, as in the author's SQL, it is compared exactly. A claim relies on that."""

@@ -10,11 +10,12 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
+from uuid import uuid4
 
 import asyncmy
 from asyncmy.constants import CLIENT
 from asyncmy.cursors import SSCursor
-from asyncmy.errors import OperationalError
+from asyncmy.errors import MySQLError, OperationalError
 
 from mcp_typeahead.completion.errors import RequestError
 from mcp_typeahead.sql.lexer import replace_placeholders
@@ -35,10 +36,16 @@ from . import types
 
 _MOST_PREPARED = 32
 _BAD_VALUE = re.compile(r"(?is)incorrect (?:(?P<moment>date|time)\w*|\w+) value: '(?P<text>.*)")
+# Our lexer expects backslash escapes, and our SQL that '' is not NULL.
+_UNFIT_MODES = "NO_BACKSLASH_ESCAPES|ORACLE|EMPTY_STRING_IS_NULL"
 _SETTINGS = (
-    "SET SESSION TRANSACTION READ ONLY",
-    # Our lexer expects backslash escapes. And a long build may not read for a while.
-    "SET sql_mode = REPLACE(@@sql_mode, 'NO_BACKSLASH_ESCAPES', ''), net_write_timeout = 600",
+    f"SET sql_mode = REGEXP_REPLACE(@@sql_mode, '{_UNFIT_MODES}', ','), "
+    "net_write_timeout = 600"  # a long build may not read for a while
+)
+_NOT_SUPPORTED = 1235
+_NO_TLS_ON_WINDOWS = (
+    "our MySQL driver cannot start TLS on Windows; run under WSL, "
+    "or add ssl-mode=DISABLED if the network or a tunnel protects the connection"
 )
 logging.getLogger("asyncmy").setLevel(logging.ERROR)  # the server's warnings quote text and cells
 
@@ -59,28 +66,48 @@ async def connect(address: Address) -> Any:
             connection: Any = asyncmy.Connection(**arguments, ssl=options.tls_context())  # type: ignore[no-untyped-call]
             try:
                 await connection.connect()
-            except OperationalError:
+            except OperationalError as error:
+                if "WinError 87" in f"{error} {error.__context__}":
+                    raise ConnectionError(_NO_TLS_ON_WINDOWS) from None
                 # The server's greeting says whether it has TLS. Without one, we know nothing.
                 has_tls = getattr(connection, "server_capabilities", CLIENT.SSL) & CLIENT.SSL
                 if has_tls or options.tls != "preferred":
                     raise
                 connection = await asyncmy.connect(**arguments)
-            for setting in _SETTINGS:
-                await connection.query(setting)
+            await _set_up(connection)
     except TimeoutError:
         raise ConnectionError(f"no answer within {options.connect_timeout} s") from None
     return connection
+
+
+async def _set_up(connection: Any) -> None:
+    try:
+        await connection.query("SET SESSION TRANSACTION READ ONLY")
+        await connection.query(_SETTINGS)
+    except MySQLError as error:
+        connection.close()
+        if error.args[0] == _NOT_SUPPORTED:  # TiDB's own message advises a way to fake it
+            raise ConnectionError("we need a read-only session, and this server has none") from None
+        raise
 
 
 class MysqlSession(Session):
     def __init__(self, connection: Any, connect_again: Callable[[], Awaitable[Any]]) -> None:
         self._connection = connection
         self._connect_again = connect_again
-        self._id = int(connection.thread_id())
+        self._name = f"typeahead-{uuid4().hex}"
         self._is_mariadb = "MariaDB" in connection.get_server_info()
         self._prepared: dict[str, Any] = {}
         self._limit: float | None = None  # seconds that the server allows a statement
         self._is_running = False
+
+    async def take_name(self) -> None:
+        """Behind a load balancer, our number may be a stranger's on the server that gets a KILL.
+
+        A named lock, which blocks nobody, leads to this session or to none.
+        """
+        with suppress(MySQLError):  # a cluster may have none; then only the deadline stops a query
+            await self._connection.query(f"DO GET_LOCK('{self._name}', 0)")
 
     async def _rows_of(self, statement: Statement) -> Sequence[Cells]:
         result = await self._execute(statement)
@@ -143,7 +170,7 @@ class MysqlSession(Session):
             self._connection.close()
             other = await self._connect_again()
             try:
-                await other.query(f"KILL {self._id}")
+                await other.query(f"KILL CONNECTION IS_USED_LOCK('{self._name}')")
             finally:
                 await other.ensure_closed()
             raise Disconnected("the statement was abandoned")

@@ -15,9 +15,10 @@ EXACTLY_ON_MYSQL = "COLLATE utf8mb4_0900_bin"
 _BY_CODE = {
     **dict.fromkeys([1, 2, 3, 8, 9, 13], SqlType("bigint", converts=True)),
     **dict.fromkeys([0, 246], SqlType("numeric", converts=True)),
-    **dict.fromkeys([7, 10, 12, 14], SqlType("datetime", converts=True)),
+    **dict.fromkeys([10, 12, 14], SqlType("datetime", converts=True)),
     **dict.fromkeys([4, 5], SqlType("float")),
     6: SqlType("null"),
+    7: SqlType("datetime", converts=True, is_local=True),
     11: SqlType("time"),
     16: SqlType("bit", problem="holds bits; use a `query`, as in SELECT flag + 0 AS flag"),
     245: SqlType("json"),
