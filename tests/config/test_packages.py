@@ -150,7 +150,7 @@ def test_a_package_exposes_tools_and_its_author_can_call_them(
     install(f"{PROVIDER}tools: {{show: {tool}, hidden: {tool}}}")
     caller = Caller(claims={"tenant": "a"})
     graph = typeahead("graph", write(HOST.replace("[review]", "[review, show]"))).stdout
-    assert "tool:crm.show" in graph and "hidden" not in graph
+    assert "tool:crm_show" in graph and "hidden" not in graph
     databases = {"main": f"sqlite:///{tmp_path / 'w.db'}"}
     provider = load_provider("crm", databases=databases, variables={"REGION": "emea"})
     result = provider.call("show", {"account": "acme"}, caller=caller)
@@ -178,14 +178,14 @@ async def test_guards_need_no_expose_and_the_file_can_replace_one(install, write
         assert await completer.resolve("tool:checkout", {"branch": "MAIN"}) == {"branch": "main"}
         assert (await completer.complete("tool:merge", "branch")).values == []
         with pytest.raises(RequestError, match="unknown"):
-            await completer.resolve("tool:crm.ours", {})
+            await completer.resolve("tool:crm_ours", {})
 
 
 async def test_without_a_host_guards_are_not_served(install, write):
     install(GUARDS)
     file = write("packages: {crm: {expose: [ours]}}")
     async with over_stdio("serve", file, env={"PYTHONPATH": os.environ["PYTHONPATH"]}) as client:
-        assert [tool.name for tool in (await client.list_tools()).tools] == ["crm.ours"]
+        assert [tool.name for tool in (await client.list_tools()).tools] == ["crm_ours"]
         assert (
             "unknown tool" in (await failure(client.call_tool("merge", {"branch": "main"}))).message
         )

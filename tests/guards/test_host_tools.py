@@ -160,13 +160,12 @@ async def test_a_host_that_asks_too_does_not_loop(connect, way):
 async def test_the_list_says_that_a_name_will_do(connect, way):
     async with connect(way) as client:
         tools = {t.name: t.input_schema["properties"] for t in (await client.list_tools()).tools}
-    either = [{"type": "integer"}, {"type": "string"}]
-    assert tools["get_customer"]["customer"]["anyOf"] == either
+    assert tools["get_customer"]["customer"]["type"] == "string"
     assert "A name will do" in tools["get_customer"]["customer"]["description"]
-    assert tools["get_customer"]["store"]["anyOf"] == [*either, {"type": "null"}]
-    assert tools["mail"]["customers"]["items"] == {"anyOf": either}
+    assert tools["get_customer"]["store"].keys() <= {"type", "title", "description"}
+    assert tools["mail"]["customers"]["items"] == {"type": "string"}
     assert tools["mail"]["size"]["enum"] == ["S", "M", "L"]
-    assert {"type": "string"} in tools["search"]["filter"]["properties"]["customer"]["anyOf"]
+    assert tools["search"]["filter"]["properties"]["customer"]["type"] == "string"
     assert "description" not in tools["other"]["customer"]
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support.product import TYPEAHEAD, over_http, over_stdio, values
+from support.product import TYPEAHEAD, over_http, over_stdio, typeahead, values
 from support.programs import ROOT
 
 pytestmark = pytest.mark.interop
@@ -76,3 +76,27 @@ async def test_wrap_a_typescript_server(node):
         assert (await client.read_resource("geo://cities/france/saumur")).contents[0].text == "FR"
         assert (await client.call_tool("hello")).content[0].text == "Hello"
         assert (await client.call_tool("visit", {"stop": "lyon"})).content[0].text == "Stop 1"
+
+
+async def test_the_references_of_zod_3_are_followed(node, write):
+    file = write("""
+sources: {shop: {values: [{value: 1, title: North}]}}
+tools:
+  plain: {arguments: {first: shop, second: shop}}
+  nullable: {arguments: {first: shop, second: shop}}
+""")
+    async with over_stdio("wrap", file, "--", node, HERE / "zod3_host.mjs") as client:
+        for tool in (await client.list_tools()).tools:
+            listed = tool.input_schema["properties"]
+            assert listed["unchecked"] == {"type": "integer"}
+            assert listed["second"]["description"].count("A name will do") == 1
+            sent = {"first": "north", "second": "1", "unchecked": 7}
+            result = await client.call_tool(tool.name, sent)
+            assert json.loads(result.content[0].text) == {"first": 1, "second": 1, "unchecked": 7}
+
+
+def test_an_older_server_takes_our_handshake_quietly(node, write):
+    command = json.dumps([str(ROOT / ".tools/mcp1/bin/python"), "-m", "mcp_server_git"])
+    assert (
+        "validation error" not in typeahead("check", write(f"host: {{command: {command}}}")).stderr
+    )

@@ -74,7 +74,8 @@ def define_tool(spec: ToolSpec, entry: Entry[ToolSpec], scope: Scope) -> ToolDef
         bind = {**_dotted_parents(argument, list(arguments)), **argument.bind}
         arguments[name] = replace(argument, bind=bind)
     # A tool without content is a host's, which knows nothing of a package's prefix.
-    prefix = scope.prefix if spec.has_content else ""
+    # Model APIs refuse a dot in a tool's name.
+    prefix = scope.prefix.replace(".", "_") if spec.has_content else ""
     ref = Ref(RefKind.TOOL, prefix + entry.name, arguments, frozenset(spec.scopes))
     _check_graph(ref, entry, "arguments", scope)
     database = _check_content(ref, spec, origin, scope)

@@ -19,6 +19,7 @@ class Client:
     meta: Json = field(default_factory=dict)  # of this request
     # Asks during the request, as clients before 2026 allow. Gives None if that fails.
     elicit: Callable[[Json], Awaitable[Json | None]] = _cannot_ask
+    is_forgotten: bool = False  # stateless HTTP before 2026 does not keep what it has declared
 
     @property
     def is_modern(self) -> bool:

@@ -38,7 +38,9 @@ def caller_of(ctx: Context | None, local_caller: Caller, settings: ServerSpec) -
 def client_of(ctx: Context) -> Client:
     remembered = getattr(ctx.request, "scope", {}).get(CAPABILITIES)
     capabilities = remembered or as_json(ctx.session.client_capabilities)
-    return Client(ctx.protocol_version, capabilities, dict(ctx.meta or {}), partial(_elicit, ctx))
+    is_forgotten = not remembered and ctx.session.client_capabilities is None
+    meta, elicit = dict(ctx.meta or {}), partial(_elicit, ctx)
+    return Client(ctx.protocol_version, capabilities, meta, elicit, is_forgotten)
 
 
 def request_of(ctx: Context, call_next: CallNext, caller: Caller) -> Request:

@@ -69,7 +69,7 @@ class Provider:
         from mcp_typeahead.server.hosts.builtin import BuiltinHost
 
         dispatcher = Dispatcher(self._project, BuiltinHost(self._project, caller), caller, Client())
-        call = ToolCall(name=self._prefix + tool, arguments=dict(arguments or {}))
+        call = ToolCall(name=self._prefix.replace(".", "_") + tool, arguments=dict(arguments or {}))
         return self._runner.run(dispatcher.call_tool(call))
 
     def resolve(

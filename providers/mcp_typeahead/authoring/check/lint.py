@@ -16,6 +16,9 @@ from mcp_typeahead.config.templates import TITLES, fields_in, names_in
 from mcp_typeahead.sql.lexer import outermost_words
 
 _BY_NAME = ("value", "title", "description", "rank")
+# What the APIs of Anthropic, OpenAI and Gemini all take.
+_TOOL_NAME = re.compile(r"[a-zA-Z_][a-zA-Z0-9_-]{0,63}")
+_ARGUMENT_NAME = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
 _VARIABLE_IN_HOST = re.compile(r"[\w+.-]+://[^/{]*\{(?![/?#&])")
 
 
@@ -49,6 +52,17 @@ def _template_problems(
         yield f'the template names "{name}", which is no argument; {remedy(name, arguments)}'
 
 
+def _refused_names(config: Config) -> Iterator[Mistake]:
+    advice = "use up to 64 of a-z, A-Z, 0-9, _ and -, and start with a letter"
+    for tool in (each for each in config.tools.values() if each.has_content):
+        if not _TOOL_NAME.fullmatch(tool.name):
+            yield tool.origin.mistake(f'model APIs refuse a tool called "{tool.name}"; {advice}')
+        for name in tool.ref.arguments:
+            if not _ARGUMENT_NAME.fullmatch(name):
+                problem = f'model APIs refuse an argument called "{name}"; {advice}'
+                yield tool.origin.at("arguments", name).mistake(problem)
+
+
 def file_warnings(config: Config) -> Iterator[Mistake]:
     if not (config.refs or config.sources or config.mistakes):
         yield config.origin.mistake("the file serves nothing; add a prompt, a resource or a tool")
@@ -74,6 +88,7 @@ def file_warnings(config: Config) -> Iterator[Mistake]:
                         f'"{argument.name}" can never be completed: its source needs the parent '
                         f'"{needed.name}" (`missing: {needed.missing}`), which `bind` leaves unset'
                     )
+    yield from _refused_names(config)
     for settings in config.package_settings:
         yield from settings.unread()
     for uri, resource in config.resources.items():

@@ -8,6 +8,9 @@ from typing import Any, cast
 
 from mcp.server import Server
 from mcp.server.context import CallNext, HandlerResult
+from mcp.shared.inbound import mcp_param_headers, x_mcp_header_map
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
 
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.project.reloading import ReloadingProject
@@ -15,7 +18,7 @@ from mcp_typeahead.server.context import Context, as_json, caller_of, request_of
 from mcp_typeahead.server.dispatch.proxy import Proxy
 from mcp_typeahead.server.hosts.proxied import ProxiedHost, lasting
 from mcp_typeahead.server.sdk_internals import is_fastmcp, low_level_server
-from mcp_typeahead.server.wire import Json
+from mcp_typeahead.server.wire import Json, is_modern, object_at
 
 from .identity import identity_of
 from .passed import passing
@@ -33,6 +36,8 @@ def attach(host: Any, reloading: ReloadingProject, local_caller: Caller) -> None
             return await call_next(ctx)
 
         async def to_host(checked: Context) -> HandlerResult:
+            if checked.method == "tools/call" and checked.params != ctx.params:
+                checked = await _with_mirrored_arguments(checked, proxied)
             with passing(proxy, checked.method, dict(checked.params or {})):
                 return await call_next(checked)
 
@@ -47,7 +52,8 @@ def attach(host: Any, reloading: ReloadingProject, local_caller: Caller) -> None
 
         request = request_of(ctx, to_host, caller(ctx))
         identity = proxy, identity_of(ctx)  # one completer may be attached to several servers
-        return await proxy.answer_for(ProxiedHost(request, ask, proxy.lists, identity))
+        proxied = ProxiedHost(request, ask, proxy.lists, identity)
+        return await proxy.answer_for(proxied)
 
     @asynccontextmanager
     async def lifespan(app: Server[Any]) -> AsyncIterator[Any]:
@@ -64,6 +70,16 @@ def attach(host: Any, reloading: ReloadingProject, local_caller: Caller) -> None
 
         host.add_middleware(Guards(host, proxy, caller))
         host.add_provider(Lifespan(reloading))
+
+
+async def _with_mirrored_arguments(ctx: Context, host: ProxiedHost) -> Context:
+    """`Mcp-Param-*` headers repeat arguments, so they must follow those that we rewrote."""
+    if not (isinstance(ctx.request, Request) and is_modern(ctx.protocol_version)):
+        return ctx
+    schema = object_at(await host.tool(host.request.params["name"]), "inputSchema")
+    headers = mcp_param_headers(x_mcp_header_map(schema), object_at(ctx.params, "arguments"))
+    MutableHeaders(scope=ctx.request.scope).update(headers)
+    return replace(ctx, request=Request(ctx.request.scope, ctx.request.receive))
 
 
 async def _through(middleware: Any, call_next: CallNext, ctx: Context) -> HandlerResult:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from mcp_typeahead.completion.answer import NOTHING
 from mcp_typeahead.completion.caller import Caller
-from mcp_typeahead.completion.errors import RequestError, SourceError, UnknownRefError
+from mcp_typeahead.completion.errors import Declined, RequestError, SourceError, UnknownRefError
 from mcp_typeahead.completion.graph import Ref, RefKind
 from mcp_typeahead.completion.resolved import Resolved
 from mcp_typeahead.project.project import Project
@@ -46,6 +46,7 @@ _LEGACY_RESOURCE_NOT_FOUND = -32002
 class ToolCall(BaseModel):
     name: str
     arguments: Any = None  # bad ones are reported in a result, which a model can read
+    task: Any = None
     request_state: Any = Field(default=None, alias="requestState")
     input_responses: Any = Field(default=None, alias="inputResponses")
 
@@ -213,10 +214,12 @@ class Dispatcher:
         except (RequestError, SourceError) as error:
             if entry is None:  # a host may run a tool that it hides, but no value may be named
                 raise UnknownRefError(f'unknown tool "{ref.name}"') from None
-            if isinstance(error, SourceError):
-                return tool_error(f'"{ref.name}" was not run: {error}. The arguments may be right.')
-            self.has_refused = True
-            return tool_error(f'"{ref.name}" was not run: {error}')
+            self.has_refused = isinstance(error, RequestError)
+            text = f'"{ref.name}" was not run: {error}{_whose_fault(ref, error)}'
+            runs_tasks = object_at(entry, "execution").get("taskSupport") not in (None, "forbidden")
+            if runs_tasks and params.task is not None and not self.client.is_modern:
+                raise RequestError(text) from None  # the only result may be a task, and none began
+            return tool_error(text)
 
     async def _resolve(self, ref: Ref, typed: Values) -> Resolved | None:
         """None if the ref is not offered to this caller."""
@@ -231,6 +234,17 @@ class Dispatcher:
                 raise UnknownRefError(f"{ref.kind} not found") from None
         self.host.check_guards(ref, resolved)
         return resolved
+
+
+def _whose_fault(ref: Ref, error: Exception) -> str:
+    if isinstance(error, RequestError):
+        return ""
+    parents = {name for each in ref.arguments.values() for name in each.parent_arguments.values()}
+    if parents and isinstance(error.__cause__, Declined):
+        return (
+            f". It answered with an error, so a parent may be wrong: {', '.join(sorted(parents))}."
+        )
+    return ". The arguments may be right."
 
 
 class Method(NamedTuple):

@@ -125,6 +125,8 @@ class FrontEnd:
             settings = self._reloading.settings
             kept += await added_entries(settings, project.catalog, host, caller, client)
         result = {**result, listing.entries: kept}
+        if "ttlMs" in result and (adds_tools or refs_in(project, method)):
+            result["ttlMs"] = 0  # the host cannot know when our file changes
         return private(result) if is_private else result
 
     async def amended_tool(self, entry: Json) -> Json:

@@ -9,19 +9,22 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from mcp import Client, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters
+from mcp_types import INVALID_PARAMS, METHOD_NOT_FOUND, UNSUPPORTED_PROTOCOL_VERSION
 
 from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.config.remote_model import HostSpec
 from mcp_typeahead.server.context import as_json
 from mcp_typeahead.server.wire import Json
 from mcp_typeahead.server.wrap.child import program_of
+from mcp_typeahead.server.wrap.host_client import ANSWERED
 from mcp_typeahead.server.wrap.remote import http_transport
 
 from .lists import LISTINGS, Entries, all_pages
 from .tool_calls import call_for_source
 
 SECONDS_TO_START = 60  # `npx` and `uvx` may have to install it first
+_ONLY_MODERN = (UNSUPPORTED_PROTOCOL_VERSION, METHOD_NOT_FOUND, INVALID_PARAMS)
 
 
 @dataclass(eq=False)
@@ -52,13 +55,25 @@ async def connected(spec: HostSpec, folder: Path) -> AsyncIterator[ConnectedHost
     try:
         try:
             async with asyncio.timeout(SECONDS_TO_START):
-                client = Client(_server(spec, folder), validate_tool_results=False, cache=None)
-                host = ConnectedHost(client, await _lists(await stack.enter_async_context(client)))
+                client = await _client(spec, folder, stack)
+                host = ConnectedHost(client, await _lists(client))
         except Exception as error:
             raise _failure(spec, error) from error
         yield host
     finally:
         await stack.aclose()  # not told of an error, which the SDK would wrap in a group
+
+
+async def _client(spec: HostSpec, folder: Path, stack: AsyncExitStack) -> Client:
+    """A command gets the older handshake first, since old servers print errors at the newer."""
+    client = partial(Client, validate_tool_results=False, cache=None)
+    if spec.command:
+        try:
+            return await stack.enter_async_context(client(_server(spec, folder), mode="legacy"))
+        except Exception as error:
+            if getattr(_first(error), "code", None) not in _ONLY_MODERN:
+                raise
+    return await stack.enter_async_context(client(_server(spec, folder)))
 
 
 def _server(spec: HostSpec, folder: Path) -> Any:
@@ -87,9 +102,15 @@ async def _lists(client: Client) -> dict[str, Entries]:
     }
 
 
+def _first(error: BaseException) -> BaseException:
+    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+
+
 def _failure(spec: HostSpec, error: BaseException) -> SourceFailure:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
+    error = _first(error)
+    if isinstance(error, MCPError) and error.message.startswith(ANSWERED):
+        problem, _, detail = error.message.partition(": ")
+        return SourceFailure(problem, detail=detail[:200])
     if isinstance(error, TimeoutError):
         return SourceFailure(f"the host did not answer within {SECONDS_TO_START} s")
     if spec.url:  # the error may quote the URL, which may hold a secret

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -56,7 +57,7 @@ def as_sent(
     """The resolved value in the type that the tool wants."""
     values = [each.value if isinstance(each, Found) else None for each in meanings]
     if not any(values):
-        return sent  # it is allowed or not strict, and no source knows it
+        return _unknown(sent, expected) if argument.source else sent
     texts = [each.value for each in meanings]
     is_list = isinstance(sent, list)
     takes_lists = not expected.types or "array" in expected.types
@@ -64,12 +65,25 @@ def as_sent(
     if takes_only_lists or (takes_lists and is_list):
         originals = sent if is_list else texts
         return [
-            as_json(text, expected.item_types, argument.name, original) if value else original
+            as_json(text, expected.item_types, argument.name, original)
+            if value
+            else _unknown(original, expected)
             for text, value, original in zip(texts, values, originals, strict=True)
         ]
     if argument.separator and (texts[1:] or "string" in expected.types):
         return joined(texts, argument.separator)
     return as_json(texts[0], expected.types, argument.name, sent)
+
+
+def _unknown(sent: Any, expected: ArgumentSchema) -> Any:
+    """What is allowed or not strict. We list it as text, so "99" may stand for a number."""
+    if isinstance(sent, list):
+        return [_unknown(item, expected) for item in sent]
+    types = expected.types | expected.item_types
+    if isinstance(sent, str):
+        with suppress(RequestError):
+            return as_json(sent, types, "", sent)
+    return sent
 
 
 def as_json(value: str, types: frozenset[str], name: str, sent: Any = None) -> Any:

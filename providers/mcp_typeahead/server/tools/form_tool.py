@@ -57,11 +57,11 @@ def form_tools(refs: Sequence[Ref], client: Client) -> list[Json]:
     for_the_page = {
         "name": FORM_PAGE,
         "description": "Answers the keystrokes of the form. Not for models.",
-        "inputSchema": PageRequest.model_json_schema(),
+        "inputSchema": {"type": "object", "properties": {"action": {"type": "string"}}},
         "annotations": READ_ONLY,
         "_meta": {"ui": {"visibility": ["app"]}},
     }
-    return [form, for_the_page] if client.shows_apps else [form]
+    return [form, for_the_page] if client.shows_apps or client.is_forgotten else [form]
 
 
 def page_resource(client: Client) -> Json:
@@ -89,10 +89,14 @@ async def call_form(service: FormService, sent: Any, client: Client) -> Json:
     others = ", ".join(name[:80] for name in (asked.arguments or {}) if name not in values)
     left = f" The form does not hold these, so add them when you call the tool: {others}."
     left = left if others and form.kind is RefKind.TOOL else ""
-    if not client.shows_apps:
-        text = await _in_text(service, form, values, choices) + left
-        return {"content": [{"type": "text", "text": text}]}
-    text = f"The user now sees the form. Wait for the message that they send from it.{left}"
+    if client.shows_apps:
+        text = f"The user now sees the form. Wait for the message that they send from it.{left}"
+    else:
+        fields = await _in_text(service, form, values, choices) + left
+        if not client.is_forgotten:
+            text = f"This client cannot show a form. Its fields:\n{fields}"
+            return {"content": [{"type": "text", "text": text}]}
+        text = f"If the user sees the form, wait for their message. If not, its fields:\n{fields}"
     opened = {"ref": form.ref, "arguments": values, "status": text}
     return {"content": [{"type": "text", "text": text}], "structuredContent": opened}
 
@@ -113,7 +117,7 @@ def _known_values(form: Form, asked: _Arguments) -> Typed:
 async def _in_text(
     service: FormService, form: Form, values: Typed, choices: dict[str, list[Choice]]
 ) -> str:
-    lines = ["This client cannot show a form. Its fields:"]
+    lines = []
     for field in form.fields:
         notes = [
             field.description,

@@ -2,7 +2,6 @@
 
 import time
 from contextlib import suppress
-from typing import Any
 
 from mcp_typeahead.completion.errors import RequestError
 from mcp_typeahead.completion.graph import Argument, Ref
@@ -27,7 +26,7 @@ def own_entry(tool: ToolDefinition) -> Json:
         properties[name] = {"type": "array", "items": text} if spec.multiple else text
         properties[name] |= {"description": spec.description} if spec.description else {}
     required = [name for name, spec in tool.spec.arguments.items() if spec.required]
-    schema = {"type": "object", "properties": properties, "additionalProperties": False}
+    schema = {"type": "object", "properties": properties}
     return {
         "name": tool.name,
         **tool.spec.model_dump(include={"title", "description"}, exclude_none=True),
@@ -56,7 +55,7 @@ def _note(argument: Argument) -> str:
     return note
 
 
-async def _enum(project: Project, argument: Argument, expected: ArgumentSchema) -> list[Any] | None:
+async def _enum(project: Project, argument: Argument, expected: ArgumentSchema) -> list[str] | None:
     """All values of a short, plain list."""
     assert argument.source
     source, is_array = project.config.sources.get(argument.source.name), "array" in expected.types
@@ -70,6 +69,8 @@ async def _enum(project: Project, argument: Argument, expected: ArgumentSchema) 
         return None
     types = expected.item_types if is_array else expected.types
     with suppress(RequestError):
-        values = [as_json(item.value, types, argument.name, item.value) for item in items]
-        return [value for value in values if not expected.enum or value in expected.enum]
+        typed = {i.value: as_json(i.value, types, argument.name, i.value) for i in items}
+        return [
+            text for text, value in typed.items() if not expected.enum or value in expected.enum
+        ]
     return None

@@ -1,8 +1,10 @@
 """Reads a tool's JSON Schema as far as its types, and amends it for the checked arguments."""
 
+import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 from mcp_typeahead.server.wire import Json, object_at
 
@@ -10,6 +12,7 @@ Path = Sequence[str]
 
 _COMBINERS = ("anyOf", "oneOf", "allOf")
 _LABELS = ("title", "description", "default", "examples", "deprecated")
+_SAMPLES = ("default", "examples")
 _MIRRORED = "x-mcp-header"  # allowed only beside one plain type
 _TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", type(None): "null"}
 _MOST_NESTED = 6  # references may lead in a circle
@@ -87,39 +90,57 @@ class ToolSchema:
         return [object_at(each, keyword) for s in schemas for each in self._alternatives(s)]
 
     def accepting_names(
-        self, expected: ArgumentSchema, note: str, enum: list[Any] | None
+        self, expected: ArgumentSchema, note: str, enum: list[str] | None
     ) -> "ToolSchema":
-        """A copy in which the argument also takes any string, or else is one of `enum`."""
+        """A copy in which the argument is any text, or one of `enum`.
+
+        Gemini refuses `anyOf` beside other keys, and an `enum` of numbers. So an id is listed as
+        text, although a call may still send a number.
+        """
+        text: Json = {"type": "string", **({"enum": enum} if enum else {})}
+        # Elsewhere, leaving the argument out says the same as null.
+        needs_null = expected.is_required or expected.steps[-1].default is not None
 
         def amend(schema: Json) -> Json:
-            labels = {key: schema[key] for key in _LABELS if key in schema}
+            labels = {key: schema[key] for key in _LABELS if schema.get(key) is not None}
             if note:
                 labels["description"] = f"{labels.get('description') or ''} {note}".strip()
+            labels |= {key: _as_text(labels[key]) for key in _SAMPLES if key in labels}
             if _MIRRORED in schema:
                 return {**labels, _MIRRORED: schema[_MIRRORED], "type": "string"}
-            return {**self._widened(schema, enum), **labels}
+            choices = self._as_texts(schema, text)
+            if needs_null and "null" in expected.types and "type" in choices[0]:
+                choices[0] = {**choices[0], "type": [choices[0]["type"], "null"]}
+            return _either([choice | labels for choice in choices])
 
-        return ToolSchema(self._changed(self.root, [step.key for step in expected.steps], amend))
+        changed = self._changed(self.root, [step.key for step in expected.steps], amend)
+        return ToolSchema(self._unshared(changed, changed))
 
-    def _widened(self, schema: object, enum: list[Any] | None, depth: int = 0) -> Json:
+    def _as_texts(self, schema: object, text: Json, depth: int = 0) -> list[Json]:
+        """The schema's alternatives, with text in place of each plain type."""
         choices: list[Json] = []
         for choice in self._alternatives(schema):
             bare = {k: v for k, v in choice.items() if k not in (*_LABELS, *_COMBINERS)}
-            for kind in sorted(_types_of([bare])):
+            for kind in sorted(_types_of([bare]) - {"null"}):
                 if kind == "array" and depth < _MOST_NESTED:
-                    items = self._widened(bare.get("items"), enum, depth + 1)
+                    items = _either(self._as_texts(bare.get("items"), text, depth + 1))
                     choices.append({**bare, "type": kind, "items": items})
-                elif kind in ("null", "object"):
-                    choices.append({**bare, "type": kind} if kind == "object" else {"type": kind})
-                elif enum:
-                    choices.append({"type": _TYPES[type(enum[0])], "enum": enum})
                 else:
-                    choices += [] if kind == "string" else [{**bare, "type": kind}]
-                    choices.append({"type": "string"})
+                    choices.append({**bare, "type": kind} if kind == "object" else text)
         distinct = [choice for at, choice in enumerate(choices) if choice not in choices[:at]]
-        if not distinct:
-            return {"enum": enum} if enum else {}
-        return {"anyOf": distinct} if distinct[1:] else distinct[0]
+        return distinct or [text if "enum" in text else {}]
+
+    def _unshared(self, part: Any, changed: Json, within: tuple[str, ...] = ()) -> Any:
+        """Writes out each reference to what was changed: zod 3 points one argument at another."""
+        if isinstance(part, list):
+            return [self._unshared(each, changed, within) for each in part]
+        if not isinstance(part, dict):
+            return part
+        pointer = str(part.get("$ref"))
+        is_new = pointer.startswith("#/") and pointer not in within
+        if is_new and _target(self.root, pointer) != _target(changed, pointer):
+            return self._unshared(self._followed(part), changed, (*within, pointer))
+        return {key: self._unshared(each, changed, within) for key, each in part.items()}
 
     def _changed(
         self, schema: Any, path: Path, amend: Callable[[Json], Json], depth: int = 0
@@ -165,13 +186,30 @@ class ToolSchema:
         for _ in range(_MOST_NESTED):
             if not str(schema.get("$ref")).startswith("#"):
                 break
-            target: Any = self.root
-            for key in schema["$ref"].split("/")[1:]:
-                key = key.replace("~1", "/").replace("~0", "~")
-                target = target.get(key) if isinstance(target, dict) else None
+            target = _target(self.root, schema["$ref"])
             own = {key: value for key, value in schema.items() if key != "$ref"}
             schema = {**target, **own} if isinstance(target, dict) else own
         return schema
+
+
+def _target(root: Json, pointer: str) -> Any:
+    target: Any = root
+    for key in unquote(pointer).split("/")[1:]:
+        if isinstance(target, list):
+            target = {str(at): each for at, each in enumerate(target)}
+        key = key.replace("~1", "/").replace("~0", "~")
+        target = target.get(key) if isinstance(target, dict) else None
+    return target
+
+
+def _either(choices: list[Json]) -> Json:
+    return {"anyOf": choices} if choices[1:] else choices[0]
+
+
+def _as_text(sample: Any) -> Any:
+    if isinstance(sample, list):
+        return list(map(_as_text, sample))
+    return json.dumps(sample) if isinstance(sample, int | float) else sample
 
 
 def _types_of(schemas: list[Json]) -> frozenset[str]:

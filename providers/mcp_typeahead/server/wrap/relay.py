@@ -5,7 +5,7 @@ import itertools
 import json
 import secrets
 from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from functools import partial
 from typing import Any
 
@@ -150,7 +150,13 @@ class Relay:
 
     async def _elicit(self, params: Json) -> Json | None:
         question = {"id": next(self._own_ids), "method": "elicitation/create", "params": params}
-        return (await _reply_to(question, self._to_client, self._asked)).get("result")
+        try:
+            return (await _reply_to(question, self._to_client, self._asked)).get("result")
+        except asyncio.CancelledError:
+            closing = {"method": "notifications/cancelled", "params": {"requestId": question["id"]}}
+            with suppress(OSError):  # the client may have left
+                await asyncio.shield(self._to_client(json_line({"jsonrpc": "2.0", **closing})))
+            raise
 
     async def _request(self, request_id: str | int, method: str, params: Json) -> Json:
         request = {"id": request_id, "method": method, "params": params}

@@ -4,22 +4,30 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from typing import Any
 
-import httpx2
 import mcp_types as types
+from mcp import MCPError
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared import inbound
 from mcp.shared.message import ClientMessageMetadata, SessionMessage
 
+from mcp_typeahead.server.hosts.lists import LISTINGS, LONGEST_LISTING, all_pages
+from mcp_typeahead.server.hosts.proxied import lasting
 from mcp_typeahead.server.stdio.messages import MalformedError, parse_message
 from mcp_typeahead.server.stdio.pipes import LONGEST_LINE
-from mcp_typeahead.server.wire import Json, object_at
+from mcp_typeahead.server.wire import Json, json_line, object_at
 
+from .host_client import HostClient
 from .link import SECONDS_TO_EXIT, Link
 
 log = logging.getLogger("mcp_typeahead")
-_TIMEOUT = httpx2.Timeout(30, read=None)  # a tool may take long, and its client can cancel it
+_OWN_ID = "typeahead-listing"
+_NAMED_BY = {
+    **inbound.NAME_BEARING_METHODS,
+    **dict.fromkeys(["tasks/get", "tasks/update", "tasks/cancel"], "taskId"),
+}
 
 
 @asynccontextmanager
@@ -33,19 +41,13 @@ async def http_transport(url: str, headers: Mapping[str, str]) -> AsyncIterator[
     # Even under --debug, since these libraries log headers and whole URLs.
     for name in ("httpx2", "httpcore2", "mcp.client"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
-    hooks = {"response": [_log_refusal]}
     async with (
-        httpx2.AsyncClient(headers=dict(headers), timeout=_TIMEOUT, event_hooks=hooks) as http,
+        HostClient(headers) as http,
         streamable_http_client(
             url, http_client=http, max_sse_event_size=LONGEST_LINE, keep_open_on_network_error=True
         ) as streams,
     ):
         yield streams
-
-
-async def _log_refusal(response: httpx2.Response) -> None:
-    if response.status_code in (401, 403):
-        log.error("the host answered HTTP %s; check --header, or `headers`", response.status_code)
 
 
 class _Remote(Link):
@@ -58,6 +60,8 @@ class _Remote(Link):
         self._unanswered: dict[object, str] = {}  # each request's method, by its id
         self._agreed_revision: str | None = None
         self._mirrored: dict[str, dict[tuple[str, ...], str]] = {}  # arguments, by tool
+        self._own_pages = asyncio.Queue[Json]()
+        self._listing = asyncio.Lock()
 
     async def send(self, line: bytes) -> None:
         try:
@@ -72,6 +76,8 @@ class _Remote(Link):
         elif method == "notifications/cancelled":
             with suppress(TypeError):
                 self._unanswered.pop(params.get("requestId"), None)
+        if method == "tools/call" and types.PROTOCOL_VERSION_META_KEY in object_at(params, "_meta"):
+            await self._learn_tool(str(params.get("name")), lasting(params["_meta"]))
         metadata = ClientMessageMetadata(headers=self._headers(method, params))
         await self._writing.send(SessionMessage(message, metadata))
         return None
@@ -84,6 +90,9 @@ class _Remote(Link):
         async for received in self._reading:
             if isinstance(received, SessionMessage):
                 self._learn_from(message := received.message)
+                if getattr(message, "id", None) == _OWN_ID:
+                    self._own_pages.put_nowait(getattr(message, "result", {}))
+                    continue
                 text = message.model_dump_json(by_alias=True, exclude_unset=True)
                 await self._received.put(text.encode() + b"\n")
 
@@ -94,6 +103,20 @@ class _Remote(Link):
                     await asyncio.sleep(0.01)
         await self._received.put(None)
         return int(ended.done())
+
+    async def _learn_tool(self, name: str, meta: Json) -> None:
+        """A client may call before it lists, but only the list tells what goes into headers."""
+        if name not in self._mirrored:
+            with suppress(TimeoutError, MCPError):
+                async with asyncio.timeout(LONGEST_LISTING), self._listing:
+                    await all_pages(LISTINGS["tools/list"], partial(self._own_page, meta))
+                    self._mirrored.setdefault(name, {})
+
+    async def _own_page(self, meta: Json, params: Json) -> Json:
+        self._own_pages = asyncio.Queue()
+        request = {"id": _OWN_ID, "method": "tools/list", "params": {"_meta": meta, **params}}
+        await self.send(json_line({"jsonrpc": "2.0", **request}))
+        return await self._own_pages.get()
 
     def _learn_from(self, message: types.JSONRPCMessage) -> None:
         if not isinstance(message, types.JSONRPCResponse | types.JSONRPCError):
@@ -113,7 +136,7 @@ class _Remote(Link):
         revision = object_at(params, "_meta").get(types.PROTOCOL_VERSION_META_KEY)
         headers = {inbound.MCP_PROTOCOL_VERSION_HEADER: revision or self._agreed_revision}
         if revision:
-            name = params.get(inbound.NAME_BEARING_METHODS.get(method, ""))
+            name = params.get(_NAMED_BY.get(method, ""))
             headers |= {inbound.MCP_METHOD_HEADER: method, inbound.MCP_NAME_HEADER: name}
         encoded = {key: inbound.encode_header_value(str(v)) for key, v in headers.items() if v}
         if revision and method == "tools/call" and isinstance(params.get("arguments"), dict):

@@ -1,0 +1,114 @@
+"""HTTP to a host, with what the SDK's transport lacks: new sessions, statuses and time limits."""
+
+import asyncio
+import json
+import logging
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import httpx2
+from mcp_types import INTERNAL_ERROR
+
+from mcp_typeahead.server.wire import Json, object_at
+
+log = logging.getLogger("mcp_typeahead")
+ANSWERED = "the host answered HTTP"
+_SESSION = "mcp-session-id"
+_REVISION = "mcp-protocol-version"
+_FOR_REQUESTS = httpx2.Timeout(30, read=None)  # a tool may take long, and its client can cancel it
+_FOR_NOTIFICATIONS = httpx2.Timeout(3)  # all later messages wait for one
+_FOR_LEAVING = httpx2.Timeout(1)
+_SECONDS_TO_RENEW = 30
+_SECONDS_BETWEEN_LISTENS = 2
+
+
+class HostClient(httpx2.AsyncClient):
+    def __init__(self, headers: Mapping[str, str]) -> None:
+        super().__init__(headers=dict(headers), timeout=_FOR_REQUESTS)
+        self._handshake: httpx2.Request | None = None
+        self._session = ""  # once it is renewed; the transport knows only the first
+        self._renewal = asyncio.Condition()
+
+    async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
+        if request.method == "GET" and "last-event-id" not in request.headers:
+            return await self._listen(request, options)
+        message = json.loads(await request.aread()) if request.method == "POST" else {}
+        if not ("id" in message and "method" in message):
+            limits = {"POST": _FOR_NOTIFICATIONS, "DELETE": _FOR_LEAVING}
+            request.extensions["timeout"] = limits.get(request.method, _FOR_REQUESTS).as_dict()
+            return await self._in_session(request, options)
+        if message["method"] == "initialize":
+            self._handshake, self._session = request, ""
+        response = await self._in_session(request, options)
+        if response.status_code == 404 and _SESSION in request.headers:  # so it was not run
+            await response.aread()
+            if await self._renew(request):
+                response = await self._in_session(request, options)
+        return await _with_status(response, message) if response.is_error else response
+
+    async def _in_session(self, request: httpx2.Request, options: Json) -> httpx2.Response:
+        if self._session and _SESSION in request.headers:
+            request.headers[_SESSION] = self._session
+        return await super().send(request, **options)
+
+    async def _renew(self, failed: httpx2.Request) -> bool:
+        """Repeats the client's handshake, once for all requests that lost the same session."""
+        async with self._renewal:
+            if self._session not in ("", failed.headers[_SESSION]):
+                return True
+            assert self._handshake
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_SECONDS_TO_RENEW):
+                    return await self._shake_hands(self._handshake, failed.headers.get(_REVISION))
+            return False
+
+    async def _shake_hands(self, handshake: httpx2.Request, revision: str | None) -> bool:
+        response = await super().send(handshake)
+        if not (session := response.headers.get(_SESSION)) or response.is_error:
+            return False
+        headers = {"accept": handshake.headers["accept"], _SESSION: session}
+        headers |= {_REVISION: revision} if revision else {}
+        done = {"jsonrpc": "2.0", "method": "notifications/initialized"}
+        await super().send(self.build_request("POST", handshake.url, headers=headers, json=done))
+        log.warning("the host has lost our session, so we began a new one")
+        self._session = session
+        self._renewal.notify_all()
+        return True
+
+    async def _listen(self, request: httpx2.Request, options: Json) -> httpx2.Response:
+        """The stream of the host's notifications, which the SDK would give up during a restart."""
+        while True:
+            session = self._session
+            try:
+                response = await self._in_session(request, options)
+            except httpx2.ConnectError:
+                await asyncio.sleep(_SECONDS_BETWEEN_LISTENS)
+                continue
+            if response.status_code != 404:
+                return response
+            await response.aclose()
+            async with self._renewal:
+                while self._session == session:
+                    await self._renewal.wait()
+
+
+async def _with_status(response: httpx2.Response, request: Json) -> httpx2.Response:
+    """The SDK would drop the status, and take a gateway's 404 for a method that the host lacks."""
+    status, error = response.status_code, {}
+    with suppress(ValueError):
+        error = object_at(json.loads(await response.aread()), "error")
+    is_of_protocol = type(error.get("code")) is int and error["code"] < 0
+    is_probe = request["method"] == "server/discover"  # which older hosts turn down
+    if status in (400, 404) and is_of_protocol:
+        return response
+    problem = f"{ANSWERED} {status}"
+    problem += "; check --header, or `headers`" if status in (401, 403) else ""
+    if not (is_probe and status in (400, 404, 405)):
+        log.error("%s", problem)
+    if is_of_protocol:
+        error = {**error, "message": f"{problem}: {error.get('message')}"}
+    else:
+        error = {"code": INTERNAL_ERROR, "message": problem}
+    reply = {"jsonrpc": "2.0", "id": request["id"], "error": error}
+    return httpx2.Response(status, json=reply, request=response.request)
