@@ -8,6 +8,8 @@ import pytest
 from fastmcp.server.transforms import PromptsAsTools, ResourcesAsTools
 
 from mcp_typeahead import Completer
+from mcp_typeahead.config.remote_model import HostSpec
+from mcp_typeahead.server.hosts.connecting import connected
 from support.product import LEGACY, complete, eventually, failure, over_stdio, values
 
 HOST = [sys.executable, Path(__file__).parents[1] / "hosts" / "malformed_host.py"]
@@ -135,3 +137,22 @@ async def test_prompts_and_resources_as_tools_are_guarded(write):
         assert (await call("get_prompt", name="secret")).is_error
         assert (await call("read_resource", uri="geo://lands/Mu")).is_error
         assert "secret" not in (await call("list_prompts")).content[0].text
+
+
+async def test_a_command_that_refuses_the_older_handshake_gets_the_newer(tmp_path):
+    script = """
+from mcp import MCPError
+from mcp.server.mcpserver import MCPServer
+
+async def only_modern(ctx, call_next):
+    if ctx.method == "initialize":
+        raise MCPError(-32022, "Unsupported protocol version")
+    return await call_next(ctx)
+
+server = MCPServer("host")
+server.middleware.append(only_modern)
+server.add_tool(lambda: "Hello", name="hello")
+server.run()
+"""
+    async with connected(HostSpec(command=[sys.executable, "-c", script]), tmp_path) as host:
+        assert list(host.lists["tools/list"]) == ["hello"]
