@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import pytest
 import yaml
@@ -51,7 +52,8 @@ async def test_a_draft_checks_and_serves(database, tmp_path):
         )
         assert (
             prompt.messages[0].content.text.strip()
-            == "Tell me about the corner shop Perth (id 2).\nIts country is Australia."
+            == "Tell me about the corner shop Perth (id 2).\nIts country is Australia.\n"
+            "id: 2\nShop: Name: Perth\ncountry: AU\nstate: WA"
         )
     before = file.read_text()
     assert "exists" in typeahead("init", "sqlite:///any.db", "-o", file, status=1).stderr
@@ -130,13 +132,21 @@ async def test_a_music_shop(database, tmp_path):
             "15 (Go Down)",
             "22 (Whole Lotta Rosie)",
         ]
+        assert await values(client, "find_invoice", "invoice") == [
+            "98 (2022-03-11 00:00:00 First Buyer)",
+            "1 (2021-01-01 00:00:00 Second Buyer)",
+        ]
+        found = await client.call_tool("get_customer", {"customer": "second buyer"})
+        [row] = found.structured_content["rows"]
+        assert list(row) == ["CustomerId", "FirstName", "LastName", "Company", "SupportRepId"]
+        assert row["CustomerId"] == 2
         assert await values(client, "find_track", "track", "rosie") == ["22 (Whole Lotta Rosie)"]
         assert await values(
             client, "find_track_by_playlist", "track", "", {"playlist": "grunge"}
         ) == ["2003 (Smells Like Teen Spirit)"]
         assert await values(
             client, "find_invoice", "invoice", "", {"support_rep": "jane peacock"}
-        ) == ["98 (2022-03-11 00:00:00)"]
+        ) == ["98 (2022-03-11 00:00:00 First Buyer)"]
 
 
 async def test_chosen_tables_are_linked_through_the_others(tmp_path):
@@ -162,7 +172,7 @@ async def test_a_film_rental(database, tmp_path):
     draft = Drafted(url, tmp_path)
     assert {"customer_list", "film_category"}.isdisjoint(draft.sources)
     assert "manager_staff_id narrows nothing: it would close a cycle" in draft.file.read_text()
-    assert draft.sources["rental"]["title"] == "rental_date"
+    assert draft.sources["rental"]["rank"] == "rental_date"
     async with draft.client() as client:
         for prompt, argument, context, expected in [
             ("find_address", "address", {"country": "canada"}, "1 (1 Pier Road)"),
@@ -244,6 +254,10 @@ async def test_odd_names_and_a_chain_of_many_tables(database, tmp_path):
     draft = Drafted(database(script), tmp_path)
     assert len(draft.sources) == len(names)
     async with draft.client() as client:
+        tools = (await client.list_tools()).tools
+        assert len(tools) == len(names) + 1  # and `lookup`
+        for name in (n for tool in tools for n in [tool.name, *tool.input_schema["properties"]]):
+            assert re.fullmatch("[a-zA-Z0-9_-]{1,64}", name)
         for prompt in draft.prompts:
             first, *_, last = draft.arguments(prompt)
             assert await values(client, prompt, last, "", {first: "two"}) == ["2 (two)"]

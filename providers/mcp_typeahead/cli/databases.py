@@ -75,12 +75,14 @@ def init(
         raise typer.BadParameter("put -- before a server's command")
     folder, has_password = output.absolute().parent, False
     is_path = "://" not in url and "=" not in url  # `host=… password=…` is never echoed
-    is_data_file = Path(url).suffix.lower() in DATA_FILES and "://" not in url
+    is_data_file = "://" not in url and (
+        Path(url).suffix.lower() in DATA_FILES or _is_text(Path(url))
+    )
     if is_data_file and (is_path or Path(url).exists()):
         if tables or exclude:
             raise RequestError("--tables and --exclude are for a database; use --sheet or --rows")
         file_rows = FileRows(Path(url).absolute(), encoding, Columns(), sheet=sheet, rows=rows)
-        drafted = draft_from_file(file_rows, folder, smart)
+        drafted = draft_from_file(file_rows, folder)
     else:
         if sheet or rows:
             raise RequestError("--sheet and --rows are for a data file; use --tables")
@@ -98,10 +100,19 @@ def init(
     say(*drafted.notes)
     if has_password:
         say(f"The password is not in the file. Set {PASSWORD_VARIABLE} to it.")
-    if smart:
+    if smart and not is_data_file:
         say(f"Next: typeahead check {output}, then typeahead index build {output}")
     else:
         say(f"Next: typeahead check {output}")
+
+
+def _is_text(file: Path) -> bool:
+    """The first bytes of a SQLite or DuckDB file hold a NUL."""
+    if not file.is_file():
+        return False
+    with file.open("rb") as stream:
+        start = stream.read(100)
+    return bool(start) and b"\0" not in start
 
 
 def check(

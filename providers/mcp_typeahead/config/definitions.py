@@ -78,21 +78,8 @@ class SourceDefinition:
 
 
 @dataclass(frozen=True)
-class PromptDefinition:
-    ref: Ref
-    spec: PromptSpec
-    origin: Origin
-
-    @property
-    def messages(self) -> list[MessageSpec]:
-        if self.spec.template is not None:
-            return [MessageSpec(template=self.spec.template)]
-        return self.spec.messages or []
-
-
-@dataclass(frozen=True)
 class ContentDefinition:
-    """A resource or a tool. Under `serve`, its content comes from a query or a template."""
+    """A prompt, resource or tool. Under `serve`, its content comes from a query or a template."""
 
     ref: Ref
     spec: ContentSpec
@@ -112,6 +99,17 @@ class ContentDefinition:
     def mistake_for(self, failure: SourceFailure) -> Mistake:
         problem = f'{self.ref.kind} "{self.name}": {failure.in_full()}'
         return self.origin.at("query").mistake(problem, failure.detail)
+
+
+@dataclass(frozen=True)
+class PromptDefinition(ContentDefinition):
+    spec: PromptSpec
+
+    @property
+    def messages(self) -> list[MessageSpec]:
+        if self.spec.template is not None:
+            return [MessageSpec(template=self.spec.template)]
+        return self.spec.messages or []
 
 
 @dataclass(frozen=True)
@@ -167,8 +165,7 @@ class Config:
 
     @property
     def contents(self) -> dict[tuple[RefKind, str], ContentDefinition]:
-        definitions = (*self.resources.values(), *self.tools.values())
-        return {(each.ref.kind, each.ref.name): each for each in definitions}
+        return {(each.ref.kind, each.ref.name): each for each in self.refs}
 
     def origin_of(self, ref: Ref) -> Origin:
         """A ref that only a handler in Python has named stands at the top of the file."""

@@ -236,15 +236,6 @@ class RefSpec(Spec):
     """It does not exist for a caller who lacks any of these."""
 
 
-class PromptSpec(RefSpec):
-    arguments: dict[str, ArgumentSpec] = {}
-    """The arguments, parents first, since clients ask in this order."""
-    template: str | None = None
-    """One user message, as a Jinja template over the arguments."""
-    messages: list[MessageSpec] | None = Field(None, min_length=1)
-    """Several messages, in place of template."""
-
-
 class ContentSpec(RefSpec):
     query: str | None = None
     """One SELECT whose rows are the content. Each :name in it is a variable or argument."""
@@ -260,6 +251,15 @@ class ContentSpec(RefSpec):
     @property
     def has_content(self) -> bool:
         return self.query is not None or self.template is not None
+
+
+class PromptSpec(ContentSpec):
+    arguments: dict[str, ArgumentSpec] = {}
+    """The arguments, parents first, since clients ask in this order."""
+    template: str | None = None
+    """One user message, as a Jinja template over the arguments and the query's rows."""
+    messages: list[MessageSpec] | None = Field(None, min_length=1)
+    """Several messages, in place of template."""
 
 
 class ResourceSpec(ContentSpec):

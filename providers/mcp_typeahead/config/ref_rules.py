@@ -1,6 +1,6 @@
 """Defines a prompt, resource or tool: its arguments, their graph and its templates."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -31,14 +31,18 @@ from .templates import compiled
 def define_prompt(spec: PromptSpec, entry: Entry[PromptSpec], scope: Scope) -> PromptDefinition:
     origin = entry.origin
     arguments = _arguments(spec.arguments, origin.at("arguments"), scope)
+    if spec.has_content or spec.messages:
+        arguments = _with_unset_parents(arguments, scope)
     ref = Ref(RefKind.PROMPT, scope.prefix + entry.name, arguments, frozenset(spec.scopes))
     _check_graph(ref, entry, "arguments", scope)
     if spec.template is not None and spec.messages:
         scope.report(origin.at("messages"), "a prompt has `template` or `messages`; remove one")
-    _check_template(spec.template, origin.at("template"), scope)
+    database = _check_content(ref, spec, origin, scope)
     for at, message in enumerate(spec.messages or []):
         _check_template(message.template, origin.at("messages", at, "template"), scope)
-    return PromptDefinition(ref, spec, origin)
+    return PromptDefinition(
+        _with_placeholders(ref, spec, database), spec, origin, ref.name, database
+    )
 
 
 def define_resource(
@@ -59,6 +63,8 @@ def define_resource(
         scope.report(origin.at("variables", name), problem)
     variables = {name: spec.variables.get(name, ArgumentSpec()) for name in names}
     arguments = _arguments(variables, origin.at("variables"), scope)
+    if spec.has_content:
+        arguments = _with_unset_parents(arguments, scope)
     ref = Ref(RefKind.RESOURCE, entry.name, arguments, frozenset(spec.scopes))
     _check_graph(ref, entry, "variables", scope)
     database = _check_content(ref, spec, origin, scope)
@@ -73,6 +79,8 @@ def define_tool(spec: ToolSpec, entry: Entry[ToolSpec], scope: Scope) -> ToolDef
     for name, argument in arguments.items():
         bind = {**_dotted_parents(argument, list(arguments)), **argument.bind}
         arguments[name] = replace(argument, bind=bind)
+    if spec.has_content:
+        arguments = _with_unset_parents(arguments, scope)
     # A tool without content is a host's, which knows nothing of a package's prefix.
     # Model APIs refuse a dot in a tool's name.
     prefix = scope.prefix.replace(".", "_") if spec.has_content else ""
@@ -97,7 +105,7 @@ def missing_content(config: Config) -> Iterator[Mistake]:
             problem = f'prompt "{prompt.ref.name}" has no text; add `template` or `messages`'
             yield prompt.origin.mistake(problem)
     for (kind, name), each in config.contents.items():
-        if kind is RefKind.TOOL and name in config.package_guards:
+        if kind is RefKind.PROMPT or (kind is RefKind.TOOL and name in config.package_guards):
             continue
         if not each.has_content and not config.has_mistake_at(each.origin, "query", "template"):
             yield each.origin.mistake(f'{kind} "{name}" has no content; add `query` or `template`')
@@ -136,6 +144,28 @@ def _arguments(
             name, outline, spec.bind, spec.required, is_strict, spec.multiple, tuple(spec.allow)
         )
     return arguments
+
+
+def might_fill(parent: str, names: Collection[str]) -> bool:
+    """Whether one of these arguments or sources may be meant for the parent, as `team_id` is."""
+    return any(parent in name for name in names) or bool(nearest(parent, names, likeness=0.7))
+
+
+def _with_unset_parents(arguments: dict[str, Argument], scope: Scope) -> dict[str, Argument]:
+    """A parent that nobody asks for narrows nothing. With claims, it might be a forgotten guard."""
+    if any(source and source.outline.has_claim for source in scope.sources.values()):
+        return arguments
+    completed = {}
+    for name, argument in arguments.items():
+        others = [other for other in arguments.values() if other is not argument]
+        names = [other.name for other in others] + [o.source.name for o in others if o.source]
+        unset = {
+            parent.name: None
+            for parent in (argument.source.parents if argument.source else ())
+            if parent.column and parent.optional and not might_fill(parent.name, names)
+        }
+        completed[name] = replace(argument, bind={**unset, **argument.bind})
+    return completed
 
 
 def _dotted_parents(argument: Argument, names: list[str]) -> dict[str, str]:
@@ -232,7 +262,11 @@ def _query_problems(ref: Ref, query: str, dialect: lexer.DialectName) -> Iterato
     names = lexer.placeholders(query, dialect)
     for name in names:
         if name not in ref.arguments and claim_in(name) is None:
-            what = "argument of the tool" if ref.kind is RefKind.TOOL else "variable of the URI"
+            what = (
+                "variable of the URI"
+                if ref.kind is RefKind.RESOURCE
+                else f"argument of the {ref.kind}"
+            )
             yield f":{name} is no {what}; {remedy(name, ref.arguments)}"
         elif name in ref.arguments and ref.arguments[name].separator:
             yield from filter(None, [list_problem(query, dialect, name, is_source=False)])

@@ -5,7 +5,6 @@ from typing import NamedTuple, assert_never
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.graph import RefKind
 from mcp_typeahead.completion.resolved import Resolved
-from mcp_typeahead.project.content import render_prompt
 from mcp_typeahead.project.project import Project
 
 
@@ -21,8 +20,7 @@ async def own_outcome(
     ref, values, texts = resolved.ref, resolved.texts, list[str]()
     match ref.kind:
         case RefKind.PROMPT:
-            prompt = project.config.prompts[ref.name]
-            if said := await render_prompt(prompt, resolved):
+            if said := await project.reader_of(ref).prompt_messages(resolved, caller):
                 return [Part(*message) for message in said]
         case RefKind.RESOURCE:
             resource = project.config.resources[ref.name]

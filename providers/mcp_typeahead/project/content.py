@@ -1,7 +1,6 @@
 """What a prompt, resource or tool of the file returns, once their arguments are resolved."""
 
 import json
-import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import SimpleNamespace
@@ -22,21 +21,6 @@ from mcp_typeahead.sql.databases import OpenDatabase
 from .queries import ContentQuery, Records
 from .rendering import render
 
-log = logging.getLogger("mcp_typeahead")
-
-
-async def render_prompt(prompt: PromptDefinition, resolved: Resolved) -> list[tuple[str, str]]:
-    """The role and the text of each message."""
-    try:
-        return [
-            (message.role, await render(message.template, _variables(resolved), prompt.ref.name))
-            for message in prompt.messages
-        ]
-    except SourceFailure as failure:
-        log.error('prompt "%s": %s', prompt.ref.name, failure)
-        log.debug('prompt "%s": %s', prompt.ref.name, failure.detail)
-        raise SourceError(f'the template of "{prompt.ref.name}" failed') from failure
-
 
 class ContentReader:
     def __init__(self, definition: ContentDefinition, database: OpenDatabase | None) -> None:
@@ -46,6 +30,20 @@ class ContentReader:
             ContentQuery(database, definition.spec.query or "", exact) if database else None
         )
         self._error_log = ErrorLogThrottle(f'{definition.ref.kind} "{definition.ref.name}"')
+
+    async def prompt_messages(self, resolved: Resolved, caller: Caller) -> list[tuple[str, str]]:
+        """The role and the text of each message."""
+        prompt = self.definition
+        assert isinstance(prompt, PromptDefinition)
+        keys = tenant_keys_of_query(prompt.ref, prompt.placeholders)
+        require_guards(prompt.ref, keys, resolved.meanings)
+        with self._reporting_failure("render"):
+            found = {"rows": await self._rows(resolved, caller)} if self.query else {}
+            given = _variables(resolved) | found
+            return [
+                (message.role, await render(message.template, given, prompt.ref.name))
+                for message in prompt.messages
+            ]
 
     async def resource_text(self, resolved: Resolved, caller: Caller) -> str | None:
         """None when there is no such resource."""

@@ -31,7 +31,7 @@ def template_errors(config: Config) -> Iterator[Mistake]:
             templates += [
                 (definition.origin.at("messages", n, "template"), m.template) for n, m in messages
             ]
-        elif definition.spec.query:
+        if definition.spec.query:
             given.append("rows")
         for origin, template in templates:
             with suppress(TemplateError, RecursionError):  # reported at load

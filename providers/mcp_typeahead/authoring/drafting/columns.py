@@ -1,18 +1,27 @@
-"""Guesses a table's title and rank from the names of its columns."""
+"""Guesses a table's title and rank, with the names of its columns as hints."""
 
 import re
 
 from ..naming import singular, words
 from ..tables import ColumnKind, Table
+from .cells import holds_dates
 from .privacy import FIRST_NAME, LAST_NAME, lists_people
 
+KEY = (
+    r"id|key|(.*_)?(code|sku|slug|zip|iata|isbn|symbol)|(iso|cca|alpha)_?\d?|.*_(id|key)|"
+    "(id|cod|code|codigo|codice)_.*"
+)
+GROUP = (
+    "(.*_)?(sub_?)?(continent|region|country|state|province|category|type|kind|group|department|"
+    "team|brand|genre)(_name|_code)?"
+)
 _LONGEST_TITLE = 100  # on average
 _DATE = "(.*_)?(date|time|timestamp|day)|.*_(at|on)|date_.*"
 _CREATED = "(.*_)?(created?|creation|inserted|added)(_.*)?"
 _UPDATED = "(.*_)?(updated?|modified|changed|deleted|edited)(_.*)?"
 _CHANGED = re.compile("(last_?|date_?)?(updated?|modified|changed)(_?(at|on|date|time|timestamp))?")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:")
-_DELIVERY = "(ship|shipping|bill|billing|delivery|recipient)_.*"
+DELIVERY = "(ship|shipping|bill|billing|delivery|recipient)_.*"
 _RANKS = "population|popularity|score|rating|views|downloads|stars|sales"
 
 
@@ -24,7 +33,7 @@ def name_columns(table: Table) -> list[str]:
         return first + last
     own = f"({own}|{own.rpartition('_')[2]})"
     return _first(
-        [column for column in texts if not re.fullmatch(_DELIVERY, words(column))],
+        [column for column in texts if not re.fullmatch(DELIVERY, words(column))],
         f"((display|full|{own})_?)?name",
         "(company|organi[sz]ation)_?name",
         *([LAST_NAME, FIRST_NAME, "(user|nick)_?name|login|handle"] if lists_people(table) else []),
@@ -46,7 +55,7 @@ def title_columns(table: Table) -> list[str]:
         column
         for column in ([] if lists_people(table) else _usable(table, ColumnKind.TEXT))
         if column not in (*dates, *table.personal, *table.primary_key)
-        and not re.fullmatch(f"{_DELIVERY}|(.*_)?(uu)?id", words(column))
+        and not re.fullmatch(f"{DELIVERY}|(.*_)?(uu)?id", words(column))
         and len("".join(table.sampled(column))) <= _LONGEST_TITLE * len(table.sampled(column))
     ]
     varied = [c for c in texts if 2 * len(set(table.sampled(c))) > len(table.sample)]
@@ -54,8 +63,10 @@ def title_columns(table: Table) -> list[str]:
     return (events or varied or _first(dates, _CREATED) or texts)[:1]
 
 
-def rank_column(table: Table) -> str | None:
-    return next(iter(_first(_usable(table, ColumnKind.NUMBER), _RANKS)), None)
+def rank_column(table: Table, title: list[str]) -> str | None:
+    """Rows that only have a date for a title come newest first."""
+    dates = [column for column in title if holds_dates(table, column)]
+    return next(iter(dates or _first(_usable(table, ColumnKind.NUMBER), _RANKS)), None)
 
 
 def changed_column(table: Table) -> str | None:

@@ -17,9 +17,10 @@ from .keys import tidy_keys
 from .links import add_links
 from .privacy import mark_columns
 from .prompts import draft_prompts, parents_first
+from .queries import Quote, quoting_of
 from .sampling import read_sample, try_reading
 from .sources import DraftSource, draft_sources
-from .writing import comment_lines, database_lines, prompt_lines, source_lines
+from .writing import comment_lines, database_lines, prompt_lines, source_lines, tool_lines
 
 
 @dataclass(frozen=True)
@@ -57,21 +58,28 @@ async def draft(
     notes = _notes(choice, sources)
     if not sources:
         raise SourceFailure(". ".join(["no table has anything to suggest", *notes]))
-    return written(sources, notes, ["databases:", *database_lines(url, folder), ""], is_smart)
+    head = ["server:", "  lookup_tool: true", "", "databases:", *database_lines(url, folder), ""]
+    return written(sources, notes, head, quoting_of(database.address), is_smart)
 
 
 def written(
-    sources: list[DraftSource], notes: list[str], databases: list[str], is_smart: bool
+    sources: list[DraftSource],
+    notes: list[str],
+    head: Sequence[str] = (),
+    quote: Quote | None = None,
+    is_smart: bool = False,
 ) -> Draft:
-    """`sources` come parents first. `databases` are lines."""
+    """`sources` come parents first. Only a database has lines for the `head`, and a `quote`."""
     prompts = draft_prompts(sources)
+    readers = "list these values and read their rows" if quote else "list these values"
     lines = [
-        "# A draft. Every user of this server can list these values, so remove what is private.",
+        f"# A draft. Every user of this server can {readers}, so remove what is private.",
         *(line for note in notes for line in comment_lines(note)),
-        *("version: 1", "", *databases, "sources:"),
-        *(line for source in sources for line in source_lines(source, is_smart)),
+        *("version: 1", "", *head, "sources:"),
+        *(line for source in sources for line in source_lines(source, quote, is_smart)),
         *("", "prompts:"),
-        *(line for prompt in prompts for line in prompt_lines(prompt)),
+        *(line for prompt in prompts for line in prompt_lines(prompt, quote)),
+        *(["", "tools:", *tool_lines(sources, quote)] if quote else []),
     ]
     return Draft("\n".join(lines) + "\n", len(sources), len(prompts), notes)
 
@@ -82,9 +90,7 @@ def _notes(choice: Choice, sources: list[DraftSource]) -> list[str]:
     unused = [table for table in choice.chosen if table not in used and not table.problem]
     broken = [table for table in choice.chosen + choice.passed_over if table.problem]
     lists = {
-        "Users will see this personal data": _columns(
-            (s.table, s.title or [s.value]) for s in sources if s.is_personal
-        ),
+        "Users will see this personal data": _columns((s.table, s.personal) for s in sources),
         "Left out, as they look secret or private": _columns((t, t.private) for t in choice.chosen),
         "Left out, with nothing to suggest": [t.name for t in unused if t.rows],
         "Left out, with no rows, unless --tables names them": [

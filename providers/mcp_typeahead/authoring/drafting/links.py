@@ -6,8 +6,9 @@ from collections.abc import Mapping
 
 from ..naming import free_name, singular, words
 from ..tables import ForeignKey, Table
-from .columns import is_stamp
+from .columns import is_date, is_stamp, name_columns
 from .keys import joined_pairs
+from .privacy import lists_people
 from .sources import DraftSource, Link
 
 # An index holds a row once for each combination of its many-to-many parents.
@@ -27,11 +28,28 @@ def add_links(sources: Mapping[Table, DraftSource], tables: list[Table]) -> None
     passable = {t for t in tables if t not in sources and not t.is_secondary}
     for child in sources.values():
         _link_past_other_tables(child, sources, passable)
+        child.named_after = _owner(child)
     referred = {key.table for table in sources for key in table.foreign_keys}
     for table in tables:
         for pair in [] if table.is_secondary or table in referred else joined_pairs(table):
             if all(key.table in sources for key in pair):
                 _link_through(table, pair, sources)
+
+
+def _owner(child: DraftSource) -> Link | None:
+    """A date says little about an order, so its customer joins the title."""
+    is_dated = any(is_date(child.table, column) for column in child.title)
+    if not is_dated or any(link.via for link in child.links.values()):  # `via` needs a `table`
+        return None
+    named = [
+        link
+        for link in child.links.values()
+        if link.parent.is_unique and link.parent.title and name_columns(link.parent.table)
+        if not is_stamp(link.column)
+    ]
+    customers = [link for link in named if re.search("customer|client", link.parent.name)]
+    people = [link for link in named if lists_people(link.parent.table)]
+    return next(iter(customers or people or named), None)
 
 
 def _link(child: DraftSource, parent: DraftSource, key: ForeignKey) -> str | None:
@@ -87,7 +105,7 @@ def _link_through(
         column = _column_for(parent, upper, table)
         has_room = sum(link.is_many_to_many for link in child.links.values()) < MAX_JOIN_TABLES
         can_join = child.table.has_one_key_with(table) and not parent.descends_from(child)
-        if column and has_room and can_join:
+        if column and has_room and can_join and not child.named_after:
             link = Link(parent, column, (table,), is_many_to_many=True)
             _add(child, _role(upper), link, singular(table.bare_name))
             return

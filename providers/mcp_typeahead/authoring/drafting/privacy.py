@@ -4,6 +4,7 @@ import re
 
 from ..naming import singular, words
 from ..tables import ColumnKind, Table
+from .cells import holds_names, looks_random
 from .views import names_in, origins
 
 FIRST_NAME = "(first|given|fore|f)_?names?|vorname|prenom"
@@ -25,7 +26,11 @@ _PRIVATE_TEXT = re.compile(
     r"|://[^/\s:]+:[^/\s]+@"  # a URL with a password
 )
 _PRIVATE_SHARE = 0.05  # of the sampled texts
-_TABLE_OF_SECRETS = re.compile("(^|_)(session|key|setting|config)$")
+_TABLE_OF_SECRETS = re.compile(
+    "(^|_)(session|key|setting|config|gift_?card|voucher|coupon|invite|invitation)$"
+)
+_ID = re.compile("(.*_)?(uu|gu)?id|sku")
+_HOME = re.compile(r"(.*_)?((address|street)(_?line)?_?\d?|post(al)?_?code|zip(_?code)?)")
 _HARMLESS = re.compile("(.*_)?(name|title|label)")
 _PERSONAL = re.compile(
     f"(.*_)?({FIRST_NAME}|{LAST_NAME}|(middle|user|nick|maiden|contact)_?name|login|"
@@ -77,15 +82,35 @@ def _is_private(table: Table, column: str) -> bool:
     is_id = kind is ColumnKind.NUMBER and (name == f"{own}_id" or column in table.referring_columns)
     if _PRIVATE_NAME.search(name) and not is_id:
         return True
-    if kind is not ColumnKind.TEXT:
+    if _HOME.fullmatch(name) and (lists_people(table) or name.startswith(("bill", "ship"))):
+        return column not in table.referring_columns
+    for key in table.foreign_keys:  # a copy of a secret
+        for theirs, ours in key.columns.items():
+            is_copy = ours == column and theirs in key.table.columns
+            if is_copy and theirs not in key.table.referring_columns:
+                return _is_private(key.table, theirs)
+    if kind not in (ColumnKind.TEXT, ColumnKind.OTHER):
         return False
+    if looks_random(table, column) and not _is_id(table, column):
+        return True
     # A table such as `api_keys` may keep them under any name.
     keeps_secrets = _PRIVATE_NAME.search(own) or _TABLE_OF_SECRETS.search(own)
-    if keeps_secrets and not (_HARMLESS.fullmatch(name) or column in table.referring_columns):
+    if (
+        keeps_secrets
+        and kind is ColumnKind.TEXT
+        and not (_HARMLESS.fullmatch(name) or column in table.referring_columns)
+    ):
         return True
     texts = table.sampled(column)
     share = 0 if lists_people(table) else _PRIVATE_SHARE
     return sum(bool(_PRIVATE_TEXT.search(text)) for text in texts) > share * len(texts)
+
+
+def _is_id(table: Table, column: str) -> bool:
+    """Whether random text only stands for a row, and opens nothing."""
+    is_key = column in (table.primary_key or list(table.columns)[:1])
+    has_name = is_key and any(holds_names(table, other) for other in table.columns)
+    return has_name or bool(_ID.fullmatch(words(column)))
 
 
 def _is_personal(table: Table, column: str) -> bool:

@@ -1,12 +1,28 @@
 """Decides which tables become sources, and what each suggests."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 
 from ..naming import free_name, singular, words
 from ..tables import ColumnKind, Table
-from .columns import name_columns, title_columns
+from .cells import determines, distinct, holds_codes, holds_names, looks_random
+from .columns import (
+    DELIVERY,
+    GROUP,
+    KEY,
+    is_date,
+    is_stamp,
+    name_columns,
+    rank_column,
+    title_columns,
+)
 from .keys import joined_pairs, own_columns
+
+_MOST_ALIASES = 4
+_MOST_SEARCHED = 3
+_ALIASES = "(.*_)?(alias(es)?|synonyms?|aka|(alt|alternate|alternative|other)_.*)"
+_NO_NAME = f"{DELIVERY}|(.*_)?(address|street|post(al)?_?code|zip|notes?|comments?|path|url)"
 
 
 @dataclass(frozen=True)
@@ -34,14 +50,35 @@ class DraftSource:
     file_keys: dict[str, str] = field(default_factory=dict)  # in place of `table`
     aliases: list[str] = field(default_factory=list)
     search: list[str] = field(default_factory=list)
+    description: list[str] = field(default_factory=list)
+    named_after: Link | None = None  # the parent whose title completes ours
+
+    @property
+    def rank(self) -> str | None:
+        return rank_column(self.table, self.title)
+
+    @property
+    def borrowed_title(self) -> dict[str, str]:
+        """The parent's columns, by the names that they have here."""
+        if not self.named_after:
+            return {}
+        parent, taken = self.named_after.parent, {c.lower() for c in self.table.columns}
+        return {free_name([f"{parent.name}_{words(c)}"], taken): c for c in parent.title}
+
+    @property
+    def key_links(self) -> dict[str, Link]:
+        """The parents that are part of a row's key."""
+        key = set(self.table.primary_key) - {self.value}
+        return {n: link for n, link in self.links.items() if not link.via and link.column in key}
 
     @property
     def is_unique(self) -> bool:
         return self.table.primary_key == [self.value]
 
     @property
-    def is_personal(self) -> bool:
-        return any(column in self.table.personal for column in [self.value, *self.title])
+    def personal(self) -> list[str]:
+        shown = dict.fromkeys([self.value, *self.title, *self.aliases, *self.description])
+        return [column for column in shown if column in self.table.personal]
 
     def descends_from(self, other: "DraftSource") -> bool:
         """True for itself too."""
@@ -65,11 +102,59 @@ def draft_sources(tables: list[Table], named: set[Table]) -> dict[Table, DraftSo
             continue
         key_column, title = _key_column(table, referred[table]), title_columns(table)
         if value := key_column or next(reversed(title), None):
+            title = title if key_column and title != [value] else []
+            if not title and looks_random(table, value):
+                table.private.append(value)
+                continue
             name = free_name([singular(table.bare_name), singular(table.name)], names)
             names.add(name)
-            title = title if key_column and title != [value] else []
             sources[table] = DraftSource(table, name, value, title)
+            add_other_names(sources[table], list(table.columns))
     return sources
+
+
+def add_other_names(source: DraftSource, columns: list[str]) -> None:
+    """Codes that stand for one row become aliases. Other names find a row, and describe it."""
+    table = source.table
+    used = {source.value, *source.title, *table.private, *table.referring_columns}
+    free = [c for c in columns if c not in used and not re.fullmatch(_NO_NAME, words(c))]
+    free = [column for column in free if not (is_stamp(column) or is_date(table, column))]
+    codes = [column for column in free if _is_alias(source, column)][:_MOST_ALIASES]
+    source.aliases = [c for c in free if c in codes or re.fullmatch(_ALIASES, words(c))]
+    rows = distinct(table, source.value)
+    names = [
+        column
+        for column in free
+        if column not in source.aliases
+        and holds_names(table, column)
+        and 10 * distinct(table, column) > rows  # a text that many rows share finds none of them
+        and determines(table, source.value, column)
+    ]
+    source.description = names[:_MOST_SEARCHED]
+    keywords = [column for column in free if words(column).endswith("keywords")]
+    source.search = list(dict.fromkeys(source.description + keywords))
+    if source.title and len({tuple(map(row.get, source.title)) for row in table.sample}) < rows:
+        # Rows with equal titles differ in where they belong.
+        parents = [link.parent for link in source.links.values()]
+        source.description += [[*parent.title, parent.value][0] for parent in parents]
+
+
+def _is_alias(source: DraftSource, column: str) -> bool:
+    table, header = source.table, words(column)
+    # A second number could be mistaken for the value.
+    is_number = "".join(table.sampled(column)).isdigit()
+    if is_number and (
+        "".join(table.sampled(source.value)).isdigit() or not re.fullmatch(KEY, header)
+    ):
+        return False
+    # In a few rows, the states of the customers may differ by chance.
+    is_group = re.fullmatch(GROUP, header) and not header.startswith(source.name)
+    return (
+        (is_number or holds_codes(table, column))
+        and not is_group
+        and determines(table, column, source.value)
+        and determines(table, source.value, column)
+    )
 
 
 def _only_joins(table: Table) -> bool:

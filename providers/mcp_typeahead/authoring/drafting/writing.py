@@ -4,21 +4,30 @@ import json
 import os
 import re
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import Path
 
 from sqlalchemy import URL
 
+from mcp_typeahead.config.ref_rules import might_fill
 from mcp_typeahead.config.templates import TITLES
 from mcp_typeahead.observability.printable import printable
 
-from .columns import changed_column, rank_column
+from ..naming import free_name
+from .columns import changed_column
 from .prompts import DraftArgument, DraftPrompt
+from .queries import Quote, row_query, titled_query
 from .sources import DraftSource, Link
 
 # A live keystroke folds and sorts every title, which is slower beyond ASCII.
 INDEX_ABOVE_ROWS = 5000
 INDEX_ABOVE_NON_ASCII_ROWS = 1000
+_LONGEST_API_NAME = 56  # of 64, which leaves room for `get_` and a number
+_ROWS_AS_TEXT = [
+    "      {% for row in rows %}{% for column in row if row[column] is not none %}",
+    "      {{ column }}: {{ row[column] }}",
+    "      {% endfor %}{% endfor %}",
+]
 PASSWORD_VARIABLE = "TYPEAHEAD_DB_PASSWORD"
 _MAY_BE_SECRET = re.compile("password|pwd|secret|token|credential|odbc_connect", re.IGNORECASE)
 _NOT_TEXT_IN_YAML = re.compile(r"null|true|false|yes|no|on|off|\d.*", re.IGNORECASE)
@@ -41,24 +50,28 @@ def database_lines(url: URL, folder: Path) -> list[str]:
     return ["  main:", f"    url: {scalar(bare)}", f"    password: ${{{PASSWORD_VARIABLE}}}"]
 
 
-def source_lines(source: DraftSource, is_smart: bool) -> list[str]:
+def source_lines(source: DraftSource, quote: Quote | None, is_smart: bool) -> list[str]:
     table, rows = source.table, source.table.rows or 0
     keys = (source.file_keys or {"table": table.name}) | {"value": source.value}
     lines = [f"{key}: {scalar(text)}" for key, text in keys.items() if text]
+    if quote and source.named_after:
+        lines[:1] = _query_lines(titled_query(source, quote))
     if source.title:
-        lines.append(f"title: {_names(source.title)}")
-    if source.is_personal:
+        lines.append(f"title: {_names([*source.title, *source.borrowed_title])}")
+    if source.personal:
         lines[-1] += "  # personal data: every user of this server can list it"
     if source.title:
         lines += ["show_title: true"]
-    if rank := rank_column(table):
+    if rank := source.rank:
         lines.append(f"rank: {scalar(rank)}")
     if source.aliases:
         lines.append(f"aliases: {_names(source.aliases)}")
     if source.search:
         lines.append(f"search: {_names(source.search)}")
-    if is_smart and not source.file_keys:  # a file always has an index
-        changed = changed_column(table)
+    if source.description:
+        lines.append(f"description: {_names(source.description)}")
+    if is_smart:
+        changed = None if source.named_after else changed_column(table)
         index = mapping([f"changed: {scalar(changed)}"]) if changed else "true"
         lines.append(f"index: {index}")
     if source.needs_index and not is_smart:
@@ -87,31 +100,74 @@ def _parent(link: Link) -> str:
     return f"{text}  # a guess: there is no foreign key" if link.is_guessed else text
 
 
-def prompt_lines(prompt: DraftPrompt) -> list[str]:
+def prompt_lines(prompt: DraftPrompt, quote: Quote | None) -> list[str]:
     *above, last = prompt.arguments
     by = f" by {_spoken(prompt.by)}" if prompt.by else ""
     key = f" (id {{{{ {last.name} }}}})" if last.source.title else ""
+    parents = {name: argument.name for name, argument in last.parents.items()}
+    query = _query_lines(row_query(last.source, last.name, parents, quote)) if quote else []
     return [
         f"  {prompt.name}:",
         f"    description: Find one {_spoken(last.name)}{by}",
         "    arguments:",
-        *(f"      {each.name}: {_argument(each, each is last)}" for each in prompt.arguments),
+        *(f"      {each.name}: {_argument(each, prompt.arguments)}" for each in prompt.arguments),
+        *(f"    {line}" for line in query),
         "    template: |",
         f"      Tell me about the {_spoken(last.name)} {{{{ {_shown(last)} }}}}{key}.",
         *(
             f'      {{{{ "Its {_spoken(a.name)} is " ~ {_shown(a)} ~ ".\\n" if {a.name} -}}}}'
             for a in above
         ),
+        *(_ROWS_AS_TEXT if quote else []),
     ]
 
 
-def _argument(argument: DraftArgument, is_required: bool) -> str:
-    bound = dict.fromkeys(argument.source.links, "null")
-    bound |= {name: above.name for name, above in argument.parents.items()}
+def tool_lines(sources: list[DraftSource], quote: Quote) -> list[str]:
+    """A tool that reads one row, for each source."""
+    lines, tools = list[str](), set[str]()
+    for source in sources:
+        own, parents = _for_apis(source.name, ()), dict[str, str]()
+        tools.add(tool := free_name([f"get_{own}"], tools))
+        for name in source.key_links:
+            parents[name] = _for_apis(name, [own, *parents.values()])
+        above = {n: DraftArgument(parents[n], link.parent) for n, link in source.key_links.items()}
+        arguments = [*above.values(), DraftArgument(own, source, parents=above)]
+        by = ", by its id or its title" if source.title else ""
+        lines += [
+            f"  {tool}:",
+            f"    description: Read one {_spoken(source.name)}{by}",
+            "    arguments:",
+            *(f"      {each.name}: {_argument(each, arguments)}" for each in arguments),
+            *(f"    {line}" for line in _query_lines(row_query(source, own, parents, quote))),
+        ]
+    return lines
+
+
+def _for_apis(name: str, taken: Container[str]) -> str:
+    """Model APIs take only short names in ASCII."""
+    plain = re.sub(r"[^a-z0-9_]", "", name).strip("_")[:_LONGEST_API_NAME]
+    return free_name([plain or "row"], taken)
+
+
+def _query_lines(sql: str) -> list[str]:
+    lines = sql.split("\n")
+    if len(lines) > 2 or not "".join(lines).isprintable():  # a name holds a line break or the like
+        return [f"query: {json.dumps(sql)}"]
+    return ["query: |", *(f"  {line}" for line in lines)]
+
+
+def _argument(argument: DraftArgument, arguments: list[DraftArgument]) -> str:
+    """The last of the `arguments` is required."""
+    others = [
+        n for each in arguments if each is not argument for n in (each.name, each.source.name)
+    ]
+    bound = {name: above.name for name, above in argument.parents.items()}
+    # A parent is unset by itself, unless another argument seems to be meant for it.
+    for name in argument.source.links:
+        if name not in bound and might_fill(name, others):
+            bound[name] = "null"
     binds = [f"{name}: {other}" for name, other in bound.items() if name != other]
-    keys = ["required: true"] if is_required else []
-    if is_required and not argument.source.title:  # titles make it strict already
-        keys.append("strict: true")
+    keys = ["required: true"] if argument is arguments[-1] else []
     if binds:
         keys.append(f"bind: {mapping(binds)}")
     return mapping([f"source: {argument.source.name}", *keys]) if keys else argument.source.name

@@ -6,7 +6,6 @@ from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.errors import UnknownRefError
 from mcp_typeahead.completion.graph import Ref, RefKind
 from mcp_typeahead.completion.resolved import Resolved
-from mcp_typeahead.project.content import render_prompt
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.server.tools.checking import CheckedCall
 from mcp_typeahead.server.tools.listing import own_entry
@@ -74,9 +73,9 @@ class BuiltinHost:
         self.project.catalog.find(name, self.caller, RefKind.PROMPT)  # raises if it is hidden
         assert resolved
         prompt = self.project.config.prompts[name]
+        said = await self.project.reader_of(prompt.ref).prompt_messages(resolved, self.caller)
         messages = [
-            {"role": role, "content": {"type": "text", "text": text}}
-            for role, text in await render_prompt(prompt, resolved)
+            {"role": role, "content": {"type": "text", "text": text}} for role, text in said
         ]
         return {"messages": messages} | prompt.spec.model_dump(
             include={"description"}, exclude_none=True

@@ -1,0 +1,55 @@
+"""The SQL in a draft: a row without its private columns, and rows with their parent's name."""
+
+from collections.abc import Callable, Mapping
+
+from sqlalchemy.dialects import mysql, sqlite
+
+from mcp_typeahead.sql.live.relation import name_parts
+from mcp_typeahead.sql.urls import Address
+
+from ..tables import ColumnKind, Table
+from .sources import DraftSource
+
+Quote = Callable[[str], str]
+
+
+def quoting_of(address: Address) -> Quote:
+    if address.dialect == "other":  # there, a quoted name in lower case may be another name
+        return address.url.get_dialect()().identifier_preparer.quote
+    writer = mysql.dialect if address.dialect == "mysql" else sqlite.dialect
+    return writer(paramstyle="named").identifier_preparer.quote_identifier
+
+
+def row_query(source: DraftSource, argument: str, parents: Mapping[str, str], quote: Quote) -> str:
+    """`parents` has the argument for each link. They count where the value alone is no key."""
+    table = source.table
+    conditions = [f"{quote(source.value)} = :{argument}"] + [
+        f"(:{parents[name]} IS NULL OR {quote(link.column)} = :{parents[name]})"
+        for name, link in source.key_links.items()
+        if name in parents
+    ]
+    columns = ", ".join(map(quote, _public(table)))
+    return f"SELECT {columns}\nFROM {_named(table, quote)} WHERE {' AND '.join(conditions)}"
+
+
+def titled_query(source: DraftSource, quote: Quote) -> str:
+    assert source.named_after
+    link = source.named_after
+    own = [source.value, *source.title, *(each.column for each in source.links.values())]
+    own += [*source.aliases, *source.search, *source.description, *filter(None, [source.rank])]
+    columns = [f"t.{quote(column)}" for column in dict.fromkeys(own)]
+    columns += [f"p.{quote(c)} AS {quote(alias)}" for alias, c in source.borrowed_title.items()]
+    return (
+        f"SELECT {', '.join(columns)}\n"
+        f"FROM {_named(source.table, quote)} t LEFT JOIN {_named(link.parent.table, quote)} p "
+        f"ON p.{quote(link.parent.value)} = t.{quote(link.column)}"
+    )
+
+
+def _public(table: Table) -> list[str]:
+    hidden = {*table.private, *table.columns_of(ColumnKind.BYTES)}
+    return [column for column in table.columns if column not in hidden]
+
+
+def _named(table: Table, quote: Quote) -> str:
+    return ".".join(map(quote, name_parts(table.name)))
