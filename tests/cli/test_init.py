@@ -178,7 +178,7 @@ async def test_a_film_rental(database, tmp_path):
             ("find_address", "address", {"country": "canada"}, "1 (1 Pier Road)"),
             # The store is in Canada, which must not hide its Italian customer.
             ("find_customer", "customer", {"country": "italy"}, "2 (Far Buyer)"),
-            ("find_payment", "payment", {"country": "italy"}, "2 (2020-01-03)"),
+            ("find_payment", "payment", {"country": "italy"}, "2 (2020-01-03 Far Buyer)"),
             ("find_film", "film", {"language": "english"}, "1 (Sad Film)"),
             ("find_film", "film", {"original_language": "english"}, "2 (Glad Film)"),
             ("find_film_by_category", "film", {"category": "comedy"}, "2 (Glad Film)"),

@@ -25,7 +25,7 @@ COUNTIES = """Area Code,Area Title,County/Equivalent,State Name,FIPS State Code,
 10100,"Aberdeen, SD",Edmunds County,South Dakota,46,045
 43620,"Sioux Falls, SD",Lincoln County,South Dakota,46,083
 43620,"Sioux Falls, SD",Turner County,South Dakota,46,125
-10180,"Abilene, TX",Jones County,Texas,48,253
+10180,"Abilene, TX",Jones County,Texas,48,013
 15220,"Brownwood, TX",Brown County,Texas,48,049
 10180,"Abilene, TX",Callahan County,Texas,48,059
 10180,"Abilene, TX",Taylor County,Texas,48,441
@@ -93,7 +93,7 @@ async def test_codes_names_and_secrets_in_a_database(tmp_path):
         INSERT INTO gift_cards VALUES ('QWER-TYUI'); INSERT INTO uses VALUES (1, 'Gift', 'QWER-TYUI');
         INSERT INTO links VALUES ('x7k2p9q4m1')""",
     )
-    result = await draft(parse_url(url, tmp_path), tmp_path, [], [], False)
+    result = await draft(parse_url(f"sqlite:///{url}", tmp_path), tmp_path, [], [], False)
     sources = yaml.safe_load(result.text)["sources"]
     assert set(sources) == {"state", "customer", "use"}
     assert sources["state"]["aliases"] == "state_abbr"

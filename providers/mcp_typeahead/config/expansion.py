@@ -12,7 +12,7 @@ from .validation import keys_at
 _REFERENCE = re.compile(r"\$\$\{|\$\{(?P<name>\w+)(?::-(?P<default>[^}]*))?\}|\$\{")
 _VERBATIM = {
     "sources": ("query", "where", "values", "pattern"),
-    "prompts": ("template", "messages"),
+    "prompts": ("query", "template", "messages"),
     "resources": ("query", "template"),
     "tools": ("query", "template"),
 }

@@ -84,7 +84,9 @@ def _lacks_header(table: Table) -> bool:
 
 def _table(rows: FileRows, records: list[Any]) -> Table:
     last_step = (rows.rows or "").strip(f".{EVERY_KEY}").rpartition(".")[2]
-    is_vague = re.fullmatch("|data|items|results?|rows|records|features|value", words(last_step))
+    is_vague = re.fullmatch(
+        "|data|items|results?|rows|records|features|value|[0-9]+", words(last_step)
+    )
     name = rows.sheet or (rows.file.stem if is_vague else last_step)
     table, lists, names = Table(name, name, ""), set[str](), Counter[str]()
     for record in records:

@@ -141,16 +141,14 @@ def add_other_names(source: DraftSource, columns: list[str]) -> None:
 
 def _is_alias(source: DraftSource, column: str) -> bool:
     table, header = source.table, words(column)
-    # A second number could be mistaken for the value.
     is_number = "".join(table.sampled(column)).isdigit()
-    if is_number and (
-        "".join(table.sampled(source.value)).isdigit() or not re.fullmatch(KEY, header)
-    ):
-        return False
+    if is_number and "".join(table.sampled(source.value)).isdigit():
+        return False  # it could be mistaken for the value
+    is_code = holds_codes(table, column) or (is_number and bool(re.fullmatch(KEY, header)))
     # In a few rows, the states of the customers may differ by chance.
     is_group = re.fullmatch(GROUP, header) and not header.startswith(source.name)
     return (
-        (is_number or holds_codes(table, column))
+        is_code
         and not is_group
         and determines(table, column, source.value)
         and determines(table, source.value, column)

@@ -28,7 +28,7 @@ def sources_in(table: Table) -> list[DraftSource]:
     main = _main_source(table, plain, codes, names, groups)
     own = {main.value, *main.title}
     parents = list[DraftSource]()
-    for group in _parent_groups(main, [group for group in groups if own.isdisjoint(group)]):
+    for group in _parent_groups(table, [group for group in groups if own.isdisjoint(group)]):
         parent = _source_of(table, group, codes)
         parent.name = free_name([parent.name], {main.name, *main.links})
         for above in parents:
@@ -90,15 +90,13 @@ def _main_source(
     return DraftSource(table, _name_of(value) if is_telling else name, value, [])
 
 
-def _parent_groups(main: DraftSource, groups: list[list[str]]) -> list[list[str]]:
+def _parent_groups(table: Table, groups: list[list[str]]) -> list[list[str]]:
     """Those whose values repeat, the broadest first."""
-    table, paired, hinted, others = main.table, [], [], []
+    paired, hinted, others = [], [], []
     for group in groups:
         count, rows = distinct(table, group[0]), len(table.sampled(group[0]))
         header, repeats = words(group[0]), count * _ROWS_IN_A_GROUP <= rows
-        # Such as a county's number within its state.
-        is_own = main.name.partition("_")[0] in header.split("_") and re.fullmatch(KEY, header)
-        if not 1 < count < rows or is_own:
+        if not 1 < count < rows or _numbers_rows_within(table, group, groups):
             continue
         if len(group) > 1 and (repeats or any(_identifies(table, column) for column in group)):
             paired.append(group)
@@ -108,6 +106,16 @@ def _parent_groups(main: DraftSource, groups: list[list[str]]) -> list[list[str]
             others.append(group)
     chosen = [*paired, *[*hinted, *others][:_MOST_PLAIN_PARENTS]][:_MOST_PARENTS]
     return sorted(chosen, key=lambda group: distinct(table, group[0]))
+
+
+def _numbers_rows_within(table: Table, group: list[str], groups: list[list[str]]) -> bool:
+    """As a county's number does within its state. It is no thing of its own."""
+    column = group[0]
+    if len(group) > 1 or not "".join(table.sampled(column)).isdigit():
+        return False
+    broader = [o[0] for o in groups if distinct(table, o[0]) < distinct(table, column)]
+    pairs = ({(row.get(column), row.get(other)) for row in table.sample} for other in broader)
+    return any(len(each) == len(table.sample) for each in pairs)
 
 
 def _source_of(table: Table, group: list[str], codes: list[str]) -> DraftSource:
