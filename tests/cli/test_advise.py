@@ -31,6 +31,7 @@ def project(write):
     """)
 
 
+@pytest.mark.more
 def test_postgresql_uses_the_advice_and_answers_as_before(postgres, project):
     name = postgres.create(ROWS)
     file = project(postgres.url(name))

@@ -20,6 +20,9 @@ FRANCE,Euro,EUR,978
 SPAIN,Euro,EUR,978
 ALBANIA,Lek,ALL,008
 """
+WITH_A_GAP = (
+    CURRENCIES + "ANTARCTICA,No universal currency,,\nSPAIN,Peseta,ESP,724\nFRANCE,Franc,FRF,250\n"
+)
 COUNTIES = """Area Code,Area Title,County/Equivalent,State Name,FIPS State Code,FIPS County Code
 10100,"Aberdeen, SD",Brown County,South Dakota,46,013
 10100,"Aberdeen, SD",Edmunds County,South Dakota,46,045
@@ -47,6 +50,7 @@ def drafted(folder, text):
     ("text", "prompt", "argument", "typed", "parents", "expected"),
     [
         (CURRENCIES, "find_entity", "currency", "CHF", {}, ("CHF", "Swiss Franc", None)),
+        (WITH_A_GAP, "find_list", "list", "756", {}, ("CHF", "Swiss Franc", None)),
         (CURRENCIES, "find_entity", "entity", "", {"currency": "008"}, ("ALBANIA", None, None)),
         (
             COUNTIES,
@@ -59,7 +63,7 @@ def drafted(folder, text):
         (COUNTIES, "find_county", "area", "ab", {"state": "texas"}, ("10180", "Abilene, TX", None)),
         (TOWNS, "find_list", "list", "bonito", {"uf": "51"}, ("5201", "Bonito", "51")),
     ],
-    ids=["currency", "alias", "county", "area", "not English"],
+    ids=["currency", "gap", "alias", "county", "area", "not English"],
 )
 async def test_a_flat_sheet(tmp_path, text, prompt, argument, typed, parents, expected):
     assert drafted(tmp_path, text).notes == []

@@ -74,6 +74,7 @@ async def received(served, tenant):
     "keys", ["timeout: 20s, count_timeout: 20s, cache: 1h", "index: true, typos: true"]
 )
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
+@pytest.mark.more
 async def test_other_tenants_rows_change_nothing(request, write, tmp_path, kind, keys):
     logs = []
     for world, others in enumerate([[], rows_of("b", 1), rows_of("b", 2) + rows_of("A", 3)]):

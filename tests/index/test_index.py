@@ -225,6 +225,7 @@ def builders():
 
 
 @pytest.mark.fresh_builds
+@pytest.mark.more
 async def test_a_killed_build_is_started_again_and_a_slow_source_waits_for_it(project, files):
     async with Completer.from_file(project(MANY + ", timeout: 30ms")) as completer:
         await eventually(lambda: bool(files("*.draft")))
@@ -238,6 +239,7 @@ async def test_a_killed_build_is_started_again_and_a_slow_source_waits_for_it(pr
     assert files("*.draft") == []
 
 
+@pytest.mark.more
 async def test_a_full_disk_leaves_live_answers_and_heals(project, files, tmp_path):
     """A limit on the size of files stands in for the disk."""
     sqlite(tmp_path / "d.db", f"{numbers(2000)} INSERT INTO towns SELECT n FROM numbers")
@@ -272,6 +274,7 @@ async def test_processes_share_one_build(project, files):
     assert files() == built
 
 
+@pytest.mark.more
 async def test_the_database_is_released_before_the_sorting(project, tmp_path):
     sqlite(tmp_path / "d.db", f"{numbers(100_000)} INSERT INTO towns SELECT n FROM numbers")
     command = [*TYPEAHEAD, "index", "build", project()]

@@ -73,6 +73,7 @@ async def test_a_rollout_can_fail_on_a_password_or_role(write, postgres, role, r
             assert server.get("/readyz?sources").text == "a source cannot be read; see the log"
 
 
+@pytest.mark.more
 async def test_workers_name_themselves_and_end_with_a_killed_parent(write):
     file = write("prompts: {p: {arguments: {a: }, template: x}}")
     with over_http(file, "--workers", 2, "--access-log", command=TYPEAHEAD) as server:

@@ -132,6 +132,7 @@ def suggest(request):
 
 
 @pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.more
 async def test_readiness_and_draining(write, tmp_path, workers):
     write(SLOW_CODE, "slow.py")
     with over_http(write(SLOW), "--workers", workers, command=TYPEAHEAD) as server:
@@ -149,6 +150,7 @@ async def test_readiness_and_draining(write, tmp_path, workers):
     assert "error" not in server.log.read_text()
 
 
+@pytest.mark.more
 async def test_logs_and_telemetry_hold_no_secret_text_or_row(write, tmp_path, postgres):
     sqlite(
         tmp_path / "d.db",

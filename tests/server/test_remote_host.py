@@ -106,6 +106,7 @@ async def test_a_status_is_told_and_not_kept(gateway, write, tmp_path):
         assert [headers["mcp-method"] for headers in gateway.seen] == ["tools/call"] * 3
 
 
+@pytest.mark.more
 async def test_an_unanswered_notification_or_leaving_does_not_keep_us(gateway):
     def ignores(scope):
         posts = [headers for headers in gateway.seen if "content-length" in headers]

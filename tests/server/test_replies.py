@@ -71,6 +71,7 @@ async def test_a_runaway_template_fails_alone(write):
 
 
 @pytest.mark.parametrize("mode", [LEGACY, MODERN])
+@pytest.mark.more
 async def test_a_faulty_handler_fails_alone_and_the_server_still_ends(file, mode):
     with over_http(file) as server:
         for connection in (over_stdio("serve", file, mode=mode), server.client(mode=mode)):
@@ -176,6 +177,7 @@ def test_sigterm_just_after_a_request_is_quiet(file, requests):
         assert b"error" not in server.stderr.read().lower()
 
 
+@pytest.mark.more
 async def test_a_client_that_stops_reading_is_held_back_and_not_outlived(file):
     with session(file) as server:
         os.set_blocking(server.stdin.fileno(), False)

@@ -82,6 +82,7 @@ def test_a_public_key_is_never_taken_for_a_secret(write):
         ]
 
 
+@pytest.mark.more
 async def test_published_keys_rotate_and_may_be_down(write):
     keys, port, published = (
         {kid: ec.generate_private_key(ec.SECP256R1()) for kid in "ab"},

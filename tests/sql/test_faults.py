@@ -43,6 +43,7 @@ async def recovers(client):
     await eventually(lambda: values(client, "p", "sql"), ["up"])
 
 
+@pytest.mark.more
 async def test_postgresql_down_restarted_frozen_and_full(write, tmp_path):
     log = tmp_path / "log"
     with Cluster("max_connections=8", "superuser_reserved_connections=0") as cluster:
@@ -128,6 +129,7 @@ async def test_a_cancelled_request_leaves_no_query(write, postgres, transport, m
         assert await values(client, "p", "static") == ["fine"]
 
 
+@pytest.mark.more
 async def test_a_vanished_client_leaves_no_query(write, postgres):
     name = postgres.create()
     file = project(write, postgres.url(name), SLEEPING)

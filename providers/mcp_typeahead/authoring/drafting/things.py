@@ -84,7 +84,7 @@ def _main_source(
         title = [max(codes, key=count)]  # the name is only that of a group
     group = next((group for group in groups if title and title[-1] in group), [])
     if len(group) > 1 and not set(group).isdisjoint(codes):
-        return replace(_source_of(table, group, codes), name=name)
+        return replace(_source_of(table, group, codes), name=name, table=table)
     value = title[-1] if title else max(codes or plain, key=count)
     is_telling = len(groups) > 1 and not name_columns(replace(table, columns=_only(table, value)))
     return DraftSource(table, _name_of(value) if is_telling else name, value, [])

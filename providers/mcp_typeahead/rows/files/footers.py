@@ -84,7 +84,7 @@ class Footers:
 
     def _starts_something_else(self, cells: list[str]) -> bool:
         if len(cells) == 1:
-            return self._is_note(cells)
+            return self._is_note(cells) or self._has_text_for_number(cells)
         if any(map(_DIGIT.search, cells)):
             is_unlike = 2 * cells.count("") >= len(cells) or self._has_text_for_number(cells)
             return is_unlike and self._lacks_a_cell(cells)
@@ -101,6 +101,5 @@ class Footers:
     def _is_note(self, cells: list[str]) -> bool:
         text = max(cells)
         at, words = cells.index(text), text.count(" ")
-        is_prose = words > 1 or ": " in text
-        is_wordy = is_prose and all(row[at].count(" ") < words for row in self._above)
-        return is_wordy or self._has_text_for_number(cells)
+        is_label = ": " in text and not any(": " in row[at] for row in self._above)
+        return is_label or (words > 1 and all(row[at].count(" ") < words for row in self._above))
