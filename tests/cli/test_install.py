@@ -62,7 +62,7 @@ def installed(wheel, tmp_path_factory):
 
 
 def test_the_readmes_commands_in_a_fresh_clone(clone):
-    [commands] = [block.text for block in blocks(ROOT / "README.md") if block.language == "sh"]
+    [commands] = [block.text for block in blocks(ROOT / "README.md") if "make demo" in block.text]
     assert [line.split("#")[0].strip() for line in commands.splitlines()] == [
         "make demo",
         "make test",
