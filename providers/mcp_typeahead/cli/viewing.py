@@ -74,7 +74,7 @@ def _label(ref: Ref, argument: Argument) -> str:
         if parent.missing is Missing.INHERIT:
             notes.append(f"inherits through {parent.name}")
     if argument.name in ref.guarded:
-        notes.append("guarded")
+        notes.append("per-caller")
     return f"{argument.name} ({', '.join(notes)})"
 
 

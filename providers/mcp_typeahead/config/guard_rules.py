@@ -40,7 +40,7 @@ def shared_rows_problems(ref: Ref, keys: Iterable[str], reader: str) -> Iterator
     for name in keys:
         if (source := ref.arguments[name].source) and not source.unique:
             yield (
-                f'{reader} depends on the guarded "{name}", so two callers with an equal value '
+                f'{reader} depends on the per-caller "{name}", so two callers with an equal value '
                 f"would share its rows; give it a claim_ parent too, or, if no value repeats "
                 f'across callers, add `unique: true` to source "{source.name}"'
             )

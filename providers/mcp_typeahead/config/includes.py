@@ -38,7 +38,7 @@ class IncludeReader:
     how_to_set: str
     mistakes: list[Mistake]
     inputs: set[Path]
-    # Databases that the host supplies: a package's own entries for them are ignored.
+    # Databases that the project supplies: a package's own entries for them are ignored.
     supplied: Collection[str] = ()
     names_read: set[str] = field(default_factory=set)  # of the variables
     _seen: set[Path] = field(default_factory=set)

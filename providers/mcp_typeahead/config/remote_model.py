@@ -15,7 +15,7 @@ _PLACEHOLDER = re.compile(r":([^\W\d]\w*)")
 
 def _checked_url(url: SecretStr) -> SecretStr:
     if not re.fullmatch(r"https?://[^/?#{}\s]+([/?]\S*)?", url.get_secret_value()):
-        raise ValueError("must start with https:// or http:// and a host, and hold no space")
+        raise ValueError("must start with https:// or http:// and an address, and hold no space")
     return url
 
 
