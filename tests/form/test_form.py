@@ -216,7 +216,7 @@ async def test_a_host_renders_its_prompt_and_its_tool_is_never_run(write, tmp_pa
         ]
         values = {"country": "japan", "days": "9"}
         said = await from_page(client, "preview", "trip", values=values)
-        assert said["parts"] == [{"role": "user", "text": "9 days in JP"}]
+        assert said["parts"] == [{"role": "user", "text": "9 days in JP", "table": None}]
         assert [(f["name"], f["required"], f["multiple"]) for f in forms[1]["fields"]] == [
             ("country", True, False),
             ("also", False, True),

@@ -1,5 +1,6 @@
 """The entries of a loaded file, with their names resolved and their lines."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -116,6 +117,16 @@ class PromptDefinition(ContentDefinition):
 class ResourceDefinition(ContentDefinition):
     spec: ResourceSpec
     uri: "UriTemplate"
+
+    def uri_of(self, texts: Mapping[str, str]) -> str:
+        """A URI from which these texts are read back."""
+        values: dict[str, str | list[str]] = {}
+        for variable in self.uri.variables:
+            if (text := texts.get(variable.name)) is not None:
+                if variable.operator in ("+", "#"):  # which would leave these three as they are
+                    text = text.replace("%", "%25").replace("?", "%3F").replace("#", "%23")
+                values[variable.name] = text.split("/") if variable.explode else text
+        return self.uri.expand(values)
 
     @property
     def mime_type(self) -> str:

@@ -6,13 +6,22 @@ from jinja2 import Template, TemplateSyntaxError, meta, nodes, pass_context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 TITLES = "titles"
+
+
+@pass_context
+def _as_written(_: object, value: object) -> object:
+    if isinstance(value, list):
+        return ", ".join(str(item) for item in value if item is not None)
+    return "" if value is None else value
+
+
 # Jinja would work out constants such as 9**9**9 while it compiles. Its optimizer does that, and so
 # does its output, unless `finalize` needs the context.
 _ENVIRONMENT = ImmutableSandboxedEnvironment(
     trim_blocks=True,
     lstrip_blocks=True,
     optimized=False,
-    finalize=pass_context(lambda _, value: "" if value is None else value),
+    finalize=_as_written,
 )
 _FILLING_IN = (
     *(nodes.Output, nodes.TemplateData, nodes.Name, nodes.Const, nodes.Getattr, nodes.Getitem),

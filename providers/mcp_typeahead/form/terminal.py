@@ -3,18 +3,23 @@
 import asyncio
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable
+from contextlib import suppress
 from functools import partial
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.application import get_app
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
+from prompt_toolkit.utils import get_cwidth
 
-from mcp_typeahead.completion.answer import Answer, Item, page_of
+from mcp_typeahead.completion.answer import Answer, Item, page_of, shown_form
 from mcp_typeahead.completion.errors import RequestError, SourceError, SourceFailure
+from mcp_typeahead.completion.item_lists import items_in
 from mcp_typeahead.observability.printable import printable
-from mcp_typeahead.printing import complain, duration, how_many, say
+from mcp_typeahead.printing import duration, how_many, say
 
+from .fields import Field, Form
+from .outcomes import Part
 from .service import FormService
 
 # The matches, and for each the text that goes into the field.
@@ -65,22 +70,102 @@ async def _ask_again(document: Document) -> None:
 
 async def fill_in(service: FormService, label: str | None) -> None:
     say("Type to narrow a list, ↓ to pick, Enter to go on, Ctrl-C to leave.")
-    typed: dict[str, str] = {}
     try:
         [form] = service.describe(label or await _choose(service))
+        interview = Interview(service, form)
         for field in form.fields:
-            name = field.name
-            complete = partial(service.complete, form.ref, name, values=typed)
-            suggest = complete if field.has_source else None
-            typed[name] = await _ask(name, suggest)
-            while field.required and not typed[name].strip():
-                complain(f"{name} is required")
-                typed[name] = await _ask(name, suggest)
+            await interview.settle(field, is_needed=field.required)
     except (KeyboardInterrupt, EOFError):
         return
-    parts = await service.preview(form.ref, typed)
-    texts = (f"{role}: {text}" if role else text for role, text in parts)
-    say("", *(line for text in texts for line in text.split("\n")))
+    parts = await service.preview(form.ref, interview.typed)
+    say("", *(line for part in parts for line in _lines_of(part)))
+
+
+class Interview:
+    """Asks for each field until it has a text that the form can use."""
+
+    def __init__(self, service: FormService, form: Form) -> None:
+        self._service, self._ref = service, form.ref
+        self._fields = {field.name: field for field in form.fields}
+        self.typed: dict[str, str] = {}
+
+    async def settle(self, field: Field, *, is_needed: bool) -> None:
+        name, text, questioned = field.name, "", None
+        while True:
+            blank = [parent for parent in field.needs if not self.typed[parent].strip()]
+            suggest = partial(self._suggest, field, blank) if field.has_source else None
+            self.typed[name] = text = await _ask(name, suggest, text)
+            if blank and field.strict and (is_needed or text.strip()):
+                say(_choose_first(blank))
+                for parent in blank:
+                    await self.settle(self._fields[parent], is_needed=True)
+            elif is_needed and not text.strip():
+                say(f"Choose {name} to go on.")
+            elif fault := await self._fault(field):
+                say(fault)
+            elif text != questioned and (question := await self._question(field)):
+                say(question)
+                questioned = text
+            else:
+                return
+
+    async def _suggest(self, field: Field, blank: list[str], text: str) -> tuple[Answer, list[str]]:
+        if blank:
+            raise RequestError(_choose_first(blank))
+        return await self._service.complete(self._ref, field.name, text, self.typed)
+
+    async def _fault(self, field: Field) -> str | None:
+        """Also says which value a name stands for, so that no text is replaced unseen."""
+        try:
+            choices = (await self._service.check(self._ref, self.typed))[field.name]
+        except RequestError as error:
+            return str(error)
+        for choice in choices:
+            if field.strict and choice.state in ("unknown", "ambiguous"):
+                how = "is not in the list" if choice.state == "unknown" else "fits several values"
+                return f"“{choice.value}” {how}. Pick one from the list."
+        for choice in choices:
+            if choice.state == "known" and choice.value not in self._items(field):
+                say(f"  → {shown_form(choice.value, choice.title or choice.value)}")
+        return None
+
+    async def _question(self, field: Field) -> str | None:
+        """`1979` may be one row's id and another's title."""
+        for text in self._items(field) if field.has_source else ():
+            with suppress(RequestError, SourceError):  # the result will name the failure
+                answer, _ = await self._suggest(field, [], text)
+                titled = [i.value for i in answer.items if i.title == text != i.value]
+                check = await self._service.check(self._ref, {**self.typed, field.name: text})
+                if titled and any(
+                    c.state == "known" and c.value == text for c in check[field.name]
+                ):
+                    return (
+                        f"“{text}” is a value, and also the title of {titled[0]}. "
+                        "Pick that one, or press Enter to keep the value."
+                    )
+        return None
+
+    def _items(self, field: Field) -> list[str]:
+        text = self.typed[field.name].strip()
+        if field.separator:
+            return list(items_in(text, field.separator, field.name))
+        return [text] if text else []
+
+
+def _choose_first(parents: list[str]) -> str:
+    return f"Choose {' and '.join(parents)} first."
+
+
+def _lines_of(part: Part) -> list[str]:
+    if not part.table:
+        return (f"{part.role}: {part.text}" if part.role else part.text).split("\n")
+    rows = [list(map(printable, row)) for row in part.table]
+    widths = [max(map(get_cwidth, column)) for column in zip(*rows, strict=True)]
+
+    def padded(cell: str, width: int) -> str:
+        return cell + " " * (width - get_cwidth(cell))
+
+    return [part.text, *("  ".join(map(padded, row, widths)).rstrip() for row in rows)]
 
 
 async def _choose(service: FormService) -> str:
@@ -96,7 +181,7 @@ async def _choose(service: FormService) -> str:
     return fitting[0] if label not in fitting and (len(fitting) == 1 or not label) else label
 
 
-async def _ask(label: str, suggest: Suggest | None) -> str:
+async def _ask(label: str, suggest: Suggest | None, text: str = "") -> str:
     drop_down = DropDown(suggest) if suggest else None
     session = PromptSession[str](
         [("bold", f"{printable(label)}: ")],
@@ -107,4 +192,4 @@ async def _ask(label: str, suggest: Suggest | None) -> str:
     )
     buffer = session.default_buffer
     buffer.on_text_changed += lambda _: buffer.start_completion()
-    return await session.prompt_async(pre_run=buffer.start_completion)
+    return await session.prompt_async(default=text, pre_run=buffer.start_completion)

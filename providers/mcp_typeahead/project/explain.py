@@ -46,11 +46,14 @@ async def explain(
     if not (outline := argument_of(ref, name).source):
         raise RequestError(f'"{name}" has no source, so there is nothing to explain')
     source, steps, setting = project.config.sources[outline.name], list[_Step](), list[str]()
+    has_scope = False
 
     async def press() -> Answer:
+        nonlocal has_scope
         keystroke = await project.catalog.keystroke(ref, name, text, context, caller)
         assert keystroke
         setting[:] = _scope_lines(source, keystroke.scope)
+        has_scope = keystroke.scope is not None
         return await keystroke.matches()
 
     outcome: Answer | SourceFailure
@@ -72,7 +75,7 @@ async def explain(
     if not fetches and project.sources[source.name].lists:
         say("Nothing was fetched. A list that `cache` keeps needs no request.")
     if not steps and isinstance(project.database_of(source), Database):
-        say("No statement ran. An index, a copy in memory or `cache` needs none.")
+        say(f"No statement ran, since {_why_none_ran(project, source, outcome, has_scope)}.")
     for step in list(steps):
         say("")
         say(f"{step.statement.purpose}: {duration(step.seconds)}, for source {step.source}")
@@ -84,6 +87,19 @@ async def explain(
     say(f"Answer: {how_many(outcome)}")
     for line in answer_lines(outcome)[:_VALUES_SHOWN]:
         say(f"  {line}")
+
+
+def _why_none_ran(
+    project: Project, source: SourceDefinition, outcome: Answer | SourceFailure, has_scope: bool
+) -> str:
+    if isinstance(outcome, SourceFailure):
+        return "the keystroke failed first"
+    if not has_scope:
+        return "the parents leave nothing to ask"
+    refresher = project.sources[source.name].refresher
+    if refresher and refresher.index:
+        return "the index had the answer"
+    return "`cache` had the answer" if source.spec.cache else "the rows were in memory"
 
 
 def _scope_lines(source: SourceDefinition, scope: Scope | None) -> Iterator[str]:

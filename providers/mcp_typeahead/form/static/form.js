@@ -71,11 +71,7 @@ class FormView {
     clearTimeout(slow);
     if (!preview) return null;
     if (preview.problem) return this.#say(sentenceOf(preview.problem), preview.problem.kind);
-    this.outcome.replaceChildren(...preview.parts.map(({ role, text }) => element(
-      "div", {},
-      preview.parts.length > 1 && role && element("p", { class: "role" }, role),
-      element("p", { class: "part", dir: "auto", ...(text.length > 400 && { tabindex: 0 }) }, text),
-    )));
+    this.outcome.replaceChildren(...resultElements(preview.parts));
     return preview.parts;
   }
 

@@ -1,7 +1,7 @@
 """What the dispatch needs of the server that owns the prompts, resources and tools."""
 
 import re
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from mcp_typeahead.completion.graph import Ref
 from mcp_typeahead.completion.resolved import Resolved
@@ -19,14 +19,11 @@ class UriMatch(NamedTuple):
 
     def spelled(self, sent: str) -> str:
         """The URI with the resolved values, and without what hosts read in different ways."""
-        values: dict[str, Any] = self.typed | self.resolved.texts
+        values = self.typed | self.resolved.texts
         has_extras = self.resource.ref.can_refuse and re.search(r"[?#\x00-\x20]", sent)
         if values == self.typed and not (has_extras and self.resource.ref.arguments):
             return sent
-        for variable in self.resource.uri.variables:
-            if variable.explode and variable.name in values:
-                values[variable.name] = values[variable.name].split("/")
-        return self.resource.uri.expand(values)
+        return self.resource.uri_of(values)
 
 
 class Host(Protocol):

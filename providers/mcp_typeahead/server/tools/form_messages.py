@@ -57,7 +57,7 @@ async def _message(
     if ref.kind is RefKind.PROMPT:
         return await _prompt(host, resolved, hosts_own)
     if ref.kind is RefKind.RESOURCE:
-        uri = project.config.resources[ref.name].uri.expand(hosts_own | resolved.texts)
+        uri = project.config.resources[ref.name].uri_of(hosts_own | resolved.texts)
         return [Part(None, f"Use the resource {uri}")]
     schema = ToolSchema((await host.entry(ref)).get("inputSchema"))
     others = {n: as_json(t, schema.argument(n).types, n, t) for n, t in hosts_own.items()}
