@@ -307,3 +307,15 @@ async def test_postgresql_ranks_keep_their_order(project, postgres, kind):
     await build_indexes(file)
     postgres.sql("DROP TABLE t", name)  # so that only the index can answer
     assert typeahead("complete", file, "p", "town").stdout.split() == ["c", "b", "a", "0"]
+
+
+async def test_a_file_of_an_older_format_is_replaced(project, files, monkeypatch):
+    with monkeypatch.context() as older:
+        older.setattr("mcp_typeahead.index.storage.folder.VERSION", 2)
+        await build_indexes(project())
+    [old] = files()
+    old.write_bytes(b"blocks that are laid out in another way")
+    async with Completer.from_file(project()) as completer:
+        await eventually(lambda: ask(completer, TYPO), ["Zwolle"])
+    [new] = files()
+    assert new.name.split("-")[2] != old.name.split("-")[2]  # the digest that holds the version
