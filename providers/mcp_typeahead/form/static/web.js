@@ -16,7 +16,7 @@ async function ask(params, signal) {
     throw new Problem("down", "the server does not answer");
   });
   if (response.status === 401) throw new Problem("unauthorized", "this server needs a valid token");
-  if (!response.ok) throw new Problem("refused", `the server answered ${response.status}`);
+  if (!response.ok) throw new Problem(response.status >= 500 ? "down" : "refused", `the server answered ${response.status}`);
   const { result, error } = await response.json();
   if (error) throw new Problem(error.code === -32603 ? "down" : "refused", error.message);
   return result;
