@@ -3,7 +3,10 @@
 import pytest
 from playwright.async_api import expect
 
+from mcp_typeahead.completion.caller import ANONYMOUS
 from mcp_typeahead.config.loading import load_config
+from mcp_typeahead.form.service import FormService
+from mcp_typeahead.project.project import Project
 from support.browser import Form, chromium, form_site
 from support.form_project import MARKUP
 from support.product import TYPEAHEAD, numbers, over_stdio, sqlite
@@ -77,3 +80,20 @@ async def test_the_uri_of_an_odd_name_can_be_read(file, name, uri):
     assert load_config(file).resources["file:///{+file}"].uri_of({"file": name}) == uri
     async with over_stdio("serve", file) as client:
         assert (await client.read_resource(uri)).contents[0].text == f"Read {name}"
+
+
+async def test_explain_shows_a_parents_statement_and_says_why_none_ran(file, write):
+    cached = write("""
+        databases: {d: "sqlite:///d.db"}
+        sources:
+          band: {table: plays, value: band, match: prefix, cache: 1h}
+          play: {table: plays, value: id, match: prefix, cache: 1h, depends_on: {band: band}}
+        prompts: {p: {arguments: {band: band, play: play}, template: x}}
+    """)
+    async with Project(load_config(cached)) as project:
+        service = FormService.of_file(project, ANONYMOUS)
+        first = await service.explain("p", "play", "2", {"band": "Queen"})
+        again = await service.explain("p", "play", "2", {"band": "Queen"})
+    assert first[0].startswith("Typed: '2', which took ")
+    assert {line.split()[-1] for line in first if ", for source " in line} == {"band", "play"}
+    assert "No statement ran, since `cache` had the answer." in again
