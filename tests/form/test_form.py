@@ -89,6 +89,14 @@ def test_claims_stand_in_for_a_token_on_loopback_alone(tmp_path):
         assert ask(site, ACCOUNTS, Host="forms.example.com").status_code == 421
 
 
+def test_polling_is_free_of_the_rate_limit(tmp_path):
+    text = FILE.replace("name: trips", "rate_limit: 1/hour")
+    with form_site(write_project(tmp_path, text)) as site:
+        for request in [{"action": "describe"}, ACCOUNTS, {"action": "describe"}]:
+            assert "result" in ask(site, request).json()
+        assert "error" in ask(site, ACCOUNTS).json()
+
+
 async def test_the_demo_opens_a_browser(demo, tmp_path):
     opened = tmp_path / "opened"
     environment = {**os.environ, "BROWSER": f"sh -c 'echo %s > {opened}'"}

@@ -118,16 +118,30 @@ async def test_each_state_says_what_it_is_and_a_slow_answer_is_dropped(form, pag
     await expect(form.options).to_have_text(["quick mood"])
 
 
-async def test_keys_wait_for_the_list_of_the_typed_text(form, page):
+async def test_keys_take_effect_in_order_on_a_slow_network(form, page):
     held = []
     await form.type("country", "", shows="4 of 4")
     await page.route("**/mcp", lambda route: held.append(route))
-    await page.keyboard.type("jap")
-    await page.keyboard.press("ArrowDown")
-    await page.keyboard.press("Enter")
+    for text, keys in [
+        ("jap", ["ArrowDown", "Enter", "Tab"]),
+        ("kyx", ["Backspace", "Enter", "Tab"]),
+        ("brazil", ["Enter"]),
+        ("japan", ["Enter"]),
+        ("EG", ["Enter"]),
+    ]:
+        await page.keyboard.type(text)
+        for key in keys:
+            await page.keyboard.press(key)
     await expect(form.status).to_have_text("Searching…")
     await page.unroute_all()  # lets the held requests go on
-    await expect(form.field("country")).to_have_value("Japan")
+    await expect(form.parts).to_contain_text("To 3 in JP; BR+JP+EG;")
+
+    await page.keyboard.type("bra")
+    await page.get_by_role("button", name="Remove Japan").click()
+    await expect(page.locator(".chip bdi")).to_have_text(["Brazil", "مصر"])
+    await form.field("country").click()
+    await page.keyboard.type("braz")
+    await expect(form.field("country")).to_have_value("braz")
 
 
 async def test_the_only_match_a_pasted_list_and_free_text(form, page):
@@ -188,24 +202,128 @@ async def test_edits_a_bad_edit_and_a_stopped_server_show(page, tmp_path):
     with form_site(file) as site:
         await page.goto(site.url("/"))
         await form.pick("country", "braz", "Brazil")
+        await form.field("city").fill("half typ")
         file.write_text(FILE.replace("path: path", "path: pathh"))
         await expect(page.get_by_role("alert")).to_contain_text(f"{file}:23: ")
         file.write_text(FILE.replace("Plan a trip", "Go away").replace("To {{", "Off to {{"))
         await expect(page.get_by_role("heading", name="Go away")).to_be_visible()
         await expect(form.parts).to_contain_text("Off to in BR")
         await expect(page.get_by_role("alert")).to_be_hidden()
+        await expect(form.field("city")).to_have_value("half typ")
+        await expect(form.field("city")).to_be_focused()
+        file.write_text(FILE.replace("name: trips", "name: tours"))
+        await expect(page.get_by_role("alert")).to_have_text(
+            "Restart the server to apply server.name."
+        )
+        await page.reload()
+        await expect(form.field("city")).to_have_value("half typ")
     await expect(page.get_by_role("alert")).to_contain_text("the server does not answer")
 
 
-async def test_with_auth_the_page_asks_for_a_token(page, tmp_path):
+async def test_another_token_gets_an_empty_form(page, tmp_path):
+    async def sign_in(**claims):
+        await page.get_by_label("Bearer token").fill(token(**claims))
+        await page.keyboard.press("Enter")
+        await expect(page.get_by_text(f"as someone tenant={claims['tenant']}")).to_be_visible()
+
     file, form = write_project(tmp_path, FILE.replace("name: trips", auth())), Form(page)
     with form_site(file, "tool:bill") as site:
         await page.goto(site.url("/"))
-        await page.get_by_label("Bearer token").fill(token(tenant="acme"))
-        await page.keyboard.press("Enter")
+        await sign_in(tenant="acme")
         await expect(page.get_by_label("Form").locator("option")).to_have_text(
             ["Plan a trip", "tool:bill"]
         )
-        await form.type("account", "", shows="1 of 1")
         await form.pick("account", "ou", "ours")
         await expect(form.parts).to_have_text("Billed ours")
+        await page.reload()
+        await sign_in(tenant="acme", jti="a newer token")
+        await expect(form.parts).to_have_text("Billed ours")
+        await page.route("**/mcp", lambda route: route.fulfill(status=401))  # it has expired
+        await expect(page.get_by_role("alert")).to_contain_text("has expired")
+        await page.unroute_all()
+        await sign_in(tenant="other")
+        await expect(form.field("account")).to_have_value("")
+        assert "ours" not in await page.locator("main").text_content()
+        await form.pick("account", "th", "theirs")
+        await page.get_by_role("button", name="Sign out").click()
+        await expect(page.get_by_label("Bearer token")).to_be_visible()
+        assert await page.evaluate("sessionStorage.length") == 0
+
+
+async def test_a_restart_keeps_the_form_only_for_the_same_caller(page, tmp_path):
+    file, form, alert = write_project(tmp_path), Form(page), page.get_by_role("alert")
+    as_acme = [file, "tool:bill", "--claim", "tenant=acme"]
+    with form_site(*as_acme) as site:
+        await page.goto(site.url("/"))
+        await form.pick("account", "ou", "ours")
+        await expect(form.parts).to_have_text("Billed ours")
+    file.write_text(FILE.replace("Billed", "Charged"))
+    with form_site(*as_acme, port=site.port) as site:
+        await expect(form.parts).to_have_text("Charged ours")
+        await page.route("**/mcp", lambda route: None)  # as if it were frozen
+        await expect(alert).to_contain_text("the server does not answer")
+        await page.unroute_all()
+        await expect(alert).to_be_hidden()
+    with form_site(file, "tool:bill", "--claim", "tenant=other", port=site.port):
+        await expect(page.get_by_text("Signed in as tenant=other")).to_be_visible()
+        await expect(form.field("account")).to_have_value("")
+        await expect(form.parts).to_have_count(0)
+
+
+LOOK_ALIKES = """
+sources:
+  land: {values: [US, JO, "Bonaire, Saba"]}
+  town:
+    values: [{value: Philadelphia, of: US}, {value: Amman, title: Philadelphia, of: JO}]
+    depends_on: {land: {column: of, missing: error}}
+  song: {values: [{value: "1979", title: Zero}, {value: "7", title: "1979"}]}
+  late: {loader: "late:rows"}
+prompts:
+  p:
+    arguments: {land: land, town: town, song: song, lands: {source: land, multiple: true}, late: late}
+    template: "{{ town }}; {{ song }}; {{ lands | join('+') }}"
+resources:
+  "geo://{land}": {variables: {land: land}, template: "{{ land }}"}
+"""
+LATE = """
+from pathlib import Path
+
+def rows():
+    return Path(__file__).with_name("rows").read_text().split()
+"""
+
+
+async def test_nothing_is_taken_for_something_else_and_a_loader_recovers(page, tmp_path):
+    (tmp_path / "late.py").write_text(LATE)
+    rows, form, alert = tmp_path / "rows", Form(page), page.get_by_role("alert")
+    with form_site(write_project(tmp_path, LOOK_ALIKES)) as site:
+        await page.goto(site.url("/"))
+        await expect(alert).to_contain_text("FileNotFoundError")
+        await form.type("late", "", shows=re.compile("^Not available"))
+        rows.write_text("here")
+        await expect(form.options).to_have_text(["here"])
+        await expect(alert).to_be_hidden()
+
+        await form.type("town", "", shows="Choose land first.")
+        await form.pick("land", "us", "US")
+        await form.pick("town", "phil", "Philadelphia")
+        await form.pick("land", "jo", "JO")
+        await expect(form.field("town")).to_have_attribute("aria-invalid", "true")
+        await form.pick("land", "us", "US")
+        await form.field("song").fill("1979")
+        await page.keyboard.press("Tab")
+        await expect(form.field("song")).to_have_accessible_description(re.compile("several"))
+        await form.pick("song", "zero", "Zero")
+
+        await form.field("lands").fill('"Bonaire, Saba", us')
+        await page.keyboard.press("Enter")
+        await expect(form.parts).to_have_text("Philadelphia; 1979; Bonaire, Saba+US")
+        await page.get_by_role("button", name="Remove Bonaire").click()
+        await page.evaluate("""() => {
+            const clipboardData = new DataTransfer();
+            clipboardData.setData("text", "JO\\r\\nBonaire, Saba\\r\\n");
+            document.activeElement.dispatchEvent(new ClipboardEvent("paste", {clipboardData}));
+        }""")
+        await expect(form.parts).to_contain_text("; US+JO+Bonaire, Saba")
+        await page.get_by_label("Form").select_option(index=1)
+        await expect(page.get_by_text("Choose land to go on.")).to_be_visible()

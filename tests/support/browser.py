@@ -20,8 +20,8 @@ async def chromium():
 
 
 @contextmanager
-def form_site(file, *flags, host="127.0.0.1", command=None):
-    port = free_port()
+def form_site(file, *flags, host="127.0.0.1", command=None, port=None):
+    port = port or free_port()
     log = Path(file).with_name(f"form-{port}.log")
     command = [*(command or forked_typeahead()), "try", file, "--web", f"{host}:{port}", *flags]
     with log.open("w") as errors, listening(command, port, stderr=errors) as process:

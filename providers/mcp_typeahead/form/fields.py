@@ -1,11 +1,13 @@
 """What a form consists of."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.graph import Argument, Missing, Ref, RefKind
+from mcp_typeahead.completion.resolved import Typed
 from mcp_typeahead.completion.tenants import tenant_keys
 from mcp_typeahead.config.definitions import Config, ResourceDefinition
 
@@ -24,6 +26,9 @@ class Field:
     needs: list[str] = field(default_factory=list)  # the parents without which it has no values
     missing_claims: list[str] = field(default_factory=list)  # the caller lacks them
 
+    def waits_for(self, values: Typed) -> list[str]:
+        return [name for name in self.needs if not is_set(name, values)]
+
 
 @dataclass
 class Form:
@@ -32,6 +37,10 @@ class Form:
     title: str
     description: str | None
     fields: list[Field]
+
+
+def is_set(name: str, values: Typed) -> bool:
+    return bool("".join(values.get(name, "")).strip())
 
 
 def form_of(config: Config, ref: Ref, entry: Mapping[str, Any], caller: Caller) -> Form:
@@ -59,9 +68,12 @@ def form_of(config: Config, ref: Ref, entry: Mapping[str, Any], caller: Caller) 
 
 def _field(config: Config, ref: Ref, argument: Argument, caller: Caller) -> Field:
     separator, parents = argument.separator, argument.parent_arguments
-    plain = Field(
-        argument.name, None, argument.required, multiple=bool(separator), separator=separator
+    # `{name}` and `{+name}` would leave a hole in a URI. `{?name}` and its like just drop out.
+    is_in_path = ref.kind is RefKind.RESOURCE and argument.name in re.findall(
+        r"\{\+?(\w+)", ref.name
     )
+    required = argument.required or is_in_path
+    plain = Field(argument.name, None, required, multiple=bool(separator), separator=separator)
     if (outline := argument.source) is None:
         return plain
     source = config.sources.get(outline.name)

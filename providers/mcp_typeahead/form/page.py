@@ -7,7 +7,15 @@ from importlib.resources import files
 from typing import Literal, NamedTuple
 
 Home = Literal["web", "app"]
-_SCRIPTS = ["vendor/combobox-nav.js", "dom.js", "result.js", "drop-down.js", "field.js", "form.js"]
+_SCRIPTS = [
+    "vendor/combobox-nav.js",
+    "dom.js",
+    "result.js",
+    "held-keys.js",
+    "drop-down.js",
+    "field.js",
+    "form.js",
+]
 _OWN_SCRIPTS = {"web": ["web.js"], "app": ["vendor/ext-apps.js", "app.js"]}
 # An App reaches the server through its host.
 _MAY_CONNECT_TO = {"web": "'self'", "app": "'none'"}

@@ -5,14 +5,35 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from mcp_typeahead.completion.answer import Item
+from mcp_typeahead.completion.answer import NOTHING, Item
 from mcp_typeahead.completion.errors import RequestError, SourceError
+from mcp_typeahead.completion.item_lists import items_in
+from mcp_typeahead.completion.resolved import Typed
+from mcp_typeahead.completion.scope import ValueText
 from mcp_typeahead.matching.marks import marked
 
-from .service import FormService
+from .fields import Form
+from .service import FormService, still_to_choose
 
 Json = dict[str, Any]
 _LONGEST_MARKED = 300  # characters; a row of the list shows fewer
+
+
+class Entry(BaseModel):
+    """What a field holds, or one of its chips."""
+
+    value: str
+    is_picked: bool = False
+    is_list: bool = False  # typed or pasted, and not split yet
+
+    def texts(self, name: str, separator: str | None) -> list[str]:
+        if self.is_picked:
+            return [ValueText(self.value)]
+        if not (self.is_list and separator):
+            return [self.value]
+        # A spreadsheet puts these between its cells, and does not quote a cell for a comma.
+        between = next((mark for mark in "\n\t" if mark in self.value.strip()), separator)
+        return items_in(self.value, between, name)
 
 
 class PageRequest(BaseModel):
@@ -20,7 +41,17 @@ class PageRequest(BaseModel):
     ref: str | None = None
     argument: str = ""
     text: str = ""
-    values: dict[str, str | tuple[str, ...]] = {}
+    values: dict[str, str | Entry | tuple[str | Entry, ...]] = {}
+
+    def typed_into(self, form: Form) -> Typed:
+        separators = {field.name: field.separator for field in form.fields}
+        typed: dict[str, str | tuple[str, ...]] = {}
+        for name, sent in self.values.items():
+            texts = []
+            for each in sent if isinstance(sent, tuple) else [sent]:
+                texts += [each] if isinstance(each, str) else each.texts(name, separators.get(name))
+            typed[name] = tuple(texts) if isinstance(sent, tuple) or len(texts) != 1 else texts[0]
+        return typed
 
 
 async def answer(service: FormService, asked: PageRequest, *, may_explain: bool = False) -> Json:
@@ -36,22 +67,34 @@ async def answer(service: FormService, asked: PageRequest, *, may_explain: bool 
 
 
 async def _answer(service: FormService, asked: PageRequest) -> Json:
-    ref, values = asked.ref or "", asked.values
+    if asked.action == "describe":
+        return {"forms": list(map(asdict, service.describe(asked.ref)))}
+    [form] = service.describe(ref := asked.ref or "")
+    values = asked.typed_into(form)
+    waits_for = {field.name: field.waits_for(values) for field in form.fields}
     match asked.action:
-        case "describe":
-            return {"forms": list(map(asdict, service.describe(asked.ref)))}
         case "complete":
-            found, _ = await service.complete(ref, asked.argument, asked.text, values)
+            try:
+                found, _ = await service.complete(ref, asked.argument, asked.text, values)
+            except RequestError:
+                if not waits_for.get(asked.argument):
+                    raise
+                found = NOTHING  # under `missing: error`; the user has done nothing wrong
             options = [_option(item, asked.text) for item in found.items]
             return {
                 "options": options,
                 "total": found.total,
                 "has_more": found.has_more,
                 "is_narrow": found.is_narrow,
+                "waits_for": waits_for.get(asked.argument, []),
             }
         case "check":
             choices = await service.check(ref, values)
-            return {"choices": {name: list(map(asdict, each)) for name, each in choices.items()}}
+            return {
+                "choices": {name: list(map(asdict, each)) for name, each in choices.items()},
+                "waits_for": waits_for,
+                "to_choose": still_to_choose(form, values, choices),
+            }
         case "preview":
             return {"parts": [part._asdict() for part in await service.preview(ref, values)]}
         case "explain":

@@ -21,10 +21,11 @@ from mcp_typeahead.completion.item_lists import joined, quoted_if_needed
 from mcp_typeahead.completion.meanings import Ambiguous, Found, Meaning, Unknown
 from mcp_typeahead.completion.resolved import Resolved, Typed
 from mcp_typeahead.completion.resolver import Resolver
+from mcp_typeahead.completion.scope import ValueText
 from mcp_typeahead.project.explain import argument_of, explain
 from mcp_typeahead.project.project import Project
 
-from .fields import Form, form_of
+from .fields import Form, form_of, is_set
 from .outcomes import Part, own_outcome
 
 # Given our arguments, and the text of those that only a host knows.
@@ -38,6 +39,8 @@ class Choice:
     value: str
     title: str | None = None
     state: Literal["known", "unknown", "ambiguous", "unchecked"] = "unchecked"
+    description: str | None = None
+    is_picked: bool = False  # it has stood for a row, and may never come to mean another
 
 
 @dataclass
@@ -76,7 +79,7 @@ class FormService:
     async def check(self, label: str, values: Typed) -> dict[str, list[Choice]]:
         """What the text of each field stands for."""
         check_values(ref := self._ref(label, values), values)
-        resolver = Resolver(ref, self.project.catalog.sources, self.caller)
+        resolver = Resolver(ref, self.project.catalog.sources, self.caller, checks_titles=True)
         resolved = Resolved.as_typed(ref, values)
         for argument in ref.parents_first:
             with suppress(SourceFailure):  # it stays unchecked, and `preview` names the failure
@@ -89,7 +92,7 @@ class FormService:
         ref = self._ref(label, values)
         [form] = self.describe(label)
         for each in form.fields:
-            if each.required and not "".join(values.get(each.name, "")).strip():
+            if each.required and not is_set(each.name, values):
                 raise RequestError(f'"{form.title}" needs the argument "{each.name}"')
         hosts_own = {f.name for f in form.fields} - ref.arguments.keys()
         free = {name: "".join(values[name]) for name in hosts_own if values.get(name)}
@@ -122,15 +125,29 @@ class FormService:
         raise UnknownRefError(f'unknown prompt, resource or tool "{label[:200]}"; {advice}')
 
 
+def still_to_choose(form: Form, values: Typed, choices: Mapping[str, list[Choice]]) -> list[str]:
+    """The fields that keep the form from having an outcome. A parent comes before its child."""
+    names = []
+    for each in form.fields:
+        states = {choice.state for choice in choices.get(each.name, [])}
+        if each.strict and states & {"unknown", "ambiguous"}:
+            names += each.waits_for(values) or [each.name]
+        elif each.required and not is_set(each.name, values):
+            names.append(each.name)
+    return [each.name for each in form.fields if each.name in names]
+
+
 def _choice(meaning: Meaning) -> Choice:
+    is_picked = isinstance(meaning.text, ValueText)
     match meaning:
         case Found():
-            return Choice(meaning.value, meaning.row.item.title, "known")
+            item = meaning.row.item
+            return Choice(item.value, item.title, "known", item.description, is_picked=True)
         case Ambiguous():
             return Choice(meaning.text, state="ambiguous")
         case Unknown():
-            return Choice(meaning.text, state="unknown")
-    return Choice(meaning.text)
+            return Choice(meaning.text, state="unknown", is_picked=is_picked)
+    return Choice(meaning.text, is_picked=is_picked)
 
 
 def _after_its_items(argument: Argument, text: str, values: Typed) -> str:

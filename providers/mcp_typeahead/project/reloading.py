@@ -24,6 +24,7 @@ log = logging.getLogger("mcp_typeahead")
 
 # Polling also sees what file events miss: network mounts and swapped symlinks.
 _POLL_SECONDS = 0.3
+_SECONDS_BETWEEN_STARTS = 2
 _RELOADED_SETTINGS = {"unknown_ref", "index_dir"}
 Stamps = dict[Path, list[object]]
 
@@ -48,6 +49,8 @@ class ReloadingProject:
         self._watching = asyncio.Lock()
         self._is_reload_due = False
         self.settings = self._config.server  # as they were at the start
+        self._host = self._config.host
+        self._retry_wanted = asyncio.Event()
         self.is_ready = False
         self.reloads = 0
         self.mistakes: list[Mistake] = []  # of the last load, such as an edit that was refused
@@ -65,6 +68,18 @@ class ReloadingProject:
     def lacks_auth(self) -> bool:
         """An edit has added or changed `server.auth`, which only a restart applies."""
         return self._names_auth and (self._auth is None or self._auth != self.settings.auth)
+
+    @property
+    def needs_restart(self) -> list[str]:
+        """The keys whose edits have not taken effect."""
+        keys = sorted(ServerSpec.model_fields.keys() - _RELOADED_SETTINGS)
+        now = self._config.server
+        changed = [f"server.{k}" for k in keys if getattr(now, k) != getattr(self.settings, k)]
+        return changed if self._config.host == self._host else ["host", *changed]
+
+    def retry_start(self) -> None:
+        """If a source failed at the start, find out soon whether `mistakes` is still true."""
+        self._retry_wanted.set()
 
     def stand_before_host(self) -> None:
         """Raises `ConfigError`, now or at an edit, for what only `serve` can do."""
@@ -110,13 +125,23 @@ class ReloadingProject:
         return [project for project in (self._project, *self._retired) if project]
 
     async def _get_ready(self) -> None:
+        failures = None
         with log_unexpected("loading the sources"):
             try:
                 await self.project.ready()
             except ConfigError as error:
                 self._report(error)
+                failures = self.mistakes
         self.is_ready = True
         await self._remove_unused_indexes()
+        while self.mistakes is failures:  # an edit replaces them too
+            self._retry_wanted = asyncio.Event()
+            await self._retry_wanted.wait()
+            with log_unexpected("loading the sources"), suppress(ConfigError):
+                await self.project.ready()
+                if self.mistakes is failures:
+                    self.mistakes = []
+            await asyncio.sleep(_SECONDS_BETWEEN_STARTS)
 
     async def _remove_unused_indexes(self) -> None:
         if self._file and self._project:
@@ -160,14 +185,11 @@ class ReloadingProject:
         self._retired.remove(project)
         if self._project:
             self._retired.add(self._project)
-        if project.config.host != self._config.host:
-            log.warning("host has changed, and needs a restart")
         self._project, self._config = project, project.config
         self.reloads, self.mistakes = self.reloads + 1, []
         log.info("reloaded %s", self._file)
-        for key in ServerSpec.model_fields.keys() - _RELOADED_SETTINGS:
-            if getattr(self._config.server, key) != getattr(self.settings, key):
-                log.warning("server.%s has changed, and needs a restart", key)
+        for key in self.needs_restart:
+            log.warning("%s has changed, and needs a restart", key)
         for notify in list(self.on_change):
             await notify()
         await self._remove_unused_indexes()

@@ -14,7 +14,6 @@ from mcp_typeahead.completion.meanings import Found, Meaning, NamedRow, Unknown
 from mcp_typeahead.completion.scope import Scope
 from mcp_typeahead.completion.source import Source
 from mcp_typeahead.matching.fold import NOT_STORABLE, fold
-from mcp_typeahead.observability.throttle import ErrorLogThrottle
 from mcp_typeahead.user_code.threads import Threads
 
 from .sampled import near_among_suggestions
@@ -29,7 +28,6 @@ class FolderSource(Source):
         self._takes_hidden = hidden
         self._patterns = [pattern.lower() for pattern in patterns] or ["*"]
         self._threads = Threads(MAX_THREADS)
-        self._error_log = ErrorLogThrottle(f"the folder {root}")
         self._require_folder()
 
     async def ready(self) -> None:
@@ -47,7 +45,7 @@ class FolderSource(Source):
         return await near_among_suggestions(self, text, scope, "/")
 
     async def resolve(self, texts: Sequence[str], scope: Scope) -> list[Meaning]:
-        return await self._threads.run(lambda: [self._meaning(text, scope) for text in texts])
+        return await self._threads.run(lambda: [self._meaning(text) for text in texts])
 
     def _page(self, text: str, scope: Scope) -> Answer:
         *upper, last = text.lstrip().split("/")
@@ -60,13 +58,14 @@ class FolderSource(Source):
         ]
         return page_of([path for *_, path in heapq.nsmallest(FETCH_SIZE, matches)], len(matches))
 
-    def _meaning(self, text: str, scope: Scope) -> Meaning:
+    def _meaning(self, text: str) -> Meaning:
         """Any spelling of a path stands for itself, but its names must be exact."""
         path = Path(text)
         for root in (self._root.absolute(), os.path.realpath(self._root)):
             if path.is_relative_to(root):
                 path = path.relative_to(root)
-        if not text or path.anchor or self._path_of([], scope) is None:
+        self._require_folder()
+        if not text or path.anchor:
             return Unknown(text)
         entry, is_folder = self._root, True
         for name in path.parts:
@@ -78,10 +77,7 @@ class FolderSource(Source):
         return Found(text, NamedRow(Item(text))) if is_taken else Unknown(text)
 
     def _path_of(self, folders: Sequence[str], scope: Scope) -> str | None:
-        if not self._root.is_dir():
-            self._error_log.report("it is gone, so nothing is offered")
-            return None
-        self._error_log.clear()
+        self._require_folder()
         path = ""
         for name in folders:
             if len(found := self._spelled(path, f"{name}/", scope)) != 1:

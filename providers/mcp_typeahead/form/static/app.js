@@ -2,6 +2,7 @@
 // The page as an MCP App. It asks through its host, and sends the outcome into the conversation.
 
 const app = new ExtApps.App({ name: "typeahead", version: "1" });
+const opening = new Retry();
 
 async function ask(request, signal) {
   const result = await app.callServerTool({ name: "form_page", arguments: request }, { signal });
@@ -23,8 +24,13 @@ async function openForm(result) {
   const opened = result.structuredContent;
   if (result.isError || !opened) return fail(textOf(result));
   const answer = await new Newest(ask).send({ action: "describe", ref: opened.ref });
+  opening.after(answer.problem, () => openForm(result));
   if (answer.problem) return fail(sentenceOf(answer.problem));
-  const view = new FormView(answer.forms[0], ask, opened.arguments);
+  showAlert();
+  const drafts = Object.entries(opened.arguments ?? {}).map(([name, given]) => [
+    name, { choices: [given].flat().map((value) => ({ value, is_list: !Array.isArray(given) })) },
+  ]);
+  const view = new FormView(answer.forms[0], ask, drafts);
   const button = element("button", { type: "button", class: "primary" }, "Send");
   const status = element("p", { role: "status" });
   button.addEventListener("click", async () => {

@@ -56,6 +56,23 @@ class Newest {
   }
 }
 
+/** Tries again after 1, 2, 4 and then every 8 seconds, since each try counts towards a rate limit. */
+class Retry {
+  #tries = 0;
+  #timer;
+
+  /** Does nothing unless `problem` may pass by itself. */
+  after(problem, again) {
+    this.cancel();
+    if (problem?.kind === "down") this.#timer = setTimeout(again, 1000 * 2 ** Math.min(this.#tries++, 3));
+    else this.#tries = 0;
+  }
+
+  cancel() {
+    clearTimeout(this.#timer);
+  }
+}
+
 const listOf = (names) => new Intl.ListFormat("en-GB").format(names);
 
 function showAlert(...children) {

@@ -1,17 +1,16 @@
 "use strict";
 
-const KEY_OF_INPUT_METHOD = 229; // Safari marks the Enter that ends a composition only by this
-const KEYS_OF_THE_LIST = ["ArrowDown", "ArrowUp", "Enter"];
 const PAUSE_MILLISECONDS = 300; // after which free text reaches the outcome
 const ASK_AGAIN_MILLISECONDS = 1000; // while an index is being built
 
 /** One argument: its label, its text or chips, its drop-down, and a note on what is wrong. */
 class FieldView {
-  /** Each is `{value, title, state}`. A field that is not `multiple` has one at most. */
+  /** Each is the service's `Choice`, or an `Entry` that it has yet to check. Only a `multiple` field has several. */
   choices = [];
   isEdited = false; // its text is not among the choices yet
-  #titles = new Map();
-  #heldKeys = []; // pressed before the list for the typed text arrived
+  #waitsFor = []; // the unset parents that it needs
+  #drawnChips;
+  #retry = new Retry();
   #pause;
   #askingAgain;
 
@@ -24,6 +23,7 @@ class FieldView {
     });
     this.chips = element("span", { class: "chips" });
     this.code = element("bdi", { class: "code" });
+    this.about = element("p", { class: "quiet", dir: "auto" });
     this.note = element("p", { id: `${id}-note`, class: "note", "aria-live": "polite" });
     this.dropDown = field.has_source && new DropDown(this.input, field, (option) => this.#pick(option));
     const box = element("div", { class: "box" }, this.chips, this.input, this.code);
@@ -32,13 +32,21 @@ class FieldView {
       "div", { class: "field" },
       element("label", { for: id }, field.name, required),
       element("p", { id: `${id}-about`, class: "quiet", dir: "auto" }, field.description),
-      box, this.dropDown.element, this.dropDown.spoken, this.note,
+      box, this.dropDown.element, this.dropDown.spoken, this.about, this.note,
     );
     box.addEventListener("click", ({ target }) => {
-      if (target.closest("button") || this.dropDown.isOpen) return;
-      document.activeElement === this.input ? this.#suggest() : this.input.focus();
+      if (target.closest("button")) return;
+      if (document.activeElement !== this.input) return this.input.focus();
+      this.#selectPick();
+      if (!this.dropDown.isOpen) this.#suggest();
     });
-    this.input.addEventListener("focus", () => this.#suggest());
+    // Losing the focus would redraw the chips, and so lose the click on one.
+    this.chips.addEventListener("mousedown", (event) => event.preventDefault());
+    this.input.addEventListener("focus", () => {
+      this.#selectPick();
+      this.#suggest();
+    });
+    this.input.addEventListener("paste", (event) => this.#pasted(event));
     this.input.addEventListener("input", () => this.#edited());
     this.input.addEventListener("keydown", (event) => this.#keyPressed(event), { capture: true });
     this.input.addEventListener("blur", () => this.finish());
@@ -47,20 +55,31 @@ class FieldView {
 
   /** What the service takes for this field. */
   get value() {
-    const values = this.choices.map((choice) => choice.value);
-    return this.field.multiple ? values : (values[0] ?? "");
+    const entries = this.choices.map(({ value, is_picked, is_list }) => ({ value, is_picked, is_list }));
+    return this.field.multiple ? entries : (entries[0] ?? "");
   }
 
-  get isInvalid() {
-    return this.input.getAttribute("aria-invalid") === "true";
+  /** All that the user has entered, for `restore`. */
+  get draft() {
+    const text = this.isEdited ? this.input.value : null;
+    return { choices: this.choices, text, hasFocus: document.activeElement === this.input };
+  }
+
+  restore({ choices = [], text = null }) {
+    this.choices = this.field.multiple ? choices : choices.slice(0, 1); // the file may have been edited
+    this.isEdited = text !== null;
+    this.input.value = text ?? "";
+    this.#draw();
   }
 
   /** The service has checked the choices. Text that is being typed is left alone. */
-  show(choices) {
+  show(choices, waitsFor) {
+    this.#waitsFor = waitsFor;
     if (this.isEdited && !this.field.multiple) return;
-    this.choices = choices.filter((c, at) => choices.findIndex((d) => d.value === c.value) === at);
     // A row that no longer fits its parent keeps the title by which the user knows it.
-    for (const choice of this.choices) choice.title ??= this.#titles.get(choice.value);
+    const titles = new Map(this.choices.map(({ value, title }) => [value, title]));
+    for (const choice of choices) choice.title ??= titles.get(choice.value);
+    this.choices = choices.filter((c, at) => choices.findIndex((d) => d.value === c.value) === at);
     this.#draw();
   }
 
@@ -68,20 +87,34 @@ class FieldView {
   finish() {
     this.#close();
     if (!this.isEdited) return;
-    this.#choose(this.#itemsIn(this.input.value).map((value) => ({ value })));
+    const { value } = this.input;
+    this.#choose(value.trim() ? [{ value, is_list: this.field.multiple }] : []);
   }
 
-  /** A pasted list becomes several chips. Text in quotes is one item, whatever it holds. */
-  #itemsIn(text) {
-    if (!this.field.multiple) return text.trim() ? [text] : [];
-    const quoted = /^\s*"([^"]*)"\s*$/.exec(text);
-    return (quoted ? [quoted[1]] : text.split(this.field.separator)).map((item) => item.trim()).filter(Boolean);
+  /** Asks again for a list that is on show, unless the user has begun to pick in it. */
+  askAgain() {
+    const isOnShow = this.dropDown.isOpen && this.element.isConnected;
+    if (isOnShow && !this.input.hasAttribute("aria-activedescendant")) this.#suggest();
+  }
+
+  /** An input would turn the line breaks of a spreadsheet's column into spaces. */
+  #pasted(event) {
+    const value = event.clipboardData.getData("text");
+    if (!this.field.multiple || !value.trim().includes("\n")) return;
+    event.preventDefault();
+    this.finish();
+    this.#choose([{ value, is_list: true }]);
+  }
+
+  /** So that typing replaces it. A path is edited instead. */
+  #selectPick() {
+    const isReplaced = !this.isEdited && !this.field.level_separator && this.choices[0]?.is_picked;
+    if (isReplaced && document.activeElement === this.input) this.input.select();
   }
 
   #edited() {
     this.isEdited = true;
-    if (!this.field.multiple) this.code.textContent = "";
-    this.#heldKeys = [];
+    if (!this.field.multiple) this.code.textContent = this.about.textContent = "";
     this.#say("");
     this.form.markIfStale();
     this.#suggest();
@@ -92,36 +125,34 @@ class FieldView {
   async #suggest() {
     if (!this.dropDown) return;
     clearTimeout(this.#askingAgain);
+    this.#retry.cancel();
     const request = { argument: this.field.name, text: this.#typed(), ...this.form.request };
     this.dropDown.wait();
+    this.input.toggleAttribute("data-waiting", true);
     const answer = await this.requests.send({ action: "complete", ...request });
     if (!answer) return;
-    this.dropDown.show(answer, answer.is_narrow ? "Still indexing…" : this.#nothing(request.text));
+    this.dropDown.show(answer, answer.is_narrow ? "Still indexing…" : this.#nothing(request.text, answer.waits_for));
     if (this.requests.isWaiting) return this.dropDown.wait();
-    if (answer.is_narrow) this.#askingAgain = setTimeout(() => this.#askAgain(), ASK_AGAIN_MILLISECONDS);
+    this.input.removeAttribute("data-waiting");
+    if (answer.is_narrow) this.#askingAgain = setTimeout(() => this.askAgain(), ASK_AGAIN_MILLISECONDS);
+    this.#retry.after(answer.problem, () => this.askAgain());
     this.form.onKeystroke?.(request);
-    for (const key of this.#heldKeys.splice(0)) this.input.dispatchEvent(new KeyboardEvent("keydown", { key }));
-  }
-
-  /** A list in which the user has begun to pick stays as it is. */
-  #askAgain() {
-    if (!this.input.hasAttribute("aria-activedescendant")) this.#suggest();
+    releaseKeys();
   }
 
   /** A field that shows its choice offers all the others. One that shows a path offers its folder. */
   #typed() {
     const [one] = this.choices;
-    const isSearch = !this.field.multiple && one && one.state !== "known" && !one.title;
+    const isSearch = !this.field.multiple && one && !one.is_picked;
     if (this.isEdited || isSearch) return this.input.value;
     const separator = this.field.level_separator;
-    const path = separator && !this.field.multiple ? this.value : "";
+    const path = separator && !this.field.multiple && one ? one.value : "";
     return path.includes(separator) ? path.slice(0, path.lastIndexOf(separator) + separator.length) : "";
   }
 
-  #nothing(text) {
+  #nothing(text, waitsFor = []) {
     if (this.field.missing_claims.length) return `Nothing to choose without the claim ${listOf(this.field.missing_claims)}.`;
-    const unset = this.field.needs.filter((name) => !this.form.isSet(name));
-    if (unset.length) return `Choose ${listOf(unset)} first.`;
+    if (waitsFor.length) return `Choose ${listOf(waitsFor)} first.`;
     const more = this.field.multiple && this.choices.length ? " more" : "";
     return `${text ? "No match" : `Nothing${more} to choose`}${this.#under()}.`;
   }
@@ -132,11 +163,7 @@ class FieldView {
   }
 
   #keyPressed(event) {
-    if (event.isComposing || event.keyCode === KEY_OF_INPUT_METHOD) {
-      event.stopImmediatePropagation();
-    } else if (this.requests.isWaiting && KEYS_OF_THE_LIST.includes(event.key)) {
-      this.#heldKeys.push(event.key); // or it would pick from the list for earlier text
-      event.preventDefault();
+    if (isComposing(event)) {
       event.stopImmediatePropagation();
     } else if (event.key === "Enter" && !this.input.hasAttribute("aria-activedescendant")) {
       const only = this.field.strict && this.input.value && this.dropDown.only;
@@ -157,7 +184,8 @@ class FieldView {
       return this.#edited();
     }
     this.#close();
-    this.#choose([{ value: option.value, title: option.title, state: "known" }]);
+    const { value, title, description } = option;
+    this.#choose([{ value, title, description, state: "known", is_picked: true }]);
   }
 
   #choose(chosen) {
@@ -170,7 +198,7 @@ class FieldView {
 
   #remove(choice) {
     if (!choice) return;
-    this.choices = this.choices.filter((each) => each !== choice);
+    this.choices = this.choices.filter(({ value }) => value !== choice.value);
     this.#draw();
     this.form.changed();
     document.activeElement === this.input ? this.#suggest() : this.input.focus();
@@ -179,12 +207,12 @@ class FieldView {
   #close() {
     this.requests.cancel();
     clearTimeout(this.#askingAgain);
-    this.#heldKeys = [];
+    this.#retry.cancel();
+    this.input.removeAttribute("data-waiting");
     if (this.dropDown) this.dropDown.close();
   }
 
   #draw() {
-    this.#titles = new Map(this.choices.map(({ value, title }) => [value, title]));
     const [one] = this.field.multiple ? [] : this.choices;
     // A path is edited as a path, so it is not shown by its title.
     const title = this.field.level_separator ? null : one?.title;
@@ -192,11 +220,15 @@ class FieldView {
     // White space alone is no value, but may be the start of one that is being typed.
     if (!this.isEdited && this.input.value.trim() !== text.trim()) this.input.value = text;
     this.code.textContent = title && title !== one.value ? one.value : "";
+    this.about.textContent = one?.description ?? "";
+    this.#selectPick();
     if (this.field.multiple) this.#drawChips();
     this.#sayWhatIsWrong();
   }
 
   #drawChips() {
+    if (this.#drawnChips === JSON.stringify(this.choices)) return;
+    this.#drawnChips = JSON.stringify(this.choices);
     const focused = [...this.chips.children].findIndex((chip) => chip.contains(document.activeElement));
     this.chips.replaceChildren(...this.choices.map((choice) => {
       const label = choice.title || choice.value;
@@ -210,7 +242,8 @@ class FieldView {
   #sayWhatIsWrong() {
     const wrong = this.choices.find(({ state }) => state === "unknown" || state === "ambiguous");
     if (!wrong) return this.#say("");
-    const cause = wrong.state === "ambiguous" ? "is the name of several values" : `is not in the list${this.#under()}`;
+    if (this.#waitsFor.length) return this.#say(`Choose ${listOf(this.#waitsFor)} first.`);
+    const cause = wrong.state === "ambiguous" ? "could mean several values" : `is not in the list${this.#under()}`;
     const remedy = this.field.strict ? "Pick one from the list." : "It is used as it is.";
     this.#say(`“${wrong.title || wrong.value}” ${cause}. ${remedy}`, this.field.strict);
   }

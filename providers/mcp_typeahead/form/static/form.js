@@ -6,21 +6,27 @@ class FormView {
   /** Called with each request for suggestions, once they are shown. */
   onKeystroke = null;
   #updating;
+  #toChoose = [];
+  #retry = new Retry();
 
-  constructor(form, ask, values = {}) {
+  /** `drafts` has a pair of name and `FieldView.draft` for each field that starts filled. */
+  constructor(form, ask, drafts = []) {
     Object.assign(this, { form, ask, requests: new Newest(ask) });
+    dropHeldKeys();
     this.fields = form.fields.map((field, at) => new FieldView(field, `field-${at}`, this));
     const about = form.description && element("p", { class: "quiet", dir: "auto" }, form.description);
     document.getElementById("form").replaceChildren(
       element("div", {}, element("h1", { dir: "auto" }, form.title), about),
       ...this.fields.map((view) => view.element),
     );
-    const given = new Map(Object.entries(values));
-    for (const view of this.fields) {
-      view.show([given.get(view.field.name) ?? []].flat().filter(Boolean).map((value) => ({ value })));
-    }
-    // Sent as they came, since only the service can split the text of a list.
-    this.#updating = this.#update(values);
+    const given = new Map(drafts);
+    for (const view of this.fields) view.restore(given.get(view.field.name) ?? {});
+    this.fields.find((view) => given.get(view.field.name)?.hasFocus)?.input.focus();
+    this.changed();
+  }
+
+  get drafts() {
+    return this.fields.map((view) => [view.field.name, view.draft]);
   }
 
   get values() {
@@ -32,7 +38,7 @@ class FormView {
   }
 
   isSet(name) {
-    return this.values[name]?.length > 0;
+    return this.fields.some((view) => view.field.name === name && view.choices.length);
   }
 
   /** The outcome lacks the text that is still being typed. */
@@ -42,7 +48,14 @@ class FormView {
 
   changed() {
     this.markIfStale();
-    this.#updating = this.#update(this.values);
+    this.#retry.cancel();
+    this.#updating = this.#update();
+  }
+
+  /** For when the server's answers may have changed. */
+  refresh() {
+    this.changed();
+    for (const view of this.fields) view.askAgain();
   }
 
   /** The outcome's parts, or nothing while the form is not ready. The first fault gets the focus. */
@@ -50,29 +63,32 @@ class FormView {
     for (const view of this.fields) view.finish();
     this.changed(); // the rows may have changed since
     const parts = await this.#updating;
-    if (!parts) this.#faults()[0]?.input.focus();
+    if (!parts) this.fields.find((view) => this.#toChoose.includes(view.field.name))?.input.focus();
     return parts;
   }
 
-  #faults() {
-    return this.fields.filter((view) => view.isInvalid || (view.field.required && !view.value.length));
-  }
-
-  async #update(values) {
-    const checked = await this.requests.send({ action: "check", ref: this.form.ref, values });
+  async #update() {
+    const checked = await this.requests.send({ action: "check", ...this.request });
     if (!checked) return null;
-    const choices = new Map(Object.entries(checked.choices ?? {}));
-    for (const view of this.fields) view.show(choices.get(view.field.name) ?? view.choices);
-    if (checked.problem) return this.#say(sentenceOf(checked.problem), checked.problem.kind);
-    const faults = this.#faults().map((view) => view.field.name);
-    if (faults.length) return this.#say(`Choose ${listOf(faults)} to go on.`, "quiet");
+    if (checked.problem) return this.#fail(checked.problem);
+    const choices = new Map(Object.entries(checked.choices));
+    for (const view of this.fields) {
+      view.show(choices.get(view.field.name) ?? view.choices, checked.waits_for[view.field.name] ?? []);
+    }
+    this.#toChoose = checked.to_choose;
+    if (this.#toChoose.length) return this.#say(`Choose ${listOf(this.#toChoose)} to go on.`, "quiet");
     const slow = setTimeout(() => this.#say("Loading…", "quiet"), SLOW_MILLISECONDS);
     const preview = await this.requests.send({ action: "preview", ...this.request });
     clearTimeout(slow);
     if (!preview) return null;
-    if (preview.problem) return this.#say(sentenceOf(preview.problem), preview.problem.kind);
+    if (preview.problem) return this.#fail(preview.problem);
     this.outcome.replaceChildren(...resultElements(preview.parts));
     return preview.parts;
+  }
+
+  #fail(problem) {
+    this.#retry.after(problem, () => this.outcome.isConnected && this.changed());
+    return this.#say(sentenceOf(problem), problem.kind);
   }
 
   #say(text, kind) {

@@ -2,11 +2,14 @@
 // The page under `try --web`: a choice of forms, and beside each its outcome, graph and explain.
 
 const POLL_MILLISECONDS = 1000;
+const FROZEN_MILLISECONDS = 5000; // a poll that takes longer has failed
 const EXPLAIN_AFTER_MILLISECONDS = 150; // so that it never competes with a quick typist
 
 let token = "";
 let described = null;
 let view = null;
+let wasDown = false;
+let pollTimer;
 
 async function ask(params, signal) {
   const headers = { "Content-Type": "application/json", Accept: "application/json, text/event-stream" };
@@ -18,12 +21,14 @@ async function ask(params, signal) {
   if (response.status === 401) throw new Problem("unauthorized", "this server needs a valid token");
   if (!response.ok) throw new Problem(response.status >= 500 ? "down" : "refused", `the server answered ${response.status}`);
   const { result, error } = await response.json();
-  if (error) throw new Problem(error.code === -32603 ? "down" : "refused", error.message);
+  if (error) throw new Problem(error.code === -32602 ? "refused" : "down", error.message);
   return result;
 }
 
 const card = (title, content) => element("section", { class: "card" }, element("h2", {}, title), content);
 const serverName = element("strong");
+const signedIn = element("span", { class: "quiet caller" });
+const signOut = element("button", { type: "button", hidden: "" }, "Sign out");
 const picker = element("select");
 const outcome = element("div");
 const graph = element("ul", { class: "graph" });
@@ -31,21 +36,51 @@ const explanation = element("pre", { tabindex: 0 });
 const explainCard = element("details", { class: "card", open: "" }, element("summary", {}, "Explain"), explanation);
 const pickerLabel = element("label", { hidden: "" }, "Form", picker);
 const side = element("div", { hidden: "" }, card("Result", outcome), card("What narrows what", graph), explainCard);
-document.querySelector("main").prepend(element("div", { class: "bar" }, serverName, pickerLabel));
+document.querySelector("main").prepend(element("div", { class: "bar" }, serverName, signedIn, signOut, pickerLabel));
 document.querySelector("main").append(side);
 picker.addEventListener("change", () => openForm());
+signOut.addEventListener("click", () => {
+  token = "";
+  askForToken();
+  sessionStorage.removeItem("draft");
+});
+addEventListener("pagehide", keepDraft);
 
-function openForm(values) {
+const ownerOf = ({ name, caller }) => JSON.stringify([name, caller]);
+
+/** What has been entered outlasts an edit of the file, a reload and a new token, in this tab. */
+function keepDraft() {
+  if (!view) return;
+  const draft = { owner: ownerOf(described), ref: view.form.ref, fields: view.drafts };
+  sessionStorage.setItem("draft", JSON.stringify(draft));
+}
+
+/** Another caller's draft is thrown away. */
+function takeDraft() {
+  const draft = JSON.parse(sessionStorage.getItem("draft"));
+  sessionStorage.removeItem("draft");
+  return draft?.owner === ownerOf(described) ? draft : {};
+}
+
+function closeForm() {
+  clearTimeout(explainTimer);
+  explaining.cancel();
+  if (view) view.onKeystroke = null;
+  view = null;
+  for (const each of [outcome, graph, explanation]) each.replaceChildren();
+}
+
+function openForm(drafts) {
+  closeForm();
   const form = described.forms[picker.selectedIndex];
   side.hidden = pickerLabel.hidden = !form;
   if (!form) {
-    view = null;
     return document.getElementById("form").replaceChildren(
       element("h1", {}, "No forms"),
       element("p", { class: "quiet" }, "The file has no prompt, resource or tool that you may see."),
     );
   }
-  view = new FormView(form, ask, values);
+  view = new FormView(form, ask, drafts);
   view.onKeystroke = explainSoon;
   outcome.replaceChildren(view.outcome);
   graph.replaceChildren(...branches(form.fields, undefined));
@@ -77,37 +112,43 @@ function explainSoon(request) {
   }, EXPLAIN_AFTER_MILLISECONDS);
 }
 
-const describing = new Newest(ask);
+const describing = new Newest((params, signal) => ask(params, AbortSignal.any([signal, AbortSignal.timeout(FROZEN_MILLISECONDS)])));
 
-/** Follows edits of the file. What has been chosen stays. */
+/** Follows edits of the file, restarts of the server and changes of the caller. */
 async function describe() {
   const answer = await describing.send({ action: "describe" });
+  if (!answer) return;
   if (answer.problem?.kind === "unauthorized") return askForToken();
-  setTimeout(describe, POLL_MILLISECONDS);
-  if (answer.problem) return showAlert(sentenceOf(answer.problem));
-  const mistakes = answer.mistakes.map((mistake) => element("pre", {}, mistake));
-  showAlert(mistakes.length && element("p", {}, "The file has a mistake. Its last good version is in use."), ...mistakes);
-  const before = described;
-  described = answer;
-  explainCard.hidden = !answer.may_explain;
-  document.title = answer.name;
-  serverName.textContent = answer.caller ? `${answer.name}, as ${answer.caller}` : answer.name;
-  if (JSON.stringify(answer.forms) === JSON.stringify(before?.forms)) {
-    return answer.reloads === before.reloads || view?.changed();
+  pollTimer = setTimeout(describe, POLL_MILLISECONDS);
+  const isBack = wasDown;
+  wasDown = Boolean(answer.problem);
+  if (wasDown) return showAlert(sentenceOf(answer.problem));
+  if (!isBack && JSON.stringify(answer) === JSON.stringify(described)) return;
+  showServer(answer);
+  const formsOf = (each) => JSON.stringify([ownerOf(each), each.forms]);
+  if (described && formsOf(answer) === formsOf(described)) {
+    described = answer;
+    return view?.refresh();
   }
-  const kept = answer.forms.findIndex((form) => form.ref === view?.form.ref);
+  keepDraft();
+  described = answer;
+  const draft = takeDraft();
+  const kept = answer.forms.findIndex((form) => form.ref === draft.ref);
   picker.replaceChildren(...answer.forms.map((form) => element("option", {}, form.title === form.ref || form.kind === "tool" ? form.ref : form.title)));
   picker.selectedIndex = kept < 0 ? answer.first : kept;
-  openForm(kept < 0 ? {} : keptValues(answer.forms[kept]));
+  openForm(kept < 0 ? [] : draft.fields);
 }
 
-/** An edit may have turned a list into one value. */
-function keptValues(form) {
-  const values = new Map(Object.entries(view.values));
-  return Object.fromEntries(form.fields.map(({ name, multiple }) => {
-    const items = [values.get(name) ?? []].flat().filter(Boolean);
-    return [name, multiple ? items : (items[0] ?? "")];
-  }));
+function showServer({ name, caller, mistakes, needs_restart, may_explain }) {
+  showAlert(
+    mistakes.length && element("p", {}, "The file has a mistake. Its last good version is in use."),
+    ...mistakes.map((mistake) => element("pre", {}, mistake)),
+    needs_restart.length && element("p", {}, `Restart the server to apply ${listOf(needs_restart)}.`),
+  );
+  explainCard.hidden = !may_explain;
+  document.title = serverName.textContent = name;
+  signedIn.textContent = signedIn.title = caller && `Signed in as ${caller}`;
+  signOut.hidden = !token;
 }
 
 function askForToken() {
@@ -121,8 +162,14 @@ function askForToken() {
   button.addEventListener("click", submit);
   input.addEventListener("keydown", ({ key }) => key === "Enter" && submit());
   showAlert(token && "That token was refused, or has expired.");
+  clearTimeout(pollTimer);
+  describing.cancel();
+  keepDraft();
+  closeForm();
   described = null;
-  side.hidden = pickerLabel.hidden = true;
+  picker.replaceChildren();
+  signedIn.textContent = signedIn.title = "";
+  side.hidden = pickerLabel.hidden = signOut.hidden = true;
   document.getElementById("form").replaceChildren(
     element("h1", {}, "This server needs a token"),
     element("p", { class: "quiet" }, "On your own machine, you can instead start it with --claim or --scope."),

@@ -1,6 +1,8 @@
 """`try --web`: the page at `/`. It asks through `/mcp`, and so passes all of that route's guards."""
 
 import ipaddress
+import json
+import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -10,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
-from mcp_typeahead.completion.caller import Caller, claim_members
+from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.form.page import page
 from mcp_typeahead.form.requests import PageRequest, answer
 from mcp_typeahead.form.service import FormService
@@ -22,6 +24,8 @@ from mcp_typeahead.server.standalone import TypeaheadServer
 from mcp_typeahead.server.wire import FORM_METHOD, Json
 
 _SET_BY_PROXIES = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip", "via")
+# These describe a token, and not its holder.
+_CLAIMS_OF_A_TOKEN = {"iss", "sub", "aud", "exp", "nbf", "iat", "jti", "scope", "scp"}
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,7 @@ class FormSite:
     caller: Caller | None = None  # from --claim and --scope, in place of a token
     first_ref: str | None = None
     session: OwnSession = field(default_factory=OwnSession)
+    run: uuid.UUID = field(default_factory=uuid.uuid4)  # by which a page notices a restart
 
     def add_to(
         self, server: TypeaheadServer, reloading: ReloadingProject, names: TransportSecuritySettings
@@ -43,7 +48,9 @@ class FormSite:
     async def _answer(
         self, server: TypeaheadServer, reloading: ReloadingProject, ctx: Context, asked: PageRequest
     ) -> Json:
-        await server.admit(ctx, caller := server.caller_of(ctx))
+        caller = server.caller_of(ctx)
+        if asked.action != "describe":  # which the page polls, so the rate limit leaves it out
+            await server.admit(ctx, caller)
         is_local = self.listens_on_loopback and _comes_from_this_machine(ctx.request)
         with reloading.project.in_use() as project:
             with as_protocol_errors():
@@ -52,6 +59,7 @@ class FormSite:
             found = await answer(service, asked, may_explain=is_local)
         if asked.action != "describe":
             return found
+        reloading.retry_start()
         # A mistake can quote SQL or a row.
         mistakes = [
             str(each) if is_local else f"line {each.line}: the cause is in the server's log"
@@ -60,18 +68,23 @@ class FormSite:
         is_first = [form["ref"] == self.first_ref for form in found.get("forms", [])]
         return found | {
             "name": reloading.settings.name,
-            "caller": self._caller_in_words(),
+            "caller": _in_words(caller),
             "first": is_first.index(True) if any(is_first) else 0,
-            "reloads": reloading.reloads,
+            "version": f"{self.run} {reloading.reloads}",
+            "needs_restart": reloading.needs_restart,
             "mistakes": mistakes,
             "may_explain": is_local,
         }
 
-    def _caller_in_words(self) -> str | None:
-        if self.caller is None:
-            return None
-        claims = (f"{n}={','.join(claim_members(self.caller, n))}" for n in self.caller.claims)
-        return " ".join([*claims, *sorted(self.caller.scopes)])
+
+def _in_words(caller: Caller) -> str:
+    """The page shows this, and starts empty whenever it changes."""
+    claims = (
+        f"{name}={claim if isinstance(claim, str) else json.dumps(claim, ensure_ascii=False)}"
+        for name, claim in sorted(caller.claims.items())
+        if name not in _CLAIMS_OF_A_TOKEN
+    )
+    return " ".join(filter(None, [caller.subject, *claims, *sorted(caller.scopes)]))
 
 
 def is_loopback(host: str | None) -> bool:

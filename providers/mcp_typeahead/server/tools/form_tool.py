@@ -14,7 +14,7 @@ from mcp_typeahead.completion.resolved import Typed
 from mcp_typeahead.form.fields import Field, Form
 from mcp_typeahead.form.page import page
 from mcp_typeahead.form.requests import PageRequest, answer
-from mcp_typeahead.form.service import Choice, FormService
+from mcp_typeahead.form.service import Choice, FormService, still_to_choose
 from mcp_typeahead.printing import how_many
 from mcp_typeahead.server.client import Client
 from mcp_typeahead.server.wire import APP_MIME_TYPE, READ_ONLY, Json, tool_error, uncached
@@ -127,13 +127,7 @@ async def _in_text(
         about = f" ({'; '.join(filter(None, notes))})" if any(notes) else ""
         state = await _state_of(service, form, field, values, choices.get(field.name, []))
         lines.append(f"- {field.name}{about}: {state}")
-    unknown = {n for n, each in choices.items() if any(c.state != "known" for c in each)}
-    faults = [
-        f.name
-        for f in form.fields
-        if (f.strict and f.name in unknown) or (f.required and f.name not in values)
-    ]
-    if faults:
+    if faults := still_to_choose(form, values, choices):
         lines.append(f"Ask the user for {', '.join(faults)}, and call form again with all values.")
     else:
         try:
@@ -150,7 +144,7 @@ async def _state_of(
     if not field.has_source:
         given = values.get(field.name)
         return "any text" if given is None else json.dumps(given, ensure_ascii=False)
-    if unset := [name for name in field.needs if name not in values]:
+    if unset := field.waits_for(values):
         return f"choose {' and '.join(unset)} first"
     open_texts = [choice.value for choice in choices if choice.state != "known"]
     if choices and not open_texts:
