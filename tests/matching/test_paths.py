@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from mcp_typeahead import Completer, ConfigError, RequestError
+from mcp_typeahead import Completer, ConfigError, RequestError, SourceError
 from support.backends import INDEXED
 from support.product import sqlite, typeahead
 
@@ -98,7 +98,8 @@ async def test_a_folder_is_read_as_it_is_now(write, tmp_path):
     write("", "docs/a.md")
     async with Completer.from_file(write(FOLDER)) as completer:
         shutil.rmtree(tmp_path / "docs")
-        assert (await completer.complete("p", "page", "")).values == []
+        with pytest.raises(SourceError, match="its source failed"):
+            await completer.complete("p", "page", "")
         write("", "docs/new.md")
         assert (await completer.complete("p", "page", "")).values == ["new.md"]
 
