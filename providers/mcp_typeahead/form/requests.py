@@ -89,7 +89,7 @@ async def _answer(service: FormService, asked: PageRequest) -> Json:
                 "waits_for": waits_for.get(asked.argument, []),
             }
         case "check":
-            choices = await service.check(ref, values)
+            choices = await service.check(ref, values, checks_titles=True)
             return {
                 "choices": {name: list(map(asdict, each)) for name, each in choices.items()},
                 "waits_for": waits_for,

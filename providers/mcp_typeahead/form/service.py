@@ -76,10 +76,12 @@ class FormService:
         with failing_to("complete", name, ref.name):
             return await self.project.when_fetched(press)
 
-    async def check(self, label: str, values: Typed) -> dict[str, list[Choice]]:
-        """What the text of each field stands for."""
+    async def check(
+        self, label: str, values: Typed, *, checks_titles: bool = False
+    ) -> dict[str, list[Choice]]:
+        """What each text stands for. `checks_titles` is for a form that can tell a pick from text."""
         check_values(ref := self._ref(label, values), values)
-        resolver = Resolver(ref, self.project.catalog.sources, self.caller, checks_titles=True)
+        resolver = Resolver(ref, self.project.catalog.sources, self.caller, None, checks_titles)
         resolved = Resolved.as_typed(ref, values)
         for argument in ref.parents_first:
             with suppress(SourceFailure):  # it stays unchecked, and `preview` names the failure
