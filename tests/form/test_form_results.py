@@ -67,9 +67,9 @@ def test_a_terminal_asks_until_each_text_is_clear(file):
         terminal.type("\r", until=["Choose band to go on."])
         terminal.type("pumpkins\r", until=["→ Pumpkins", "Zero"])
         terminal.type("198\r", until=["“198” is not in the list"])
-        terminal.type("\x7f79\r", until=["“1979” is a value, and also the title of 7."])
-        terminal.type("\x157\r", until=["also:"])
-        terminal.type('"Queen", Pumpkins\r', until=["user: Play 7, then Queen, Pumpkins."])
+        terminal.type("\x7f79\r", until=["“1979” fits several rows."])
+        terminal.type("\r", until=["→ 1979 (Zero)", "also:"])
+        terminal.type('"Queen", Pumpkins\r', until=["user: Play 1979, then Queen, Pumpkins."])
 
 
 @pytest.mark.parametrize(
@@ -97,3 +97,9 @@ async def test_explain_shows_a_parents_statement_and_says_why_none_ran(file, wri
     assert first[0].startswith("Typed: '2', which took ")
     assert {line.split()[-1] for line in first if ", for source " in line} == {"band", "play"}
     assert "No statement ran, since `cache` had the answer." in again
+
+
+def test_a_terminal_asks_for_the_variable_of_a_resource(file):
+    with Terminal([*TYPEAHEAD, "try", file, "file:///{+file}"]) as terminal:
+        terminal.type("", until=["2 of 2"])
+        terminal.type("\r", until=["Choose file to go on."])

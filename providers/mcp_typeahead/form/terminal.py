@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable
-from contextlib import suppress
 from functools import partial
 
 from prompt_toolkit import PromptSession
@@ -14,13 +13,13 @@ from prompt_toolkit.utils import get_cwidth
 
 from mcp_typeahead.completion.answer import Answer, Item, page_of, shown_form
 from mcp_typeahead.completion.errors import RequestError, SourceError, SourceFailure
-from mcp_typeahead.completion.item_lists import items_in
+from mcp_typeahead.completion.scope import ValueText
 from mcp_typeahead.observability.printable import printable
 from mcp_typeahead.printing import duration, how_many, say
 
 from .fields import Field, Form
 from .outcomes import Part
-from .service import FormService
+from .service import Choice, FormService
 
 # The matches, and for each the text that goes into the field.
 Suggest = Callable[[str], Awaitable[tuple[Answer, list[str]]]]
@@ -87,69 +86,54 @@ class Interview:
     def __init__(self, service: FormService, form: Form) -> None:
         self._service, self._ref = service, form.ref
         self._fields = {field.name: field for field in form.fields}
-        self.typed: dict[str, str] = {}
+        self.typed: dict[str, str | tuple[str, ...]] = {}
 
     async def settle(self, field: Field, *, is_needed: bool) -> None:
-        name, text, questioned = field.name, "", None
+        name, text = field.name, ""
         while True:
-            blank = [parent for parent in field.needs if not self.typed[parent].strip()]
-            suggest = partial(self._suggest, field, blank) if field.has_source else None
-            self.typed[name] = text = await _ask(name, suggest, text)
+            self.typed.pop(name, None)
+            suggest = partial(self._suggest, field) if field.has_source else None
+            before, text = text, await _ask(name, suggest, text)
+            blank = field.waits_for(self.typed)
             if blank and field.strict and (is_needed or text.strip()):
                 say(_choose_first(blank))
                 for parent in blank:
                     await self.settle(self._fields[parent], is_needed=True)
             elif is_needed and not text.strip():
                 say(f"Choose {name} to go on.")
-            elif fault := await self._fault(field):
-                say(fault)
-            elif text != questioned and (question := await self._question(field)):
-                say(question)
-                questioned = text
             else:
-                return
+                try:
+                    return await self._take(field, text, insists=text == before and not blank)
+                except RequestError as error:
+                    say(str(error))
 
-    async def _suggest(self, field: Field, blank: list[str], text: str) -> tuple[Answer, list[str]]:
-        if blank:
+    async def _suggest(self, field: Field, text: str) -> tuple[Answer, list[str]]:
+        if blank := field.waits_for(self.typed):
             raise RequestError(_choose_first(blank))
         return await self._service.complete(self._ref, field.name, text, self.typed)
 
-    async def _fault(self, field: Field) -> str | None:
-        """Also says which value a name stands for, so that no text is replaced unseen."""
-        try:
-            choices = (await self._service.check(self._ref, self.typed))[field.name]
-        except RequestError as error:
-            return str(error)
+    async def _take(self, field: Field, text: str, *, insists: bool) -> None:
+        """`1979` may be one row's id and another's title. Whoever insists means the id."""
+        self.typed[field.name] = text
+        choices = await self._choices(field)
+        if insists and any(choice.state == "ambiguous" for choice in choices):
+            values = tuple(ValueText(choice.value) for choice in choices)
+            self.typed[field.name] = values if field.multiple else values[0]
+            choices = await self._choices(field)
         for choice in choices:
-            if field.strict and choice.state in ("unknown", "ambiguous"):
-                how = "is not in the list" if choice.state == "unknown" else "fits several values"
-                return f"“{choice.value}” {how}. Pick one from the list."
+            if choice.state == "ambiguous" and not insists:
+                raise RequestError(
+                    f"“{choice.value}” fits several rows. Pick one, or press Enter if it is the id."
+                )
+            if choice.state == "unknown" and field.strict:
+                raise RequestError(f"“{choice.value}” is not in the list. Pick one from the list.")
         for choice in choices:
-            if choice.state == "known" and choice.value not in self._items(field):
+            if choice.state == "known" and (choice.title or choice.value not in text):
                 say(f"  → {shown_form(choice.value, choice.title or choice.value)}")
-        return None
 
-    async def _question(self, field: Field) -> str | None:
-        """`1979` may be one row's id and another's title."""
-        for text in self._items(field) if field.has_source else ():
-            with suppress(RequestError, SourceError):  # the result will name the failure
-                answer, _ = await self._suggest(field, [], text)
-                titled = [i.value for i in answer.items if i.title == text != i.value]
-                check = await self._service.check(self._ref, {**self.typed, field.name: text})
-                if titled and any(
-                    c.state == "known" and c.value == text for c in check[field.name]
-                ):
-                    return (
-                        f"“{text}” is a value, and also the title of {titled[0]}. "
-                        "Pick that one, or press Enter to keep the value."
-                    )
-        return None
-
-    def _items(self, field: Field) -> list[str]:
-        text = self.typed[field.name].strip()
-        if field.separator:
-            return list(items_in(text, field.separator, field.name))
-        return [text] if text else []
+    async def _choices(self, field: Field) -> list[Choice]:
+        choices = await self._service.check(self._ref, self.typed, checks_titles=True)
+        return choices.get(field.name, [])
 
 
 def _choose_first(parents: list[str]) -> str:
