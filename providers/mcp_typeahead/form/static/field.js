@@ -55,7 +55,7 @@ class FieldView {
 
   /** What the service takes for this field. */
   get value() {
-    const entries = this.choices.map(({ value, is_picked, is_list }) => ({ value, is_picked, is_list }));
+    const entries = this.choices.map(({ value, is_picked = false, is_list = false }) => ({ value, is_picked, is_list }));
     return this.field.multiple ? entries : (entries[0] ?? "");
   }
 
