@@ -103,8 +103,8 @@ def source_for(table, folder):
     return source | {"database": "other" if table.kind == "other" else "main"}
 
 
-def is_guarded(graph, name):
-    return bool(graph[name].tenants) or any(is_guarded(graph, p) for p in graph[name].links)
+def is_per_caller(graph, name):
+    return bool(graph[name].tenants) or any(is_per_caller(graph, p) for p in graph[name].links)
 
 
 def ancestors(graph, *names):
@@ -119,7 +119,7 @@ def offered(graph, name, chosen, tenants, is_check=False):
     for parent, link in table.links.items():
         wanted = set(chosen.get(parent, ()))
         above, narrows = offered(graph, parent, chosen, tenants, is_check)
-        is_key = is_guarded(graph, parent) and not table.tenants
+        is_key = is_per_caller(graph, parent) and not table.tenants
         direct = ancestors(graph, parent) & table.links.keys()
         further = ancestors(graph, parent) - direct - ancestors(graph, *direct)
         may_inherit = link.missing is None or (is_check and link.missing == "any")

@@ -107,7 +107,7 @@ def attached(file):
     return server
 
 
-async def test_a_mounted_server_is_guarded_and_follows_edits(write, caplog):
+async def test_a_mounted_server_is_per_caller_and_follows_edits(write, caplog):
     parent = fastmcp.FastMCP("parent")
     parent.mount(attached(write(FILE)), namespace="geo")
     async with fastmcp.Client(parent) as client:

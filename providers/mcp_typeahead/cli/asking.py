@@ -87,7 +87,9 @@ def complete(
 
 def _unresolved(parents: Resolved) -> Iterator[str]:
     for name in parents.meanings:
-        outcome = "so it gives no rows" if name in parents.ref.guarded else "and is used as typed"
+        outcome = (
+            "so it gives no rows" if name in parents.ref.per_caller else "and is used as typed"
+        )
         for meaning in parents.unresolved(name):
             cause = "names several values" if isinstance(meaning, Ambiguous) else "is no value"
             yield f'"{meaning.text}" {cause} of "{name}", {outcome}.'

@@ -73,7 +73,7 @@ def _label(ref: Ref, argument: Argument) -> str:
             notes.append(f"{parent.name} via {' and '.join(parent.via)}")
         if parent.missing is Missing.INHERIT:
             notes.append(f"inherits through {parent.name}")
-    if argument.name in ref.guarded:
+    if argument.name in ref.per_caller:
         notes.append("per-caller")
     return f"{argument.name} ({', '.join(notes)})"
 

@@ -127,7 +127,9 @@ class Ref:
 
     @cached_property
     def can_refuse(self) -> bool:
-        return bool(self.scopes or self.guarded) or any(a.strict for a in self.arguments.values())
+        return bool(self.scopes or self.per_caller) or any(
+            a.strict for a in self.arguments.values()
+        )
 
     @cached_property
     def timeout(self) -> float:
@@ -163,7 +165,7 @@ class Ref:
         }
 
     @cached_property
-    def guarded(self) -> frozenset[str]:
+    def per_caller(self) -> frozenset[str]:
         """The arguments whose values depend on who asks."""
         return frozenset(
             name
@@ -184,7 +186,7 @@ class Ref:
         return above.difference(direct, *(self.above(self.arguments[name]) for name in direct))
 
     def is_strict(self, argument: Argument) -> bool:
-        return argument.strict or argument.name in self.guarded
+        return argument.strict or argument.name in self.per_caller
 
     def inherited_by(self, names: Iterable[str]) -> set[str]:
         """The arguments that, left blank, still narrow these through `missing: inherit`."""

@@ -38,7 +38,7 @@ class Resolver:
 
     def _may_be_old(self, argument: Argument) -> bool:
         """A copy may answer only a keystroke, and only if the rows do not depend on who asks."""
-        return self.keystroke_deadline is not None and argument.name not in self.ref.guarded
+        return self.keystroke_deadline is not None and argument.name not in self.ref.per_caller
 
     async def resolve(self, argument: Argument, so_far: Resolved) -> Resolved:
         """Adds what this argument's texts stand for. Its parents must have had their turn."""

@@ -60,8 +60,8 @@ class Scope:
         return [n for n in self.parents if claim_in(n) or self.compared.get(n) is KeyKind.TEXT]
 
     @property
-    def is_guarded(self) -> bool:
-        """Whether a parent is a claim, or a guarded argument that stands in for one."""
+    def is_per_caller(self) -> bool:
+        """Whether a parent is a claim, or a per-caller argument that stands in for one."""
         return any(map(claim_in, self.parents)) or KeyKind.TEXT in self.compared.values()
 
     def key_kind(self, parent: str, of_column: KeyKind) -> KeyKind:

@@ -50,7 +50,7 @@ class ContentReader:
         ref = self.definition.ref
         # A blank argument that others inherit through has been checked through them.
         unused = ref.inherited_by(resolved.meanings).difference(self.definition.placeholders)
-        require_guards(ref, ref.guarded - unused, resolved.meanings)
+        require_guards(ref, ref.per_caller - unused, resolved.meanings)
         with self._reporting_failure("read"):
             rows = await self._rows(resolved, caller) if self.query else None
             if rows is not None and not rows:

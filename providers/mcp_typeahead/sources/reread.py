@@ -66,7 +66,7 @@ class VerifiedLoader(Relay):
 
     async def resolve(self, texts: Sequence[str], scope: Scope) -> list[Meaning]:
         """An exact value passes without a call, since nothing is rewritten or refused."""
-        if not (scope.is_guarded or self._refresher.has_expired):
+        if not (scope.is_per_caller or self._refresher.has_expired):
             meanings = await self._copy.resolve(texts, scope)
             if all(isinstance(each, Found) and each.value == each.text for each in meanings):
                 return meanings

@@ -146,7 +146,7 @@ class View(Source):
     def _shortlist(self, ranking: Ranking, allowed: RowSet | None, scope: Scope) -> Shortlist:
         rows = self.every_row() if allowed is None else allowed
         # The cost grows with the whole index, but its size must not change a tenant's answer.
-        size = len(rows if scope.is_guarded else self.every_row())
+        size = len(rows if scope.is_per_caller else self.every_row())
         is_quick = size > _MOST_ROWS_TO_SEARCH_WIDELY
         return Shortlist(self.dictionaries, ranking, ranking.rough_count(rows), is_quick)
 

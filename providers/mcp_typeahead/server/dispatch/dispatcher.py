@@ -187,7 +187,7 @@ class Dispatcher:
 
     async def _call_checked(self, ref: Ref, params: ToolCall) -> Json:
         entry = await self.host.tool(ref.name) if ref.exists_for(self.caller) else None
-        if entry is None and (ref.scopes or ref.guarded or self.host.is_ours):
+        if entry is None and (ref.scopes or ref.per_caller or self.host.is_ours):
             raise UnknownRefError(f'unknown tool "{ref.name}"')
         picks = Picks(
             self.client if entry else Client(), params.request_state, params.input_responses
@@ -226,7 +226,7 @@ class Dispatcher:
         resolved = None
         if ref.exists_for(self.caller) and await self.host.listed([ref]):
             resolved = await self.project.catalog.resolve(ref, typed, self.caller)
-        elif not (ref.scopes or ref.guarded) and any(a.strict for a in ref.arguments.values()):
+        elif not (ref.scopes or ref.per_caller) and any(a.strict for a in ref.arguments.values()):
             # A host may serve what it does not list. If it hides the ref, no value may be named.
             try:
                 resolved = await self.project.catalog.resolve(ref, typed, self.caller)

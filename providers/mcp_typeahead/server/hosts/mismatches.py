@@ -30,7 +30,7 @@ def mismatches(project: Project, refs: list[Ref], entries: Entries) -> Iterator[
 def _may_be_absent(project: Project, ref: Ref) -> bool:
     """A package serves several versions of its host. But a guard by claims or scopes must apply."""
     is_packaged = ref.kind is RefKind.TOOL and ref.name in project.config.package_guards
-    return is_packaged and not (ref.guarded or ref.scopes)
+    return is_packaged and not (ref.per_caller or ref.scopes)
 
 
 def _is_of_another_version(project: Project, ref: Ref, entries: Entries) -> bool:

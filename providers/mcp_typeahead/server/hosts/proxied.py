@@ -82,9 +82,9 @@ class ProxiedHost:
             # We cannot know which arguments the host reads. A blank one that others inherit
             # through has been checked through them.
             require_guards(
-                ref, ref.guarded - ref.inherited_by(resolved.meanings), resolved.meanings
+                ref, ref.per_caller - ref.inherited_by(resolved.meanings), resolved.meanings
             )
-        elif ref.scopes or ref.guarded:
+        elif ref.scopes or ref.per_caller:
             raise UnknownRefError(f"{ref.kind} not found")
 
     async def complete(self, ref: Ref | None, argument: str) -> Json | None:
@@ -110,7 +110,7 @@ class ProxiedHost:
     async def read_resource(self, uri: str, match: UriMatch | None) -> Json:
         result = await self.request.forward({**self.request.params, "uri": uri})
         ref = match.resource.ref if match and self.request.method == "resources/read" else None
-        return private(result) if ref and (ref.guarded or ref.scopes) else result
+        return private(result) if ref and (ref.per_caller or ref.scopes) else result
 
     async def run_tool(self, ref: Ref, call: CheckedCall, resuming: Json) -> Json:
         params = {**self.request.params, **resuming}

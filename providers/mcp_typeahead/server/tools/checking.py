@@ -122,8 +122,8 @@ class CallChecker:
         return self.is_ours or argument.name in self.ref.reaching_sources
 
     def _unpacked(self, arguments: Json, schemas: dict[str, ArgumentSchema]) -> Json:
-        """A default counts where it is guarded, or is the parent of an argument that is set."""
-        needed = set(self.ref.guarded)
+        """A default counts where it is per-caller, or is the parent of an argument that is set."""
+        needed = set(self.ref.per_caller)
         for argument in filter(self._is_read, reversed(self.ref.parents_first)):
             steps = schemas[argument.name].steps
             arguments = unpacked(arguments, steps, argument.name in needed)
@@ -137,8 +137,8 @@ class CallChecker:
     def _read(
         self, argument: Argument, expected: ArgumentSchema, arguments: Json
     ) -> Iterator[_Sent]:
-        name, is_guarded = argument.name, argument.name in self.ref.guarded
-        for place, sent in sent_at(arguments, expected.steps, is_guarded):
+        name, is_per_caller = argument.name, argument.name in self.ref.per_caller
+        for place, sent in sent_at(arguments, expected.steps, is_per_caller):
             texts: tuple[str, ...] = ()
             if sent is not None:
                 texts = as_texts(argument, expected, sent) if self._is_read(argument) else ("set",)
@@ -150,14 +150,14 @@ class CallChecker:
                 )
             # To leave it out could make the call do more, such as purge every customer.
             is_blank = isinstance(sent, str) and not texts and argument.source and not self.is_ours
-            if is_blank and (is_guarded or not expected.takes_text):
+            if is_blank and (is_per_caller or not expected.takes_text):
                 raise RequestError(f'"{name}" is blank; send a value')
             yield _Sent(argument, expected, place, sent, texts)
 
     def _require_in_each_object(self, found: list[_Sent]) -> None:
         """The host checks the guards of the call as a whole, which one full object would satisfy."""
         for argument, _, place, _, texts in found:
-            if not texts and object_of(place) and argument.name in self.ref.guarded:
+            if not texts and object_of(place) and argument.name in self.ref.per_caller:
                 given = {
                     e.argument.name for e in found if e.texts and belong_together(e.place, place)
                 }

@@ -44,7 +44,7 @@ def _from_text(sent: Any, types: frozenset[str]) -> Any:
 
 
 def sent_at(
-    holder: Any, steps: Sequence[Step], is_guarded: bool, place: Place = ()
+    holder: Any, steps: Sequence[Step], is_per_caller: bool, place: Place = ()
 ) -> Iterator[tuple[Place, Any]]:
     """The value in each object that the steps lead to, or None where there is none."""
     if not steps:
@@ -53,20 +53,20 @@ def sent_at(
         yield place, None
     elif isinstance(holder, dict):
         step = steps[0]
-        _refuse_other_names(holder, step, is_guarded)
-        yield from sent_at(holder.get(step.key), steps[1:], is_guarded, (*place, step.key))
+        _refuse_other_names(holder, step, is_per_caller)
+        yield from sent_at(holder.get(step.key), steps[1:], is_per_caller, (*place, step.key))
     elif isinstance(holder, list) and isinstance(place[-1], str):
         if len(holder) > MAX_ITEMS:
             raise RequestError(f'"{place[-1]}" takes {MAX_ITEMS} items at most')
         for at, item in enumerate(holder):
-            yield from sent_at(item, steps, is_guarded, (*place, at))
+            yield from sent_at(item, steps, is_per_caller, (*place, at))
     else:
         raise RequestError(f'"{dotted(place)}" must be an object')
 
 
-def _refuse_other_names(holder: dict[str, Any], step: Step, is_guarded: bool) -> None:
+def _refuse_other_names(holder: dict[str, Any], step: Step, is_per_caller: bool) -> None:
     """A host may ignore the case of a key, or know the argument by an alias that it does not list."""
-    any_may_be_it = is_guarded and step.key in step.listed and holder.get(step.key) is None
+    any_may_be_it = is_per_caller and step.key in step.listed and holder.get(step.key) is None
     for key in holder:
         is_unlisted = key not in step.listed and key != step.key
         if is_unlisted and (any_may_be_it or _letters(key) == _letters(step.key)):

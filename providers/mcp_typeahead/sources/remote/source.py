@@ -56,11 +56,11 @@ class RemoteSource(Source):
         return await index.view.near(text, scope)
 
     async def resolve(self, texts: Sequence[str], scope: Scope) -> list[Meaning]:
-        """An exact value in a list that has not expired passes, unless the source is guarded."""
+        """An exact value in a list that has not expired passes, unless the source is per-caller."""
         meanings = []
         for text in texts:
             meaning = await self._meaning(
-                text, scope, self._since(scope) if scope.is_guarded else 0
+                text, scope, self._since(scope) if scope.is_per_caller else 0
             )
             if self._verifies and not (isinstance(meaning, Found) and meaning.value == text):
                 meaning = await self._meaning(text, scope, scope.began_ns)
