@@ -161,6 +161,14 @@ async def test_the_only_match_a_pasted_list_and_free_text(form, page):
     await expect(form.status).to_have_text("100 of 4,311")
 
 
+async def test_a_list_with_one_match_keeps_and_names_its_wrong_values(form, page):
+    await form.type("also", "qqq, japan, zzz", shows="1 of 1")
+    await page.keyboard.press("Enter")
+    await expect(form.field("also")).to_have_accessible_description(
+        re.compile("“qqq” and “zzz” are not in the list")
+    )
+
+
 async def test_an_input_method_keeps_its_keys(form, page):
     await form.pick("country", "jap", "Japan")
     await form.field("city").focus()

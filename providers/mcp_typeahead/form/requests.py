@@ -17,6 +17,7 @@ from .service import FormService, still_to_choose
 
 Json = dict[str, Any]
 _LONGEST_MARKED = 300  # characters; a row of the list shows fewer
+_BETWEEN_CELLS = "\n\t"  # of a spreadsheet, which does not quote a cell for a comma
 
 
 class Entry(BaseModel):
@@ -31,8 +32,7 @@ class Entry(BaseModel):
             return [ValueText(self.value)]
         if not (self.is_list and separator):
             return [self.value]
-        # A spreadsheet puts these between its cells, and does not quote a cell for a comma.
-        between = next((mark for mark in "\n\t" if mark in self.value.strip()), separator)
+        between = next((mark for mark in _BETWEEN_CELLS if mark in self.value.strip()), separator)
         return items_in(self.value, between, name)
 
 
@@ -52,6 +52,11 @@ class PageRequest(BaseModel):
                 texts += [each] if isinstance(each, str) else each.texts(name, separators.get(name))
             typed[name] = tuple(texts) if isinstance(sent, tuple) or len(texts) != 1 else texts[0]
         return typed
+
+    def types_a_list(self, form: Form) -> bool:
+        separator = next((f.separator for f in form.fields if f.name == self.argument), None)
+        marks = [separator, *_BETWEEN_CELLS] if separator else []
+        return any(mark in self.text.strip() for mark in marks)
 
 
 async def answer(service: FormService, asked: PageRequest, *, may_explain: bool = False) -> Json:
@@ -86,6 +91,7 @@ async def _answer(service: FormService, asked: PageRequest) -> Json:
                 "total": found.total,
                 "has_more": found.has_more,
                 "is_narrow": found.is_narrow,
+                "is_list": asked.types_a_list(form),
                 "waits_for": waits_for.get(asked.argument, []),
             }
         case "check":

@@ -6,6 +6,7 @@ const ROWS_IN_SIGHT = 10; // these are painted first, and the others after that 
 /** The list below a field. ComboboxNav moves through it and sets its ARIA attributes. */
 class DropDown {
   #options = [];
+  #isForList = false;
   #slow;
 
   constructor(input, field, onPick) {
@@ -27,9 +28,9 @@ class DropDown {
     return !this.element.hidden;
   }
 
-  /** The one match, if there is no other. */
+  /** The one match, if there is no other. It cannot stand for a whole list of values. */
   get only() {
-    return this.#options.length === 1 ? this.#options[0] : null;
+    return this.#options.length === 1 && !this.#isForList ? this.#options[0] : null;
   }
 
   wait() {
@@ -40,9 +41,10 @@ class DropDown {
   }
 
   /** `nothing` is what to say of an empty list. */
-  show({ options = [], total, problem, is_narrow }, nothing) {
+  show({ options = [], total, problem, is_narrow, is_list }, nothing) {
     this.#stopWaiting();
     this.#options = options;
+    this.#isForList = is_list;
     const rows = (from, to) => options.slice(from, to).map((option, n) => this.#row(option, from + n));
     this.list.replaceChildren(...rows(0, ROWS_IN_SIGHT));
     requestAnimationFrame(() => setTimeout(() => {

@@ -243,9 +243,12 @@ class FieldView {
     const wrong = this.choices.find(({ state }) => state === "unknown" || state === "ambiguous");
     if (!wrong) return this.#say("");
     if (this.#waitsFor.length) return this.#say(`Choose ${listOf(this.#waitsFor)} first.`);
-    const cause = wrong.state === "ambiguous" ? "could mean several values" : `is not in the list${this.#under()}`;
+    const alike = this.choices.filter(({ state }) => state === wrong.state);
+    const names = listOf(alike.map(({ title, value }) => `“${title || value}”`));
+    const unknown = `${alike.length > 1 ? "are" : "is"} not in the list${this.#under()}`;
+    const cause = wrong.state === "ambiguous" ? "could mean several values" : unknown;
     const remedy = this.field.strict ? "Pick one from the list." : "It is used as it is.";
-    this.#say(`“${wrong.title || wrong.value}” ${cause}. ${remedy}`, this.field.strict);
+    this.#say(`${names} ${cause}. ${remedy}`, this.field.strict);
   }
 
   #say(note, isInvalid = false) {
