@@ -3,29 +3,16 @@
 import json
 
 import pytest
-import pytest_asyncio
 from cryptography.hazmat.primitives.asymmetric import ec
 from jwt.algorithms import ECAlgorithm
 from playwright.async_api import expect
 
-from support.browser import Form, chromium, form_site
+from support.browser import Form, form_site
 from support.form_project import FILE, write_project
 from support.programs import free_port
 from support.tokens import auth, token, web_server
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
-
-
-@pytest_asyncio.fixture(scope="module", loop_scope="module")
-async def browser():
-    async with chromium() as browser:
-        yield browser
-
-
-@pytest_asyncio.fixture(loop_scope="module")
-async def page(browser):
-    async with await browser.new_page() as page:
-        yield page
 
 
 async def test_a_token_waits_for_its_issuer_and_outlasts_a_later_outage(page, tmp_path):

@@ -6,34 +6,17 @@ import pytest
 import pytest_asyncio
 from playwright.async_api import expect
 
-from support.browser import Form, chromium, form_site
+from support.browser import Form, form_site
 from support.form_project import FILE, MARKUP, write_project
 from support.tokens import auth, token
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 
-@pytest_asyncio.fixture(scope="module", loop_scope="module")
-async def browser():
-    async with chromium() as browser:
-        yield browser
-
-
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     with form_site(write_project(tmp_path_factory.mktemp("form"))) as site:
         yield site
-
-
-@pytest_asyncio.fixture(loop_scope="module")
-async def page(browser):
-    """A script's error, or one that the security policy refuses, fails the test."""
-    async with await browser.new_page() as page:
-        faults = []
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
-        yield page
-        assert faults == []
 
 
 @pytest_asyncio.fixture(loop_scope="module")
