@@ -39,6 +39,11 @@ class Meaning:
     def rows(self) -> Sequence[NamedRow]:
         return ()
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether the text is a row's value just as it stands."""
+        return isinstance(self, Found) and self.value == self.text
+
 
 @dataclass(frozen=True)
 class Found(Meaning):

@@ -65,12 +65,13 @@ class Resolver:
                 if checks_titles and not (isinstance(meaning, Found) or meaning.rows[1:]):
                     meaning = await _as_value_with_title(text, source, scope) or meaning
                 meaning = meaning if meaning.text is text else replace(meaning, text=text)
-                meanings[text_key(text)] = self._as_far_as_allowed(argument, text, meaning)
+                meanings[text_key(text)] = self._as_far_as_allowed(argument, meaning)
         return [meanings[text_key(text)] for text in texts]
 
-    def _as_far_as_allowed(self, argument: Argument, text: str, meaning: Meaning) -> Meaning:
-        if isinstance(meaning, Found) and meaning.value == text:
+    def _as_far_as_allowed(self, argument: Argument, meaning: Meaning) -> Meaning:
+        if meaning.is_exact:
             return meaning
+        text = meaning.text
         if isinstance(text, ValueText):
             rows = (row for row in meaning.rows if row.item.value == text)
             return next((Found(text, row) for row in rows), Unknown(text))
@@ -106,10 +107,12 @@ class Resolver:
             members = (
                 claim_members(self.caller, parent.claim) if parent.claim else so_far.values_of(name)
             )
-            has_set_ancestor = any(a.name in so_far for a in self.ref.ancestors.get(name, ()))
+            is_checked_under_ancestor = is_check and any(
+                ancestor.name in so_far for ancestor in self.ref.ancestors.get(name, ())
+            )
             # Taken as typed, a text that did not resolve could be a value under other ancestors.
             # A host would answer it with an error, which would hide that the parent is at fault.
-            needs_values = (is_check and has_set_ancestor) or (
+            needs_values = is_checked_under_ancestor or (
                 source.is_remote and name in so_far and self.ref.is_strict(self.ref.arguments[name])
             )
             if needs_values and (strays := so_far.unresolved(name)):

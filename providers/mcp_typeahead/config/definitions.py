@@ -169,6 +169,12 @@ class Config:
         return [*self.prompts.values(), *self.resources.values(), *self.tools.values()]
 
     @property
+    def used_sources(self) -> set[str]:
+        """The names of those that some argument has."""
+        arguments = (argument for each in self.refs for argument in each.ref.arguments.values())
+        return {argument.source.name for argument in arguments if argument.source}
+
+    @property
     def tool_sources(self) -> list[SourceDefinition]:
         """Those that call the host."""
         sources = self.sources.values()
@@ -180,10 +186,8 @@ class Config:
 
     def origin_of(self, ref: Ref) -> Origin:
         """A ref that only a handler in Python has named stands at the top of the file."""
-        same = (
-            each for each in self.refs if (each.ref.kind, each.ref.name) == (ref.kind, ref.name)
-        )
-        return next((each.origin for each in same), self.origin)
+        definition = self.contents.get((ref.kind, ref.name))
+        return definition.origin if definition else self.origin
 
     def has_mistake_at(self, origin: Origin, *keys: str) -> bool:
         places = {(str(origin.file), origin.lines.get(origin.at(key).path)) for key in keys}

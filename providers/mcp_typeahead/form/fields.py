@@ -88,7 +88,7 @@ def _field(config: Config, ref: Ref, argument: Argument, caller: Caller) -> Fiel
     return replace(
         plain,
         has_source=True,
-        strict=argument.strict or argument.name in ref.per_caller,
+        strict=ref.is_strict(argument),
         level_separator=("/" if source.spec.folder else source.spec.levels) if source else None,
         parents=list(parents.values()),
         needs=needs,

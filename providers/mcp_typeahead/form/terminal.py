@@ -11,7 +11,7 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 from prompt_toolkit.utils import get_cwidth
 
-from mcp_typeahead.completion.answer import Answer, Item, page_of, shown_form
+from mcp_typeahead.completion.answer import Answer, Item, page_of, unmistakable
 from mcp_typeahead.completion.errors import RequestError, SourceError, SourceFailure
 from mcp_typeahead.completion.scope import ValueText
 from mcp_typeahead.observability.printable import printable
@@ -129,7 +129,7 @@ class Interview:
                 raise RequestError(f"“{choice.value}” is not in the list. Pick one from the list.")
         for choice in choices:
             if choice.state == "known" and (choice.title or choice.value not in text):
-                say(f"  → {shown_form(choice.value, choice.title or choice.value)}")
+                say(f"  → {unmistakable(Item(choice.value, choice.title))}")
 
     async def _choices(self, field: Field) -> list[Choice]:
         choices = await self._service.check(self._ref, self.typed, checks_titles=True)

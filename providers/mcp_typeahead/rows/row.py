@@ -4,7 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from mcp_typeahead.completion.answer import Item
 from mcp_typeahead.completion.columns import Columns
+from mcp_typeahead.completion.meanings import NamedRow
 from mcp_typeahead.matching.keys import KeyKind
 
 # The ranks of one source are all comparable. A database's dates arrive as numbers or ISO text.
@@ -21,6 +23,10 @@ class Row(NamedTuple):
     search: Sequence[str | None]  # one for each of `Columns.searched`
     parents: Sequence[str | None]  # one for each of `Columns.parents`
     key: str | None = None  # only for a source with `changed`
+
+    def named(self, columns: Columns) -> NamedRow:
+        item = Item(self.value or "", self.title or None, self.description or None)
+        return NamedRow(item, tuple(filter(None, self.search[: len(columns.aliases)])))
 
 
 class FurtherRow(Row):

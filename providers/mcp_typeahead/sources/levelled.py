@@ -61,7 +61,7 @@ class LevelledSource(Source):
         if upper and not last:
             last = upper.pop()
         [level] = await self._levels.resolve([last], _below("".join(upper), scope, only_whole=True))
-        if isinstance(level, Found) and level.value == last:
+        if isinstance(level, Found) and level.is_exact:
             return Found(text, NamedRow(level.row.item._replace(value=text)))
         return Unknown(text)
 

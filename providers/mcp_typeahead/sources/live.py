@@ -8,7 +8,7 @@ from typing import TypeVar
 from mcp_typeahead.background import BackgroundTasks
 from mcp_typeahead.completion.answer import Answer, Item
 from mcp_typeahead.completion.errors import SourceFailure, Timeout
-from mcp_typeahead.completion.meanings import Candidates, Found, Meaning, NamedRow
+from mcp_typeahead.completion.meanings import Candidates, Meaning, NamedRow
 from mcp_typeahead.completion.scope import Scope
 from mcp_typeahead.completion.source import Source, Values
 from mcp_typeahead.matching.fold import fold
@@ -55,7 +55,7 @@ class LiveSource(Source):
         """Values are looked up first, as that is quick on any table."""
         if not (scope.checks_titles and self._rows.definition.spec.title):
             meanings = (await self.verify(scope, texts)).meanings(texts, scope)
-            if all(isinstance(each, Found) and each.value == each.text for each in meanings):
+            if all(each.is_exact for each in meanings):
                 return meanings
         named = await self.verify(scope, texts, (), [text.strip() for text in texts])
         return named.meanings(texts, scope)

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from mcp_typeahead.completion.deadline import until
 from mcp_typeahead.completion.errors import SourceFailure
-from mcp_typeahead.completion.meanings import Found, Meaning
+from mcp_typeahead.completion.meanings import Meaning
 from mcp_typeahead.completion.resolver import SECONDS_TO_VERIFY
 from mcp_typeahead.completion.scope import Scope
 from mcp_typeahead.completion.source import Goal, Job, Relay, Source
@@ -68,7 +68,7 @@ class VerifiedLoader(Relay):
         """An exact value passes without a call, since nothing is rewritten or refused."""
         if not (scope.is_per_caller or self._refresher.has_expired):
             meanings = await self._copy.resolve(texts, scope)
-            if all(isinstance(each, Found) and each.value == each.text for each in meanings):
+            if all(each.is_exact for each in meanings):
                 return meanings
         return await super().resolve(texts, scope)
 

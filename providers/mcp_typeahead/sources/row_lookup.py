@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from mcp_typeahead.completion.answer import Item
-from mcp_typeahead.completion.meanings import Candidates, NamedRow
+from mcp_typeahead.completion.meanings import Candidates
 from mcp_typeahead.completion.scope import Scope
 from mcp_typeahead.completion.source import Source, Values
 from mcp_typeahead.matching.keys import KeyKind
@@ -38,15 +37,7 @@ class RowLookup:
                 members = set(map(kind.normal, scope.parents[parent]))
                 rows = [row for row in rows if kind.normal(row.parents[at] or "") in members]
         rows.sort(key=lambda row: (row.rank is not None, row.rank), reverse=True)
-        return Candidates(
-            [
-                NamedRow(
-                    Item(row.value or "", row.title or None, row.description or None),
-                    tuple(filter(None, row.search)),
-                )
-                for row in rows
-            ]
-        )
+        return Candidates([row.named(self._rows.definition.columns) for row in rows])
 
     async def _without_repeats(
         self, rows: list[Row], values: Sequence[str], scope: Scope

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Protocol
 
 from mcp_typeahead.completion.answer import Answer
-from mcp_typeahead.completion.meanings import Candidates, Found, Meaning, Unknown
+from mcp_typeahead.completion.meanings import Candidates, Meaning, Unknown
 from mcp_typeahead.completion.scope import Scope, ValueText
 from mcp_typeahead.completion.source import Source, Values
 from mcp_typeahead.index.refresher import IndexRefresher
@@ -77,7 +77,7 @@ class VerifiedSource(Source):
         if is_current:
             return proposed
         values = {*texts, *(row.item.value for each in proposed for row in each.rows)}
-        named = [m for m in proposed if not (isinstance(m, Found) and m.value == m.text)]
+        named = [m for m in proposed if not m.is_exact]
         typed = [each.text.strip() for each in named]
         stored = (row for each in named for row in each.rows)
         names = {*typed, *(n for row in stored for n in (row.item.title, *row.aliases) if n)}

@@ -50,7 +50,7 @@ class Advice:
 
 def needs_key(config: Config, only: str | None, path: KeyPath) -> bool:
     """Whether the advice depends on this key. `only` is the one database to advise on."""
-    used = _used_sources(config)
+    used = config.used_sources  # the database verifies their rows, even under `index`
     live = [
         source
         for source in config.sources.values()
@@ -87,12 +87,6 @@ async def advise(config: Config, database_name: str) -> Advice:
     return adviser.advice
 
 
-def _used_sources(config: Config) -> set[str]:
-    """The sources that an argument uses. The database verifies their rows, even under `index`."""
-    arguments = (each for definition in config.refs for each in definition.ref.arguments.values())
-    return {argument.source.name for argument in arguments if argument.source}
-
-
 def _inherited_sources(config: Config) -> set[str]:
     """The parent sources that a live source reads in a subquery, even if they have an `index`."""
     return {
@@ -108,7 +102,7 @@ def _inherited_sources(config: Config) -> set[str]:
 
 class _Adviser:
     def __init__(self, config: Config, database: Database, name: str) -> None:
-        self._used, self._inherited = _used_sources(config), _inherited_sources(config)
+        self._used, self._inherited = config.used_sources, _inherited_sources(config)
         self.advice = Advice(name)
         self._database = database
         self._system = database.dialect.system

@@ -97,7 +97,7 @@ def file_warnings(config: Config) -> Iterator[Mistake]:
                 "a variable is in the URI's host position, where clients choke on a space; "
                 "put a word first, as in geo://cities/{name}"
             )
-    used = {a.source.name for d in config.refs for a in d.ref.arguments.values() if a.source}
+    used = config.used_sources
     for name, source in config.sources.items():
         if name not in used and not source.settings and not config.mistakes:
             yield source.origin.mistake(

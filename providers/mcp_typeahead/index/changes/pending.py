@@ -11,7 +11,7 @@ from mcp_typeahead.completion.answer import Item, as_item
 from mcp_typeahead.completion.scope import Scope
 from mcp_typeahead.index.build.row_keys import RowKeys
 from mcp_typeahead.index.build.row_sorter import RowEncoder, decoded, key_prefix
-from mcp_typeahead.index.search.view import View
+from mcp_typeahead.index.search.view import View, size_of_key
 from mcp_typeahead.index.storage.cache import Cache
 from mcp_typeahead.index.storage.dictionary import as_bitmap, union_of
 from mcp_typeahead.index.storage.layout import KEYS, NO_ROWS, RowSet
@@ -135,7 +135,7 @@ class _ChangedView(View):
         if rows is None:
             layers = [each.rows_under(scope) for each in self._parents]
             rows = union_of(self._alive if r is None else r for r in layers) & self._alive
-            self._cache.keep_rows(key, rows, key_size=70 * sum(map(len, scope.parents.values())))
+            self._cache.keep_rows(key, rows, key_size=size_of_key(scope))
         return rows
 
 

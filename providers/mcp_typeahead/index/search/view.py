@@ -65,7 +65,7 @@ class View(Source):
         if answer is None:
             answer = await self._page(text.lstrip(), scope, self.layout.matching.typos)
             if (answer.total or 0) >= _FEWEST_MATCHES_TO_CACHE:
-                self._cache.keep(key, answer, size_of(answer) + _size_of_key(scope))
+                self._cache.keep(key, answer, size_of(answer) + size_of_key(scope))
         return answer
 
     async def near(self, text: str, scope: Scope) -> Answer:
@@ -77,7 +77,7 @@ class View(Source):
             allowed = self._rows_under(scope)
             meanings = [self._meaning(text, allowed, scope) for text in texts]
             found = Answer(row.item for meaning in meanings for row in meaning.rows)
-            self._cache.keep(key, meanings, size_of(found) + _size_of_key(scope))
+            self._cache.keep(key, meanings, size_of(found) + size_of_key(scope))
         return meanings
 
     async def values(self, scope: Scope) -> Values:
@@ -85,7 +85,7 @@ class View(Source):
         if values is None:
             allowed = self._rows_under(scope)
             values = await self._values_in(self.every_row() if allowed is None else allowed)
-            self._cache.keep(key, values, size_of(Answer(values)) + _size_of_key(scope))
+            self._cache.keep(key, values, size_of(Answer(values)) + size_of_key(scope))
         return Values(values, self._value_kind)
 
     async def spellings(self, parent: str, scope: Scope) -> Sequence[str]:
@@ -181,5 +181,5 @@ class View(Source):
             yield [having_value, named, *self.matcher.aliases_like(start), *shown]
 
 
-def _size_of_key(scope: Scope) -> int:
+def size_of_key(scope: Scope) -> int:
     return 70 * sum(map(len, scope.parents.values()))

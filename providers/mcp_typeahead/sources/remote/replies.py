@@ -60,7 +60,7 @@ class Page:
             except csv.Error as error:
                 raise SourceFailure(f"the reply is not CSV: {error}") from None
         else:
-            self._data = _unwrapped(reply.data, spec.rows)
+            self._data = unwrapped(reply.data, spec.rows)
             self.records = _records_in(self._data, spec.rows, value, is_one_row)
 
     def at(self, path: str) -> Any:
@@ -81,7 +81,7 @@ class Page:
         return bool(self.reply.link or self.says_more or is_fewer or any(map(self.at, _LEADS_ON)))
 
 
-def _unwrapped(data: Any, path: str | None) -> Any:
+def unwrapped(data: Any, path: str | None = None) -> Any:
     """SDKs put a result that is no object under the key `result`."""
     is_wrapped = isinstance(data, dict) and list(data) == ["result"]
     return data["result"] if is_wrapped and not (path or "").startswith("result") else data

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-from mcp_typeahead.completion.answer import FETCH_SIZE, PAGE_SIZE, Answer, Item
+from mcp_typeahead.completion.answer import FETCH_SIZE, PAGE_SIZE, Answer
 from mcp_typeahead.completion.meanings import (
     Ambiguous,
     Candidates,
-    Found,
     Meaning,
     NamedRow,
     Unknown,
@@ -62,7 +61,7 @@ class RemoteSource(Source):
             meaning = await self._meaning(
                 text, scope, self._since(scope) if scope.is_per_caller else 0
             )
-            if self._verifies and not (isinstance(meaning, Found) and meaning.value == text):
+            if self._verifies and not meaning.is_exact:
                 meaning = await self._meaning(text, scope, scope.began_ns)
             meanings.append(meaning)
         return meanings
@@ -100,10 +99,7 @@ class RemoteSource(Source):
     def _rows_under(self, listing: Listing, scope: Scope) -> list[NamedRow]:
         wanted = [scope.parents.get(name) for name in self._columns.parents]
         return [
-            NamedRow(
-                Item(row.value, row.title or None, row.description or None),
-                tuple(filter(None, row.search[: len(self._columns.aliases)])),
-            )
+            row.named(self._columns)
             for row in listing.rows
             if row.value
             if all(

@@ -10,7 +10,7 @@ from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.config.remote_model import FetchSpec
 from mcp_typeahead.rows.files.nesting import row_paths
 from mcp_typeahead.rows.paths import flattened
-from mcp_typeahead.sources.remote.replies import Page, Reply
+from mcp_typeahead.sources.remote.replies import Page, Reply, unwrapped
 
 from ...naming import singular, words
 from .tools import Tool
@@ -90,8 +90,7 @@ def _ways_to_read(reply: Reply, tool: Tool) -> list[dict[str, str]]:
 
 def _paths(data: Any, tool: Tool) -> list[str]:
     """Never a list inside a row, which is only a part of some whole list."""
-    if isinstance(data, dict) and list(data) == ["result"]:
-        data = data["result"]
+    data = unwrapped(data)
     if isinstance(data, list):
         return [""]
     every = row_paths([data])

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from mcp_typeahead.server.hosts.tool_calls import is_read_only
+
 from ...naming import singular, words
 
 READS = {"list", "get", "read", "search", "find", "fetch", "open", "show"}
@@ -80,8 +82,8 @@ def described(listed: Sequence[dict[str, Any]]) -> list[Tool]:
             del parts[0]
         noun = singular("_".join(part for part in parts if part not in {*verbs, "all"}))
         schema = tool.get("inputSchema") or {}
-        is_marked = (tool.get("annotations") or {}).get("readOnlyHint") is True
-        tools.append(Tool(tool["name"], verbs, noun, list(_arguments(schema, schema)), is_marked))
+        arguments = list(_arguments(schema, schema))
+        tools.append(Tool(tool["name"], verbs, noun, arguments, is_read_only(tool)))
     return tools
 
 
