@@ -3,14 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from .completion.answer import Answer, Item
 from .completion.caller import Caller
-from .completion.errors import RequestError, SourceError
 from .config.mistakes import ConfigError
+from .errors import RequestError, SourceError
+from .search.answer import Answer, Item
 
 if TYPE_CHECKING:
     from .completer import Completer
-    from .sources.handler import Request
+    from .origins.python.handler import Request
 
 __all__ = [
     "Answer",
@@ -24,7 +24,7 @@ __all__ = [
 ]
 
 # These bring the database drivers with them, which `typeahead --help` can do without.
-_ON_FIRST_USE = {"Completer": ".completer", "Request": ".sources.handler"}
+_ON_FIRST_USE = {"Completer": ".completer", "Request": ".origins.python.handler"}
 
 
 def __getattr__(name: str) -> object:

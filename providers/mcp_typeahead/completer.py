@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Self, TypeVar
 
-from mcp_typeahead.completion.answer import NOTHING, Answer
-from mcp_typeahead.completion.caller import ANONYMOUS, Caller
-from mcp_typeahead.project.registered import RegisteredHandler
-from mcp_typeahead.project.reloading import ReloadingProject
-from mcp_typeahead.server.hosts.own_session import OwnSession
-from mcp_typeahead.sources.handler import Handler
+from .completion.caller import ANONYMOUS, Caller
+from .origins.python.handler import Handler
+from .project.registered import RegisteredHandler
+from .project.reloading import ReloadingProject
+from .search.answer import NOTHING, Answer
+from .server.hosts.own_session import OwnSession
 
 HandlerT = TypeVar("HandlerT", bound=Handler)
 
@@ -78,7 +78,7 @@ class Completer:
         `caller` stands in where a request has no verified token, as on stdio. While the server
         runs, this completer follows edits of its file.
         """
-        from mcp_typeahead.server.attach.sdk import attach  # the SDK takes a second to import
+        from .server.attach.sdk import attach  # the SDK takes a second to import
 
         attach(server, self._reloading, caller)
 

@@ -3,8 +3,8 @@
 import sys
 from collections.abc import Iterable, Sequence
 
-from .completion.answer import Answer
 from .observability.printable import printable
+from .search.answer import Answer
 
 
 def say(*lines: str) -> None:

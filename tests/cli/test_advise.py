@@ -7,11 +7,11 @@ import pytest
 
 from mcp_typeahead.authoring.check import checker
 from mcp_typeahead.completion.caller import ANONYMOUS
-from mcp_typeahead.completion.deadline import NEVER
 from mcp_typeahead.completion.scope import Scope
+from mcp_typeahead.concurrency.deadline import NEVER
 from mcp_typeahead.config.loading import load_config
-from mcp_typeahead.rows.database import DatabaseRows
-from mcp_typeahead.sql.live.pool import Database
+from mcp_typeahead.origins.sql.live.pool import Database
+from mcp_typeahead.origins.sql.rows import DatabaseRows
 from support.backends import LIVE, MYSQL
 from support.product import alembic, numbers, sqlite, typeahead
 from support.programs import ROOT

@@ -8,8 +8,8 @@ from mcp_typeahead.authoring.drafting.draft import draft
 from mcp_typeahead.authoring.drafting.files import draft_from_file
 from mcp_typeahead.completion.columns import Columns
 from mcp_typeahead.config.loading import load_config
-from mcp_typeahead.rows.files.reader import FileRows
-from mcp_typeahead.sql.urls import parse_url
+from mcp_typeahead.config.sql.urls import parse_url
+from mcp_typeahead.origins.files.reader import FileRows
 from support.product import sqlite, typeahead
 
 CURRENCIES = """Entity,Currency,AlphabeticCode,NumericCode

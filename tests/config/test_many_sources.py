@@ -10,9 +10,9 @@ import pytest
 from filelock import FileLock
 
 from mcp_typeahead import Caller, Completer
-from mcp_typeahead.index.build import worker
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.project.reloading import ReloadingProject
+from mcp_typeahead.search.build import worker
 from support.internals import build_indexes
 from support.product import complete, eventually, failure, over_stdio, sqlite, typeahead, values
 

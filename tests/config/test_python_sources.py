@@ -71,7 +71,7 @@ def test_what_is_no_row_is_refused(write, kind, function, words):
 
 
 async def test_a_failed_loader_is_tried_again(write, monkeypatch):
-    monkeypatch.setattr("mcp_typeahead.index.store.MemoryStore.longest_pause", 0.1)
+    monkeypatch.setattr("mcp_typeahead.completion.copies.store.MemoryStore.longest_pause", 0.1)
     write(
         "calls = []\ndef rows():\n calls.append(1)\n return [{'value': 1 // (len(calls) - 1)}]",
         "flaky.py",

@@ -15,7 +15,7 @@ from odf.table import Table, TableCell, TableRow
 from odf.text import P
 
 from mcp_typeahead import Completer, ConfigError, Item
-from mcp_typeahead.rows.files.number_formats import formatted
+from mcp_typeahead.origins.files.number_formats import formatted
 from support.product import eventually, over_stdio, typeahead, values
 
 KEYS = "value: id, title: name, description: opened, rank: size"

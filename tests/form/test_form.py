@@ -16,7 +16,7 @@ from mcp import Client
 from mcp.server.mcpserver import MCPServer
 
 from mcp_typeahead import Completer
-from mcp_typeahead.matching.marks import marked
+from mcp_typeahead.search.text.marks import marked
 from support.browser import form_site
 from support.fork_server import forked_typeahead
 from support.form_project import FILE, SHOWS_APPS, write_project

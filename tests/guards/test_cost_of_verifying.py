@@ -2,11 +2,11 @@
 
 import pytest
 
-from mcp_typeahead.rows.versions import version_of
-from mcp_typeahead.sql.live.mysql.session import MysqlSession
-from mcp_typeahead.sql.live.postgresql.session import PostgresqlSession
-from mcp_typeahead.sql.live.sqlite import SqliteSession
-from mcp_typeahead.sql.reading.duckdb_file import DuckDbFile
+from mcp_typeahead.origins.sql.live.mysql.session import MysqlSession
+from mcp_typeahead.origins.sql.live.postgresql.session import PostgresqlSession
+from mcp_typeahead.origins.sql.live.sqlite import SqliteSession
+from mcp_typeahead.origins.sql.reading.duckdb_file import DuckDbFile
+from mcp_typeahead.search.versions import version_of
 from support.crm import Crm
 from support.product import complete, eventually, over_stdio, values
 

@@ -12,8 +12,8 @@ from contextlib import closing, nullcontext
 import pytest
 import sqlalchemy
 
-from mcp_typeahead.completion.deadline import NEVER
-from mcp_typeahead.sources import verified
+from mcp_typeahead.concurrency.deadline import NEVER
+from mcp_typeahead.origins.old import verified
 from support import index_only
 from support.crm import NAMES, NOON, TENANTS, Crm
 from support.internals import build_indexes

@@ -10,9 +10,10 @@ import asyncpg
 import pytest
 
 from mcp_typeahead import Caller, Completer, RequestError, SourceError
-from mcp_typeahead.index.changes import follower, pending, stamps
-from mcp_typeahead.rows.versions import SECONDS_TO_SETTLE
-from mcp_typeahead.sql.live.sqlite import SqliteSession
+from mcp_typeahead.origins.sql.live.sqlite import SqliteSession
+from mcp_typeahead.search import stamps
+from mcp_typeahead.search.changes import follower, pending
+from mcp_typeahead.search.versions import SECONDS_TO_SETTLE
 from support import oracle, smart_oracle
 from support.backends import LIVE, MYSQL, run_as_owner
 from support.internals import build_indexes

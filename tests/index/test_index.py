@@ -13,12 +13,12 @@ import pytest
 from filelock import FileLock
 
 from mcp_typeahead import Completer, SourceError
-from mcp_typeahead.completion.deadline import NEVER
+from mcp_typeahead.completion.copies.store import FileStore
 from mcp_typeahead.completion.scope import Scope
+from mcp_typeahead.concurrency.deadline import NEVER
 from mcp_typeahead.config.loading import load_config
-from mcp_typeahead.index.storage.blocks import Damaged
-from mcp_typeahead.index.store import FileStore
 from mcp_typeahead.project.project import Project
+from mcp_typeahead.search.storage.blocks import Damaged
 from support.distance import Distance
 from support.internals import build_indexes
 from support.product import TYPEAHEAD, eventually, numbers, over_stdio, sqlite, typeahead, values
@@ -29,7 +29,7 @@ TYPO = "zwolel"  # only an index finds it
 
 @pytest.fixture(autouse=True)
 def no_copies_in_memory(monkeypatch):
-    monkeypatch.setattr("mcp_typeahead.sources.live_copies.MAX_ROWS", 0)
+    monkeypatch.setattr("mcp_typeahead.origins.old.live_copies.MAX_ROWS", 0)
 
 
 @pytest.fixture
@@ -114,7 +114,7 @@ async def test_another_definition_or_version_is_built_anew(project, files, monke
         assert await ask(completer, "") == ["Zwolle"]
         await eventually(lambda: ask(completer, TYPO), ["Zwolle"])
     [before] = files()
-    monkeypatch.setattr("mcp_typeahead.index.storage.folder.VERSION", 3)
+    monkeypatch.setattr("mcp_typeahead.search.storage.folder.VERSION", 3)
     async with Completer.from_file(changed) as completer:
         await eventually(lambda: ask(completer, TYPO), ["Zwolle"])
     assert len(files()) == 1
@@ -311,7 +311,7 @@ async def test_postgresql_ranks_keep_their_order(project, postgres, kind):
 
 async def test_a_file_of_an_older_format_is_replaced(project, files, monkeypatch):
     with monkeypatch.context() as older:
-        older.setattr("mcp_typeahead.index.storage.folder.VERSION", 2)
+        older.setattr("mcp_typeahead.search.storage.folder.VERSION", 2)
         await build_indexes(project())
     [old] = files()
     old.write_bytes(b"blocks that are laid out in another way")

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import pytest
 
-from mcp_typeahead.index.build import postings
+from mcp_typeahead.search.storage import postings
 
 
 @pytest.mark.parametrize("expand", [None, lambda texts: [set(text) for text in texts]])

@@ -15,12 +15,12 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.server.mcpserver import MCPServer
 
 from mcp_typeahead import Completer, SourceError
-from mcp_typeahead.completion.errors import Declined, SourceFailure
 from mcp_typeahead.config.document import Bare
+from mcp_typeahead.errors import Declined, SourceFailure
+from mcp_typeahead.origins.remote import paging
 from mcp_typeahead.server.hosts.tool_calls import call_for_source
 from mcp_typeahead.server.sdk_internals import low_level_server
 from mcp_typeahead.server.tools.form_tool import FORM_PAGE
-from mcp_typeahead.sources.remote import paging
 from support import tracker as tracker_module
 from support.product import eventually, failure, over_stdio, typeahead, values
 from support.tracker import tracker

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from mcp_typeahead import Caller, Completer, ConfigError, RequestError, SourceError
-from mcp_typeahead.sources.remote import paging
+from mcp_typeahead.origins.remote import paging
 from support.api import serving_api
 from support.product import eventually, failure, over_stdio, values
 

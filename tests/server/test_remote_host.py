@@ -14,8 +14,8 @@ from starlette.datastructures import Headers
 from starlette.responses import Response
 
 from mcp_typeahead import Completer
-from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.config.remote_model import HostSpec
+from mcp_typeahead.errors import SourceFailure
 from mcp_typeahead.server.hosts.connecting import connected
 from mcp_typeahead.server.wire import APPS
 from mcp_typeahead.server.wrap.remote import http_transport

@@ -9,12 +9,12 @@ import pytest
 from sqlalchemy import make_url
 
 from mcp_typeahead import Completer, ConfigError, SourceError
-from mcp_typeahead.completion.answer import NOTHING
-from mcp_typeahead.completion.errors import Timeout
+from mcp_typeahead.completion.recent import CachedSource
 from mcp_typeahead.completion.scope import Scope
-from mcp_typeahead.sources.cached import CachedSource
-from mcp_typeahead.sql.live.postgresql.connecting import connect, transport_of
-from mcp_typeahead.sql.options.postgresql import read_options
+from mcp_typeahead.config.sql.options.postgresql import read_options
+from mcp_typeahead.errors import Timeout
+from mcp_typeahead.origins.sql.live.postgresql.connecting import connect, transport_of
+from mcp_typeahead.search.answer import NOTHING
 from support.distance import Distance
 from support.product import eventually
 from support.programs import free_port

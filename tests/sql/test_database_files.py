@@ -9,8 +9,8 @@ import pytest
 
 from mcp_typeahead import Completer, SourceError
 from mcp_typeahead.config.loading import load_config
-from mcp_typeahead.index.changes import follower
 from mcp_typeahead.project.project import Project
+from mcp_typeahead.search.changes import follower
 from support import index_only
 from support.internals import build_indexes
 from support.product import eventually, sqlite
@@ -62,8 +62,8 @@ def test_no_thread_is_inside_duckdb_at_the_exit(tmp_path):
     program = f"""if True:
         import atexit, pathlib, threading, sqlalchemy
         atexit.register(lambda: print(reader.join(5) or reader.is_alive()))
-        from mcp_typeahead.sql.reading.duckdb_file import DuckDbFile
-        from mcp_typeahead.sql.urls import Address, parse_url
+        from mcp_typeahead.origins.sql.reading.duckdb_file import DuckDbFile
+        from mcp_typeahead.config.sql.urls import Address, parse_url
         database = DuckDbFile(Address(parse_url({url!r}, pathlib.Path())))
         endless = sqlalchemy.text("SELECT sum(hash(range)) FROM range(1000000000000000)")
         reader = threading.Thread(target=database.read, args=(endless, 1, 1e18), daemon=True)

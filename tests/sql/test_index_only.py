@@ -8,11 +8,11 @@ import pytest
 from sqlalchemy import NullPool, create_engine, make_url
 
 from mcp_typeahead import Caller, Completer, ConfigError, RequestError
-from mcp_typeahead.completion.deadline import NEVER
+from mcp_typeahead.completion.copies.refresher import IndexRefresher
+from mcp_typeahead.concurrency.deadline import NEVER
 from mcp_typeahead.config.loading import load_config
-from mcp_typeahead.index.changes import pending
-from mcp_typeahead.index.refresher import IndexRefresher
 from mcp_typeahead.project.project import Project
+from mcp_typeahead.search.changes import pending
 from support.backends import INDEX_ONLY, run_as_owner
 from support.internals import build_indexes
 from support.product import eventually, over_stdio, typeahead

@@ -9,9 +9,10 @@ import pytest
 from mcp_typeahead import Completer, RequestError
 from mcp_typeahead.authoring.check.checker import check
 from mcp_typeahead.completion.caller import ANONYMOUS
+from mcp_typeahead.origins.old import live_copies
+from mcp_typeahead.origins.sql import live_pages
 from mcp_typeahead.project.explain import explain
 from mcp_typeahead.server.tools.lookup import call_lookup
-from mcp_typeahead.sources import live_copies, live_pages
 from support.backends import LIVE, MYSQL, run_as_owner
 from support.product import eventually
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from mcp_typeahead.sql.options import mysql, postgresql
-from mcp_typeahead.sql.urls import parse_url
+from mcp_typeahead.config.sql.options import mysql, postgresql
+from mcp_typeahead.config.sql.urls import parse_url
 
 
 @pytest.fixture

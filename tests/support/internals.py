@@ -5,13 +5,13 @@ import os
 import sys
 from subprocess import PIPE, Popen
 
+from mcp_typeahead.completion.copies.store import FileStore
+from mcp_typeahead.concurrency import processes
 from mcp_typeahead.config.loading import load_config
-from mcp_typeahead.index.build import worker
-from mcp_typeahead.index.build.builder import no_progress
-from mcp_typeahead.index.store import FileStore
 from mcp_typeahead.project import reloading
 from mcp_typeahead.project.project import Project
-from mcp_typeahead.user_code import processes
+from mcp_typeahead.search.build import worker
+from mcp_typeahead.search.build.builder import no_progress
 
 
 async def build_indexes(file):

@@ -4,7 +4,7 @@ import re
 
 from sqlalchemy import text
 
-from mcp_typeahead.sql.reading.base import IndexOnlyDatabase
+from mcp_typeahead.origins.sql.reading.base import IndexOnlyDatabase
 
 from .tables import ColumnKind, ForeignKey, Table, table_name
 

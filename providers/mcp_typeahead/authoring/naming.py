@@ -5,7 +5,7 @@ from collections.abc import Container
 from itertools import chain, count
 
 from mcp_typeahead.config.templates import TITLES
-from mcp_typeahead.matching.fold import fold
+from mcp_typeahead.search.text.fold import fold
 
 _RESERVED = {"true", "false", "none", "null", "not", "and", "or", "in", "is", "if", "else", "self"}
 _RESERVED |= {"range", "dict", "lipsum", "cycler", "joiner", "namespace", TITLES}

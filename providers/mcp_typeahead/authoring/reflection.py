@@ -13,12 +13,12 @@ from sqlalchemy.engine.interfaces import ReflectedForeignKeyConstraint
 from sqlalchemy.exc import OperationalError, SQLAlchemyError
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
-from mcp_typeahead.completion.errors import SourceFailure
-from mcp_typeahead.sql.databases import OpenDatabase
-from mcp_typeahead.sql.live.dialect import Statement
-from mcp_typeahead.sql.live.pool import Database
-from mcp_typeahead.sql.reading.any_url import AnyDatabase
-from mcp_typeahead.sql.reading.base import IndexOnlyDatabase
+from mcp_typeahead.errors import SourceFailure
+from mcp_typeahead.origins.sql.databases import OpenDatabase
+from mcp_typeahead.origins.sql.live.dialect import Statement
+from mcp_typeahead.origins.sql.live.pool import Database
+from mcp_typeahead.origins.sql.reading.any_url import AnyDatabase
+from mcp_typeahead.origins.sql.reading.base import IndexOnlyDatabase
 
 from .duckdb_tables import duckdb_tables
 from .tables import ColumnKind, ForeignKey, Table, table_name

@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from mcp_typeahead.completion.errors import RequestError, SourceError, SourceFailure
 from mcp_typeahead.config.mistakes import ConfigError
+from mcp_typeahead.errors import RequestError, SourceError, SourceFailure
 from mcp_typeahead.extras import MissingExtraError
 from mcp_typeahead.printing import complain
 

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mcp_typeahead.completion.answer import NOTHING, Answer
 from mcp_typeahead.completion.caller import Caller
-from mcp_typeahead.completion.errors import failing_to, remedy
 from mcp_typeahead.completion.graph import Ref
 from mcp_typeahead.completion.meanings import Ambiguous
 from mcp_typeahead.completion.resolved import Resolved
+from mcp_typeahead.errors import failing_to, remedy
 from mcp_typeahead.printing import answer_lines, complain, how_many, say
+from mcp_typeahead.search.answer import NOTHING, Answer
 
 from .opening import build_due_indexes, with_project
 from .options import AsJson, Claims, File, Scopes, local_caller, pairs

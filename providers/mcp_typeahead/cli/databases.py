@@ -10,8 +10,8 @@ from typing import Annotated
 
 import typer
 
-from mcp_typeahead.completion.errors import RequestError, remedy
 from mcp_typeahead.config.mistakes import ConfigError
+from mcp_typeahead.errors import RequestError, remedy
 from mcp_typeahead.printing import complain, say
 
 from .host_drafts import init_from_host
@@ -56,8 +56,8 @@ def init(
     from mcp_typeahead.authoring.drafting.files import draft_from_file
     from mcp_typeahead.authoring.drafting.writing import PASSWORD_VARIABLE
     from mcp_typeahead.completion.columns import Columns
-    from mcp_typeahead.rows.files.reader import DATA_FILES, FileRows
-    from mcp_typeahead.sql.urls import parse_url
+    from mcp_typeahead.config.sql.urls import parse_url
+    from mcp_typeahead.origins.files.reader import DATA_FILES, FileRows
 
     if output.exists():
         raise RequestError(f"{output} exists, and is left as it is; name another with -o")

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.config.mistakes import ConfigError
+from mcp_typeahead.errors import SourceFailure
 from mcp_typeahead.observability.printable import printable
 from mcp_typeahead.printing import duration, say, table
 
@@ -17,8 +17,8 @@ from .importing import lasting_imports
 from .options import File
 
 if TYPE_CHECKING:
-    from mcp_typeahead.index.refresher import IndexRefresher
-    from mcp_typeahead.index.store import FileStore
+    from mcp_typeahead.completion.copies.refresher import IndexRefresher
+    from mcp_typeahead.completion.copies.store import FileStore
 
 IndexWork = Callable[[str, "IndexRefresher", "FileStore"], Awaitable[None]]
 app = typer.Typer(help="Build index files, or see how they are.", no_args_is_help=True)
@@ -82,8 +82,8 @@ def _sizes(refresher: "IndexRefresher") -> tuple[str, str]:
 
 def _for_each_index(file: Path, work: IndexWork, then_tidy: bool = False) -> None:
     with lasting_imports():
+        from mcp_typeahead.completion.copies.store import FileStore
         from mcp_typeahead.config.loading import load_config
-        from mcp_typeahead.index.store import FileStore
         from mcp_typeahead.project.project import Project
 
     async def run() -> None:

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from mcp_typeahead.completion.caller import Caller
-from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.completion.graph import Ref
+from mcp_typeahead.errors import SourceFailure
 from mcp_typeahead.printing import complain
 
 from .importing import lasting_imports

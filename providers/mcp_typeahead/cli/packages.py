@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from mcp_typeahead.completion.errors import RequestError
 from mcp_typeahead.config.packages import installed_packages
+from mcp_typeahead.errors import RequestError
 from mcp_typeahead.printing import say, table
 
 _SKELETON = Path(__file__).with_name("new_package")

@@ -4,7 +4,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from .errors import RequestError
+from mcp_typeahead.errors import RequestError
+
 from .host_tools import HostTools
 
 MAX_CLAIM_MEMBERS = 100

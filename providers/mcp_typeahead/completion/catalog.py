@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping
 from typing import Literal
 
-from mcp_typeahead.matching.fold import NOT_STORABLE
+from mcp_typeahead.errors import RequestError, UnknownRefError, failing_to, remedy
+from mcp_typeahead.search.answer import NOTHING, Answer
+from mcp_typeahead.search.text.fold import NOT_STORABLE
 
-from .answer import NOTHING, Answer
 from .caller import Caller
-from .errors import RequestError, UnknownRefError, failing_to, remedy
 from .graph import TOOL_PREFIX, Argument, Ref, RefKind
 from .item_lists import MAX_ITEMS
 from .keystroke import Keystroke, keystroke_in

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from .errors import SourceFailure, remedy
+from mcp_typeahead.errors import SourceFailure, remedy
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
-from .errors import RequestError
+from mcp_typeahead.errors import RequestError
 
 MAX_ITEMS = 100
 

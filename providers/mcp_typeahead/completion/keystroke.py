@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from .answer import NOTHING, Answer, TitledAnswer
+from mcp_typeahead.search.answer import NOTHING, Answer, TitledAnswer
+
 from .caller import Caller
 from .graph import Argument, Ref
 from .item_lists import quoted_if_needed, split_last

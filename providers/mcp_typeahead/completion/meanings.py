@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
-from mcp_typeahead.matching.fold import fold
-from mcp_typeahead.matching.keys import KeyKind
-from mcp_typeahead.matching.words import numbers_with_marks, squeezed, symbols_of
+from mcp_typeahead.search.answer import Item, shown_form
+from mcp_typeahead.search.text.fold import fold
+from mcp_typeahead.search.text.keys import KeyKind
+from mcp_typeahead.search.text.words import numbers_with_marks, squeezed, symbols_of
 
-from .answer import Item, shown_form
 from .scope import Scope
 
 _Key = tuple[str, ...]  # equal for two spellings of one name

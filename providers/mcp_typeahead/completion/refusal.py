@@ -4,8 +4,9 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .answer import Item, unmistakable
-from .errors import RequestError
+from mcp_typeahead.errors import RequestError
+from mcp_typeahead.search.answer import Item, unmistakable
+
 from .meanings import Ambiguous, Meaning
 from .resolved import Resolved
 

@@ -5,11 +5,11 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from mcp_typeahead.matching.keys import KeyKind, without_case_width_or_padding
+from mcp_typeahead.errors import RequestError
+from mcp_typeahead.search.answer import unmistakable
+from mcp_typeahead.search.text.keys import KeyKind, without_case_width_or_padding
 
-from .answer import unmistakable
 from .caller import Caller, claim_members
-from .errors import RequestError
 from .graph import Argument, Missing, Parent, Ref, RefKind
 from .meanings import Found, Meaning, Unknown
 from .resolved import Resolved, text_key

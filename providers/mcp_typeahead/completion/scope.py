@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
-from mcp_typeahead.matching.keys import KeyKind
+from mcp_typeahead.search.text.keys import KeyKind
 
 from .caller import ANONYMOUS, Caller
 from .graph import claim_in

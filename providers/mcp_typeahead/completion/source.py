@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Literal, NamedTuple, TypeVar
 
-from mcp_typeahead.matching.keys import KeyKind
+from mcp_typeahead.search.answer import Answer
+from mcp_typeahead.search.text.keys import KeyKind
 
-from .answer import Answer
 from .meanings import Meaning
 from .scope import Scope
 

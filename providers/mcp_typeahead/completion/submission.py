@@ -4,11 +4,11 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 
-from mcp_typeahead.matching.fold import fold
-from mcp_typeahead.matching.scorer import terms_of
+from mcp_typeahead.errors import RequestError, SourceFailure, failing_to
+from mcp_typeahead.search.answer import NOTHING, Item, shown_form
+from mcp_typeahead.search.text.fold import fold
+from mcp_typeahead.search.text.scorer import terms_of
 
-from .answer import NOTHING, Item, shown_form
-from .errors import RequestError, SourceFailure, failing_to
 from .graph import Argument, Missing
 from .meanings import Ambiguous, Unknown
 from .refusal import MAX_CANDIDATES, Problem, Refusal

@@ -11,7 +11,8 @@ customers are filtered by tenant. Such a parent is a *tenant key*. Two things mu
 
 from collections.abc import Collection
 
-from .errors import RequestError
+from mcp_typeahead.errors import RequestError
+
 from .graph import Argument, Ref, claim_in
 
 

@@ -6,11 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mcp_typeahead.completion.columns import Columns
-from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.completion.graph import Ref, RefKind, SourceOutline
-from mcp_typeahead.matching.tiers import Matching
-from mcp_typeahead.sql import lexer
-from mcp_typeahead.sql.urls import Address
+from mcp_typeahead.errors import SourceFailure
+from mcp_typeahead.search.text.tiers import Matching
 
 from .mistakes import Mistake, Origin
 from .model import (
@@ -25,6 +23,8 @@ from .model import (
 from .remote_model import HostSpec
 from .server_model import ServerSpec
 from .settings import Settings
+from .sql import lexer
+from .sql.urls import Address
 
 if TYPE_CHECKING:
     from mcp import UriTemplate

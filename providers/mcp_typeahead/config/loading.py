@@ -4,9 +4,8 @@ import os
 from collections.abc import Collection
 from pathlib import Path
 
-from mcp_typeahead.completion.errors import remedy
 from mcp_typeahead.completion.graph import TOOL_PREFIX
-from mcp_typeahead.sql.urls import Address, MissingFileError, parse_url
+from mcp_typeahead.errors import remedy
 
 from .definitions import Config, DatabaseDefinition
 from .includes import IncludeReader, ParsedFile, add_once, merged_entries
@@ -18,6 +17,7 @@ from .remote_rules import host_problems
 from .scope import Entry, Scope
 from .settings import Settings
 from .source_rules import define_source
+from .sql.urls import Address, MissingFileError, parse_url
 
 
 def load_config(file: Path) -> Config:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, SecretStr
 
 from mcp_typeahead.completion.graph import Missing
-from mcp_typeahead.matching.tiers import Match
+from mcp_typeahead.search.text.tiers import Match
 
 from .fields import Duration, DurationOrOff, Names, Spec
 from .remote_model import FetchSpec, HostSpec, PagesSpec

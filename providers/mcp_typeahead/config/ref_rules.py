@@ -6,11 +6,9 @@ from typing import Any
 
 from jinja2 import TemplateSyntaxError
 
-from mcp_typeahead.completion.errors import nearest, remedy
 from mcp_typeahead.completion.graph import Argument, Missing, Ref, RefKind, claim_in
 from mcp_typeahead.completion.tenants import exact_in_query, tenant_keys, tenant_keys_of_query
-from mcp_typeahead.sql import lexer
-from mcp_typeahead.sql.comparisons import exactness_problems, list_problem
+from mcp_typeahead.errors import nearest, remedy
 
 from .definitions import (
     Config,
@@ -25,6 +23,8 @@ from .mistakes import Mistake, Origin, Problems
 from .model import ArgumentSpec, ContentSpec, PromptSpec, ResourceSpec, ToolSpec
 from .scope import Entry, Scope
 from .source_rules import select_problem
+from .sql import lexer
+from .sql.comparisons import exactness_problems, list_problem
 from .templates import compiled
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from mcp_typeahead.completion.errors import remedy
+from mcp_typeahead.errors import remedy
 
 from .definitions import DatabaseDefinition, SourceDefinition
 from .mistakes import Mistake, Origin

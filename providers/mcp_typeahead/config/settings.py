@@ -9,7 +9,7 @@ from typing import Any, get_type_hints
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
-from mcp_typeahead.completion.errors import SourceFailure, remedy
+from mcp_typeahead.errors import SourceFailure, remedy
 
 from .mistakes import Mistake, Origin
 

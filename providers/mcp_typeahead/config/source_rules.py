@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from mcp_typeahead.completion.graph import Missing, Parent, SourceOutline
-from mcp_typeahead.sql import lexer
 
 from .definitions import SourceDefinition
 from .mistakes import Origin
@@ -11,6 +10,7 @@ from .model import SourceKind, SourceSpec
 from .remote_model import TEXT, VALUE
 from .remote_rules import remote_problems
 from .scope import Entry, Scope
+from .sql import lexer
 
 _EVERY_KIND = {"depends_on", "unique"}
 _ROWS = _EVERY_KIND | {"value", "title", "description", "aliases", "search", "rank"}

@@ -6,7 +6,7 @@ from typing import Any, get_args
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from mcp_typeahead.completion.errors import nearest, remedy
+from mcp_typeahead.errors import nearest, remedy
 
 from .fields import Spec
 from .mistakes import KeyPath, Mistake, Origin

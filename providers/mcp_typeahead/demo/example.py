@@ -9,7 +9,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy import URL, Connection, NullPool, create_engine
 from sqlalchemy.exc import DatabaseError
 
-from mcp_typeahead.completion.errors import RequestError
+from mcp_typeahead.errors import RequestError
 from mcp_typeahead.extras import require_extra
 from mcp_typeahead.printing import say
 

@@ -5,12 +5,12 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from mcp_typeahead.completion.answer import NOTHING, Item
-from mcp_typeahead.completion.errors import RequestError, SourceError
 from mcp_typeahead.completion.item_lists import items_in
 from mcp_typeahead.completion.resolved import Typed
 from mcp_typeahead.completion.scope import ValueText
-from mcp_typeahead.matching.marks import marked
+from mcp_typeahead.errors import RequestError, SourceError
+from mcp_typeahead.search.answer import NOTHING, Item
+from mcp_typeahead.search.text.marks import marked
 
 from .fields import Form
 from .service import FormService, still_to_choose

@@ -6,24 +6,24 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, Self
 
-from mcp_typeahead.completion.answer import NOTHING, Answer
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.catalog import check_values
-from mcp_typeahead.completion.errors import (
-    RequestError,
-    SourceFailure,
-    UnknownRefError,
-    failing_to,
-    remedy,
-)
 from mcp_typeahead.completion.graph import Argument, Ref
 from mcp_typeahead.completion.item_lists import joined, quoted_if_needed
 from mcp_typeahead.completion.meanings import Ambiguous, Found, Meaning, Unknown
 from mcp_typeahead.completion.resolved import Resolved, Typed
 from mcp_typeahead.completion.resolver import Resolver
 from mcp_typeahead.completion.scope import ValueText
+from mcp_typeahead.errors import (
+    RequestError,
+    SourceFailure,
+    UnknownRefError,
+    failing_to,
+    remedy,
+)
 from mcp_typeahead.project.explain import argument_of, explain
 from mcp_typeahead.project.project import Project
+from mcp_typeahead.search.answer import NOTHING, Answer
 
 from .fields import Form, form_of, is_set
 from .outcomes import Part, own_outcome

@@ -11,11 +11,11 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 from prompt_toolkit.utils import get_cwidth
 
-from mcp_typeahead.completion.answer import Answer, Item, page_of, unmistakable
-from mcp_typeahead.completion.errors import RequestError, SourceError, SourceFailure
 from mcp_typeahead.completion.scope import ValueText
+from mcp_typeahead.errors import RequestError, SourceError, SourceFailure
 from mcp_typeahead.observability.printable import printable
 from mcp_typeahead.printing import duration, how_many, say
+from mcp_typeahead.search.answer import Answer, Item, page_of, unmistakable
 
 from .fields import Field, Form
 from .outcomes import Part

@@ -9,14 +9,14 @@ from typing import Any
 from pydantic_core import to_json
 
 from mcp_typeahead.completion.caller import Caller, claim_members
-from mcp_typeahead.completion.errors import SourceError, SourceFailure
 from mcp_typeahead.completion.graph import claim_in
 from mcp_typeahead.completion.resolved import Resolved
 from mcp_typeahead.completion.tenants import exact_in_query, require_guards, tenant_keys_of_query
 from mcp_typeahead.config.definitions import ContentDefinition, PromptDefinition
 from mcp_typeahead.config.templates import TITLES
+from mcp_typeahead.errors import SourceError, SourceFailure
 from mcp_typeahead.observability.throttle import ErrorLogThrottle
-from mcp_typeahead.sql.databases import OpenDatabase
+from mcp_typeahead.origins.sql.databases import OpenDatabase
 
 from .queries import ContentQuery, Records
 from .rendering import render

@@ -4,11 +4,11 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 
-from mcp_typeahead.completion.deadline import until
-from mcp_typeahead.completion.errors import Overloaded, SourceFailure, Timeout
+from mcp_typeahead.concurrency.deadline import until
 from mcp_typeahead.config.definitions import Config, ContentDefinition, SourceDefinition
 from mcp_typeahead.config.mistakes import ConfigError, Mistake
-from mcp_typeahead.sql.live.dialect import Disconnected, Unreachable
+from mcp_typeahead.errors import Overloaded, SourceFailure, Timeout
+from mcp_typeahead.origins.sql.live.dialect import Disconnected, Unreachable
 
 from .project import Project
 

@@ -5,20 +5,21 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from mcp_typeahead.completion.answer import Answer
 from mcp_typeahead.completion.caller import Caller
-from mcp_typeahead.completion.errors import RequestError, SourceFailure, remedy
 from mcp_typeahead.completion.graph import Argument, Ref
 from mcp_typeahead.completion.resolved import Typed
 from mcp_typeahead.completion.scope import Scope
 from mcp_typeahead.config.definitions import SourceDefinition
 from mcp_typeahead.config.remote_model import FetchSpec
+from mcp_typeahead.config.sql.lexer import placeholders
+from mcp_typeahead.errors import RequestError, SourceFailure, remedy
+from mcp_typeahead.origins.remote.paging import fetch_listener
+from mcp_typeahead.origins.sql.live.dialect import Statement
+from mcp_typeahead.origins.sql.live.pool import Database, statement_listener
 from mcp_typeahead.printing import answer_lines, duration, how_many
-from mcp_typeahead.project.project import Project
-from mcp_typeahead.sources.remote.paging import fetch_listener
-from mcp_typeahead.sql.lexer import placeholders
-from mcp_typeahead.sql.live.dialect import Statement
-from mcp_typeahead.sql.live.pool import Database, statement_listener
+from mcp_typeahead.search.answer import Answer
+
+from .project import Project
 
 Say = Callable[[str], None]
 

@@ -6,12 +6,11 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Self, TypeVar
 
-from mcp_typeahead.completion.answer import Answer
 from mcp_typeahead.completion.catalog import Catalog
-from mcp_typeahead.completion.deadline import until
-from mcp_typeahead.completion.errors import RequestError, SourceError, SourceFailure, StillFetching
 from mcp_typeahead.completion.graph import LOADING_TIMEOUT, Ref
+from mcp_typeahead.completion.observed import observed
 from mcp_typeahead.completion.resolver import SECONDS_TO_VERIFY
+from mcp_typeahead.concurrency.deadline import until
 from mcp_typeahead.config.definitions import (
     Config,
     ContentDefinition,
@@ -20,10 +19,11 @@ from mcp_typeahead.config.definitions import (
 )
 from mcp_typeahead.config.guard_rules import repeat_problem, sources_of_tenant_keys
 from mcp_typeahead.config.mistakes import ConfigError, Mistake
-from mcp_typeahead.index.storage.folder import remove_unused
-from mcp_typeahead.sources.observed import observed
-from mcp_typeahead.sources.remote.lists import Lists
-from mcp_typeahead.sql.databases import OpenDatabase, open_database
+from mcp_typeahead.errors import RequestError, SourceError, SourceFailure, StillFetching
+from mcp_typeahead.origins.remote.lists import Lists
+from mcp_typeahead.origins.sql.databases import OpenDatabase, open_database
+from mcp_typeahead.search.answer import Answer
+from mcp_typeahead.search.storage.folder import remove_unused
 
 from .content import ContentReader
 from .source_factory import OpenSource, SourceFactory, index_folder

@@ -5,13 +5,13 @@ from functools import partial
 from typing import Any
 
 from mcp_typeahead.completion.scope import Parents
-from mcp_typeahead.rows.database import SqlRows, rows_in
-from mcp_typeahead.rows.row import Row
-from mcp_typeahead.sql.databases import OpenDatabase
-from mcp_typeahead.sql.live.dialect import Cells, Session, Statement
-from mcp_typeahead.sql.live.pool import COMMAND_TIMEOUT, Database
-from mcp_typeahead.sql.live.relation import Binder, Relation, convertible, require_lists_fit
-from mcp_typeahead.sql.reading.base import IndexOnlyDatabase
+from mcp_typeahead.origins.sql.databases import OpenDatabase
+from mcp_typeahead.origins.sql.live.dialect import Cells, Session, Statement
+from mcp_typeahead.origins.sql.live.pool import COMMAND_TIMEOUT, Database
+from mcp_typeahead.origins.sql.live.relation import Binder, Relation, convertible, require_lists_fit
+from mcp_typeahead.origins.sql.reading.base import IndexOnlyDatabase
+from mcp_typeahead.origins.sql.rows import SqlRows, rows_in
+from mcp_typeahead.search.rows import Row
 
 Records = list[dict[str, Any]]
 
@@ -71,7 +71,7 @@ def _as_written(
     most: int,
     deadline: float,
 ) -> Records:
-    from mcp_typeahead.sql.reading.statements import bound  # loads SQLAlchemy
+    from mcp_typeahead.origins.sql.reading.statements import bound  # loads SQLAlchemy
 
     statement = bound(sql, database.address.dialect, parents, exact)
     names, found = database.read(statement, most, deadline)

@@ -11,10 +11,10 @@ from mcp_typeahead.completion.graph import (
     RefKind,
     SourceOutline,
 )
+from mcp_typeahead.completion.observed import observed
 from mcp_typeahead.completion.source import SourceAccess
 from mcp_typeahead.config.ref_rules import graph_problems
-from mcp_typeahead.sources.handler import Handler, HandlerSource
-from mcp_typeahead.sources.observed import observed
+from mcp_typeahead.origins.python.handler import Handler, HandlerSource
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from io import BytesIO
 from typing import Any
 
-from mcp_typeahead.completion.errors import SourceFailure
+from mcp_typeahead.concurrency.processes import Send, limit_this_process
 from mcp_typeahead.config.templates import compiled
-from mcp_typeahead.user_code.functions import user_code_failure
-from mcp_typeahead.user_code.processes import Send, limit_this_process
+from mcp_typeahead.errors import SourceFailure
+from mcp_typeahead.origins.python.functions import user_code_failure
 
 MAX_SECONDS = 2
 MAX_BYTES = 512 * 1024 * 1024

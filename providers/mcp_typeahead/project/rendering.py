@@ -16,10 +16,10 @@ from contextlib import suppress
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from mcp_typeahead.completion.deadline import until
+from mcp_typeahead.concurrency.deadline import until
+from mcp_typeahead.concurrency.processes import Worker
+from mcp_typeahead.concurrency.threads import Threads
 from mcp_typeahead.config.templates import only_fills_in
-from mcp_typeahead.user_code.processes import Worker
-from mcp_typeahead.user_code.threads import Threads
 
 from . import render_worker
 

@@ -8,38 +8,38 @@ from typing import TYPE_CHECKING, Any
 
 import platformdirs
 
-from mcp_typeahead.completion.deadline import NEVER
-from mcp_typeahead.completion.errors import SourceFailure
+from mcp_typeahead.completion.copies.paths import LevelledSource
+from mcp_typeahead.completion.copies.refresher import IndexRefresher
+from mcp_typeahead.completion.copies.store import FileStore, MemoryStore
+from mcp_typeahead.completion.recent import CachedSource
 from mcp_typeahead.completion.source import Source, SourceAccess
+from mcp_typeahead.concurrency.deadline import NEVER
 from mcp_typeahead.config.definitions import Config, SourceDefinition
 from mcp_typeahead.config.model import IndexSpec, SourceKind
-from mcp_typeahead.index.refresher import IndexRefresher
-from mcp_typeahead.index.storage.folder import IndexFiles, Owner
-from mcp_typeahead.index.storage.layout import Layout
-from mcp_typeahead.index.store import FileStore, MemoryStore
-from mcp_typeahead.matching.tiers import Match
-from mcp_typeahead.rows.database import DatabaseRows, SqlRows
-from mcp_typeahead.rows.files.reader import FileRows
-from mcp_typeahead.rows.index_only import IndexOnlyRows
-from mcp_typeahead.rows.levels import LEVEL_PARENTS
-from mcp_typeahead.rows.loader import LoaderRows
-from mcp_typeahead.rows.row import RowReader
-from mcp_typeahead.rows.values import ListRows
-from mcp_typeahead.sources.cached import CachedSource
-from mcp_typeahead.sources.folder import FolderSource
-from mcp_typeahead.sources.handler import HandlerSource
-from mcp_typeahead.sources.indexed import IndexedSource
-from mcp_typeahead.sources.levelled import LevelledSource
-from mcp_typeahead.sources.live import LiveSource
-from mcp_typeahead.sources.live_copies import CopiedLiveSource
-from mcp_typeahead.sources.remote.lists import Lists
-from mcp_typeahead.sources.remote.source import RemoteSource
-from mcp_typeahead.sources.reread import FileSource, VerifiedFile, VerifiedLoader
-from mcp_typeahead.sources.row_lookup import RowLookup
-from mcp_typeahead.sources.verified import VerifiedSource, Verifier
-from mcp_typeahead.sql.databases import OpenDatabase
-from mcp_typeahead.sql.reading.base import IndexOnlyDatabase
-from mcp_typeahead.user_code.functions import find_function
+from mcp_typeahead.errors import SourceFailure
+from mcp_typeahead.origins.files.reader import FileRows
+from mcp_typeahead.origins.files.values import ListRows
+from mcp_typeahead.origins.folder.source import FolderSource
+from mcp_typeahead.origins.old.indexed import IndexedSource
+from mcp_typeahead.origins.old.live_copies import CopiedLiveSource
+from mcp_typeahead.origins.old.reread import FileSource, VerifiedFile, VerifiedLoader
+from mcp_typeahead.origins.old.verified import VerifiedSource, Verifier
+from mcp_typeahead.origins.python.functions import find_function
+from mcp_typeahead.origins.python.handler import HandlerSource
+from mcp_typeahead.origins.python.loader import LoaderRows
+from mcp_typeahead.origins.remote.lists import Lists
+from mcp_typeahead.origins.remote.source import RemoteSource
+from mcp_typeahead.origins.sql.databases import OpenDatabase
+from mcp_typeahead.origins.sql.index_only_rows import IndexOnlyRows
+from mcp_typeahead.origins.sql.live_origin import LiveSource
+from mcp_typeahead.origins.sql.lookup_origin import RowLookup
+from mcp_typeahead.origins.sql.reading.base import IndexOnlyDatabase
+from mcp_typeahead.origins.sql.rows import DatabaseRows, SqlRows
+from mcp_typeahead.search.levels import LEVEL_PARENTS
+from mcp_typeahead.search.rows import RowReader
+from mcp_typeahead.search.storage.folder import IndexFiles, Owner
+from mcp_typeahead.search.storage.layout import Layout
+from mcp_typeahead.search.text.tiers import Match
 
 if TYPE_CHECKING:  # a file without a database does not load SQLAlchemy
     from sqlalchemy import URL

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from mcp_typeahead.completion.answer import Answer, is_rich
+from mcp_typeahead.search.answer import Answer, is_rich
 
 RICH_VALUES = "typeahead/rich-values"
 APPS = "io.modelcontextprotocol/ui"

@@ -5,12 +5,12 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress
 
 from mcp_typeahead.authoring.check.samples import sample_parents
-from mcp_typeahead.completion.answer import Answer, Item
 from mcp_typeahead.completion.caller import Caller
-from mcp_typeahead.completion.errors import RequestError, SourceFailure
 from mcp_typeahead.completion.scope import Scope
 from mcp_typeahead.config.definitions import SourceDefinition
+from mcp_typeahead.errors import RequestError, SourceFailure
 from mcp_typeahead.project.project import Project
+from mcp_typeahead.search.answer import Answer, Item
 
 _AWKWARD_TEXTS = ["%", "_", "\\", "'", '"', "(", "[", "*", " ", "é", "北", "🙂", "x" * 1024]
 _VALUES_TRIED = 3

@@ -9,11 +9,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from mcp_typeahead.completion.answer import Answer
 from mcp_typeahead.completion.caller import ANONYMOUS, Caller
-from mcp_typeahead.completion.errors import RequestError, remedy
 from mcp_typeahead.completion.graph import Argument, Ref, RefKind
 from mcp_typeahead.config.packages import installed_packages
+from mcp_typeahead.errors import RequestError, remedy
+from mcp_typeahead.search.answer import Answer
 
 
 class Provider:

@@ -6,15 +6,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from mcp_typeahead.authoring.naming import words
-from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.config.definitions import Config, SourceDefinition
 from mcp_typeahead.config.mistakes import ConfigError, KeyPath
-from mcp_typeahead.matching.tiers import Match
-from mcp_typeahead.rows.database import DatabaseRows
-from mcp_typeahead.sql.live.dialect import Cells, Statement
-from mcp_typeahead.sql.live.pool import Database
-from mcp_typeahead.sql.live.relation import Relation
-from mcp_typeahead.sql.live.statements import Statements
+from mcp_typeahead.errors import SourceFailure
+from mcp_typeahead.origins.sql.live.dialect import Cells, Statement
+from mcp_typeahead.origins.sql.live.pool import Database
+from mcp_typeahead.origins.sql.live.relation import Relation
+from mcp_typeahead.origins.sql.live.statements import Statements
+from mcp_typeahead.origins.sql.rows import DatabaseRows
+from mcp_typeahead.search.text.tiers import Match
 
 from .wanted_indexes import (
     STARTS_WITH_PREFIXES,

@@ -9,7 +9,7 @@ from pathlib import Path
 from alembic.script import ScriptDirectory
 from alembic.util import CommandError
 
-from mcp_typeahead.completion.errors import SourceFailure
+from mcp_typeahead.errors import SourceFailure
 from mcp_typeahead.observability.printable import printable
 
 from .advice import Advice, Change

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from itertools import chain
 
 from mcp_typeahead.config.definitions import SourceDefinition
-from mcp_typeahead.matching.tiers import Match
-from mcp_typeahead.sql.live.dialect import SqlType
-from mcp_typeahead.sql.live.relation import Relation
-from mcp_typeahead.sql.live.selection import Selection
-from mcp_typeahead.sql.live.statements import Statements
+from mcp_typeahead.origins.sql.live.dialect import SqlType
+from mcp_typeahead.origins.sql.live.relation import Relation
+from mcp_typeahead.origins.sql.live.selection import Selection
+from mcp_typeahead.origins.sql.live.statements import Statements
+from mcp_typeahead.search.text.tiers import Match
 
 STARTS_WITH_PREFIXES = (Match.PREFIX, Match.SMART)
 _STABLE_TEXT = ("smallint", "integer", "bigint", "uuid")

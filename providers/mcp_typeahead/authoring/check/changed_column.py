@@ -3,10 +3,10 @@
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
-from mcp_typeahead.completion.errors import SourceFailure, Timeout
-from mcp_typeahead.index.changes import stamps
-from mcp_typeahead.rows.database import SqlRows, as_stamp
-from mcp_typeahead.rows.row import Stamp
+from mcp_typeahead.errors import SourceFailure, Timeout
+from mcp_typeahead.origins.sql.rows import SqlRows, as_stamp
+from mcp_typeahead.search import stamps
+from mcp_typeahead.search.rows import Stamp
 
 _CHANGED, _KEY = ("index", "changed"), ("index", "key")
 

@@ -7,25 +7,25 @@ from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field, replace
 
 from mcp_typeahead.completion.caller import Caller
-from mcp_typeahead.completion.errors import RequestError, SourceFailure, Timeout
+from mcp_typeahead.completion.copies.scoped import MAX_ROWS
+from mcp_typeahead.completion.copies.store import FileStore
 from mcp_typeahead.completion.scope import Parents, Scope
 from mcp_typeahead.config.definitions import Config, DatabaseDefinition, SourceDefinition
 from mcp_typeahead.config.guard_rules import repeat_problem, sources_of_tenant_keys
 from mcp_typeahead.config.mistakes import ConfigError, Mistake
 from mcp_typeahead.config.remote_rules import host_problems
-from mcp_typeahead.index.memory import MAX_ROWS
-from mcp_typeahead.index.store import FileStore
-from mcp_typeahead.matching.fold import fold
-from mcp_typeahead.matching.tiers import Match
+from mcp_typeahead.errors import RequestError, SourceFailure, Timeout
+from mcp_typeahead.origins.old.live_copies import CopiedLiveSource
+from mcp_typeahead.origins.sql.databases import OpenDatabase
+from mcp_typeahead.origins.sql.live.dialect import Statement
+from mcp_typeahead.origins.sql.live.pool import COMMAND_TIMEOUT, Database
+from mcp_typeahead.origins.sql.rows import SqlRows
 from mcp_typeahead.project.content import ContentReader
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.project.queries import first_rows
 from mcp_typeahead.project.source_factory import OpenSource, index_folder
-from mcp_typeahead.rows.database import SqlRows
-from mcp_typeahead.sources.live_copies import CopiedLiveSource
-from mcp_typeahead.sql.databases import OpenDatabase
-from mcp_typeahead.sql.live.dialect import Statement
-from mcp_typeahead.sql.live.pool import COMMAND_TIMEOUT, Database
+from mcp_typeahead.search.text.fold import fold
+from mcp_typeahead.search.text.tiers import Match
 
 from .changed_column import change_warnings
 from .fetched import fetch_warnings

@@ -3,14 +3,14 @@
 import time
 from collections.abc import AsyncIterator
 
-from mcp_typeahead.completion.answer import FETCH_SIZE
 from mcp_typeahead.completion.caller import Caller
-from mcp_typeahead.completion.errors import Declined, SourceFailure
 from mcp_typeahead.completion.scope import Scope
 from mcp_typeahead.config.remote_model import TEXT, VALUE
+from mcp_typeahead.errors import Declined, SourceFailure
+from mcp_typeahead.origins.remote.lists import Listing, Lists
+from mcp_typeahead.origins.remote.paging import MAX_SECONDS
 from mcp_typeahead.project.project import Project
-from mcp_typeahead.sources.remote.lists import Listing, Lists
-from mcp_typeahead.sources.remote.paging import MAX_SECONDS
+from mcp_typeahead.search.answer import FETCH_SIZE
 
 from .samples import sample_parents
 

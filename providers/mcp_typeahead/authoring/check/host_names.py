@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from mcp_typeahead.completion.errors import SourceFailure, remedy
 from mcp_typeahead.config.definitions import SourceDefinition
 from mcp_typeahead.config.mistakes import Mistake
 from mcp_typeahead.config.remote_model import FetchSpec, PagesSpec
+from mcp_typeahead.errors import SourceFailure, remedy
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.server.hosts.lists import LISTINGS, Entries, refs_in
 from mcp_typeahead.server.hosts.mismatches import declared_instead, mismatches

@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.completion.scope import MAX_INHERITED_VALUES, Scope
+from mcp_typeahead.concurrency.threads import in_daemon_thread
 from mcp_typeahead.config.definitions import SourceDefinition
 from mcp_typeahead.config.mistakes import Mistake
-from mcp_typeahead.matching.keys import KeyKind, without_case_width_or_padding
+from mcp_typeahead.errors import SourceFailure
+from mcp_typeahead.origins.sql.live.pool import COMMAND_TIMEOUT
+from mcp_typeahead.origins.sql.rows import DatabaseRows
 from mcp_typeahead.project.project import Project
-from mcp_typeahead.rows.database import DatabaseRows
-from mcp_typeahead.sql.live.pool import COMMAND_TIMEOUT
-from mcp_typeahead.user_code.threads import in_daemon_thread
+from mcp_typeahead.search.text.keys import KeyKind, without_case_width_or_padding
 
 _EXAMPLES = 3
 _MOST_ROWS_READ = 1_000_000

@@ -2,9 +2,9 @@
 
 import re
 
-from mcp_typeahead.completion.errors import SourceFailure, Timeout, nearest, remedy
-from mcp_typeahead.rows.database import SqlRows
-from mcp_typeahead.sql.databases import OpenDatabase
+from mcp_typeahead.errors import SourceFailure, Timeout, nearest, remedy
+from mcp_typeahead.origins.sql.databases import OpenDatabase
+from mcp_typeahead.origins.sql.rows import SqlRows
 
 HOW_TO_SPEED_UP = "add `index: true`, or create the indexes that `typeahead advise` prints"
 _UNKNOWN_NAME = re.compile(r"no such (table|column): ([^;]+)|(relation|column) (.+) does not exist")

@@ -3,11 +3,11 @@
 from functools import partial
 
 from mcp_typeahead.completion.caller import Caller, claim_members
-from mcp_typeahead.completion.errors import RequestError, SourceError
 from mcp_typeahead.completion.graph import SourceOutline
 from mcp_typeahead.completion.scope import Parents
+from mcp_typeahead.errors import RequestError, SourceError
+from mcp_typeahead.origins.remote.paging import MAX_SECONDS
 from mcp_typeahead.project.project import Project
-from mcp_typeahead.sources.remote.paging import MAX_SECONDS
 
 
 async def sample_parents(project: Project, source: SourceOutline, caller: Caller) -> Parents:

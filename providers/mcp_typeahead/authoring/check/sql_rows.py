@@ -5,16 +5,16 @@ from collections.abc import Awaitable, Callable
 from contextlib import closing, suppress
 from functools import partial
 
-from mcp_typeahead.completion.deadline import until
-from mcp_typeahead.completion.errors import Timeout
 from mcp_typeahead.completion.scope import Parents, Scope
+from mcp_typeahead.concurrency.deadline import until
+from mcp_typeahead.concurrency.threads import in_daemon_thread
+from mcp_typeahead.errors import Timeout
+from mcp_typeahead.origins.sql.live.dialect import Statement
+from mcp_typeahead.origins.sql.live.pool import COMMAND_TIMEOUT
+from mcp_typeahead.origins.sql.live_origin import LiveSource
+from mcp_typeahead.origins.sql.rows import DatabaseRows, SqlRows
 from mcp_typeahead.project.source_factory import OpenSource
-from mcp_typeahead.rows.database import DatabaseRows, SqlRows
-from mcp_typeahead.rows.row import Row
-from mcp_typeahead.sources.live import LiveSource
-from mcp_typeahead.sql.live.dialect import Statement
-from mcp_typeahead.sql.live.pool import COMMAND_TIMEOUT
-from mcp_typeahead.user_code.threads import in_daemon_thread
+from mcp_typeahead.search.rows import Row
 
 Ask = Callable[[], Awaitable[object]]
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from ..tables import ColumnKind, Table
+from mcp_typeahead.authoring.tables import ColumnKind, Table
 
 _MOST = 0.9  # real data has exceptions
 _LONGEST_NAME = 100

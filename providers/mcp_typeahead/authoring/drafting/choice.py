@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from mcp_typeahead.completion.errors import RequestError, remedy
-
-from ..tables import Table
+from mcp_typeahead.authoring.tables import Table
+from mcp_typeahead.errors import RequestError, remedy
 
 _BOOKKEEPING = re.compile(
     "alembic_version|django_(migrations|session|content_type|admin_log)|ar_internal_metadata|"

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from sqlalchemy import URL
 
-from mcp_typeahead.completion.errors import SourceFailure
-from mcp_typeahead.sql.databases import open_database
-from mcp_typeahead.sql.urls import Address
+from mcp_typeahead.authoring.reflection import reflect
+from mcp_typeahead.authoring.tables import Table
+from mcp_typeahead.config.sql.urls import Address
+from mcp_typeahead.errors import SourceFailure
+from mcp_typeahead.origins.sql.databases import open_database
 
-from ..reflection import reflect
-from ..tables import Table
 from .choice import Choice, choose
 from .keys import tidy_keys
 from .links import add_links

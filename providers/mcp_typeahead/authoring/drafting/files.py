@@ -8,17 +8,17 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from mcp_typeahead.authoring.naming import words
+from mcp_typeahead.authoring.tables import ColumnKind, Table
 from mcp_typeahead.completion.columns import Columns
-from mcp_typeahead.completion.errors import SourceFailure
-from mcp_typeahead.index.build.row_keys import MAX_TEXT_LENGTH
-from mcp_typeahead.rows.files.delimited import Delimited
-from mcp_typeahead.rows.files.documents import Nested
-from mcp_typeahead.rows.files.reader import DATA_FILES, FileRows
-from mcp_typeahead.rows.files.sheets import Sheet
-from mcp_typeahead.rows.paths import EVERY_KEY, flattened, members
+from mcp_typeahead.errors import SourceFailure
+from mcp_typeahead.origins.files.delimited import Delimited
+from mcp_typeahead.origins.files.documents import Nested
+from mcp_typeahead.origins.files.reader import DATA_FILES, FileRows
+from mcp_typeahead.origins.files.sheets import Sheet
+from mcp_typeahead.origins.records.paths import EVERY_KEY, flattened, members
+from mcp_typeahead.search.build.row_keys import MAX_TEXT_LENGTH
 
-from ..naming import words
-from ..tables import ColumnKind, Table
 from .cells import holds_codes
 from .columns import GROUP, KEY, name_columns
 from .draft import Draft, written

@@ -3,8 +3,9 @@
 import re
 from itertools import combinations
 
-from ..naming import singular, words
-from ..tables import ColumnKind, ForeignKey, Table
+from mcp_typeahead.authoring.naming import singular, words
+from mcp_typeahead.authoring.tables import ColumnKind, ForeignKey, Table
+
 from .columns import is_date, is_stamp, name_columns
 
 _DETAIL_OF_A_PAIR = re.compile("(.*_)?(role|kind|type|status)")

@@ -4,8 +4,9 @@ import re
 from collections import deque
 from collections.abc import Mapping
 
-from ..naming import free_name, singular, words
-from ..tables import ForeignKey, Table
+from mcp_typeahead.authoring.naming import free_name, singular, words
+from mcp_typeahead.authoring.tables import ForeignKey, Table
+
 from .columns import is_date, is_stamp, name_columns
 from .keys import joined_pairs
 from .privacy import lists_people

@@ -2,8 +2,9 @@
 
 import re
 
-from ..naming import singular, words
-from ..tables import ColumnKind, Table
+from mcp_typeahead.authoring.naming import singular, words
+from mcp_typeahead.authoring.tables import ColumnKind, Table
+
 from .cells import holds_names, looks_random
 from .views import names_in, origins
 

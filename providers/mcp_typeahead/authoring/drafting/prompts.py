@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
 
-from ..naming import free_name
+from mcp_typeahead.authoring.naming import free_name
+
 from .columns import is_stamp
 from .sources import DraftSource, Link
 

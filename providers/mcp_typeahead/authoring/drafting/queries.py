@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping
 
 from sqlalchemy.dialects import mysql, sqlite
 
-from mcp_typeahead.sql.live.relation import name_parts
-from mcp_typeahead.sql.urls import Address
+from mcp_typeahead.authoring.tables import ColumnKind, Table
+from mcp_typeahead.config.sql.urls import Address
+from mcp_typeahead.origins.sql.live.relation import name_parts
 
-from ..tables import ColumnKind, Table
 from .sources import DraftSource
 
 Quote = Callable[[str], str]

@@ -5,16 +5,15 @@ from contextlib import contextmanager, suppress
 
 from sqlalchemy import column, select
 
-from mcp_typeahead.completion.errors import SourceFailure, Timeout
-from mcp_typeahead.sql.databases import OpenDatabase
-from mcp_typeahead.sql.live.dialect import Disconnected, Statement, Unreachable
-from mcp_typeahead.sql.live.pool import Database
-from mcp_typeahead.sql.live.relation import Relation
-from mcp_typeahead.sql.reading.base import IndexOnlyDatabase
-from mcp_typeahead.sql.reading.cells import text_of
-from mcp_typeahead.sql.reading.statements import AnySelect, table_called
-
-from ..tables import ColumnKind, Table
+from mcp_typeahead.authoring.tables import ColumnKind, Table
+from mcp_typeahead.errors import SourceFailure, Timeout
+from mcp_typeahead.origins.sql.databases import OpenDatabase
+from mcp_typeahead.origins.sql.live.dialect import Disconnected, Statement, Unreachable
+from mcp_typeahead.origins.sql.live.pool import Database
+from mcp_typeahead.origins.sql.live.relation import Relation
+from mcp_typeahead.origins.sql.reading.base import IndexOnlyDatabase
+from mcp_typeahead.origins.sql.reading.cells import text_of
+from mcp_typeahead.origins.sql.reading.statements import AnySelect, table_called
 
 COUNTED_ROWS = 1_000_000
 _SAMPLE_ROWS = 200

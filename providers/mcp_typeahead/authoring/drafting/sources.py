@@ -4,8 +4,9 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 
-from ..naming import free_name, singular, words
-from ..tables import ColumnKind, Table
+from mcp_typeahead.authoring.naming import free_name, singular, words
+from mcp_typeahead.authoring.tables import ColumnKind, Table
+
 from .cells import determines, distinct, holds_codes, holds_names, looks_random
 from .columns import (
     DELIVERY,

@@ -4,8 +4,9 @@ import re
 from dataclasses import replace
 from functools import partial
 
-from ..naming import free_name, singular, words
-from ..tables import ColumnKind, Table
+from mcp_typeahead.authoring.naming import free_name, singular, words
+from mcp_typeahead.authoring.tables import ColumnKind, Table
+
 from .cells import determines, distinct, holds_codes, holds_names, is_unique
 from .columns import GROUP, KEY, name_columns, title_columns
 from .sources import DraftSource, Link, add_other_names

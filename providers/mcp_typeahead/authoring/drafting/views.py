@@ -2,7 +2,7 @@
 
 import re
 
-from ..tables import Table
+from mcp_typeahead.authoring.tables import Table
 
 _SQLGLOT_DIALECTS = {"postgresql": "postgres", "mariadb": "mysql", "mssql": "tsql"}
 

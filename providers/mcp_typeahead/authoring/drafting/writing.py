@@ -9,11 +9,11 @@ from pathlib import Path
 
 from sqlalchemy import URL
 
+from mcp_typeahead.authoring.naming import free_name
 from mcp_typeahead.config.ref_rules import might_fill
 from mcp_typeahead.config.templates import TITLES
 from mcp_typeahead.observability.printable import printable
 
-from ..naming import free_name
 from .columns import changed_column
 from .prompts import DraftArgument, DraftPrompt
 from .queries import Quote, row_query, titled_query

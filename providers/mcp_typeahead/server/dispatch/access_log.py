@@ -10,8 +10,8 @@ from typing import Any
 import mcp_types as types
 from mcp import MCPError
 
-from mcp_typeahead.completion.errors import RequestError
 from mcp_typeahead.completion.graph import RefKind
+from mcp_typeahead.errors import RequestError
 from mcp_typeahead.observability.logs import ACCESS_LOG
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.server.wire import RATE_LIMITED, Json

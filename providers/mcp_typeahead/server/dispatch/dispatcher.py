@@ -8,12 +8,12 @@ import mcp_types as types
 from mcp import MCPError
 from pydantic import BaseModel, Field, ValidationError
 
-from mcp_typeahead.completion.answer import NOTHING
 from mcp_typeahead.completion.caller import Caller
-from mcp_typeahead.completion.errors import Declined, RequestError, SourceError, UnknownRefError
 from mcp_typeahead.completion.graph import Ref, RefKind
 from mcp_typeahead.completion.resolved import Resolved
+from mcp_typeahead.errors import Declined, RequestError, SourceError, UnknownRefError
 from mcp_typeahead.project.project import Project
+from mcp_typeahead.search.answer import NOTHING
 from mcp_typeahead.server.client import Client
 from mcp_typeahead.server.hosts.base import Host, UriMatch, Values
 from mcp_typeahead.server.hosts.lists import list_method

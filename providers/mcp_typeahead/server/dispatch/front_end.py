@@ -9,8 +9,8 @@ from mcp import MCPError
 from mcp_types import INTERNAL_ERROR, INVALID_PARAMS
 
 from mcp_typeahead.completion.caller import Caller
-from mcp_typeahead.completion.errors import RequestError, SourceError
 from mcp_typeahead.completion.graph import RefKind
+from mcp_typeahead.errors import RequestError, SourceError
 from mcp_typeahead.project.reloading import ReloadingProject
 from mcp_typeahead.server.hosts.base import Host
 from mcp_typeahead.server.hosts.lists import LISTINGS, refs_in

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from mcp_typeahead.completion.caller import Caller
-from mcp_typeahead.completion.errors import UnknownRefError
 from mcp_typeahead.completion.graph import Ref, RefKind
 from mcp_typeahead.completion.resolved import Resolved
+from mcp_typeahead.errors import UnknownRefError
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.server.tools.checking import CheckedCall
 from mcp_typeahead.server.tools.listing import own_entry

@@ -12,8 +12,8 @@ from typing import Any
 from mcp import Client, MCPError, StdioServerParameters
 from mcp_types import INVALID_PARAMS, METHOD_NOT_FOUND, UNSUPPORTED_PROTOCOL_VERSION
 
-from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.config.remote_model import HostSpec
+from mcp_typeahead.errors import SourceFailure
 from mcp_typeahead.server.context import as_json
 from mcp_typeahead.server.wire import Json
 from mcp_typeahead.server.wrap.child import program_of

@@ -9,10 +9,10 @@ from async_lru import alru_cache
 from mcp import MCPError
 from mcp_types import INTERNAL_ERROR, METHOD_NOT_FOUND
 
-from mcp_typeahead.background import BackgroundTasks
-from mcp_typeahead.completion.deadline import until
-from mcp_typeahead.completion.errors import Timeout
 from mcp_typeahead.completion.graph import Ref, RefKind
+from mcp_typeahead.concurrency.background import BackgroundTasks
+from mcp_typeahead.concurrency.deadline import until
+from mcp_typeahead.errors import Timeout
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.server.wire import Json
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from mcp_typeahead.completion.caller import Caller
-from mcp_typeahead.completion.errors import RequestError, UnknownRefError, nearest, remedy
 from mcp_typeahead.completion.graph import Ref, RefKind
 from mcp_typeahead.config.mistakes import Mistake
+from mcp_typeahead.errors import RequestError, UnknownRefError, nearest, remedy
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.server.tools.schemas import ToolSchema
 from mcp_typeahead.server.wire import Json, object_at

@@ -3,11 +3,11 @@
 import asyncio
 from dataclasses import replace
 
-from mcp_typeahead.background import BackgroundTasks
 from mcp_typeahead.completion.caller import Caller
-from mcp_typeahead.completion.errors import SourceError, SourceFailure
 from mcp_typeahead.completion.host_tools import HostTools
+from mcp_typeahead.concurrency.background import BackgroundTasks
 from mcp_typeahead.config.definitions import Config
+from mcp_typeahead.errors import SourceError, SourceFailure
 
 
 class OwnSession:

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
-from mcp_typeahead.completion.answer import NOTHING
-from mcp_typeahead.completion.errors import UnknownRefError
 from mcp_typeahead.completion.graph import DEFAULT_TIMEOUT, Ref
 from mcp_typeahead.completion.resolved import Resolved
 from mcp_typeahead.completion.tenants import require_guards
+from mcp_typeahead.errors import UnknownRefError
+from mcp_typeahead.search.answer import NOTHING
 from mcp_typeahead.server.request import Request
 from mcp_typeahead.server.tools.checking import CheckedCall
 from mcp_typeahead.server.wire import Json, completion_result, object_at, private, with_result_type

@@ -7,8 +7,8 @@ from typing import Any
 from mcp import MCPError
 from mcp_types import INVALID_PARAMS
 
-from mcp_typeahead.completion.errors import Declined, RequestError, SourceFailure
 from mcp_typeahead.config.document import Bare, as_json_data
+from mcp_typeahead.errors import Declined, RequestError, SourceFailure
 from mcp_typeahead.server.tools.arguments import as_json
 from mcp_typeahead.server.tools.schemas import ToolSchema
 from mcp_typeahead.server.wire import Json, object_at

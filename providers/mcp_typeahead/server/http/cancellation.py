@@ -13,7 +13,7 @@ from mcp.server.context import CallNext, HandlerResult
 from mcp_types import INTERNAL_ERROR
 from starlette.requests import Request
 
-from mcp_typeahead.background import BackgroundTasks
+from mcp_typeahead.concurrency.background import BackgroundTasks
 from mcp_typeahead.server.context import Context
 
 from .legacy_sessions import SESSION_HEADER

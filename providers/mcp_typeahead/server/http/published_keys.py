@@ -9,7 +9,7 @@ import jwt
 from async_lru import alru_cache
 from starlette.authentication import AuthenticationError
 
-from mcp_typeahead.background import BackgroundTasks
+from mcp_typeahead.concurrency.background import BackgroundTasks
 from mcp_typeahead.observability.throttle import ErrorLogThrottle
 
 KEYS_MAX_AGE = 300.0

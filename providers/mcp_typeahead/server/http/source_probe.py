@@ -9,15 +9,15 @@ from functools import partial
 
 from async_lru import alru_cache
 
-from mcp_typeahead.completion.deadline import until
-from mcp_typeahead.completion.errors import SourceFailure
+from mcp_typeahead.concurrency.deadline import until
+from mcp_typeahead.errors import SourceFailure
 from mcp_typeahead.observability.throttle import ErrorLogThrottle
 from mcp_typeahead.observability.unexpected import log_unexpected
+from mcp_typeahead.origins.sql.index_only_rows import IndexOnlyRows
+from mcp_typeahead.origins.sql.rows import DatabaseRows
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.project.queries import first_rows
 from mcp_typeahead.project.reloading import ReloadingProject
-from mcp_typeahead.rows.database import DatabaseRows
-from mcp_typeahead.rows.index_only import IndexOnlyRows
 
 # Anyone may ask, so the databases are asked no more often than this.
 SECONDS_BETWEEN_PROBES = 5.0

@@ -4,7 +4,7 @@ import asyncio
 import time
 from typing import Any, NamedTuple
 
-from mcp_typeahead.background import BackgroundTasks
+from mcp_typeahead.concurrency.background import BackgroundTasks
 from mcp_typeahead.extras import require_extra
 from mcp_typeahead.observability.throttle import ErrorLogThrottle
 

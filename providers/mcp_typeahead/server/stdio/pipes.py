@@ -13,7 +13,7 @@ from typing import TypeVar
 
 import anyio
 
-from mcp_typeahead.user_code.threads import in_daemon_thread
+from mcp_typeahead.concurrency.threads import in_daemon_thread
 
 LONGEST_LINE = 256 * 1024 * 1024
 # While the client has this much left to read, we read nothing more from it.

@@ -7,12 +7,12 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
-from mcp_typeahead.completion.errors import RequestError
 from mcp_typeahead.completion.graph import Argument
 from mcp_typeahead.completion.item_lists import MAX_ITEMS, items_in, joined
 from mcp_typeahead.completion.meanings import Found, Meaning
 from mcp_typeahead.completion.refusal import quoted
 from mcp_typeahead.completion.scope import NumberText
+from mcp_typeahead.errors import RequestError
 
 from .schemas import ArgumentSchema
 

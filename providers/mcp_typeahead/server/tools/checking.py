@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.catalog import Catalog
-from mcp_typeahead.completion.errors import RequestError, remedy
 from mcp_typeahead.completion.graph import Argument, Ref
 from mcp_typeahead.completion.meanings import Found, Meaning
 from mcp_typeahead.completion.refusal import Problem, Refusal, quoted, taken_as
 from mcp_typeahead.completion.resolved import Resolved, TextKey, distinct, text_key
 from mcp_typeahead.completion.scope import NumberText, ValueText
 from mcp_typeahead.completion.tenants import require_guards
-from mcp_typeahead.matching.keys import plain_number
+from mcp_typeahead.errors import RequestError, remedy
+from mcp_typeahead.search.text.keys import plain_number
 from mcp_typeahead.server.wire import Json
 
 from .arguments import as_number, as_sent, as_texts

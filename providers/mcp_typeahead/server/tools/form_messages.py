@@ -9,9 +9,9 @@ from mcp_types import INVALID_PARAMS, GetPromptResult, TextContent
 from pydantic import ValidationError
 
 from mcp_typeahead.completion.caller import Caller
-from mcp_typeahead.completion.errors import RequestError, SourceError
 from mcp_typeahead.completion.graph import Ref, RefKind
 from mcp_typeahead.completion.resolved import Resolved
+from mcp_typeahead.errors import RequestError, SourceError
 from mcp_typeahead.form.outcomes import Part
 from mcp_typeahead.form.service import FormService
 from mcp_typeahead.project.project import Project

@@ -6,16 +6,16 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
-from mcp_typeahead.completion.answer import Answer, Item, shown_form
-from mcp_typeahead.completion.errors import RequestError, SourceError, remedy
 from mcp_typeahead.completion.graph import Ref, RefKind
 from mcp_typeahead.completion.refusal import shortened
 from mcp_typeahead.completion.resolved import Typed
+from mcp_typeahead.errors import RequestError, SourceError, remedy
 from mcp_typeahead.form.fields import Field, Form
 from mcp_typeahead.form.page import page
 from mcp_typeahead.form.requests import PageRequest, answer
 from mcp_typeahead.form.service import Choice, FormService, still_to_choose
 from mcp_typeahead.printing import how_many
+from mcp_typeahead.search.answer import Answer, Item, shown_form
 from mcp_typeahead.server.client import Client
 from mcp_typeahead.server.wire import APP_MIME_TYPE, READ_ONLY, Json, tool_error, uncached
 

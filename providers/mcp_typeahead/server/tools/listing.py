@@ -3,11 +3,11 @@
 import time
 from contextlib import suppress
 
-from mcp_typeahead.completion.errors import RequestError
 from mcp_typeahead.completion.graph import Argument, Ref
 from mcp_typeahead.completion.refusal import quoted
 from mcp_typeahead.completion.scope import Scope
 from mcp_typeahead.config.definitions import ToolDefinition
+from mcp_typeahead.errors import RequestError
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.server.wire import READ_ONLY, Json
 

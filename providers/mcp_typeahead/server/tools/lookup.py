@@ -6,18 +6,18 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from mcp_typeahead.completion.answer import Answer
 from mcp_typeahead.completion.caller import Caller
-from mcp_typeahead.completion.errors import (
+from mcp_typeahead.completion.graph import Argument, Ref
+from mcp_typeahead.completion.keystroke import Keystroke
+from mcp_typeahead.errors import (
     RequestError,
     SourceError,
     UnknownRefError,
     failing_to,
     remedy,
 )
-from mcp_typeahead.completion.graph import Argument, Ref
-from mcp_typeahead.completion.keystroke import Keystroke
 from mcp_typeahead.project.project import Project
+from mcp_typeahead.search.answer import Answer
 from mcp_typeahead.server.wire import READ_ONLY, Json, completion_object, tool_error
 
 LOOKUP = "lookup"

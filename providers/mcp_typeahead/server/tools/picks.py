@@ -11,8 +11,8 @@ import json
 from contextlib import suppress
 from typing import Any
 
-from mcp_typeahead.completion.answer import shown_form
 from mcp_typeahead.completion.refusal import Problem, shortened
+from mcp_typeahead.search.answer import shown_form
 from mcp_typeahead.server.client import Client
 from mcp_typeahead.server.wire import Json
 

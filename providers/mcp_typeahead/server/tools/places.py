@@ -7,9 +7,9 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from mcp_typeahead.completion.errors import RequestError
 from mcp_typeahead.completion.item_lists import MAX_ITEMS
 from mcp_typeahead.completion.refusal import quoted
+from mcp_typeahead.errors import RequestError
 
 from .schemas import Step
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from mcp_typeahead.authoring.drafting.writing import comment_lines
 from mcp_typeahead.completion.caller import Caller
-from mcp_typeahead.completion.errors import RequestError, remedy
 from mcp_typeahead.config.remote_model import HostSpec
+from mcp_typeahead.errors import RequestError, remedy
 from mcp_typeahead.server.hosts.connecting import connected
 
-from ..writing import comment_lines
 from .guards import Guards
 from .sampling import Sampler
 from .tools import Tool, described

@@ -5,8 +5,9 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from ...naming import free_name
-from ..writing import mapping, scalar
+from mcp_typeahead.authoring.drafting.writing import mapping, scalar
+from mcp_typeahead.authoring.naming import free_name
+
 from .matching import DoubtError, column_for
 from .shapes import CODES, IDS, NAMES, PATTERNS, Column, SampledList
 from .tools import CURSOR, QUERY, Argument, Tool

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from mcp_typeahead.rows.paths import members
+from mcp_typeahead.authoring.naming import singular, words
+from mcp_typeahead.origins.records.paths import members
 
-from ...naming import singular, words
 from .shapes import CODES, IDS, NAMES, Column, SampledList
 from .tools import CHANGES, CREATES, Argument, Tool
 

@@ -10,15 +10,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from mcp_typeahead.authoring.naming import free_name, singular, words
 from mcp_typeahead.completion.caller import Caller
-from mcp_typeahead.completion.errors import SourceFailure
 from mcp_typeahead.config.remote_model import TEXT, VALUE, FetchSpec
-from mcp_typeahead.rows.paths import flattened
-from mcp_typeahead.sources.remote.fetcher import filled
-from mcp_typeahead.sources.remote.replies import Page, Reply
-from mcp_typeahead.sources.remote.tool import ToolFetcher
+from mcp_typeahead.errors import SourceFailure
+from mcp_typeahead.origins.records.paths import flattened
+from mcp_typeahead.origins.remote.fetcher import filled
+from mcp_typeahead.origins.remote.replies import Page, Reply
+from mcp_typeahead.origins.remote.tool import ToolFetcher
 
-from ...naming import free_name, singular, words
 from .matching import DoubtError, column_for
 from .shapes import Column, SampledList, pages_in, rows_of
 from .tools import ANYTHING, CURSOR, LIMIT, QUERY, Argument, Tool

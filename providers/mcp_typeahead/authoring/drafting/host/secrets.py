@@ -4,8 +4,8 @@ import itertools
 import re
 from collections.abc import Mapping, Sequence
 
-from ...naming import free_name, words
-from ..writing import mapping, scalar
+from mcp_typeahead.authoring.drafting.writing import mapping, scalar
+from mcp_typeahead.authoring.naming import free_name, words
 
 _NAME_OF_A_SECRET = re.compile(
     r"(^|_)(key|pat|pwd|pass|auth|dsn|h)$|apikey|password|secret|token|credential|header|cookie|bearer"

@@ -6,13 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from mcp_typeahead.completion.errors import SourceFailure
+from mcp_typeahead.authoring.naming import singular, words
 from mcp_typeahead.config.remote_model import FetchSpec
-from mcp_typeahead.rows.files.nesting import row_paths
-from mcp_typeahead.rows.paths import flattened
-from mcp_typeahead.sources.remote.replies import Page, Reply, unwrapped
+from mcp_typeahead.errors import SourceFailure
+from mcp_typeahead.origins.records.nesting import row_paths
+from mcp_typeahead.origins.records.paths import flattened
+from mcp_typeahead.origins.remote.replies import Page, Reply, unwrapped
 
-from ...naming import singular, words
 from .tools import Tool
 
 IDS = ("id", "uuid", "gid")

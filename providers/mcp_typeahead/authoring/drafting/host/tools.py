@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from mcp_typeahead.authoring.naming import singular, words
 from mcp_typeahead.server.hosts.tool_calls import is_read_only
-
-from ...naming import singular, words
 
 READS = {"list", "get", "read", "search", "find", "fetch", "open", "show"}
 # What such a tool is about need not be in any list yet.

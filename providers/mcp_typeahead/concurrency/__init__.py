@@ -1,0 +1,1 @@
+"""Deadlines, queues, background tasks, threads and worker processes."""

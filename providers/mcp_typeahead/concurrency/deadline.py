@@ -1,0 +1,37 @@
+"""Deadlines are times on the clock of `time.monotonic()`."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from mcp_typeahead.errors import Timeout
+
+NEVER = float("inf")
+# A count is stopped this long before the deadline, so that its page still gets out.
+_SECONDS_TO_RETURN = 0.02
+
+
+@asynccontextmanager
+async def until(deadline: float) -> AsyncIterator[None]:
+    """Cancel the block at the deadline, and raise `Timeout`."""
+    limit = asyncio.timeout(None if deadline == NEVER else deadline - time.monotonic())
+    try:
+        async with limit:
+            yield
+    except TimeoutError:
+        if limit.expired():
+            raise Timeout from None
+        raise
+
+
+def has_passed(deadline: float) -> bool:
+    return time.monotonic() > deadline - 0.002  # timers may fire a millisecond early
+
+
+def halfway_to(deadline: float) -> float:
+    return (time.monotonic() + deadline) / 2
+
+
+def count_deadline(deadline: float, count_timeout: float) -> float:
+    return min(time.monotonic() + count_timeout, deadline - _SECONDS_TO_RETURN)

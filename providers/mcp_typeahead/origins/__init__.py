@@ -1,0 +1,1 @@
+"""Where rows really are. Each folder opens the sources of its kinds."""

@@ -1,0 +1,1 @@
+"""`folder`: the files below a folder."""

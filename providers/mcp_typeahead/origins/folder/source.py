@@ -1,0 +1,130 @@
+"""`folder`: the files below a folder as they are now, one level at a time."""
+
+import heapq
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from fnmatch import fnmatch
+from pathlib import Path
+
+from mcp_typeahead.completion.meanings import Found, Meaning, NamedRow, Unknown
+from mcp_typeahead.completion.sampled import near_among_suggestions
+from mcp_typeahead.completion.scope import Scope
+from mcp_typeahead.completion.source import Source
+from mcp_typeahead.concurrency.deadline import has_passed
+from mcp_typeahead.concurrency.threads import Threads
+from mcp_typeahead.errors import SourceFailure, Timeout
+from mcp_typeahead.search.answer import FETCH_SIZE, NOTHING, Answer, Item, page_of
+from mcp_typeahead.search.text.fold import NOT_STORABLE, fold
+
+MAX_THREADS = 8  # a network folder that hangs keeps each of them
+
+
+class FolderSource(Source):
+    def __init__(self, root: Path, patterns: Sequence[str], *, folders: bool, hidden: bool) -> None:
+        self._root = root
+        self._takes_folders = folders
+        self._takes_hidden = hidden
+        self._patterns = [pattern.lower() for pattern in patterns] or ["*"]
+        self._threads = Threads(MAX_THREADS)
+        self._require_folder()
+
+    async def ready(self) -> None:
+        await self._threads.run(self._require_folder)
+
+    def _require_folder(self) -> None:
+        if not self._root.is_dir():
+            problem = f"there is no folder {self._root}; paths start from the YAML file's folder"
+            raise SourceFailure(problem)
+
+    async def suggest(self, text: str, scope: Scope) -> Answer:
+        return await self._threads.run(lambda: self._page(text, scope))
+
+    async def near(self, text: str, scope: Scope) -> Answer:
+        return await near_among_suggestions(self, text, scope, "/")
+
+    async def resolve(self, texts: Sequence[str], scope: Scope) -> list[Meaning]:
+        return await self._threads.run(lambda: [self._meaning(text) for text in texts])
+
+    def _page(self, text: str, scope: Scope) -> Answer:
+        *upper, last = text.lstrip().split("/")
+        if (above := self._path_of(upper, scope)) is None:
+            return NOTHING
+        typed, without = fold(last), set(scope.without)
+        names = self._names(above, typed, scope)
+        matches = [
+            (f != typed, f, above + name) for f, name in names if above + name not in without
+        ]
+        return page_of([path for *_, path in heapq.nsmallest(FETCH_SIZE, matches)], len(matches))
+
+    def _meaning(self, text: str) -> Meaning:
+        """Any spelling of a path stands for itself, but its names must be exact."""
+        path = Path(text)
+        for root in (self._root.absolute(), os.path.realpath(self._root)):
+            if path.is_relative_to(root):
+                path = path.relative_to(root)
+        self._require_folder()
+        if not text or path.anchor:
+            return Unknown(text)
+        entry, is_folder = self._root, True
+        for name in path.parts:
+            entry /= name
+            if (offered := self._offered_as(entry)) is None:
+                return Unknown(text)
+            is_folder = offered.endswith("/")
+        is_taken = self._takes_folders if is_folder else not text.endswith(("/", "/."))
+        return Found(text, NamedRow(Item(text))) if is_taken else Unknown(text)
+
+    def _path_of(self, folders: Sequence[str], scope: Scope) -> str | None:
+        self._require_folder()
+        path = ""
+        for name in folders:
+            if len(found := self._spelled(path, f"{name}/", scope)) != 1:
+                return None
+            path += found[0]
+        return path
+
+    def _spelled(self, above: str, text: str, scope: Scope) -> list[str]:
+        """The entry of that name, or else those that differ from it only in case and accents."""
+        bare = text.removesuffix("/")
+        is_one_name = Path(bare).name == bare and not Path(bare).drive  # not `a\\b` on Windows
+        if bare and is_one_name and self._offered_as(self._root / above / bare) == text:
+            return [text]
+        typed = fold(text.strip())
+        return [
+            name for f, name in self._names(above, typed.removesuffix("/"), scope) if f == typed
+        ]
+
+    def _names(self, above: str, start: str, scope: Scope) -> Iterator[tuple[str, str]]:
+        """The fold and the name of each entry that starts so. Only this one level is read."""
+        gone = (FileNotFoundError, NotADirectoryError, PermissionError)
+        try:
+            with suppress(*gone), os.scandir(self._root / above) as entries:
+                for entry in entries:
+                    if has_passed(scope.deadline):
+                        raise Timeout
+                    if fold(entry.name).startswith(start) and (name := self._offered_as(entry)):
+                        yield fold(name), name
+        except OSError as error:
+            raise SourceFailure(f"cannot read {self._root}: {error.strerror}") from None
+
+    def _offered_as(self, entry: Path | os.DirEntry[str]) -> str | None:
+        """Its name, with a `/` for a folder. None for what is hidden, outside or not wanted."""
+        name = entry.name
+        if name == ".." or self._hides(name) or NOT_STORABLE.search(name):
+            return None
+        with suppress(OSError, ValueError):  # the latter for a link that leads outside
+            if entry.is_symlink() or os.name == "nt":  # a junction is no symbolic link
+                inside = Path(os.path.realpath(entry)).relative_to(os.path.realpath(self._root))
+                if any(map(self._hides, inside.parts)):
+                    return None
+            if entry.is_dir():
+                return f"{name}/"
+            if entry.is_file() and any(
+                fnmatch(name.lower(), pattern) for pattern in self._patterns
+            ):
+                return name
+        return None
+
+    def _hides(self, name: str) -> bool:
+        return name.startswith(".") and not self._takes_hidden

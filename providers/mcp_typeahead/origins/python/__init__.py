@@ -1,0 +1,1 @@
+"""`loader` and `handler`: a user's Python function."""

@@ -1,0 +1,1 @@
+"""Turns records, from any origin, into rows."""

@@ -1,0 +1,142 @@
+"""Fetches from an HTTP API. No message holds a header or the URL, since either may hold a secret."""
+
+import asyncio
+import json
+import logging
+import time
+from collections.abc import Mapping
+from contextlib import aclosing, suppress
+from email.utils import parsedate_to_datetime
+from typing import Any
+from urllib.parse import quote
+
+import httpx2
+
+from mcp_typeahead.completion.caller import Caller
+from mcp_typeahead.config.document import as_json_data
+from mcp_typeahead.config.remote_model import IN_URL, FetchSpec
+from mcp_typeahead.errors import Declined, RateLimited, SourceFailure
+
+from .fetcher import MAX_REPLY_BYTES, Fetcher, too_large
+from .replies import Reply
+
+_MOST_REQUESTS = 6  # for one page, with its redirects and retries
+_LONGEST_PAUSE = 5.0  # a fetch that would have to wait longer fails
+_LONGEST_HOLD = 3600.0
+_NOT_THERE = (400, 404, 410, 422)
+
+
+class HttpFetcher(Fetcher):
+    def __init__(self, spec: FetchSpec, origin: "Origin") -> None:
+        super().__init__(spec)
+        self._origin = origin
+
+    async def fetch(
+        self, arguments: dict[str, Any], filling: Mapping[str, str], caller: Caller, url: str | None
+    ) -> Reply:
+        assert self.spec.url
+        template, is_post = self.spec.url.get_secret_value(), self.spec.method == "POST"
+        first = IN_URL.sub(lambda name: quote(filling.get(name[1], ""), safe=""), template)
+        if _leaves_its_segment(template, first):
+            raise Declined("a parent is no segment of a path")
+        try:
+            address = httpx2.URL(url or first)
+            if not (url or is_post):
+                address = address.copy_merge_params({k: _in_query(v) for k, v in arguments.items()})
+            body = as_json_data(arguments) if is_post else None
+            return await self._origin.reply(self.spec, httpx2.URL(first), address, body)
+        except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
+            raise SourceFailure(f"cannot reach the URL: {type(error).__name__}") from None
+
+    async def close(self) -> None:
+        await self._origin.close()
+
+
+class Origin:
+    """The connections of one source, and how long its server has asked to be left alone."""
+
+    def __init__(self) -> None:
+        self._client: httpx2.AsyncClient | None = None
+        self._resumes_at = 0.0
+        for name in ("httpx2", "httpcore2"):  # they log headers and whole URLs
+            logging.getLogger(name).setLevel(logging.CRITICAL)
+
+    async def reply(self, spec: FetchSpec, home: httpx2.URL, url: httpx2.URL, body: Any) -> Reply:
+        client = self._client = self._client or httpx2.AsyncClient(
+            timeout=httpx2.Timeout(None, connect=8)
+        )
+        headers = {name: value.get_secret_value() for name, value in spec.headers.items()}
+        accepts = {} if spec.pattern or spec.format == "csv" else {"Accept": "application/json"}
+        sent = httpx2.Headers(accepts)
+        sent.update(headers)
+        request = client.build_request(spec.method, url, headers=sent, json=body)
+        for _ in range(_MOST_REQUESTS):
+            if (request.url.scheme, request.url.netloc) != (home.scheme, home.netloc):
+                raise SourceFailure(
+                    "a redirect or a next page leads to another origin; write that one in `url`"
+                )
+            await self._wait_for_turn()
+            async with aclosing(await client.send(request, stream=True)) as response:
+                client.cookies.clear()  # or one caller's reply could change another's request
+                if response.next_request:
+                    request = response.next_request
+                elif response.status_code == 429 or (
+                    response.is_server_error and "retry-after" in response.headers
+                ):
+                    self._resumes_at = time.monotonic() + _seconds_in(
+                        response.headers.get("retry-after", "")
+                    )
+                else:
+                    return await _read(response)
+        if response.next_request:
+            raise SourceFailure("the URL redirects too often")
+        raise RateLimited(f"the URL keeps answering HTTP {response.status_code}")
+
+    async def close(self) -> None:
+        client, self._client = self._client, None
+        if client:
+            await client.aclose()
+
+    async def _wait_for_turn(self) -> None:
+        while (seconds := self._resumes_at - time.monotonic()) > 0:
+            if seconds > _LONGEST_PAUSE:
+                raise RateLimited("the URL has asked us to wait, by HTTP 429 or Retry-After")
+            await asyncio.sleep(seconds)
+
+
+async def _read(response: httpx2.Response) -> Reply:
+    if not response.is_success:
+        advice = "; check `headers`" if response.status_code in (401, 403) else ""
+        kind = Declined if response.status_code in _NOT_THERE else SourceFailure
+        raise kind(f"the URL answered HTTP {response.status_code}{advice}")
+    body = bytearray()
+    async for part in response.aiter_bytes():
+        body += part
+        if len(body) > MAX_REPLY_BYTES:
+            raise too_large()
+    text = body.decode(response.encoding or "utf-8", "replace").removeprefix("\ufeff")
+    texts = [] if response.status_code == 204 else [text]
+    return Reply(texts, None, response.links.get("next", {}).get("url"), str(response.url))
+
+
+def _leaves_its_segment(template: str, url: str) -> bool:
+    """A `/` is percent-encoded, but `..` and empty text would still lead to another path."""
+    written, segments = (text.partition("?")[0].split("/") for text in (template, url))
+    return any(
+        now in ("", ".", "..") and now != was for was, now in zip(written, segments, strict=True)
+    )
+
+
+def _in_query(argument: Any) -> Any:
+    return json.dumps(as_json_data(argument)) if isinstance(argument, dict) else argument
+
+
+def _seconds_in(retry_after: str) -> float:
+    """It is a number of seconds or a date."""
+    seconds = 1.0
+    with suppress(ValueError):
+        if retry_after.replace(".", "", 1).isdecimal():
+            seconds = float(retry_after)
+        else:
+            seconds = parsedate_to_datetime(retry_after).timestamp() - time.time()
+    return min(seconds, _LONGEST_HOLD)

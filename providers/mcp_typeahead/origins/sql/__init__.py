@@ -1,0 +1,1 @@
+"""`table` and `query`: rows in a database."""

@@ -1,1 +1,0 @@
-"""Where rows come from: lists, files, loaders and databases."""

@@ -1,0 +1,41 @@
+"""An open index."""
+
+from pathlib import Path
+
+from .answer import as_item
+from .storage.blocks import BlockReader
+from .storage.cache import MAX_CACHE_BYTES, Cache
+from .storage.layout import Layout
+from .storage.repeats import Repeats
+from .storage.stored_dictionary import stored_dictionaries
+from .view import View
+
+
+class Index:
+    def __init__(
+        self, blocks: BlockReader, layout: Layout, *, counts: bool, file: Path | None = None
+    ) -> None:
+        # A server may hold a thousand small indexes, so a cache is no larger than its index.
+        cache = Cache(
+            min(blocks.size + 50_000, MAX_CACHE_BYTES) if file is None else MAX_CACHE_BYTES
+        )
+        self.size = 2 * blocks.size + 50_000  # in memory, roughly
+        repeats = Repeats(blocks) if "repeated" in blocks.contents else None
+        self.stored = View(
+            blocks, layout, stored_dictionaries(blocks, cache), cache, repeats, counts
+        )
+        self.view = self.stored  # replaced whenever rows have changed
+        self.file = file
+        self.row_count: int = blocks.contents["rows_read"]
+        self.version: str | None = blocks.contents["version"]  # of the rows that it copied
+
+    @property
+    def breaks_unique(self) -> bool:
+        return not self.stored.layout.separator and self.repeated_value() is not None
+
+    def repeated_value(self) -> str | None:
+        """Any value that breaks `unique`."""
+        if rows := self.stored.rows_that_repeat:
+            return as_item(self.stored.read([rows.min()])[0]).value
+        contents = self.stored.blocks.contents
+        return None if "in_several_records" in contents else contents.get("copied_value")

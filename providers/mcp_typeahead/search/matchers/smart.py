@@ -1,0 +1,86 @@
+"""`match: smart`: words in any order, with or without spaces."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from mcp_typeahead.search.storage.dictionary import union_of
+from mcp_typeahead.search.storage.layout import END, NO_ROWS, RowSet
+from mcp_typeahead.search.text.fold import fold
+from mcp_typeahead.search.text.words import spelled_out, squeezed, words_of
+
+from .base import ALIAS_WORDS, ALIASES, IDS, NAME_WORDS, NAMES, WORD_COUNTS, Matcher
+from .ranking import Ranking
+from .smart_keys import SHARED_STARTS, SIGNS, SYMBOL_KEY_LENGTH, SYMBOLS, signs_in
+
+_WHOLE = "\0"  # after a word, it must be a whole key
+_ALL_WORDS = (NAME_WORDS, ALIAS_WORDS)
+
+
+class SmartMatcher(Matcher):
+    async def search(self, typed: str, ranking: Ranking) -> None:
+        text = typed.strip()
+        folded = fold(text)
+        ranking.add(self._starting_with(self._key_of(folded), NAMES, ALIASES))
+        if not (words := words_of(folded)):
+            ranking.add(self._dictionaries[SYMBOLS].starting_with(fold(typed)[:SYMBOL_KEY_LENGTH]))
+            return
+        for sign in signs_in(folded):
+            having_all = await self._having_all(words, ranking, NAME_WORDS)
+            ranking.add(having_all & self._dictionaries[SIGNS].equal_to(sign))
+        await self._add_matches(words, ranking)
+        if other := spelled_out(text):
+            await self._add_matches(words_of(fold(other)), ranking)
+
+    def key_starts(self, text: str) -> Iterator[str]:
+        yield from super().key_starts(text)
+        if letters := squeezed(fold(text)):
+            yield letters + END
+
+    async def _add_matches(self, words: list[str], ranking: Ranking) -> None:
+        letters = "".join(words)
+        ranking.add(self._starting_with(letters + END, NAMES, ALIASES))
+        starting = self._starting_with(letters, NAMES)
+        in_names = await self._having_all(words, ranking, NAME_WORDS)
+        if not ranking.is_full:
+            ranking.add(starting & in_names)
+        if ranking.needs_order(in_names):
+            whole = await self._having_all(words, ranking, NAME_WORDS, ending=_WHOLE)
+            self._add_likeliest(whole, words, ranking)
+            self._add_likeliest(in_names, words, ranking)
+        ranking.add(in_names)
+        ranking.add(starting)  # `mars` also starts Mar Smith, but that is seldom meant
+        if self._dictionaries[ALIASES]:
+            anywhere = await self._having_all(words, ranking, *_ALL_WORDS)
+            ranking.add(anywhere | self._dictionaries[ALIASES].starting_with(letters))
+
+    def _add_likeliest(self, rows: RowSet, words: list[str], ranking: Ranking) -> None:
+        """Names with no other words come first. Skips rows where one word matches two typed words."""
+        for word, following in pairwise(sorted(set(words) if len(words) > 20 else words)):
+            if rows and following.startswith(word):
+                rows = rows & self._dictionaries[SHARED_STARTS].starting_with(word)
+        if len(words) > 1 and ranking.needs_order(rows):
+            ranking.add(rows & self._dictionaries[WORD_COUNTS].equal_to(str(len(words))))
+        ranking.add(rows)
+
+    async def _having_all(
+        self, words: list[str], ranking: Ranking, *dictionaries: str, ending: str = ""
+    ) -> RowSet:
+        """The allowed rows that have every word. Neighbours may be one stored word: `o brien`."""
+        # The rows, for each count of words from the left.
+        reached: list[RowSet] = [NO_ROWS] * (len(words) + 1)
+        for start, word in enumerate(words):
+            if start and not reached[start]:
+                continue
+            await ranking.pause()
+            joined = word
+            for end in range(start + 1, len(words) + 1):
+                rows = self._starting_with(joined + ending, *dictionaries)
+                rows = rows & reached[start] if start else ranking.allowed_among(rows)
+                reached[end] = union_of([reached[end], rows])
+                joined += "".join(words[end : end + 1])
+                if end == len(words) or not self._has(joined, *dictionaries):
+                    break
+        return reached[-1]
+
+    def _has(self, prefix: str, *names: str) -> bool:
+        return any(self._dictionaries[name].has(prefix) for name in (*names, IDS))

@@ -1,1 +1,0 @@
-"""Read-only connections, and the statements that run on them."""

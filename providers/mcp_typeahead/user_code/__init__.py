@@ -1,1 +1,0 @@
-"""Finds and runs users' loaders and handlers."""
