@@ -12,8 +12,8 @@ from contextlib import closing, nullcontext
 import pytest
 import sqlalchemy
 
+from mcp_typeahead.completion import row_source
 from mcp_typeahead.concurrency.deadline import NEVER
-from mcp_typeahead.origins.old import verified
 from support import index_only
 from support.crm import NAMES, NOON, TENANTS, Crm
 from support.internals import build_indexes
@@ -179,7 +179,7 @@ async def test_a_restart_with_25_000_pending_changes(crm_with):
 @on_every_database
 async def test_a_name_stands_for_the_row_that_has_it_now(crm_with, monkeypatch, is_large):
     if is_large:
-        monkeypatch.setattr(verified, "MAX_ROWS_TO_FOLD", 0)
+        monkeypatch.setattr(row_source, "MAX_ROWS", 0)
     crm = crm_with("index")
     async with crm.serving() as (north, _):
         await crm.put(10, "north", "Closed")

@@ -14,10 +14,9 @@ from filelock import FileLock
 
 from mcp_typeahead import Completer, SourceError
 from mcp_typeahead.completion.copies.store import FileStore
-from mcp_typeahead.completion.scope import Scope
-from mcp_typeahead.concurrency.deadline import NEVER
 from mcp_typeahead.config.loading import load_config
 from mcp_typeahead.project.project import Project
+from mcp_typeahead.search.filters import Filters
 from mcp_typeahead.search.storage.blocks import Damaged
 from support.distance import Distance
 from support.internals import build_indexes
@@ -25,11 +24,6 @@ from support.product import TYPEAHEAD, eventually, numbers, over_stdio, sqlite, 
 
 TOWNS = "CREATE TABLE towns (name text); INSERT INTO towns VALUES ('Zwolle'), ('Utrecht')"
 TYPO = "zwolel"  # only an index finds it
-
-
-@pytest.fixture(autouse=True)
-def no_copies_in_memory(monkeypatch):
-    monkeypatch.setattr("mcp_typeahead.origins.old.live_copies.MAX_ROWS", 0)
 
 
 @pytest.fixture
@@ -186,7 +180,7 @@ async def test_no_changed_byte_reaches_an_answer(project, files, tmp_path):
         async with Project(load_config(file), builds_indexes=False) as opened:
             refresher = opened.sources["town"].refresher
             found = refresher.store.open(refresher.store.newest_ns())
-            return [await found.view.suggest(text, Scope({}, NEVER)) for text in texts]
+            return [await found.view.search(text, Filters()) for text in texts]
 
     right = await answers()
     for at in [*range(0, len(intact), 61), *range(len(intact) - 12, len(intact))]:

@@ -73,7 +73,7 @@ async def test_a_resource_shows_the_databases_text(postgres, project):
 
 
 async def test_advised_indexes_serve_titles_and_aliases(postgres, project, monkeypatch):
-    monkeypatch.setattr("mcp_typeahead.origins.old.live_copies.MAX_ROWS", 100)
+    monkeypatch.setattr("mcp_typeahead.origins.sql.live_origin.MAX_ROWS", 100)
     name = postgres.create(f"""CREATE TABLE big AS {numbers(10_000)} SELECT n AS id,
         CAST('Town ' || n AS varchar(20)) AS name, 'x' || n AS other, date '2000-01-01' + n AS made FROM numbers""")
     source = (

@@ -3,13 +3,14 @@
 import asyncio
 import socket
 import time
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
+from functools import partial
 
 import pytest
 from sqlalchemy import make_url
 
 from mcp_typeahead import Completer, ConfigError, SourceError
-from mcp_typeahead.completion.recent import CachedSource
+from mcp_typeahead.completion.recent import RecentAnswers
 from mcp_typeahead.completion.scope import Scope
 from mcp_typeahead.config.sql.options.postgresql import read_options
 from mcp_typeahead.errors import Timeout
@@ -60,7 +61,9 @@ async def test_a_connection_is_warmed_before_any_request(postgres, name, load):
 
 
 @pytest.mark.parametrize("pooled", [False, True])
-async def test_a_warm_statement_takes_one_round_trip(postgres, name, write, pooled):
+async def test_a_warm_statement_takes_one_round_trip_and_behind_a_pooler_two(
+    postgres, name, write, pooled
+):
     with (
         postgres.behind_pgbouncer() if pooled else nullcontext(postgres.port) as port,
         Distance(port, 0.01) as far,
@@ -77,10 +80,10 @@ async def test_a_warm_statement_takes_one_round_trip(postgres, name, write, pool
             await ask(completer, "o", land="7")
             far.round_trips.clear()
             assert await ask(completer, "os", land="7") == ["Oslo"]
-            parent, page = far.awaited()
-    for sent in (parent, page):
-        assert b"BEGIN READ ONLY" in sent
-        assert b"statement_timeout" in sent
+            sent = far.awaited()
+    statements = [each for each in sent if b"BEGIN READ ONLY" not in each]
+    assert len(statements) == 2  # the parent, and the page
+    assert len(sent) == (4 if pooled else 2)
 
 
 @pytest.mark.parametrize(
@@ -143,15 +146,42 @@ async def test_keepalives_are_on(postgres):
 
 
 async def test_requests_that_share_a_query_have_their_own_deadlines():
-    class Slow:
-        async def suggest(self, text, scope):
-            await asyncio.sleep(0.1)
-            if time.monotonic() > scope.deadline:
-                raise Timeout
-            return NOTHING
+    async def slow(scope):
+        await asyncio.sleep(0.1)
+        if time.monotonic() > scope.deadline:
+            raise Timeout
+        return NOTHING
 
-    shared, now = CachedSource(Slow(), "slow", 0), time.monotonic()
-    asked = (shared.suggest("", Scope({}, now + seconds)) for seconds in (0.05, 30))
+    shared, now = RecentAnswers("slow", 0), time.monotonic()
+    scopes = [Scope({}, now + seconds) for seconds in (0.05, 30)]
+    asked = (shared.answer("", partial(slow, scope), scope) for scope in scopes)
     hasty, patient = await asyncio.gather(*asked, return_exceptions=True)
     assert isinstance(hasty, Timeout)
     assert patient is NOTHING
+
+
+async def test_a_pooler_that_the_file_does_not_name_gets_no_session_setting(postgres, name, load):
+    with postgres.behind_pgbouncer() as port, Distance(port, 0) as far:
+        async with load(f"postgresql://reader@127.0.0.1:{far.port}/{name}") as completer:
+            with suppress(SourceError):  # its prepared statements may be missing
+                await ask(completer)
+    sent = b"".join(far.round_trips)
+    assert b"SET LOCAL jit" in sent
+    assert sent.count(b"SET ") == sent.count(b"SET LOCAL ")
+
+
+async def test_a_query_cannot_make_its_session_writable(postgres, write):
+    name = postgres.create("CREATE SEQUENCE counter")
+    file = write(f"""
+        databases: {{d: {{url: "{postgres.url(name, "owner")}", pool_size: 1}}}}
+        sources:
+          opens: {{query: "SELECT set_config('default_transaction_read_only', 'off', false)", match: prefix}}
+          writes: {{query: "SELECT nextval('counter')", match: prefix}}
+        prompts: {{p: {{arguments: {{opens: opens, writes: writes}}}}}}
+    """)
+    async with Completer.from_file(file) as completer:
+        for _ in range(2):
+            assert (await completer.complete("p", "opens")).values == ["off"]
+            with pytest.raises(SourceError):
+                await completer.complete("p", "writes")
+    assert postgres.sql("SELECT is_called FROM counter", name) == "f"

@@ -89,7 +89,7 @@ async def test_rows_are_read_by_value_title_and_alias(database, write):
     async with Project(load_config(file), builds_indexes=False) as project:
 
         async def named(values, names=()):
-            rows = await project.sources["town"].rows.rows_named(values, names, NEVER)
+            rows = await project.sources["town"].origin.rows_named(values, names, NEVER)
             return sorted((row.value, row.title, *row.parents) for row in rows)
 
         lodz, other = ("1", "Łódź PL", "9"), ("2", "a :b 5% PL", None)

@@ -2,15 +2,14 @@
 
 import asyncio
 import json
-import time
 
 import pytest
 
 from mcp_typeahead import Completer, RequestError
 from mcp_typeahead.authoring.check.checker import check
 from mcp_typeahead.completion.caller import ANONYMOUS
-from mcp_typeahead.origins.old import live_copies
-from mcp_typeahead.origins.sql import live_pages
+from mcp_typeahead.completion.copies import background
+from mcp_typeahead.origins.sql import live_origin
 from mcp_typeahead.project.explain import explain
 from mcp_typeahead.server.tools.lookup import call_lookup
 from support.backends import LIVE, MYSQL, run_as_owner
@@ -41,7 +40,7 @@ async def bands(database, write):
 
 
 async def test_changes_show_at_once_though_the_copy_is_old(bands, monkeypatch):
-    monkeypatch.setattr(live_copies, "_after_a_pause", lambda _: float("inf"))
+    monkeypatch.setattr(background, "_SHORTEST_PAUSE", 30)
     assert await bands("acdc") == ["AC/DC"]
     await bands.sql(
         "INSERT INTO bands VALUES ('4', 'Pink Floyd'); DELETE FROM bands WHERE id = '2'"
@@ -53,7 +52,9 @@ async def test_changes_show_at_once_though_the_copy_is_old(bands, monkeypatch):
     assert await bands("pnik floid") == []
 
 
-async def test_a_new_row_is_soon_found_loosely_and_makes_a_name_ambiguous(bands):
+async def test_a_new_row_is_soon_found_loosely_and_makes_a_name_ambiguous(bands, monkeypatch):
+    monkeypatch.setattr(background, "_LONGEST_PAUSE", 0.1)
+    assert await bands("acdc") == ["AC/DC"]
     assert await bands.completer.resolve("p", {"band": "acdc"}) == {"band": "2"}
     await bands.sql("INSERT INTO bands VALUES ('4', 'Pink Floyd'), ('6', 'A.C.D.C.')")
     with pytest.raises(RequestError, match="fits more than one"):
@@ -62,7 +63,7 @@ async def test_a_new_row_is_soon_found_loosely_and_makes_a_name_ambiguous(bands)
 
 
 async def test_the_database_matches_words_among_too_many_rows_to_copy(bands, monkeypatch):
-    monkeypatch.setattr(live_copies, "MAX_ROWS", 3)
+    monkeypatch.setattr(live_origin, "MAX_ROWS", 3)
     assert await bands("zep  led ") == ["Led Zeppelin"]
     assert await bands("le") == ["Lead Belly", "Led Zeppelin"]
     assert await bands("zepelin") == await bands("ada") == []
@@ -73,9 +74,8 @@ async def test_the_database_matches_words_among_too_many_rows_to_copy(bands, mon
 async def test_after_an_overrun_words_are_asked_only_if_no_prefix_matches(
     bands, monkeypatch, caplog
 ):
-    monkeypatch.setattr(live_copies, "MAX_ROWS", 3)
-    monkeypatch.setattr(live_pages, "_OVERRUN_SECONDS", 0)
-    monkeypatch.setattr(live_pages, "_OVERRUN_FACTOR", 0)
+    monkeypatch.setattr(live_origin, "MAX_ROWS", 3)
+    monkeypatch.setattr(live_origin, "_SECONDS_OF_SLOW_WORDS", 0)
     assert await bands("d") == ["Deep Purple", "AC/DC"]
     assert "add `index: true`" in caplog.text
     answer = await bands.completer.complete("p", "band", "d")
@@ -84,14 +84,14 @@ async def test_after_an_overrun_words_are_asked_only_if_no_prefix_matches(
 
 
 async def test_the_library_waits_for_a_slow_copy_and_lookup_says_it_is_narrow(bands, monkeypatch):
-    may_copy, copied = asyncio.Event(), live_copies.CopiedLiveSource._copied
+    may_copy, rows = asyncio.Event(), live_origin.LiveOrigin.rows
 
-    async def held_back(source, scope):
+    async def held_back(origin, scope):
         await may_copy.wait()
-        return await copied(source, scope)
+        return await rows(origin, scope)
 
-    monkeypatch.setattr(live_copies.CopiedLiveSource, "_copied", held_back)
-    monkeypatch.setattr(live_copies, "count_deadline", lambda *_: time.monotonic() + 0.2)
+    monkeypatch.setattr(live_origin.LiveOrigin, "rows", held_back)
+    monkeypatch.setattr("mcp_typeahead.completion.row_source._PATIENCE_WITHOUT", 0.01)
     project = bands.completer._reloading.project
     asked = {"ref": "p", "argument": "band", "text": "zepelin"}
     found = await call_lookup(project, project.catalog.visible(ANONYMOUS), asked, ANONYMOUS)
@@ -109,8 +109,8 @@ async def test_explain_shows_the_statements_that_ran(bands):
         assert said[0].startswith("Typed: 'zepelin'") and "  1  Led Zeppelin" in said
         return [line.split(":")[0] for line in said if line.endswith("for source band")]
 
-    assert {"Page", "Page of words", "Size", "Copy"} <= set(await purposes())
-    assert await purposes() in (["Digest"], [])  # an unchanged SQLite file needs none
+    assert {"Page", "Size of the copy", "Copy", "Confirmation"} == set(await purposes())
+    assert await purposes() == ["Page", "Confirmation"]
 
 
 async def test_check_names_index_for_too_many_rows_to_copy(bands, monkeypatch):
@@ -119,7 +119,7 @@ async def test_check_names_index_for_too_many_rows_to_copy(bands, monkeypatch):
         return any("close matches live; add `index" in each.message for each in findings.warnings)
 
     assert not await names_index()
-    monkeypatch.setattr(live_copies, "MAX_ROWS", 3)
+    monkeypatch.setattr(live_origin, "MAX_ROWS", 3)
     assert await names_index()
 
 

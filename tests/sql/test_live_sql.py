@@ -226,11 +226,11 @@ async def test_pgbouncer_keeps_answers_deadlines_and_read_only(postgres, complet
         await eventually(lambda: postgres.running(name), 0, patience=10)
 
 
-async def test_a_query_that_takes_most_of_the_timeout_still_finds_typos(postgres, write):
+async def test_a_slow_query_finds_typos_if_it_can_run_twice_within_the_timeout(postgres, write):
     name = postgres.create("CREATE TABLE bands AS SELECT 'Led Zeppelin' AS name")
     file = write(f"""
         databases: {{d: "{postgres.url(name)}"}}
-        sources: {{band: {{query: "SELECT name FROM bands, pg_sleep(0.6)"}}}}
+        sources: {{band: {{query: "SELECT name FROM bands, pg_sleep(0.3)"}}}}
         prompts: {{p: {{arguments: {{band: band}}}}}}
     """)
     async with Completer.from_file(file) as completer:

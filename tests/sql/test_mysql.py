@@ -150,7 +150,7 @@ async def test_stamps_rise_while_the_clocks_go_back(database, project):
     stamps = list(map(datetime.fromisoformat, stamps))
     with server_setting(database, "time_zone", "Autumn"):
         config = load_config(project(url, table="t", value="value", index={"changed": "at"}))
-        changes = Project(config, builds_indexes=False).sources["s"].rows.changes()
+        changes = Project(config, builds_indexes=False).sources["s"].origin.changes()
         try:
             found = await changes.highest_stamps(9)
             assert list(map(datetime.fromisoformat, found)) == stamps

@@ -81,7 +81,7 @@ def init(
     if is_data_file and (is_path or Path(url).exists()):
         if tables or exclude:
             raise RequestError("--tables and --exclude are for a database; use --sheet or --rows")
-        file_rows = FileRows(Path(url).absolute(), encoding, Columns(), sheet=sheet, rows=rows)
+        file_rows = FileRows(Path(url).absolute(), encoding, Columns(), sheet=sheet, list_path=rows)
         drafted = draft_from_file(file_rows, folder)
     else:
         if sheet or rows:

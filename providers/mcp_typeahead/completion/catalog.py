@@ -11,9 +11,10 @@ from .caller import Caller
 from .graph import TOOL_PREFIX, Argument, Ref, RefKind
 from .item_lists import MAX_ITEMS
 from .keystroke import Keystroke, keystroke_in
+from .name_rules import NameRule
+from .observed import ObservedSource
 from .resolved import Resolved, Typed
-from .resolver import Resolver
-from .source import SourceAccess
+from .resolver import Purpose, Resolver
 from .submission import submit
 
 MAX_TEXT_LENGTH = 1024
@@ -22,7 +23,7 @@ MAX_CONTEXT_ENTRIES = 64
 
 
 class Catalog:
-    def __init__(self, refs: Iterable[Ref], sources: Mapping[str, SourceAccess]) -> None:
+    def __init__(self, refs: Iterable[Ref], sources: Mapping[str, ObservedSource]) -> None:
         self.refs = {(ref.kind, ref.name): ref for ref in refs}
         self.sources = dict(sources)
 
@@ -36,7 +37,8 @@ class Catalog:
         _check_text("the ref", name)
         for candidate in [kind] if kind else RefKind:
             is_labelled = not kind and candidate is RefKind.TOOL
-            ref = self.refs.get((candidate, name.removeprefix(TOOL_PREFIX * is_labelled)))
+            bare = name.removeprefix(TOOL_PREFIX) if is_labelled else name
+            ref = self.refs.get((candidate, bare))
             if ref and ref.exists_for(caller) and (kind or ref.label == name):
                 return ref
         visible = self.visible(caller, kind)
@@ -83,9 +85,9 @@ class Catalog:
     ) -> Resolved:
         """For a request that is acted on. Raises a `Refusal`, among other errors."""
         check_values(ref, typed)
-        checks_titles = ref.kind is RefKind.TOOL and not from_form
-        resolver = Resolver(ref, self.sources, caller, None, checks_titles, is_submission=True)
-        return await submit(resolver, typed)
+        is_from_model = ref.kind is RefKind.TOOL and not from_form
+        rule = NameRule.FOR_MODELS if is_from_model else NameRule.FOR_PEOPLE
+        return await submit(Resolver(ref, self.sources, caller, Purpose.SUBMISSION, rule), typed)
 
 
 def _longest(argument: Argument | None) -> int:

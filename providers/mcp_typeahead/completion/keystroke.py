@@ -11,15 +11,16 @@ from .caller import Caller
 from .graph import Argument, Ref
 from .item_lists import quoted_if_needed, split_last
 from .meanings import Found
+from .name_rules import NameRule
+from .observed import ObservedSource
 from .resolved import Resolved, Typed
-from .resolver import Resolver
+from .resolver import Purpose, Resolver
 from .scope import Scope
-from .source import Source, SourceAccess
 
 
 class Keystroke(NamedTuple):
     argument: Argument
-    source: Source
+    source: ObservedSource
     scope: Scope | None  # None when the parents leave nothing to ask
     text: str  # of a list, only the last item
     head: str  # the text before that item
@@ -46,11 +47,12 @@ async def keystroke_in(
     argument: Argument,
     text: str,
     context: Typed,
-    sources: Mapping[str, SourceAccess],
+    sources: Mapping[str, ObservedSource],
     caller: Caller,
 ) -> Keystroke:
     assert argument.source
-    resolver = Resolver(ref, sources, caller, time.monotonic() + argument.source.longest_wait)
+    deadline = time.monotonic() + argument.source.longest_wait
+    resolver = Resolver(ref, sources, caller, Purpose.KEYSTROKE, deadline=deadline)
     earlier, head = list[str](), ""
     if argument.separator:
         earlier, head, text = split_last(text, argument.separator, argument.name)
@@ -62,8 +64,7 @@ async def keystroke_in(
     source, scope = resolver.source_of(argument), await resolver.scope_for(argument, above)
     if scope and earlier:
         if not argument.source.is_handler:
-            earlier = [
-                m.value for m in await source.resolve(earlier, scope) if isinstance(m, Found)
-            ]
+            meanings = await source.resolve(earlier, scope, NameRule.FOR_PEOPLE)
+            earlier = [each.value for each in meanings if isinstance(each, Found)]
         scope = replace(scope, without=tuple(earlier))
     return Keystroke(argument, source, scope, text, head, above)

@@ -1,44 +1,47 @@
-"""Asks the sources for one request: what its texts stand for, and what to suggest under them."""
+"""Asks the sources for one request: what its texts stand for, and under which parents to look."""
 
 import re
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 
 from mcp_typeahead.errors import RequestError
 from mcp_typeahead.search.answer import unmistakable
 from mcp_typeahead.search.text.keys import KeyKind, without_case_width_or_padding
 
-from .caller import Caller, claim_members
-from .graph import Argument, Missing, Parent, Ref, RefKind
+from .caller import Caller
+from .graph import Argument, Missing, Parent, Ref, RefKind, SourceOutline
 from .meanings import Found, Meaning, Unknown
+from .name_rules import NameRule, is_by_name
+from .narrowing import Blank, Narrowing
+from .observed import ObservedSource
 from .resolved import Resolved, text_key
-from .scope import MAX_INHERITED_VALUES, Inherited, Scope, ValueText
-from .source import Source, SourceAccess, Values
-from .tenants import all_tenant_keys, tenant_keys
+from .scope import MAX_INHERITED_VALUES, SECONDS_TO_VERIFY, Inherited, Scope, ValueText
+from .tenants import all_tenant_keys
 
-SECONDS_TO_VERIFY = 10.0
+
+class Purpose(Enum):
+    KEYSTROKE = auto()  # a copy may answer it, unless the rows depend on who asks
+    PREVIEW = auto()  # a form shows what its fields stand for
+    SUBMISSION = auto()  # the request is acted on, or refused
 
 
 @dataclass
 class Resolver:
     ref: Ref
-    sources: Mapping[str, SourceAccess]
+    sources: Mapping[str, ObservedSource]
     caller: Caller
-    # A keystroke has one deadline. A request without one is about to be acted on.
-    keystroke_deadline: float | None = None
-    checks_titles: bool = False  # a model may mean a title, where a person has picked a value
-    is_submission: bool = False
+    purpose: Purpose
+    rule: NameRule = NameRule.FOR_PEOPLE
+    deadline: float | None = None  # for all of its sources together
     began_ns: int = field(default_factory=time.time_ns)
 
-    def source_of(self, argument: Argument) -> Source:
+    def source_of(self, argument: Argument) -> ObservedSource:
         assert argument.source
-        access = self.sources[argument.source.name]
-        return access.quick if self._may_be_old(argument) else access.verified
+        return self.sources[argument.source.name]
 
-    def _may_be_old(self, argument: Argument) -> bool:
-        """A copy may answer only a keystroke, and only if the rows do not depend on who asks."""
-        return self.keystroke_deadline is not None and argument.name not in self.ref.per_caller
+    # What texts stand for
 
     async def resolve(self, argument: Argument, so_far: Resolved) -> Resolved:
         """Adds what this argument's texts stand for. Its parents must have had their turn."""
@@ -58,11 +61,12 @@ class Resolver:
         }
         asked = [text for text in texts if not argument.allows(text)]
         if asked and (scope := await self.scope_for(argument, so_far)):
-            source = self.source_of(argument)
-            checks_titles = self.checks_titles and not all(isinstance(t, ValueText) for t in asked)
-            found = await source.resolve(asked, replace(scope, checks_titles=checks_titles))
-            for text, meaning in zip(asked, found, strict=True):
-                if checks_titles and not (isinstance(meaning, Found) or meaning.rows[1:]):
+            source, rule = self.source_of(argument), self.rule
+            if all(isinstance(text, ValueText) for text in asked):
+                rule = NameRule.ONLY_VALUES
+            for text, meaning in zip(asked, await source.resolve(asked, scope, rule), strict=True):
+                is_settled = isinstance(meaning, Found) or len(meaning.rows) > 1
+                if rule is NameRule.FOR_MODELS and not is_settled:
                     meaning = await _as_value_with_title(text, source, scope) or meaning
                 meaning = meaning if meaning.text is text else replace(meaning, text=text)
                 meanings[text_key(text)] = self._as_far_as_allowed(argument, meaning)
@@ -77,82 +81,16 @@ class Resolver:
             return next((Found(text, row) for row in rows), Unknown(text))
         # To such a tool, `WIP-A` may be a new branch beside `wip-a`.
         takes_new_values = self.ref.kind is RefKind.TOOL and not self.ref.is_strict(argument)
-        if takes_new_values and isinstance(meaning, Found) and not meaning.is_by_name:
+        if takes_new_values and isinstance(meaning, Found) and not is_by_name(meaning):
             return Unknown(text)
         return meaning
 
-    async def scope_for(
-        self,
-        argument: Argument,
-        so_far: Resolved,
-        inside: str | None = None,
-        below: Argument | None = None,
-    ) -> Scope | None:
-        """None when the argument's parents leave its source nothing to give.
+    # Under which parents to look
 
-        `inside` names the database, if the rows will be a subquery of a statement that runs there.
-        `below` is the argument that is asked for, if this one is a blank parent on the way up.
-        """
-        source = argument.source
-        assert source
-        inside = inside or (source.database if source.is_live else None)
-        keys = tenant_keys(self.ref, argument)
-        asked = below or argument
-        is_check = self.is_submission and self.ref.is_strict(asked)
-        parents, inherited, compared = {}, {}, {}
-        for parent in source.parents:
-            name = argument.parent_arguments.get(parent.name, "")
-            meanings = so_far.meanings.get(name, ())
-            kinds = [each.kind for each in meanings if isinstance(each, Found)]
-            members = (
-                claim_members(self.caller, parent.claim) if parent.claim else so_far.values_of(name)
-            )
-            is_checked_under_ancestor = is_check and any(
-                ancestor.name in so_far for ancestor in self.ref.ancestors.get(name, ())
-            )
-            # Taken as typed, a text that did not resolve could be a value under other ancestors.
-            # A host would answer it with an error, which would hide that the parent is at fault.
-            needs_values = is_checked_under_ancestor or (
-                source.is_remote and name in so_far and self.ref.is_strict(self.ref.arguments[name])
-            )
-            if needs_values and (strays := so_far.unresolved(name)):
-                members = tuple(each.value for each in meanings if each not in strays)
-                if not members:
-                    return None
-            inherits = parent.missing is Missing.INHERIT or (
-                name not in keys
-                and any(each in so_far for each in self.ref.reached_through(argument, name))
-                and (parent.inherits_by_default or (is_check and parent.optional))
-                and _can_inherit(parent, self.ref.arguments[name])
-            )
-            if name and inherits and not members:
-                blank = self.ref.arguments[name]
-                above = await self._inherited(parent, blank, so_far, inside, asked)
-                if isinstance(above, Inherited):
-                    inherited[parent.name] = above
-                elif above is not None:
-                    if not above.values:
-                        return None
-                    members, kinds = tuple(above.values), [above.kind]
-            elif name in keys:
-                if not meanings or len(kinds) < len(meanings):  # unset, or not the caller's
-                    return None
-            elif not (members or parent.optional):
-                return None
-            if members:
-                is_list_for_handler = source.is_handler and not parent.claim
-                parents[parent.name] = (so_far.texts[name],) if is_list_for_handler else members
-            if name in keys:
-                compared[parent.name] = KeyKind.TEXT  # its values differ by tenant only as text
-            elif kinds and kinds[0].is_case_blind:
-                compared[parent.name] = kinds[0]
-        deadline = self.keystroke_deadline or time.monotonic() + SECONDS_TO_VERIFY
-        own_deadline = time.monotonic() + source.longest_wait
-        deadline = (min if self.keystroke_deadline else max)(deadline, own_deadline)
-        scope = Scope(parents, deadline, self.caller, inherited, compared, (), self.began_ns)
-        if source.unique and argument.name in all_tenant_keys(self.ref):
-            scope = replace(scope, is_tenant_key=True)
-        return await self._with_spellings(argument, scope, so_far) if source.is_file else scope
+    async def scope_for(self, argument: Argument, so_far: Resolved) -> Scope | None:
+        """None when the argument's parents leave its source nothing to give."""
+        is_check = self.purpose is Purpose.SUBMISSION and self.ref.is_strict(argument)
+        return await self._scope(Narrowing(argument, so_far, self.caller, is_check), inside=None)
 
     def require_parents(self, argument: Argument, so_far: Resolved) -> None:
         """Raises for an unset parent with `missing: error`."""
@@ -167,59 +105,110 @@ class Resolver:
             if parent.missing is Missing.INHERIT and name:
                 self.require_parents(self.ref.arguments[name], so_far)
 
-    async def _inherited(
-        self, parent: Parent, blank: Argument, so_far: Resolved, inside: str | None, asked: Argument
-    ) -> Inherited | Values | None:
-        """The values that a blank parent stands for; None if it does not narrow."""
-        assert blank.source
-        is_subquery = bool(parent.column and inside and blank.source.database == inside)
-        scope = await self.scope_for(blank, so_far, inside if is_subquery else None, asked)
-        if scope is None:
-            return Values()
-        if parent.column and not (scope.parents or scope.inherited):
+    async def _scope(self, narrowing: Narrowing, inside: str | None) -> Scope | None:
+        """`inside` names the database, if the rows will be a subquery of a statement there."""
+        argument, source = narrowing.argument, narrowing.argument.source
+        assert source
+        if source.is_live:
+            inside = inside or source.database
+        parents, inherited, compared = {}, {}, {}
+        for parent in source.parents:
+            members: tuple[str, ...] | Inherited | Blank = narrowing.by(parent)
+            if members is Blank.INHERITS:
+                members = await self._inherited(narrowing, parent, inside)
+            if members is Blank.GIVES_NO_ROWS:
+                return None
+            if isinstance(members, Blank):
+                continue
+            if isinstance(members, Inherited):
+                inherited[parent.name] = members
+            else:
+                parents[parent.name] = members
+            if kind := self._compared_as(narrowing, parent):
+                compared[parent.name] = kind
+        scope = Scope(
+            parents,
+            self._deadline_for(source),
+            self.caller,
+            inherited,
+            compared,
+            began_ns=self.began_ns,
+            may_be_old=self._may_be_old(argument),
+            is_tenant_key=source.unique and argument.name in all_tenant_keys(self.ref),
+        )
+        if source.is_file:
+            return await self._with_spellings(argument, scope, narrowing.so_far)
+        return scope
+
+    def _may_be_old(self, argument: Argument) -> bool:
+        return self.purpose is Purpose.KEYSTROKE and argument.name not in self.ref.per_caller
+
+    def _deadline_for(self, source: SourceOutline) -> float:
+        if self.deadline is None:
+            return time.monotonic() + max(SECONDS_TO_VERIFY, source.longest_wait)
+        return min(self.deadline, time.monotonic() + source.longest_wait)
+
+    def _compared_as(self, narrowing: Narrowing, parent: Parent) -> KeyKind | None:
+        """None leaves it to the column that the parent narrows."""
+        name = narrowing.argument.parent_arguments.get(parent.name)
+        if name is None or self.ref.arguments[name].source is None:
             return None
-        if is_subquery and (table := self.sources[blank.source.name].table):
-            return Inherited(blank.source.name, table, scope)
-        found = await self.source_of(blank).values(scope)
-        if len(found.values) > MAX_INHERITED_VALUES:
-            is_check = self.is_submission and self.ref.is_strict(asked)
-            if parent.missing is not Missing.INHERIT and not is_check:
-                return None  # wider suggestions are better than none
-            raise RequestError(
-                f'a blank "{blank.name}" stands for more than {MAX_INHERITED_VALUES:,} values; set it'
-            )
-        return found
+        if narrowing.is_tenant_key(name):
+            return KeyKind.TEXT  # `acme` and `ACME` may belong to different tenants
+        meanings = narrowing.so_far.meanings.get(name, ())
+        if meanings and not any(isinstance(each, Found) for each in meanings):
+            return None
+        kind = self.source_of(self.ref.arguments[name]).source.value_kind
+        return kind if kind.is_case_blind else None
+
+    async def _inherited(
+        self, narrowing: Narrowing, parent: Parent, inside: str | None
+    ) -> tuple[str, ...] | Inherited | Blank:
+        """The values that a blank parent stands for."""
+        blank = self.ref.arguments[narrowing.argument.parent_arguments[parent.name]]
+        assert blank.source
+        source = self.source_of(blank)
+        is_subquery = bool(parent.column and inside and blank.source.database == inside)
+        above = replace(narrowing, argument=blank)
+        scope = await self._scope(above, inside if is_subquery else None)
+        if scope is None:
+            return Blank.GIVES_NO_ROWS
+        if parent.column and not (scope.parents or scope.inherited):
+            return Blank.DOES_NOT_NARROW
+        if is_subquery and source.source.table:
+            return Inherited(blank.source.name, source.source.table, scope)
+        values = await source.values(scope)
+        if len(values) <= MAX_INHERITED_VALUES:
+            return tuple(values) or Blank.GIVES_NO_ROWS
+        if parent.missing is not Missing.INHERIT and not narrowing.is_check:
+            return Blank.DOES_NOT_NARROW  # wider suggestions are better than none
+        raise RequestError(
+            f'a blank "{blank.name}" stands for more than {MAX_INHERITED_VALUES:,} values; set it'
+        )
 
     async def _with_spellings(self, argument: Argument, scope: Scope, so_far: Resolved) -> Scope:
         """People type `zrh` into a file for the parent `ZRH`. Such cells count as that parent."""
-        plain = without_case_width_or_padding
         for parent, name in argument.parent_arguments.items():
             above, members = self.ref.arguments[name], scope.parents.get(parent)
-            is_exact = scope.compared.get(parent) is KeyKind.TEXT
-            if not members or is_exact or not (above.source and above.source.has_rows):
+            has_rows = above.source and above.source.has_rows
+            if not members or parent in scope.exact_parents or not has_rows:
                 continue
             if cells := await self.source_of(argument).spellings(parent, scope):
-                known = set(members)
-                members += tuple(
-                    each.text
-                    for each in await self.meanings(above, cells, so_far)
-                    if isinstance(each, Found) and each.value in known
-                    if plain(each.text) == plain(each.value)
-                )
+                known, meanings = set(members), await self.meanings(above, cells, so_far)
+                members += tuple(m.text for m in meanings if _is_respelled(m) and m.value in known)
                 scope = replace(scope, parents={**scope.parents, parent: members})
         return scope
 
 
-def _can_inherit(parent: Parent, blank: Argument) -> bool:
-    """A placeholder may be written for just one value."""
-    has_rows = blank.source is not None and blank.source.has_rows
-    return has_rows and parent.column is not None and not parent.is_placeholder
+def _is_respelled(meaning: Meaning) -> bool:
+    plain = without_case_width_or_padding
+    return isinstance(meaning, Found) and plain(meaning.text) == plain(meaning.value)
 
 
-async def _as_value_with_title(text: str, source: Source, scope: Scope) -> Found | None:
+async def _as_value_with_title(text: str, source: ObservedSource, scope: Scope) -> Found | None:
     """A refusal offers `1979 (Title)`, which a source that searches would not find."""
     for value in [text[: found.start()] for found in re.finditer(r" \((?=.*\)$)", text)][:3]:
-        [meaning] = await source.resolve([value], scope)
+        [meaning] = await source.resolve([value], scope, NameRule.ONLY_VALUES)
         if isinstance(meaning, Found) and unmistakable(meaning.row.item) == text:
             return replace(meaning, text=text)
     return None

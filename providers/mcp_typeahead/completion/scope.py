@@ -1,20 +1,18 @@
 """What a source is told beside the text: the parents, the caller and the deadline."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from mcp_typeahead.search.text.keys import KeyKind
 
 from .caller import ANONYMOUS, Caller
 from .graph import claim_in
 
-if TYPE_CHECKING:
-    from .source import Source
-
 # The parents that are set, each with its values. A row needs one value of every parent.
 Parents = Mapping[str, tuple[str, ...]]
 MAX_INHERITED_VALUES = 100_000
+SECONDS_TO_VERIFY = 10.0  # what a request that is acted on waits for an origin
 
 
 class ValueText(str):
@@ -38,7 +36,7 @@ class Inherited(NamedTuple):
     """A blank parent that stands for the values of a source in the same database."""
 
     name: str
-    table: "Source"  # becomes a subquery
+    table: object  # that source's origin, which becomes a subquery
     scope: "Scope"  # has that source's own parents
 
 
@@ -52,30 +50,27 @@ class Scope:
     compared: Mapping[str, KeyKind] = field(default_factory=dict)
     without: tuple[str, ...] = ()  # values that are neither suggested nor counted
     began_ns: int = 0  # when the request came; rows that were read after that are current
-    checks_titles: bool = False  # a value that is another row's title is ambiguous
-    is_tenant_key: bool = False  # a value that repeats is nobody's, whatever `unique` promised
+    may_be_old: bool = False  # a copy may answer alone, as for a keystroke on a shared source
+    is_tenant_key: bool = False  # exclude duplicate values: they may belong to different tenants
 
     @property
     def exact_parents(self) -> list[str]:
-        return [n for n in self.parents if claim_in(n) or self.compared.get(n) is KeyKind.TEXT]
+        """Those that keep callers apart: claims, and per-caller arguments that stand in for one."""
+        return [name for name in self.parents if self.compared_as(name) is KeyKind.TEXT]
 
     @property
     def is_per_caller(self) -> bool:
-        """Whether a parent is a claim, or a per-caller argument that stands in for one."""
         return any(map(claim_in, self.parents)) or KeyKind.TEXT in self.compared.values()
 
-    def key_kind(self, parent: str, of_column: KeyKind) -> KeyKind:
-        return KeyKind.TEXT if claim_in(parent) else self.compared.get(parent, of_column)
+    def compared_as(self, parent: str) -> KeyKind | None:
+        """None leaves it to the column that the parent narrows."""
+        return KeyKind.TEXT if claim_in(parent) else self.compared.get(parent)
 
     @property
-    def key(self) -> tuple[object, ...]:
-        """Scopes with equal keys have the same rows. The caller's claims are among the parents."""
+    def key(self) -> Hashable:
+        """Scopes with equal keys have the same rows, apart from `without`.
+
+        The caller's claims are among the parents.
+        """
         above = [(name, each.name, each.scope.key) for name, each in self.inherited.items()]
-        return (
-            self.without,
-            self.checks_titles,
-            self.is_tenant_key,
-            *self.parents.items(),
-            *self.compared.items(),
-            *above,
-        )
+        return (self.is_tenant_key, *self.parents.items(), *self.compared.items(), *above)

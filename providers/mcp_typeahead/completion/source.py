@@ -1,27 +1,21 @@
-"""What every source can do. Copies suggest, and the origin decides."""
+"""What every source can do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Sequence
-from typing import Literal, NamedTuple, TypeVar
+from collections.abc import Sequence
 
 from mcp_typeahead.search.answer import Answer
 from mcp_typeahead.search.text.keys import KeyKind
 
 from .meanings import Meaning
+from .name_rules import NameRule
 from .scope import Scope
-
-T = TypeVar("T")
-
-
-class Values(NamedTuple):
-    values: Sequence[str] = ()
-    kind: KeyKind = KeyKind.TEXT  # how their column compares
 
 
 class Source(ABC):
     """Each job raises a `SourceFailure` if it cannot be done, and is cancelled at the deadline.
 
-    A project calls `start`, then `ready`, and `close` at the end. Most sources need none of them.
+    Unless the scope says `may_be_old`, it answers as its origin does during this request.
+    A project calls `start`, then `ready`, and `close` at the end. Some sources need none of them.
     """
 
     @abstractmethod
@@ -33,10 +27,10 @@ class Source(ABC):
         """What a refused text may have meant: its matches and close matches, in any mode."""
 
     @abstractmethod
-    async def resolve(self, texts: Sequence[str], scope: Scope) -> list[Meaning]:
+    async def resolve(self, texts: Sequence[str], scope: Scope, rule: NameRule) -> list[Meaning]:
         """For each text, whether it is `Found`, `Ambiguous` or `Unknown`."""
 
-    async def values(self, scope: Scope) -> Values:
+    async def values(self, scope: Scope) -> Sequence[str]:
         """Up to one more than `MAX_INHERITED_VALUES`. Only asked of a source that has rows."""
         raise NotImplementedError
 
@@ -44,45 +38,24 @@ class Source(ABC):
         """Cells that may be this parent's values as someone typed them into a file."""
         return ()
 
+    @property
+    def value_kind(self) -> KeyKind:
+        """How its values compare as a parent. It is known once the source has answered."""
+        return KeyKind.TEXT
+
+    @property
+    def table(self) -> object | None:
+        """Its origin, if statements on the same database can use that as a subquery."""
+        return None
+
     def start(self) -> None:  # noqa: B027
         """Begin any background work."""
 
     async def ready(self) -> None:  # noqa: B027
         """Return when a request would not have to wait, or raise what it would raise."""
 
+    async def wait(self) -> None:  # noqa: B027
+        """For the rows that earlier requests have begun to read."""
+
     async def close(self) -> None:  # noqa: B027
         """End the background work."""
-
-
-class SourceAccess(NamedTuple):
-    """The two ways to ask one source. They are the same where there is no copy."""
-
-    quick: Source  # may answer from an index, a cache or a shared query
-    verified: Source  # answers as the origin does during this request, or raises
-    table: Source | None = None  # of live SQL, for use as a subquery
-
-
-Goal = Literal["suggest", "near", "resolve", "values", "spellings"]
-Job = Callable[[Source], Awaitable[T]]
-
-
-class Relay(Source):
-    """A source that passes all jobs on in the same way, and so needs only `relay`."""
-
-    @abstractmethod
-    async def relay(self, goal: Goal, job: Job[T], scope: Scope) -> T: ...
-
-    async def suggest(self, text: str, scope: Scope) -> Answer:
-        return await self.relay("suggest", lambda source: source.suggest(text, scope), scope)
-
-    async def near(self, text: str, scope: Scope) -> Answer:
-        return await self.relay("near", lambda source: source.near(text, scope), scope)
-
-    async def resolve(self, texts: Sequence[str], scope: Scope) -> list[Meaning]:
-        return await self.relay("resolve", lambda source: source.resolve(texts, scope), scope)
-
-    async def values(self, scope: Scope) -> Values:
-        return await self.relay("values", lambda source: source.values(scope), scope)
-
-    async def spellings(self, parent: str, scope: Scope) -> Sequence[str]:
-        return await self.relay("spellings", lambda source: source.spellings(parent, scope), scope)

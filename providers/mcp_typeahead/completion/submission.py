@@ -1,16 +1,10 @@
 """Arguments that are about to be acted on. The origins decide what they stand for."""
 
-import time
-from contextlib import suppress
-from dataclasses import replace
-
-from mcp_typeahead.errors import RequestError, SourceFailure, failing_to
-from mcp_typeahead.search.answer import NOTHING, Item, shown_form
-from mcp_typeahead.search.text.fold import fold
-from mcp_typeahead.search.text.scorer import terms_of
+from mcp_typeahead.errors import RequestError, failing_to
 
 from .graph import Argument, Missing
-from .meanings import Ambiguous, Unknown
+from .meanings import Ambiguous
+from .offers import problem_with_offers
 from .refusal import MAX_CANDIDATES, Problem, Refusal
 from .resolved import Resolved, Typed
 from .resolver import Resolver
@@ -55,34 +49,7 @@ async def _problem(resolver: Resolver, argument: Argument, resolved: Resolved) -
         return Problem(name, unresolved, needs=needs)
     if isinstance(first := unresolved[0], Ambiguous):
         return Problem(name, unresolved, [row.item for row in first.rows[:MAX_CANDIDATES]])
-    near, others, is_elsewhere = list[Item](), list[Item](), False
-    # Advice is worth a keystroke's time, and is left out if the source fails.
-    outline = argument.source
-    assert outline
-    hurried = replace(resolver, keystroke_deadline=time.monotonic() + outline.longest_wait)
-    with suppress(SourceFailure):
-        if scope := await hurried.scope_for(argument, resolved):
-            source = hurried.source_of(argument)
-            answer = await source.near(first.text, scope) if fold(first.text).strip() else NOTHING
-            near = [item for item in answer.items if not _is_other_number(first.text, item)]
-        if resolver.ref.above(argument) & resolved.meanings.keys():
-            no_parents = Resolved(resolver.ref, {})  # claims and guards still apply
-            [alone] = await hurried.meanings(argument, [first.text], no_parents)
-            is_elsewhere = not isinstance(alone, Unknown)
-        if scope and not outline.separator and (outline.has_rows or outline.is_handler):
-            with suppress(RequestError):  # a handler may refuse empty text
-                every = await source.suggest("", scope)
-                if len(every.values) <= MAX_CANDIDATES and not every.has_more:
-                    others = [item for item in every.items if item not in near]
-    levels = [item for item in near if item.value.endswith(outline.separator or ())]
-    near = [item for item in near if item not in levels][:MAX_CANDIDATES]
-    return Problem(name, unresolved, near, is_elsewhere, None, levels[:MAX_CANDIDATES], others)
-
-
-def _is_other_number(text: str, item: Item) -> bool:
-    """A longer number starts with the typed one, but is another row's id."""
-    terms = terms_of(shown_form(item.value, item.title))
-    return text.isdecimal() and item.value.isdecimal() and not set(terms_of(text)) <= set(terms)
+    return await problem_with_offers(resolver, argument, resolved)
 
 
 def _needed_parent(argument: Argument, resolved: Resolved) -> str | None:

@@ -8,7 +8,6 @@ from contextlib import asynccontextmanager
 from mcp_typeahead.errors import Timeout
 
 NEVER = float("inf")
-# A count is stopped this long before the deadline, so that its page still gets out.
 _SECONDS_TO_RETURN = 0.02
 
 
@@ -33,5 +32,6 @@ def halfway_to(deadline: float) -> float:
     return (time.monotonic() + deadline) / 2
 
 
-def count_deadline(deadline: float, count_timeout: float) -> float:
-    return min(time.monotonic() + count_timeout, deadline - _SECONDS_TO_RETURN)
+def just_before(deadline: float) -> float:
+    """When to give up on a part of the work, so that the rest can still be sent."""
+    return deadline - _SECONDS_TO_RETURN

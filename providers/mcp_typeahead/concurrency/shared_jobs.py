@@ -21,14 +21,14 @@ class SharedJobs(Generic[T]):
         self._waiters = Counter[asyncio.Task[T]]()
 
     def __contains__(self, key: Hashable) -> bool:
-        return key in self._joinable
+        return key in self._joinable and not self._joinable[key].done()
 
     def __len__(self) -> int:
-        return len(self._running)
+        return sum(not job.done() for job in self._running)
 
     def start(self, key: Hashable, work: Work[T]) -> asyncio.Task[T]:
         """Begins the work, unless a job with this key is under way."""
-        if key not in self._joinable:
+        if key not in self:
             job = self._joinable[key] = asyncio.create_task(work())
             self._running.add(job)
             job.add_done_callback(partial(self._finished, key))

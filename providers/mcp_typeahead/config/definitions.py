@@ -10,13 +10,14 @@ from mcp_typeahead.completion.graph import Ref, RefKind, SourceOutline
 from mcp_typeahead.errors import SourceFailure
 from mcp_typeahead.search.text.tiers import Matching
 
+from .kinds import Kind
 from .mistakes import Mistake, Origin
 from .model import (
+    SOURCE_KINDS,
     ContentSpec,
     MessageSpec,
     PromptSpec,
     ResourceSpec,
-    SourceKind,
     SourceSpec,
     ToolSpec,
 )
@@ -50,8 +51,13 @@ class SourceDefinition:
         return self.outline.name
 
     @property
-    def kind(self) -> SourceKind:
+    def kind(self) -> str:
+        """The key that says where its rows come from, such as `table`."""
         return self.spec.kinds[0]
+
+    @property
+    def registered_kind(self) -> Kind:
+        return SOURCE_KINDS[self.kind]
 
     @property
     def columns(self) -> Columns:
@@ -74,7 +80,7 @@ class SourceDefinition:
         return Matching(spec.match, spec.typos, spec.show_title, spec.order_by == "title")
 
     def mistake_for(self, failure: SourceFailure) -> Mistake:
-        origin = self.origin.at(*(failure.key or [self.kind.value]))
+        origin = self.origin.at(*(failure.key or [self.kind]))
         return origin.mistake(f'source "{self.name}": {failure.in_full()}', failure.detail)
 
 

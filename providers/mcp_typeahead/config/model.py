@@ -1,6 +1,5 @@
 """The file's keys. Their docstrings are the descriptions in the JSON Schema."""
 
-from enum import StrEnum
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, SecretStr
@@ -9,20 +8,9 @@ from mcp_typeahead.completion.graph import Missing
 from mcp_typeahead.search.text.tiers import Match
 
 from .fields import Duration, DurationOrOff, Names, Spec
+from .kinds import OF_ANY_PARENT, OF_FILES, OF_FOLDERS, OF_ROWS, OF_SQL, Kind, kinds_in
 from .remote_model import FetchSpec, HostSpec, PagesSpec
 from .server_model import ServerSpec
-
-
-class SourceKind(StrEnum):
-    VALUES = "values"
-    FILE = "file"
-    TABLE = "table"
-    QUERY = "query"
-    LOADER = "loader"
-    HANDLER = "handler"
-    FOLDER = "folder"
-    TOOL = "tool"
-    URL = "url"
 
 
 class DatabaseSpec(Spec):
@@ -103,20 +91,20 @@ def _usual_order(keys: dict[str, Any]) -> Literal["value", "title"]:
 
 
 class SourceSpec(FetchSpec):
-    values: list[Record] | None = None
+    values: Annotated[list[Record] | None, Kind("files", OF_ROWS)] = None
     """The rows themselves: strings, or mappings with value, title, description and rank."""
-    file: str | None = None
+    file: Annotated[str | None, Kind("files", OF_FILES)] = None
     """A CSV, TSV, JSON, JSON Lines, YAML, spreadsheet or Parquet file, or text with one value a line."""
-    table: str | None = None
+    table: Annotated[str | None, Kind("sql", OF_SQL | {"where"})] = None
     """A table or view; schema.name is allowed."""
-    query: str | None = None
+    query: Annotated[str | None, Kind("sql", OF_SQL)] = None
     """One SELECT, without matching, ordering or LIMIT. Each :name in it is a parent."""
-    loader: str | None = None
+    loader: Annotated[str | None, Kind("python", OF_ROWS | {"refresh"})] = None
     """module:function, called once without arguments; it yields the rows as mappings."""
-    handler: str | None = None
+    handler: Annotated[str | None, Kind("python", OF_ANY_PARENT | {"timeout"})] = None
     """module:function, called with each request; it does its own matching."""
 
-    folder: str | None = None
+    folder: Annotated[str | None, Kind("folder", OF_FOLDERS)] = None
     """A folder. The paths of the files below it are completed one level at a time."""
 
     glob: Names = []
@@ -185,8 +173,11 @@ class SourceSpec(FetchSpec):
         return self.title or (["title"] if "(?P<title>" in (self.pattern or "") else [])
 
     @property
-    def kinds(self) -> list[SourceKind]:
-        return [kind for kind in SourceKind if getattr(self, kind) is not None]
+    def kinds(self) -> list[str]:
+        return [key for key in SOURCE_KINDS if getattr(self, key) is not None]
+
+
+SOURCE_KINDS = kinds_in(SourceSpec)
 
 
 def _as_separator(data: Any) -> Any:

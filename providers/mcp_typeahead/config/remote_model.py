@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 
 from .fields import Spec
+from .kinds import OF_REMOTE, Kind
 
 TEXT, VALUE = "text", "value"  # placeholders that are no parents
 IN_URL = re.compile(r"\{(\w+)\}")
@@ -76,9 +77,9 @@ class PagesSpec(Spec):
 
 
 class FetchSpec(Spec):
-    tool: str | None = None
+    tool: Annotated[str | None, Kind("remote", OF_REMOTE)] = None
     """One of the host's tools, which returns the rows."""
-    url: Url | None = None
+    url: Annotated[Url | None, Kind("remote", OF_REMOTE | {"headers", "method"})] = None
     """An HTTP API that returns the rows. {name} in its path is a parent."""
     headers: Headers = {}
     """Sent to the URL. They are never logged."""

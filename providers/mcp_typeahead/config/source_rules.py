@@ -6,59 +6,34 @@ from mcp_typeahead.completion.graph import Missing, Parent, SourceOutline
 
 from .definitions import SourceDefinition
 from .mistakes import Origin
-from .model import SourceKind, SourceSpec
+from .model import SOURCE_KINDS, SourceSpec
 from .remote_model import TEXT, VALUE
 from .remote_rules import remote_problems
 from .scope import Entry, Scope
 from .sql import lexer
 
-_EVERY_KIND = {"depends_on", "unique"}
-_ROWS = _EVERY_KIND | {"value", "title", "description", "aliases", "search", "rank"}
-_ROWS |= {"match", "typos", "order_by", "show_title", "levels"}
-_SQL = _ROWS | {"database", "timeout", "count_timeout", "cache", "index"}
-_REMOTE = _ROWS - {"levels"} | {
-    "with_",
-    "rows",
-    "pattern",
-    "format",
-    "pages",
-    "get",
-    "cache",
-    "timeout",
-}
-_KEYS_OF = {
-    SourceKind.VALUES: _ROWS,
-    SourceKind.FILE: _ROWS | {"encoding", "quoting", "sheet", "rows"},
-    SourceKind.TABLE: _SQL | {"where"},
-    SourceKind.QUERY: _SQL,
-    SourceKind.LOADER: _ROWS | {"refresh"},
-    SourceKind.HANDLER: _EVERY_KIND | {"timeout"},
-    SourceKind.FOLDER: {"glob", "folders", "hidden", "timeout"},
-    SourceKind.TOOL: _REMOTE,
-    SourceKind.URL: _REMOTE | {"headers", "method"},
-}
-
 
 def define_source(entry: Entry[SourceSpec], scope: Scope) -> SourceDefinition | None:
     spec, origin = entry.spec, entry.origin
-    if spec is None or (entry.lost(*SourceKind) and len(spec.kinds) != 1):
+    if spec is None or (entry.lost(*SOURCE_KINDS) and len(spec.kinds) != 1):
         return None
     if len(spec.kinds) != 1:
         has = " and ".join(spec.kinds) or "none"
-        choice = ", ".join(SourceKind)
+        choice = ", ".join(SOURCE_KINDS)
         scope.report(origin, f'source "{entry.name}" needs exactly one of {choice}; it has {has}')
         return None
     kind = spec.kinds[0]
-    for key in spec.model_fields_set - _KEYS_OF[kind] - {kind}:
-        takers = " or ".join(other for other, keys in _KEYS_OF.items() if key in keys)
-        is_nested = key == "refresh" and "index" in _KEYS_OF[kind]
+    its_keys = SOURCE_KINDS[kind].keys
+    for key in spec.model_fields_set - its_keys - {kind}:
+        takers = " or ".join(name for name, other in SOURCE_KINDS.items() if key in other.keys)
+        is_nested = key == "refresh" and "index" in its_keys
         advice = "write `index: {refresh: …}`" if is_nested else "remove it"
         key = key.rstrip("_")
         scope.report(origin.at(key), f'"{key}" is for a {takers} source, not {kind}; {advice}')
 
     database = None
     in_sql: tuple[str, ...] = ()
-    if kind in (SourceKind.TABLE, SourceKind.QUERY):
+    if kind in ("table", "query"):
         database = scope.database(spec.database, origin)
         dialect = database.address.dialect if database else "postgresql"
         in_sql = lexer.placeholders(spec.query or spec.where or "", dialect)
@@ -67,7 +42,7 @@ def define_source(entry: Entry[SourceSpec], scope: Scope) -> SourceDefinition | 
         if database and not (database.address.can_be_live or spec.index):
             name = database.address.url.get_backend_name()
             scope.report(origin.at(kind), f"{name} cannot answer live; add `index: true`")
-    is_remote, placeholders = kind in (SourceKind.TOOL, SourceKind.URL), in_sql
+    is_remote, placeholders = kind in ("tool", "url"), in_sql
     if is_remote:
         named = [*spec.placeholders, *(spec.get.placeholders if spec.get else ())]
         placeholders = tuple(name for name in named if name not in (TEXT, VALUE))
@@ -82,13 +57,12 @@ def define_source(entry: Entry[SourceSpec], scope: Scope) -> SourceDefinition | 
         spec.unique,
         has_titles=bool(spec.title_columns) or any(row.get("title") for row in spec.values or ()),
         show_title=spec.show_title,
-        is_handler=kind is SourceKind.HANDLER,
-        loads_first="timeout" not in _KEYS_OF[kind],
-        has_rows=kind not in (SourceKind.HANDLER, SourceKind.FOLDER)
-        and TEXT not in spec.placeholders,
+        is_handler=kind == "handler",
+        loads_first="timeout" not in its_keys,
+        has_rows=kind not in ("handler", "folder") and TEXT not in spec.placeholders,
         is_remote=is_remote,
-        separator="/" if kind is SourceKind.FOLDER and not spec.folders else spec.levels,
-        is_file=kind is SourceKind.FILE,
+        separator="/" if kind == "folder" and not spec.folders else spec.levels,
+        is_file=kind == "file",
         database=database.name if database else None,
         sql=(spec.query or spec.where or "", dialect) if in_sql else None,
         is_live=bool(database and not spec.index),

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from mcp_typeahead.completion.item_lists import items_in
+from mcp_typeahead.completion.name_rules import NameRule
 from mcp_typeahead.completion.resolved import Typed
 from mcp_typeahead.completion.scope import ValueText
 from mcp_typeahead.errors import RequestError, SourceError
@@ -95,7 +96,7 @@ async def _answer(service: FormService, asked: PageRequest) -> Json:
                 "waits_for": waits_for.get(asked.argument, []),
             }
         case "check":
-            choices = await service.check(ref, values, checks_titles=True)
+            choices = await service.check(ref, values, rule=NameRule.FOR_MODELS)
             return {
                 "choices": {name: list(map(asdict, each)) for name, each in choices.items()},
                 "waits_for": waits_for,

@@ -11,8 +11,9 @@ from mcp_typeahead.completion.catalog import check_values
 from mcp_typeahead.completion.graph import Argument, Ref
 from mcp_typeahead.completion.item_lists import joined, quoted_if_needed
 from mcp_typeahead.completion.meanings import Ambiguous, Found, Meaning, Unknown
+from mcp_typeahead.completion.name_rules import NameRule
 from mcp_typeahead.completion.resolved import Resolved, Typed
-from mcp_typeahead.completion.resolver import Resolver
+from mcp_typeahead.completion.resolver import Purpose, Resolver
 from mcp_typeahead.completion.scope import ValueText
 from mcp_typeahead.errors import (
     RequestError,
@@ -77,11 +78,11 @@ class FormService:
             return await self.project.when_fetched(press)
 
     async def check(
-        self, label: str, values: Typed, *, checks_titles: bool = False
+        self, label: str, values: Typed, *, rule: NameRule = NameRule.FOR_PEOPLE
     ) -> dict[str, list[Choice]]:
-        """What each text stands for. `checks_titles` is for a form that can tell a pick from text."""
+        """What each text stands for. A form that can tell a pick from text may ask for a stricter rule."""
         check_values(ref := self._ref(label, values), values)
-        resolver = Resolver(ref, self.project.catalog.sources, self.caller, None, checks_titles)
+        resolver = Resolver(ref, self.project.catalog.sources, self.caller, Purpose.PREVIEW, rule)
         resolved = Resolved.as_typed(ref, values)
         for argument in ref.parents_first:
             with suppress(SourceFailure):  # it stays unchecked, and `preview` names the failure

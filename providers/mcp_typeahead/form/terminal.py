@@ -11,6 +11,7 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 from prompt_toolkit.utils import get_cwidth
 
+from mcp_typeahead.completion.name_rules import NameRule
 from mcp_typeahead.completion.scope import ValueText
 from mcp_typeahead.errors import RequestError, SourceError, SourceFailure
 from mcp_typeahead.observability.printable import printable
@@ -132,7 +133,7 @@ class Interview:
                 say(f"  → {unmistakable(Item(choice.value, choice.title))}")
 
     async def _choices(self, field: Field) -> list[Choice]:
-        choices = await self._service.check(self._ref, self.typed, checks_titles=True)
+        choices = await self._service.check(self._ref, self.typed, rule=NameRule.FOR_MODELS)
         return choices.get(field.name, [])
 
 

@@ -24,7 +24,7 @@ async def refuse_bad_edit(project: Project, earlier: Config) -> None:
     validations = [
         _mistake_in(source, rows.describe)
         for name, source in config.sources.items()
-        if (rows := project.sources[name].rows) and _differs(source, earlier.sources.get(name))
+        if (rows := project.sources[name].origin) and _differs(source, earlier.sources.get(name))
     ] + [
         _mistake_in(each, query.validate)
         for key, each in config.contents.items()

@@ -47,10 +47,13 @@ async def explain(
     if not (outline := argument_of(ref, name).source):
         raise RequestError(f'"{name}" has no source, so there is nothing to explain')
     source, steps, setting = project.config.sources[outline.name], list[_Step](), list[str]()
-    has_scope = False
+    has_scope, started = False, time.monotonic()
 
     async def press() -> Answer:
-        nonlocal has_scope
+        nonlocal has_scope, started
+        # If it is pressed again once a copy has been read, that is the keystroke to show.
+        steps[:] = [step for step in steps if step.database is not project.database_of(source)]
+        started = time.monotonic()
         keystroke = await project.catalog.keystroke(ref, name, text, context, caller)
         assert keystroke
         setting[:] = _scope_lines(source, keystroke.scope)
@@ -58,7 +61,6 @@ async def explain(
         return await keystroke.matches()
 
     outcome: Answer | SourceFailure
-    started = time.monotonic()
     listening = statement_listener.set(lambda *step: steps.append(_Step(*step)))
     fetches: list[str] = []
     watching = fetch_listener.set(lambda *fetch: fetches.extend(_fetch_lines(*fetch)))
@@ -73,7 +75,7 @@ async def explain(
     say(f"Source: {source.name}, a {source.kind} source at {source.origin}")
     for line in [*setting, *_index_lines(project, source), *fetches]:
         say(line)
-    if not fetches and project.sources[source.name].lists:
+    if not fetches and source.outline.is_remote:
         say("Nothing was fetched. A list that `cache` keeps needs no request.")
     if not steps and isinstance(project.database_of(source), Database):
         say(f"No statement ran, since {_why_none_ran(project, source, outcome, has_scope)}.")
@@ -100,7 +102,7 @@ def _why_none_ran(
     refresher = project.sources[source.name].refresher
     if refresher and refresher.index:
         return "the index had the answer"
-    return "`cache` had the answer" if source.spec.cache else "the rows were in memory"
+    return "`cache` had the answer"
 
 
 def _scope_lines(source: SourceDefinition, scope: Scope | None) -> Iterator[str]:

@@ -8,8 +8,9 @@ from typing import Self, TypeVar
 
 from mcp_typeahead.completion.catalog import Catalog
 from mcp_typeahead.completion.graph import LOADING_TIMEOUT, Ref
-from mcp_typeahead.completion.observed import observed
-from mcp_typeahead.completion.resolver import SECONDS_TO_VERIFY
+from mcp_typeahead.completion.observed import ObservedSource
+from mcp_typeahead.completion.row_source import RowSource
+from mcp_typeahead.completion.scope import SECONDS_TO_VERIFY
 from mcp_typeahead.concurrency.deadline import until
 from mcp_typeahead.config.definitions import (
     Config,
@@ -20,15 +21,16 @@ from mcp_typeahead.config.definitions import (
 from mcp_typeahead.config.guard_rules import repeat_problem, sources_of_tenant_keys
 from mcp_typeahead.config.mistakes import ConfigError, Mistake
 from mcp_typeahead.errors import RequestError, SourceError, SourceFailure, StillFetching
-from mcp_typeahead.origins.remote.lists import Lists
+from mcp_typeahead.origins.opening import Opening, index_folder
 from mcp_typeahead.origins.sql.databases import OpenDatabase, open_database
 from mcp_typeahead.search.answer import Answer
 from mcp_typeahead.search.storage.folder import remove_unused
 
 from .content import ContentReader
-from .source_factory import OpenSource, SourceFactory, index_folder
+from .open_sources import OpenSource, open_or_keep
 
 MAX_URI_LENGTH = 16 * 1024
+_MOST_WAITS_FOR_A_COPY = 3  # another copy may have the turn first
 T = TypeVar("T")
 
 
@@ -53,19 +55,20 @@ class Project:
             self.databases[name] = kept if kept and is_same else open_database(named.address)
         self.sources: dict[str, OpenSource] = {}
         self.mistakes = list(config.mistakes)
-        factory = SourceFactory(config, self.databases, builds_indexes)
         for name, definition in config.sources.items():
             try:
                 if definition.database or not (definition.spec.table or definition.spec.query):
-                    self.sources[name] = factory.open(
-                        definition, earlier.sources.get(name) if earlier else None
-                    )
+                    opening = Opening(definition, config, self.databases, builds_indexes)
+                    before = earlier.sources.get(name) if earlier else None
+                    self.sources[name] = open_or_keep(opening, before)
             except SourceFailure as failure:
                 self.mistakes.append(definition.mistake_for(failure))
         self.mistakes += self._repeated_tenant_keys()
         if self.mistakes and not lenient:
             raise ConfigError(self.mistakes)
-        watched = {name: observed(opened.access, name) for name, opened in self.sources.items()}
+        watched = {
+            name: ObservedSource(opened.source, name) for name, opened in self.sources.items()
+        }
         self.catalog = Catalog((definition.ref for definition in config.refs), watched)
         self.contents = {
             key: ContentReader(each, self.database_of(each))
@@ -134,24 +137,27 @@ class Project:
         shared = {
             id(p) for o in keep_shared_with() for p in (*o.sources.values(), *o.databases.values())
         }
-        sources = [opened for opened in self.sources.values() if id(opened) not in shared]
+        sources = [opened.source for opened in self.sources.values() if id(opened) not in shared]
         await asyncio.gather(*(source.close() for source in sources))
         await asyncio.gather(*(d.close() for d in self.databases.values() if id(d) not in shared))
 
     async def loaded(self, ref: Ref) -> None:
         """Wait for first builds that no database can stand in for, which a keystroke would not."""
         for source in (a.source for a in ref.arguments.values() if a.source):
-            if self.lacks_index(source.name) and not self.sources[source.name].access.table:
+            if self.lacks_index(source.name) and not self.sources[source.name].source.table:
                 with suppress(SourceFailure):  # the request then meets it too
                     async with until(time.monotonic() + LOADING_TIMEOUT):
                         await self.sources[source.name].source.ready()
 
     async def in_full(self, ask: Callable[[], Awaitable[Answer]]) -> Answer:
         """For one who asks only once: if copies in memory would widen the answer, wait for them."""
-        if not (answer := await self.when_fetched(ask, None)).is_narrow:
-            return answer
-        await asyncio.gather(*(each.copies.wait() for each in self.sources.values() if each.copies))
-        return await ask()
+        answer = await self.when_fetched(ask, None)
+        for _ in range(_MOST_WAITS_FOR_A_COPY):
+            if not answer.is_narrow:
+                break
+            await asyncio.gather(*(each.source.wait() for each in self.sources.values()))
+            answer = await ask()
+        return answer
 
     async def when_fetched(
         self, ask: Callable[[], Awaitable[T]], seconds: float | None = SECONDS_TO_VERIFY
@@ -165,12 +171,14 @@ class Project:
                     except (SourceError, StillFetching) as error:
                         if StillFetching not in (type(error), type(error.__cause__)):
                             raise
-                    await asyncio.gather(*(lists.copies.wait() for lists in self.fetched_lists))
+                    await asyncio.gather(*(each.wait() for each in self.fetched_lists))
         return await ask()
 
     @property
-    def fetched_lists(self) -> list[Lists]:
-        return [each.lists for each in self.sources.values() if each.lists]
+    def fetched_lists(self) -> list[RowSource]:
+        """The `tool` and `url` sources."""
+        sources = (each.source for each in self.sources.values())
+        return [each for each in sources if isinstance(each, RowSource) and each.outline.is_remote]
 
     def remove_unused_indexes(self) -> None:
         """Those of sources that were renamed, removed, or have no index any more."""

@@ -11,8 +11,7 @@ from mcp_typeahead.completion.graph import (
     RefKind,
     SourceOutline,
 )
-from mcp_typeahead.completion.observed import observed
-from mcp_typeahead.completion.source import SourceAccess
+from mcp_typeahead.completion.observed import ObservedSource
 from mcp_typeahead.config.ref_rules import graph_problems
 from mcp_typeahead.origins.python.handler import Handler, HandlerSource
 
@@ -44,6 +43,5 @@ class RegisteredHandler:
         ref = replace(ref, arguments=arguments)
         for _, problem in graph_problems(ref):
             raise ValueError(problem)
-        source = HandlerSource(self.function)
-        catalog.sources[name] = observed(SourceAccess(source, source), name)
+        catalog.sources[name] = ObservedSource(HandlerSource(self.function), name)
         catalog.refs[ref.kind, ref.name] = ref

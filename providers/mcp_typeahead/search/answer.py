@@ -71,6 +71,13 @@ class Answer:
         """The strings that a client offers."""
         return list(self._found) if self._is_bare else [item.value for item in self._found]
 
+    def uncounted(self) -> "Answer":
+        """For a page that may lack looser matches. A full one keeps its count, which has none."""
+        return self if self.has_more else Answer(self._found)
+
+    def as_narrow(self) -> "Answer":
+        return Answer(self._found, self.total, self.has_more, is_narrow=True)
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Answer) and all(
             getattr(self, name) == getattr(other, name) for name in ("items", "total", "has_more")

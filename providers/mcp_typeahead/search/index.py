@@ -8,6 +8,7 @@ from .storage.cache import MAX_CACHE_BYTES, Cache
 from .storage.layout import Layout
 from .storage.repeats import Repeats
 from .storage.stored_dictionary import stored_dictionaries
+from .text.keys import KeyKind
 from .view import View
 
 
@@ -28,6 +29,8 @@ class Index:
         self.file = file
         self.row_count: int = blocks.contents["rows_read"]
         self.version: str | None = blocks.contents["version"]  # of the rows that it copied
+        self.too_long: str | None = blocks.contents.get("too_long")  # the value of such a row
+        self.value_kind = KeyKind(blocks.contents.get("value_kind", KeyKind.TEXT))
 
     @property
     def breaks_unique(self) -> bool:

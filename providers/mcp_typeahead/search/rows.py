@@ -4,10 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from mcp_typeahead.completion.columns import Columns
-from mcp_typeahead.completion.meanings import NamedRow
-
 from .answer import Item
+from .names import NamedRow
 from .text.keys import KeyKind
 
 # The ranks of one source are all comparable. A database's dates arrive as numbers or ISO text.
@@ -21,13 +19,13 @@ class Row(NamedTuple):
     value: str | None
     title: str | None
     description: str | None
-    search: Sequence[str | None]  # one for each of `Columns.searched`
-    parents: Sequence[str | None]  # one for each of `Columns.parents`
+    search: Sequence[str | None]  # the aliases, and then the texts that only find it
+    parents: Sequence[str | None]  # a cell for each parent
     key: str | None = None  # only for a source with `changed`
 
-    def named(self, columns: Columns) -> NamedRow:
+    def named(self, alias_count: int) -> NamedRow:
         item = Item(self.value or "", self.title or None, self.description or None)
-        return NamedRow(item, tuple(filter(None, self.search[: len(columns.aliases)])))
+        return NamedRow(item, tuple(filter(None, self.search[:alias_count])))
 
 
 class FurtherRow(Row):
@@ -58,10 +56,7 @@ class ChangeReader(Protocol):
 
 
 class RowReader(Protocol):
-    """`describe` and `stream` raise a `SourceFailure` that says what is wrong with the rows."""
-
-    async def describe(self) -> Columns:
-        """Check the columns, as far as that can be done without reading the rows."""
+    """What an index is built from. `stream` raises a `SourceFailure` that says what is wrong."""
 
     def stream(self) -> Iterator[Row]:
         """Every row. It blocks, so a server calls it in another thread or process."""

@@ -39,10 +39,10 @@ async def _violations_of(
     if not all(parent.optional or parent.name in parents for parent in outline.parents):
         return  # no prompt of the package shows what to set them to
 
-    source = project.catalog.sources[outline.name].quick
+    source = project.catalog.sources[outline.name]
 
     def scope() -> Scope:
-        return Scope(parents, time.monotonic() + outline.longest_wait, caller)
+        return Scope(parents, time.monotonic() + outline.longest_wait, caller, may_be_old=True)
 
     async def ask(text: str) -> Answer:
         with suppress(RequestError):

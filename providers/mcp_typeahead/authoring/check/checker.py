@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field, replace
 
 from mcp_typeahead.completion.caller import Caller
-from mcp_typeahead.completion.copies.scoped import MAX_ROWS
+from mcp_typeahead.completion.copies.copy import MAX_ROWS
 from mcp_typeahead.completion.copies.store import FileStore
 from mcp_typeahead.completion.scope import Parents, Scope
 from mcp_typeahead.config.definitions import Config, DatabaseDefinition, SourceDefinition
@@ -15,17 +15,18 @@ from mcp_typeahead.config.guard_rules import repeat_problem, sources_of_tenant_k
 from mcp_typeahead.config.mistakes import ConfigError, Mistake
 from mcp_typeahead.config.remote_rules import host_problems
 from mcp_typeahead.errors import RequestError, SourceFailure, Timeout
-from mcp_typeahead.origins.old.live_copies import CopiedLiveSource
+from mcp_typeahead.origins.opening import index_folder
+from mcp_typeahead.origins.remote.origin import RemoteOrigin
 from mcp_typeahead.origins.sql.databases import OpenDatabase
 from mcp_typeahead.origins.sql.live.dialect import Statement
 from mcp_typeahead.origins.sql.live.pool import COMMAND_TIMEOUT, Database
 from mcp_typeahead.origins.sql.rows import SqlRows
 from mcp_typeahead.project.content import ContentReader
+from mcp_typeahead.project.open_sources import OpenSource
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.project.queries import first_rows
-from mcp_typeahead.project.source_factory import OpenSource, index_folder
+from mcp_typeahead.search.build.row_sorter import MAX_TEXT_LENGTH
 from mcp_typeahead.search.text.fold import fold
-from mcp_typeahead.search.text.tiers import Match
 
 from .changed_column import change_warnings
 from .fetched import fetch_warnings
@@ -33,7 +34,7 @@ from .lint import file_warnings, template_errors
 from .orphans import orphan_warnings
 from .remedies import HOW_TO_SPEED_UP, how_to_verify, with_remedy
 from .samples import sample_parents
-from .sql_rows import repeated_value, seconds_to_verify
+from .sql_rows import repeated_value, seconds_to_verify, too_long_value
 
 SLOW_ANSWER = 0.1
 _HARD_TO_FOLD = "Łódź-İß Ägypten ΟΔΟΣ Москва ﬁ’"
@@ -110,16 +111,16 @@ class _Checker:
                     "unique",
                 )
             try:
-                if opened.lists:
-                    async for warning in fetch_warnings(self._project, opened.lists, self._caller):
+                if isinstance(opened.origin, RemoteOrigin):
+                    async for warning in fetch_warnings(self._project, opened.origin, self._caller):
                         self._warnings.append(definition.mistake_for(warning))
                 elif definition.database is None:
                     await self._check_source(definition, opened)
                 elif definition.database.name not in usable:
                     continue
-                elif isinstance(opened.rows, SqlRows):
-                    await self._check_sql_source(opened, opened.rows)
-                if opened.rows:
+                elif isinstance(opened.origin, SqlRows):
+                    await self._check_sql_source(opened, opened.origin)
+                if opened.origin and not definition.outline.is_remote:
                     self._warnings += await orphan_warnings(self._project, definition)
             except SourceFailure as failure:
                 self._errors.append(definition.mistake_for(await with_remedy(failure, database)))
@@ -195,6 +196,7 @@ class _Checker:
     async def _check_source(self, definition: SourceDefinition, opened: OpenSource) -> None:
         await opened.source.ready()
         index = opened.refresher.index if opened.refresher else None
+        self._report_long_text(definition, index.too_long if index else None)
         if index is None:
             parents = await sample_parents(self._project, definition.outline, self._caller)
             await self._time_keystrokes(definition, [parents])
@@ -224,8 +226,9 @@ class _Checker:
         needed = {p.name for p in definition.outline.parents if not p.optional}
         fewest = {name: members for name, members in every.items() if name in needed}
         settings = [fewest] if fewest == every else [fewest, every]
-        if spec.index is None and opened.copies and (spec.match is Match.SMART or spec.typos):
-            await self._check_copies(definition, opened.copies, settings)
+        if spec.index is None and definition.matching.needs_index:
+            await self._check_copies(opened, rows, settings)
+        self._report_long_text(definition, await too_long_value(opened, rows, fewest))
         if spec.index is None and not await self._time_keystrokes(definition, settings):
             return
         if row and (seconds := await seconds_to_verify(opened, row, fewest)) > SLOW_ANSWER:
@@ -234,12 +237,13 @@ class _Checker:
             )
 
     async def _check_copies(
-        self, definition: SourceDefinition, copies: CopiedLiveSource, settings: Sequence[Parents]
+        self, opened: OpenSource, rows: SqlRows, settings: Sequence[Parents]
     ) -> None:
-        """Makes them too, since only a first keystroke waits for that."""
+        """Makes them too, so that the keystrokes that are timed are those of a server in use."""
+        definition = rows.definition
         with suppress(Timeout):  # the keystrokes that are timed report it
             scope = Scope(settings[0], time.monotonic() + COMMAND_TIMEOUT, self._caller)
-            if await copies.is_too_large(scope):
+            if await rows.size(scope) is None:
                 under = " under its parents" if settings[0] else ""
                 self._warn(
                     definition,
@@ -248,14 +252,14 @@ class _Checker:
                 )
             for parents in settings:
                 deadline = time.monotonic() + definition.spec.timeout
-                await copies.suggest("", Scope(parents, deadline, self._caller))
-                await copies.wait()
+                await opened.source.suggest("", Scope(parents, deadline, self._caller))
+                await opened.source.wait()
 
     async def _time_keystrokes(
         self, definition: SourceDefinition, settings: Iterable[Parents]
     ) -> bool:
         """Types into the source, and returns whether that was quick enough."""
-        source, slowest = self._project.catalog.sources[definition.name].quick, 0.0
+        source, slowest = self._project.catalog.sources[definition.name], 0.0
         for parents in settings:
             if definition.spec.handler and not all(
                 p.optional or p.name in parents for p in definition.outline.parents
@@ -264,7 +268,9 @@ class _Checker:
             text = ""
             for _ in range(2):  # nothing typed, then the first letter of the first value
                 started = time.monotonic()
-                scope = Scope(parents, started + definition.spec.timeout, self._caller)
+                scope = Scope(
+                    parents, started + definition.spec.timeout, self._caller, may_be_old=True
+                )
                 try:
                     answer = await source.suggest(text, scope)
                 except RequestError:
@@ -287,6 +293,11 @@ class _Checker:
             await reader.query.records({}, content.spec.max_rows, content.spec.timeout)
         except SourceFailure as failure:
             self._errors.append(content.mistake_for(await with_remedy(failure, database)))
+
+    def _report_long_text(self, definition: SourceDefinition, value: str | None) -> None:
+        if value is not None:
+            problem = f'the row "{value}" has a text of over {MAX_TEXT_LENGTH:,} characters'
+            self._warn(definition, f"{problem}, which our copy cuts; shorten it")
 
     def _report_repeat(self, definition: SourceDefinition, value: str | None) -> None:
         if value is None:

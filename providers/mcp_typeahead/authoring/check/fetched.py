@@ -4,10 +4,11 @@ import time
 from collections.abc import AsyncIterator
 
 from mcp_typeahead.completion.caller import Caller
+from mcp_typeahead.completion.copies.copy import MAX_ROWS
 from mcp_typeahead.completion.scope import Scope
 from mcp_typeahead.config.remote_model import TEXT, VALUE
 from mcp_typeahead.errors import Declined, SourceFailure
-from mcp_typeahead.origins.remote.lists import Listing, Lists
+from mcp_typeahead.origins.remote.origin import Listing, RemoteOrigin
 from mcp_typeahead.origins.remote.paging import MAX_SECONDS
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.search.answer import FETCH_SIZE
@@ -16,16 +17,19 @@ from .samples import sample_parents
 
 
 async def fetch_warnings(
-    project: Project, lists: Lists, caller: Caller
+    project: Project, origin: RemoteOrigin, caller: Caller
 ) -> AsyncIterator[SourceFailure]:
     """An error is raised."""
-    definition = lists.definition
+    definition = origin.definition
     spec, needed = definition.spec, [p.name for p in definition.outline.parents if not p.optional]
-    shown_by_get = {*lists.get.parents, *definition.columns.parents} if lists.get else set(needed)
+    shown_by_get = {*origin.get.parents, *definition.columns.parents} if origin.get else set(needed)
     for name in set(needed) - shown_by_get:
         problem = f'`get` is never used, since it cannot show that a row lies under "{name}"'
         advice = "give it that parent, or name the parent's column in `depends_on`"
         yield SourceFailure(f"{problem}; {advice}", key=("get",))
+    if origin.can_search and not origin.get and _is_strict(project, definition.name):
+        problem = "a strict argument takes only the ids that a search for them finds"
+        yield SourceFailure(f"{problem}; add `get`, so that every real id passes", key=("with",))
     parents = await sample_parents(project, definition.outline, caller)
     unset = [name for name in spec.placeholders if name != TEXT and name not in parents]
     unread = SourceFailure(
@@ -37,7 +41,7 @@ async def fetch_warnings(
         return
     scope = Scope(parents, time.monotonic() + 2 * MAX_SECONDS, caller)
     try:
-        listing = await _listing(lists, scope)
+        listing = await _listing(origin, scope)
     except Declined:
         if not unset:
             raise
@@ -45,25 +49,32 @@ async def fetch_warnings(
         return
     if listing.lacking:
         yield listing.lacking
-    if listing.index and listing.cut_by:
+    if listing.cut_by and not origin.can_search:
         problem = "its list is cut short, so no name resolves and other values are refused"
         yield SourceFailure(f"{problem}: {listing.cut_by}", key=("pages",))
-    if listing.index and not (listing.index.row_count or parents):
+    if not (listing.rows or parents or origin.can_search):
         yield SourceFailure("it has no rows")
     values = [row.value for row in listing.rows if row.value]
-    if listing.index:
-        values = (await listing.index.view.suggest("", scope)).values
-    if values and lists.get and {*lists.get.parents, *parents} <= shown_by_get & parents.keys():
-        got = await lists.listing(scope, 0, {VALUE: values[0]}, FETCH_SIZE)
+    if values and origin.get and {*origin.get.parents, *parents} <= shown_by_get & parents.keys():
+        got = await origin.fetch(scope, {VALUE: values[0]}, FETCH_SIZE)
         if all(row.value != values[0] for row in got.rows):
             problem = "`get` did not find a value of the list"
             yield SourceFailure(problem, detail=values[0], key=("get",))
 
 
-async def _listing(lists: Lists, scope: Scope) -> Listing:
-    if TEXT not in lists.definition.spec.placeholders:
-        return await lists.listing(scope)
+def _is_strict(project: Project, source: str) -> bool:
+    return any(
+        argument.source and argument.source.name == source and ref.is_strict(argument)
+        for ref in project.catalog.refs.values()
+        if not ref.cycle()
+        for argument in ref.arguments.values()
+    )
+
+
+async def _listing(origin: RemoteOrigin, scope: Scope) -> Listing:
+    if not origin.can_search:
+        return await origin.fetch(scope, {}, MAX_ROWS)
     try:
-        return await lists.listing(scope, 0, {TEXT: ""}, FETCH_SIZE)
+        return await origin.fetch(scope, {TEXT: ""}, FETCH_SIZE)
     except Declined:  # some origins do not search for nothing
-        return await lists.listing(scope, 0, {TEXT: "a"}, FETCH_SIZE)
+        return await origin.fetch(scope, {TEXT: "a"}, FETCH_SIZE)

@@ -53,15 +53,15 @@ async def _orphans(
     project: Project, source: SourceDefinition, parent: str, above: str
 ) -> Counter[str]:
     await project.sources[above].source.ready()
-    scope = Scope({}, time.monotonic() + COMMAND_TIMEOUT)
-    values = await project.catalog.sources[above].quick.values(scope)
-    if len(values.values) > MAX_INHERITED_VALUES:
+    scope = Scope({}, time.monotonic() + COMMAND_TIMEOUT, may_be_old=True)
+    values = await project.catalog.sources[above].values(scope)
+    if len(values) > MAX_INHERITED_VALUES:
         return Counter()
     cells, kind = await _rows_by_cell(project, source, parent)
-    if values.kind.is_case_blind:
-        kind = values.kind
-    reached = set(map(kind.normal, values.values))
-    spellings = Counter(map(without_case_width_or_padding, values.values))
+    if (of_parent := project.sources[above].source.value_kind).is_case_blind:
+        kind = of_parent
+    reached = set(map(kind.normal, values))
+    spellings = Counter(map(without_case_width_or_padding, values))
 
     def is_reached(cell: str) -> bool:
         is_other_spelling = spellings[without_case_width_or_padding(cell)] == 1
@@ -73,7 +73,7 @@ async def _orphans(
 async def _rows_by_cell(
     project: Project, source: SourceDefinition, parent: str
 ) -> tuple[Counter[str], KeyKind]:
-    rows = project.sources[source.name].rows
+    rows = project.sources[source.name].origin
     assert rows
     if isinstance(rows, DatabaseRows):
         counts = await rows.fetch(lambda sql: sql.rows_by_parent_cell(parent, MAX_INHERITED_VALUES))

@@ -5,15 +5,16 @@ from collections.abc import Awaitable, Callable
 from contextlib import closing, suppress
 from functools import partial
 
+from mcp_typeahead.completion.origin import Wanted
 from mcp_typeahead.completion.scope import Parents, Scope
 from mcp_typeahead.concurrency.deadline import until
 from mcp_typeahead.concurrency.threads import in_daemon_thread
 from mcp_typeahead.errors import Timeout
 from mcp_typeahead.origins.sql.live.dialect import Statement
 from mcp_typeahead.origins.sql.live.pool import COMMAND_TIMEOUT
-from mcp_typeahead.origins.sql.live_origin import LiveSource
+from mcp_typeahead.origins.sql.live_origin import LiveOrigin
 from mcp_typeahead.origins.sql.rows import DatabaseRows, SqlRows
-from mcp_typeahead.project.source_factory import OpenSource
+from mcp_typeahead.project.open_sources import OpenSource
 from mcp_typeahead.search.rows import Row
 
 Ask = Callable[[], Awaitable[object]]
@@ -47,15 +48,15 @@ def _first_repeat(rows: SqlRows, deadline: float) -> str | None:
 
 async def seconds_to_verify(opened: OpenSource, row: Row, parents: Parents) -> float:
     """Without the round trip to the database, since no index can shorten that."""
-    rows, live = opened.rows, opened.access.table
+    rows = opened.origin
     assert isinstance(rows, SqlRows)
     # Twice, or a scan could stop at the row itself, which is the table's first.
     values = [row.value or ""] * 2
     aliases = row.search[: len(rows.definition.spec.aliases)]
     names = list(filter(None, [row.title, *aliases])) if opened.refresher else []
     deadline = time.monotonic() + COMMAND_TIMEOUT
-    if isinstance(rows, DatabaseRows) and isinstance(live, LiveSource):
-        verify: Ask = partial(live.verify, Scope(parents, deadline), values, names)
+    if isinstance(rows, LiveOrigin):
+        verify: Ask = partial(rows.confirm, Wanted(values, names), Scope(parents, deadline))
         reach: Ask = partial(rows.database.fetch, Statement("SELECT 1"))
     else:
         verify = partial(rows.rows_named, values, names, deadline)
@@ -73,3 +74,15 @@ async def _quickest(ask: Ask) -> float:
                 await ask()
                 times.append(time.monotonic() - started)
     return min(times, default=COMMAND_TIMEOUT)
+
+
+async def too_long_value(opened: OpenSource, rows: SqlRows, parents: Parents) -> str | None:
+    """The value of a row that a copy has to cut. An index knows; else the database is asked."""
+    if opened.refresher:
+        opened.refresher.open_newest()
+        return opened.refresher.index.too_long if opened.refresher.index else None
+    if not (isinstance(rows, LiveOrigin) and rows.definition.matching.needs_index):
+        return None
+    with suppress(Timeout):
+        return await rows.too_long_value(Scope(parents, time.monotonic() + COMMAND_TIMEOUT))
+    return None

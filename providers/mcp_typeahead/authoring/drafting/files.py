@@ -17,7 +17,7 @@ from mcp_typeahead.origins.files.documents import Nested
 from mcp_typeahead.origins.files.reader import DATA_FILES, FileRows
 from mcp_typeahead.origins.files.sheets import Sheet
 from mcp_typeahead.origins.records.paths import EVERY_KEY, flattened, members
-from mcp_typeahead.search.build.row_keys import MAX_TEXT_LENGTH
+from mcp_typeahead.search.build.row_sorter import MAX_TEXT_LENGTH
 
 from .cells import holds_codes
 from .columns import GROUP, KEY, name_columns
@@ -36,8 +36,8 @@ def draft_from_file(rows: FileRows, folder: Path) -> Draft:
     rows.require_file()
     rows.text_size()
     with rows.errors_with_location():
-        if isinstance(nested := rows.format, Nested) and not rows.rows:
-            rows = replace(rows, rows=next(iter(nested.row_paths()), None) or None)
+        if isinstance(nested := rows.format, Nested) and not rows.list_path:
+            rows = replace(rows, list_path=next(iter(nested.row_paths()), None) or None)
         reader = rows.format
         if rows.file.suffix.lower() not in DATA_FILES:  # such as .dat
             reader = Delimited(rows.file, rows.encoding, rows.quoting)
@@ -83,7 +83,7 @@ def _lacks_header(table: Table) -> bool:
 
 
 def _table(rows: FileRows, records: list[Any]) -> Table:
-    last_step = (rows.rows or "").strip(f".{EVERY_KEY}").rpartition(".")[2]
+    last_step = (rows.list_path or "").strip(f".{EVERY_KEY}").rpartition(".")[2]
     is_vague = re.fullmatch(
         "|data|items|results?|rows|records|features|value|[0-9]+", words(last_step)
     )
@@ -113,7 +113,12 @@ def _file_keys(rows: FileRows, folder: Path) -> dict[str, str]:
     is_near = rows.file.is_relative_to(folder)
     path = Path(os.path.relpath(rows.file, folder)) if is_near else rows.file
     encoding = rows.encoding if rows.encoding != "utf-8" else None
-    keys = {"file": path.as_posix(), "encoding": encoding, "sheet": rows.sheet, "rows": rows.rows}
+    keys = {
+        "file": path.as_posix(),
+        "encoding": encoding,
+        "sheet": rows.sheet,
+        "rows": rows.list_path,
+    }
     return {key: text for key, text in keys.items() if text}
 
 

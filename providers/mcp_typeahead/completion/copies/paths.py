@@ -1,80 +1,78 @@
-"""`levels`: answers for whole paths from a source that holds them level by level."""
+"""`levels`: answers for whole paths, from an index that holds them level by level."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
-from mcp_typeahead.completion.meanings import Found, Meaning, NamedRow, Unknown
+from mcp_typeahead.completion.meanings import Found
+from mcp_typeahead.completion.name_rules import NameRule
 from mcp_typeahead.completion.sampled import near_among_suggestions
-from mcp_typeahead.completion.scope import MAX_INHERITED_VALUES, Scope
-from mcp_typeahead.completion.source import Source, Values
+from mcp_typeahead.completion.scope import MAX_INHERITED_VALUES
 from mcp_typeahead.search.answer import NOTHING, Answer
+from mcp_typeahead.search.filters import Filters, Under
 from mcp_typeahead.search.levels import ABOVE, IS_WHOLE, above_cell, levels_of
+from mcp_typeahead.search.names import Candidates, NamedRow, Reach
+
+from .copied_rows import CopiedRows
 
 
-class LevelledSource(Source):
-    def __init__(self, levels: Source, separator: str) -> None:
-        self._levels = levels
-        self._separator = separator
-
-    async def suggest(self, text: str, scope: Scope) -> Answer:
+class CopiedPaths(CopiedRows):
+    async def suggest(self, text: str) -> Answer:
         *upper, last = levels_of(text.lstrip(), self._separator)
-        if (above := await self._path_of(upper, scope)) is None:
+        if (above := self._path_of(upper)) is None:
             return NOTHING
-        without = tuple(p.removeprefix(above) for p in scope.without if p.startswith(above))
-        page = await self._levels.suggest(last, replace(_below(above, scope), without=without))
+        without = [p.removeprefix(above) for p in self._filters.without if p.startswith(above)]
+        page = await self._view.search(last, self._below(above)._replace(without=tuple(without)))
         items = [item._replace(value=above + item.value) for item in page.items]
         return Answer(items, page.total, page.has_more)
 
-    async def near(self, text: str, scope: Scope) -> Answer:
-        return await near_among_suggestions(self, text, scope, self._separator)
+    async def near(self, text: str) -> Answer:
+        deadline = self._scope.deadline
+        return await near_among_suggestions(self.suggest, text, deadline, self._separator)
 
-    async def resolve(self, texts: Sequence[str], scope: Scope) -> list[Meaning]:
-        return [await self._meaning(text, scope) for text in texts]
+    def named(self, text: str, reach: Reach) -> Candidates:
+        """Paths are exact, since one that is spelled otherwise may be a new one."""
+        *upper, last = levels_of(text, self._separator)
+        if upper and not last:
+            last = upper.pop()
+        found = self._view.named(last, Reach.VALUE, self._below("".join(upper), only_whole=True))
+        return Candidates([NamedRow(row.item._replace(value=text)) for row in found.rows])
 
-    async def values(self, scope: Scope) -> Values:
-        values: list[str] = []
-        waiting = [""]
-        while waiting and len(values) <= MAX_INHERITED_VALUES:
+    async def values(self) -> Sequence[str]:
+        most, values, waiting = MAX_INHERITED_VALUES + 1, list[str](), [""]
+        while waiting and len(values) < most:
             above = waiting.pop()
-            whole = await self._levels.values(_below(above, scope, only_whole=True))
-            values += (above + name for name in whole.values)
-            names = (await self._levels.values(_below(above, scope))).values
+            whole = await self._view.values(self._below(above, only_whole=True), most)
+            values += (above + name for name in whole)
+            names = await self._view.values(self._below(above), most)
             waiting += (above + name for name in names if name.endswith(self._separator))
-        return Values(values)
+        return values
 
-    async def spellings(self, parent: str, scope: Scope) -> Sequence[str]:
-        return await self._levels.spellings(parent, scope)
-
-    async def first_path_in(self, path: str, scope: Scope) -> str:
-        """The best whole path that starts with this level. A whole path gives itself."""
+    async def value_behind(self, suggestion: str) -> str:
+        """A level has no row of its own, but the best path below it has."""
+        path = suggestion
         while path.endswith(self._separator):
-            below = (await self._levels.suggest("", _below(path, scope))).values
+            below = (await self._view.search("", self._below(path))).values
             if not below:
                 break
             path += below[0]
         return path
 
-    async def _meaning(self, text: str, scope: Scope) -> Meaning:
-        """Paths are exact, since one that is spelled otherwise may be a new one."""
-        *upper, last = levels_of(text, self._separator)
-        if upper and not last:
-            last = upper.pop()
-        [level] = await self._levels.resolve([last], _below("".join(upper), scope, only_whole=True))
-        if isinstance(level, Found) and level.is_exact:
-            return Found(text, NamedRow(level.row.item._replace(value=text)))
-        return Unknown(text)
+    @property
+    def _separator(self) -> str:
+        return self._view.layout.separator or ""
 
-    async def _path_of(self, levels: Sequence[str], scope: Scope) -> str | None:
+    def _path_of(self, levels: Sequence[str]) -> str | None:
         """The levels may be typed in any case, and with or without accents."""
-        path = ""
+        path, reach = "", self._view.layout.matching.widest_reach
         for name in levels:
-            [level] = await self._levels.resolve([name], _below(path, scope))
+            found = self._view.named(name, reach, self._below(path))
+            level = NameRule.FOR_PEOPLE.meaning(name, found, reach)
             if not isinstance(level, Found):
                 return None
             path += level.value
         return path
 
-
-def _below(above: str, scope: Scope, only_whole: bool = False) -> Scope:
-    level = {ABOVE: (above_cell(above),)} | ({IS_WHOLE: ("yes",)} if only_whole else {})
-    return replace(scope, parents={**scope.parents, **level}, without=(), checks_titles=False)
+    def _below(self, above: str, only_whole: bool = False) -> Filters:
+        parents = [*self._filters.parents, Under(ABOVE, (above_cell(above),))]
+        if only_whole:
+            parents.append(Under(IS_WHOLE, ("yes",)))
+        return self._filters._replace(parents=tuple(parents), without=())

@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 
 from mcp_typeahead.concurrency.deadline import NEVER, until
+from mcp_typeahead.concurrency.shared_jobs import SharedJobs
 from mcp_typeahead.errors import SourceFailure, Timeout
 from mcp_typeahead.observability import telemetry
 from mcp_typeahead.observability.throttle import ErrorLogThrottle
@@ -41,10 +42,10 @@ class IndexRefresher:
         self.subject = f'the index of source "{name}"'
         self._error_log = ErrorLogThrottle(self.subject)
         self._has_reread = self._found_damage = False
-        self._building: asyncio.Task[None] | None = None
+        self._builds_under_way = SharedJobs[None]()
         self._last_try: tuple[int, str | None] = 0, None  # when it began, and the rows' version
         self.store = store
-        changes = store.rows.changes()
+        changes = store.origin.changes()
         self.polling = Polling(f'source "{name}"', changes, poll) if changes else None
         self.index: Index | None = None
         self.failure: SourceFailure | None = None
@@ -56,18 +57,14 @@ class IndexRefresher:
         return abs(time.time() - self._seen_ns / 1e9) if self.index else None
 
     @property
-    def is_building(self) -> bool:
-        return self._builds and self.failure is None
-
-    @property
     def awaits_first_poll(self) -> bool:
         return bool(self.polling and self.index and not self.polling.has_tried.is_set())
 
     @property
     def is_current(self) -> bool:
         """Whether the index provably has the rows as they are now."""
-        version = self.index and self.index.version
-        return version is not None and version == self.store.rows.version()
+        version = self.index.version if self.index else None
+        return version is not None and self.store.origin.is_unchanged(version, self._seen_ns)
 
     @property
     def has_expired(self) -> bool:
@@ -83,18 +80,16 @@ class IndexRefresher:
                     await self._build_when_due()
                     await asyncio.Event().wait()  # a request may still start a build
         finally:
-            if self._building:
-                self._building.cancel()
-                await asyncio.wait([self._building])
+            await self._builds_under_way.cancel()
 
     async def read_again(self, after_ns: int) -> None:
         """Return once the rows have been read after that time, or raise why they cannot be."""
         while self._seen_ns <= after_ns:
             tried_ns, version = self._last_try
             # A file that failed would fail again, unless the cause lay elsewhere.
-            is_same = version is not None and version == self.store.rows.version()
+            is_same = version is not None and version == self.store.origin.version()
             is_recent = tried_ns > after_ns - (_NS_BETWEEN_TRIES if is_same else 0)
-            if self.failure and is_recent and not self._building:
+            if self.failure and is_recent and not self._builds_under_way:
                 raise self.failure.with_traceback(None)
             if await self._try_to_build() and self.is_current:
                 return
@@ -169,6 +164,10 @@ class IndexRefresher:
         await self.store.build(self._seen_ns, keep_if_unchanged, progress)
         self.open_newest()
 
+    def discard_if_damaged(self) -> None:
+        if self.index and self.index.stored.blocks.is_damaged:
+            self.discard(self.index)
+
     def discard(self, damaged: Index | None) -> None:
         if damaged is self.index:
             if self.polling:
@@ -180,13 +179,12 @@ class IndexRefresher:
 
     async def _try_to_build(self) -> bool:
         """One build at a time. It outlives a request that gives up waiting for it."""
-        self._building = self._building or asyncio.create_task(self._build())
-        await asyncio.shield(self._building)
+        await self._builds_under_way.run(None, self._build)
         return self.failure is None
 
     async def _build(self) -> None:
         started = time.monotonic()
-        self._last_try = time.time_ns(), self.store.rows.version()
+        self._last_try = time.time_ns(), self.store.origin.version()
         try:
             await self.rebuild(keep_if_unchanged=self.index is not None and not self._found_damage)
         except Exception as error:  # noqa: BLE001 (requests that wait must hear of any failure)
@@ -199,8 +197,6 @@ class IndexRefresher:
                 self.failure, self._found_damage = None, False
                 self._error_log.clear()
                 log.debug("built %s in %.1f s", self.subject, time.monotonic() - started)
-        finally:
-            self._building = None
 
     async def _wait(self, seconds: float) -> None:
         with suppress(Timeout):

@@ -3,30 +3,24 @@
 import time
 from dataclasses import dataclass
 from functools import partial
-from io import BytesIO
 from typing import Protocol
 
+from mcp_typeahead.completion.origin import Origin
 from mcp_typeahead.concurrency.deadline import NEVER
 from mcp_typeahead.concurrency.threads import in_daemon_thread
-from mcp_typeahead.search.build.builder import Progress, build, no_progress
+from mcp_typeahead.search.build.builder import Progress, build
+from mcp_typeahead.search.build.memory import built_in_memory
 from mcp_typeahead.search.build.worker import build_in_worker
 from mcp_typeahead.search.index import Index
-from mcp_typeahead.search.rows import RowReader
-from mcp_typeahead.search.storage.blocks import BlockReader, BlockWriter
+from mcp_typeahead.search.storage.blocks import BlockReader
 from mcp_typeahead.search.storage.folder import IndexFiles
 from mcp_typeahead.search.storage.layout import Layout
-
-
-def built_in_memory(layout: Layout, rows: RowReader) -> Index:
-    memory = BytesIO()
-    build(BlockWriter(memory, ""), None, layout, rows, no_progress)
-    return Index(BlockReader(BytesIO(memory.getvalue()), ""), layout, counts=True)
 
 
 class IndexStore(Protocol):
     """Each index is known by the time at which its rows were read, in nanoseconds."""
 
-    rows: RowReader
+    origin: Origin
     look_every: float  # seconds between looks for an index that another process has built
     # Seconds before a failed build is tried again. The pause doubles, up to the longest.
     first_pause: float
@@ -52,14 +46,14 @@ class IndexStore(Protocol):
 @dataclass
 class MemoryStore(IndexStore):
     layout: Layout
-    rows: RowReader
+    origin: Origin
     look_every = NEVER
     first_pause = longest_pause = 5.0
     _born_ns = 0
 
     def build_now(self) -> None:
         began_ns = time.time_ns()
-        self._index = built_in_memory(self.layout, self.rows)
+        self._index = built_in_memory(self.layout, self.origin)
         self._born_ns = began_ns
 
     def newest_ns(self) -> int:
@@ -76,7 +70,7 @@ class MemoryStore(IndexStore):
 class FileStore(IndexStore):
     files: IndexFiles
     layout: Layout
-    rows: RowReader
+    origin: Origin
     counts: bool
     look_every = 2.0
     first_pause = 1.0
@@ -96,7 +90,7 @@ class FileStore(IndexStore):
         await build_in_worker(work, self.files.folder, progress)
 
     def build_here(self, newer_than_ns: int, keep_if_unchanged: bool, progress: Progress) -> None:
-        write = partial(build, layout=self.layout, rows=self.rows, progress=progress)
+        write = partial(build, layout=self.layout, rows=self.origin, progress=progress)
         self.files.add(write, newer_than_ns, keep_if_unchanged)
 
     def note_poll(self) -> None:

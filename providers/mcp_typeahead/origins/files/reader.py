@@ -8,11 +8,12 @@ from functools import partial
 from pathlib import Path
 
 from mcp_typeahead.completion.columns import Columns
+from mcp_typeahead.completion.origin import Origin
 from mcp_typeahead.config.document import YamlMistake
 from mcp_typeahead.errors import SourceFailure
 from mcp_typeahead.extras import MissingExtraError
 from mcp_typeahead.origins.records.row_maker import BadRecord, RowMaker
-from mcp_typeahead.search.rows import Row, RowReader
+from mcp_typeahead.search.rows import Row
 from mcp_typeahead.search.text.keys import KeyKind
 from mcp_typeahead.search.versions import version_of
 
@@ -31,13 +32,13 @@ _UNREADABLE = {".numbers": "export it as .xlsx", ".gz": "unpack it", ".zip": "un
 
 
 @dataclass(frozen=True)
-class FileRows(RowReader):
+class FileRows(Origin):
     file: Path
     encoding: str
     columns: Columns
     quoting: bool = True
     sheet: str | None = None
-    rows: str | None = None
+    list_path: str | None = None
     _key_kinds: dict[str | None, KeyKind] = field(default_factory=dict, compare=False, repr=False)
 
     @property
@@ -48,7 +49,7 @@ class FileRows(RowReader):
         if suffix == ".parquet":
             return Parquet(self.file)
         if suffix in PARSERS:
-            return Nested(self.file, self.encoding, self.rows)
+            return Nested(self.file, self.encoding, self.list_path)
         # Spreadsheets save tab-separated cells as .txt, and only cells have names.
         if suffix in _DELIMITED or any(self.columns.texts):
             return Delimited(self.file, self.encoding, self.quoting)
@@ -70,7 +71,7 @@ class FileRows(RowReader):
             raise SourceFailure(f"{name} is not a text file; {_UNREADABLE[suffix]}")
         if self.sheet is not None and suffix not in _SHEETS:
             raise SourceFailure(f"{name} is no spreadsheet; remove `sheet`", key=("sheet",))
-        if self.rows is not None and suffix not in PARSERS:
+        if self.list_path is not None and suffix not in PARSERS:
             raise SourceFailure(f"{name} is neither JSON nor YAML; remove `rows`", key=("rows",))
         if not self.file.is_file():
             raise SourceFailure(

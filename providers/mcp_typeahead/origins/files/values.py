@@ -4,13 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from mcp_typeahead.completion.columns import Columns, loosely
+from mcp_typeahead.completion.origin import Origin
 from mcp_typeahead.errors import SourceFailure
 from mcp_typeahead.origins.records.row_maker import BadRecord, RowMaker
-from mcp_typeahead.search.rows import Row, RowReader
+from mcp_typeahead.search.rows import Row
 
 
 @dataclass(frozen=True)
-class ListRows(RowReader):
+class ListRows(Origin):
     records: Sequence[Mapping[str, str]]
     columns: Columns
 

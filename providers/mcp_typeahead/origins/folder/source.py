@@ -5,9 +5,11 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatch
+from functools import partial
 from pathlib import Path
 
-from mcp_typeahead.completion.meanings import Found, Meaning, NamedRow, Unknown
+from mcp_typeahead.completion.meanings import Found, Meaning, Unknown
+from mcp_typeahead.completion.name_rules import NameRule
 from mcp_typeahead.completion.sampled import near_among_suggestions
 from mcp_typeahead.completion.scope import Scope
 from mcp_typeahead.completion.source import Source
@@ -15,6 +17,7 @@ from mcp_typeahead.concurrency.deadline import has_passed
 from mcp_typeahead.concurrency.threads import Threads
 from mcp_typeahead.errors import SourceFailure, Timeout
 from mcp_typeahead.search.answer import FETCH_SIZE, NOTHING, Answer, Item, page_of
+from mcp_typeahead.search.names import NamedRow
 from mcp_typeahead.search.text.fold import NOT_STORABLE, fold
 
 MAX_THREADS = 8  # a network folder that hangs keeps each of them
@@ -41,9 +44,11 @@ class FolderSource(Source):
         return await self._threads.run(lambda: self._page(text, scope))
 
     async def near(self, text: str, scope: Scope) -> Answer:
-        return await near_among_suggestions(self, text, scope, "/")
+        return await near_among_suggestions(
+            partial(self.suggest, scope=scope), text, scope.deadline, "/"
+        )
 
-    async def resolve(self, texts: Sequence[str], scope: Scope) -> list[Meaning]:
+    async def resolve(self, texts: Sequence[str], scope: Scope, rule: NameRule) -> list[Meaning]:
         return await self._threads.run(lambda: [self._meaning(text) for text in texts])
 
     def _page(self, text: str, scope: Scope) -> Answer:

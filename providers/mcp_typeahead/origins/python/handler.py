@@ -8,11 +8,13 @@ import time
 from collections.abc import AsyncIterable, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from mcp_typeahead.completion.caller import ANONYMOUS, Caller
 from mcp_typeahead.completion.graph import DEFAULT_TIMEOUT
-from mcp_typeahead.completion.meanings import Candidates, Meaning, NamedRow, Unknown
+from mcp_typeahead.completion.meanings import Meaning, Unknown
+from mcp_typeahead.completion.name_rules import NameRule
 from mcp_typeahead.completion.sampled import near_among_suggestions
 from mcp_typeahead.completion.scope import Scope
 from mcp_typeahead.completion.source import Source
@@ -20,6 +22,7 @@ from mcp_typeahead.concurrency.deadline import until
 from mcp_typeahead.concurrency.threads import Threads
 from mcp_typeahead.errors import Overloaded, RequestError, SourceFailure
 from mcp_typeahead.search.answer import PAGE_SIZE, Answer, Item, as_item, page_of
+from mcp_typeahead.search.names import Candidates, NamedRow, Reach
 
 from .functions import user_code_failure
 from .objects import plain
@@ -61,20 +64,22 @@ class HandlerSource(Source):
         return Answer(items[:PAGE_SIZE], None if scope.without else answer.total, has_more=True)
 
     async def near(self, text: str, scope: Scope) -> Answer:
-        return await near_among_suggestions(self, text, scope)
+        return await near_among_suggestions(
+            partial(self.suggest, scope=scope), text, scope.deadline
+        )
 
-    async def resolve(self, texts: Sequence[str], scope: Scope) -> list[Meaning]:
-        return await asyncio.gather(*(self._meaning(text, scope) for text in texts))
+    async def resolve(self, texts: Sequence[str], scope: Scope, rule: NameRule) -> list[Meaning]:
+        return await asyncio.gather(*(self._meaning(text, scope, rule) for text in texts))
 
-    async def _meaning(self, text: str, scope: Scope) -> Meaning:
+    async def _meaning(self, text: str, scope: Scope, rule: NameRule) -> Meaning:
         """A search by name may miss an id, so what the handler offers for no text counts too."""
         meaning: Meaning = Unknown(text)
         with suppress(RequestError):  # such as for text that is too short to search for
-            meaning = _meaning_in(await self._answer(text, scope), text, scope)
+            meaning = _meaning_in(await self._answer(text, scope), text, rule)
         if isinstance(meaning, Unknown):
             with suppress(RequestError, SourceFailure):
                 async with until(time.monotonic() + DEFAULT_TIMEOUT):
-                    meaning = _meaning_in(await self._answer("", scope), text, scope)
+                    meaning = _meaning_in(await self._answer("", scope), text, rule)
         return meaning
 
     async def _answer(self, text: str, scope: Scope) -> Answer:
@@ -128,9 +133,9 @@ class HandlerSource(Source):
         return _as_answer(result)
 
 
-def _meaning_in(answer: Answer, text: str, scope: Scope) -> Meaning:
+def _meaning_in(answer: Answer, text: str, rule: NameRule) -> Meaning:
     rows = list(map(NamedRow, answer.items))
-    return Candidates(rows, is_whole=not answer.has_more).meanings([text], scope)[0]
+    return rule.meaning(text, Candidates(rows, is_whole=not answer.has_more), Reach.FOLDED)
 
 
 @contextmanager

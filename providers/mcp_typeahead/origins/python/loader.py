@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from mcp_typeahead.completion.columns import Columns
+from mcp_typeahead.completion.origin import Origin
 from mcp_typeahead.concurrency.threads import on_calling_loop
 from mcp_typeahead.errors import SourceFailure
 from mcp_typeahead.origins.records.row_maker import BadRecord, RowMaker
-from mcp_typeahead.search.rows import Row, RowReader
+from mcp_typeahead.search.rows import Row
 
 from .functions import user_code_failure
 from .objects import plain
@@ -18,9 +19,10 @@ _BATCH = 1000
 
 
 @dataclass(frozen=True)
-class LoaderRows(RowReader):
+class LoaderRows(Origin):
     function: Callable[[], Any]
     columns: Columns
+    passes_kept_values = True
 
     async def describe(self) -> Columns:
         return self.columns  # only calling the function would tell more

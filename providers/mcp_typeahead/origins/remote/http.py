@@ -27,9 +27,9 @@ _NOT_THERE = (400, 404, 410, 422)
 
 
 class HttpFetcher(Fetcher):
-    def __init__(self, spec: FetchSpec, origin: "Origin") -> None:
+    def __init__(self, spec: FetchSpec, site: "Site") -> None:
         super().__init__(spec)
-        self._origin = origin
+        self._site = site
 
     async def fetch(
         self, arguments: dict[str, Any], filling: Mapping[str, str], caller: Caller, url: str | None
@@ -44,15 +44,15 @@ class HttpFetcher(Fetcher):
             if not (url or is_post):
                 address = address.copy_merge_params({k: _in_query(v) for k, v in arguments.items()})
             body = as_json_data(arguments) if is_post else None
-            return await self._origin.reply(self.spec, httpx2.URL(first), address, body)
+            return await self._site.reply(self.spec, httpx2.URL(first), address, body)
         except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
             raise SourceFailure(f"cannot reach the URL: {type(error).__name__}") from None
 
     async def close(self) -> None:
-        await self._origin.close()
+        await self._site.close()
 
 
-class Origin:
+class Site:
     """The connections of one source, and how long its server has asked to be left alone."""
 
     def __init__(self) -> None:

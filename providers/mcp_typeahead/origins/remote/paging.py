@@ -11,7 +11,7 @@ from urllib.parse import urljoin
 
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.columns import Columns
-from mcp_typeahead.completion.copies.scoped import MAX_CHARACTERS
+from mcp_typeahead.completion.copies.copy import MAX_CHARACTERS
 from mcp_typeahead.concurrency.deadline import until
 from mcp_typeahead.concurrency.threads import in_daemon_thread
 from mcp_typeahead.config.remote_model import VALUE, FetchSpec, PagesSpec

@@ -1,12 +1,18 @@
-"""Describes a source on a database without a live dialect, which tells us names but no types."""
+"""A source on a database without a live dialect, which tells us names but no types."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from mcp_typeahead.completion.columns import Columns
+from mcp_typeahead.completion.origin import Wanted
+from mcp_typeahead.completion.scope import Scope
 from mcp_typeahead.errors import SourceFailure
+from mcp_typeahead.search.names import Candidates
+from mcp_typeahead.search.rows import Row
+from mcp_typeahead.search.text.keys import KeyKind
 
 from .live.via import Join, only_join
 from .reading.base import IndexOnlyDatabase
@@ -18,6 +24,35 @@ if TYPE_CHECKING:  # a file without a database does not load SQLAlchemy
 
 class IndexOnlyRows(SqlRows):
     database: IndexOnlyDatabase
+
+    async def confirm(self, wanted: Wanted, scope: Scope) -> Candidates:
+        """Such a database cannot fold, so it compares names only as they are."""
+        names, columns = {*wanted.names, *wanted.spellings}, self.definition.columns
+        rows = await self.rows_named(set(wanted.values), names, scope.deadline)
+        if scope.is_tenant_key:
+            rows = await self._without_repeats(rows, wanted.values, scope)
+        # Parents are compared here, as the index does, whatever the database's collation.
+        for at, parent in enumerate(columns.parents):
+            if parent in scope.parents:
+                kind = scope.compared_as(parent) or self.key_kinds().get(parent, KeyKind.TEXT)
+                members = set(map(kind.normal, scope.parents[parent]))
+                rows = [row for row in rows if kind.normal(row.parents[at] or "") in members]
+        rows.sort(key=lambda row: (row.rank is not None, row.rank), reverse=True)
+        return Candidates([row.named(len(columns.aliases)) for row in rows])
+
+    async def _without_repeats(
+        self, rows: list[Row], values: Sequence[str], scope: Scope
+    ) -> list[Row]:
+        """Through `via`, one row comes once for each parent, so parents do not tell rows apart."""
+        unasked = {row.value for row in rows if row.value}.difference(values)
+        every = [row for row in rows if row.value not in unasked]
+        if unasked:  # found by a name that the copy does not know yet
+            every += await self.rows_named(unasked, (), scope.deadline)
+        parents = [parent for parent in self.definition.outline.parents if parent.column]
+        linked = [at for at, parent in enumerate(parents) if parent.via]
+        counts = Counter((row.value, *(row.parents[at] for at in linked)) for row in every)
+        repeated = {key[0] for key, count in counts.items() if count > 1}
+        return [row for row in rows if row.value not in repeated]
 
     async def _primary_key(self, table: str) -> list[str]:
         return await self.database.run(lambda _: self.database.primary_key(table))

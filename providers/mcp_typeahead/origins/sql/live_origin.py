@@ -1,141 +1,251 @@
-"""`table` and `query`: asks the database on each keystroke."""
+"""A table or query on a database that can match text by itself."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+import logging
+import time
+from collections.abc import Awaitable, Callable, Hashable, Sequence
 from contextlib import suppress
-from typing import TypeVar
+from dataclasses import replace
+from functools import partial
 
-from mcp_typeahead.completion.meanings import Candidates, Meaning, NamedRow
-from mcp_typeahead.completion.sampled import near_among_suggestions
+from cachetools import LRUCache
+
+from mcp_typeahead.completion.copies.copy import MAX_CHARACTERS, MAX_ROWS
+from mcp_typeahead.completion.origin import Rows, Size, Wanted
 from mcp_typeahead.completion.scope import Scope
-from mcp_typeahead.completion.source import Source, Values
 from mcp_typeahead.concurrency.background import BackgroundTasks
-from mcp_typeahead.errors import SourceFailure, Timeout
-from mcp_typeahead.search.answer import Answer, Item
+from mcp_typeahead.concurrency.deadline import halfway_to, just_before, until
+from mcp_typeahead.concurrency.shared_jobs import SharedJobs
+from mcp_typeahead.config.definitions import SourceDefinition
+from mcp_typeahead.errors import Overloaded, SourceFailure, Timeout
+from mcp_typeahead.search.answer import PAGE_SIZE, Answer, Item, page_of
+from mcp_typeahead.search.names import Candidates, NamedRow, Reach
 from mcp_typeahead.search.text.fold import fold
 
+from .live import copying
 from .live.dialect import Cells, Session, Statement
-from .live.pool import COMMAND_TIMEOUT, Work
-from .live.selection import Rows, Selection
+from .live.pool import COMMAND_TIMEOUT, Database
+from .live.selection import Selected, Selection
 from .live.statements import MOST_NAMED_ROWS, Statements
-from .live_pages import LivePages
-from .rows import DatabaseRows
+from .optional_statements import OptionalStatements
+from .rows import DatabaseRows, rows_in
 
-T = TypeVar("T")
+log = logging.getLogger("mcp_typeahead")
+
+Ask = Callable[[Statements, Selected, Session], Awaitable[Sequence[Cells]]]
+Write = Callable[[Statements, Selected], Statement]
+
+_SECONDS_OF_SLOW_WORDS = 0.05
 
 
-class LiveSource(Source):
-    def __init__(self, rows: DatabaseRows) -> None:
-        self._rows = rows
-        self.pages = LivePages(rows)
+class LiveOrigin(DatabaseRows):
+    can_search = True
+
+    def __init__(self, definition: SourceDefinition, database: Database) -> None:
+        super().__init__(definition, database)
         self._statements: Statements | None = None
-        self._describing: asyncio.Future[SourceFailure | None] | None = None
-        self._tasks = BackgroundTasks(f'source "{rows.definition.name}"')
-        self._has_started = False
+        self._describing = SharedJobs[Statements]()
+        self._optional = OptionalStatements()
+        self._too_large = LRUCache[Hashable, bool](1024)  # the scopes with too many rows to copy
+        self._warming: BackgroundTasks | None = None
+        self._has_logged = False
+
+    # A keystroke
+
+    async def page(self, text: str, scope: Scope) -> Answer:
+        """Under `smart`, the names that start with the text. They are counted if they fill it."""
+        typed = self._typed(text)
+        rows = await self._ask(partial(_first_rows, typed), scope)
+        total = await self._count(typed, scope) if len(rows) > PAGE_SIZE else None
+        return page_of([Item(*row) for row in rows], total)
+
+    async def wider_page(self, text: str, scope: Scope, page: Answer) -> Answer:
+        """Under `smart`, words in any order, and ties by title."""
+        statements, typed = await self._described(), self._typed(text)
+        if statements.by_prefix is statements or not (typed or statements.orders_by_title):
+            return page
+        if page.has_more and not statements.orders_by_title:
+            return page  # the best tiers fill it
+        kind, rows = ("words", scope.key, bool(typed)), None
+        if not (page.values and self._optional.was_slow(kind)):
+            rows = await self._optional.result(
+                kind,
+                (typed, scope.without),
+                partial(self._fetch_alone, lambda sql, selected: sql.page(typed, selected), scope),
+                slow_after=_SECONDS_OF_SLOW_WORDS,
+                wait_until=halfway_to(scope.deadline)
+                if page.values
+                else just_before(scope.deadline),
+            )
+        if self._optional.was_slow(kind) and scope.key in self._too_large:
+            self._log_remedy()
+        if rows is not None:
+            return page_of([Item(*row) for row in rows], page.total if page.has_more else None)
+        return page.uncounted() if typed else page
+
+    async def _count(self, typed: str, scope: Scope) -> int | None:
+        seconds, kind = self.definition.spec.count_timeout, ("count", scope.key, len(typed))
+        if not seconds or self._optional.was_slow(kind):
+            return None
+        counted = await self._optional.result(
+            kind,
+            (typed, scope.without),
+            partial(self._fetch_alone, lambda sql, rows: sql.by_prefix.count(typed, rows), scope),
+            slow_after=2 * seconds,
+            wait_until=min(time.monotonic() + seconds, just_before(scope.deadline)),
+        )
+        # A lower count means that rows were deleted since the page was read.
+        return counted[0][0] if counted and counted[0][0] > PAGE_SIZE else None
+
+    def _typed(self, text: str) -> str:
+        typed = fold(text.lstrip())
+        return " ".join(typed.split()) if self.definition.matching.is_smart else typed
+
+    def _log_remedy(self) -> None:
+        if not self._has_logged:
+            self._has_logged = True
+            log.warning(
+                'source "%s" is too large to match words live, so it often matches only prefixes; '
+                "add `index: true`, or `match: prefix`",
+                self.definition.name,
+            )
+
+    # Values and names
+
+    async def confirm(self, wanted: Wanted, scope: Scope) -> Candidates:
+        folds = sorted(set(filter(None, map(fold, wanted.spellings))))
+
+        async def ask(sql: Statements, selected: Selected, session: Session) -> Sequence[Cells]:
+            statement = await sql.named_rows(session, selected, wanted.values, wanted.names, folds)
+            return await session.fetch(statement) if statement.sql else ()
+
+        return _as_candidates(await self._ask(ask, scope))
+
+    async def named(self, texts: Sequence[str], reach: Reach, scope: Scope) -> list[Candidates]:
+        if reach is Reach.LOOSE:
+            return [await self._loosely_named(text, scope) for text in texts]
+        spellings = [text.strip() for text in texts] if reach is Reach.FOLDED else []
+        return [await self.confirm(Wanted(texts, (), spellings), scope)] * len(texts)
+
+    async def _loosely_named(self, text: str, scope: Scope) -> Candidates:
+        if text.isdecimal():  # beside a digit every mark counts, so a number has no other spelling
+            return Candidates()
+
+        def write(sql: Statements, selected: Selected) -> Statement:
+            return sql.loosely_named_rows(selected, fold(text.strip()))
+
+        if not scope.may_be_old:
+            return _as_candidates(await self._fetch(write, scope))
+        # This may read the whole table, and a keystroke can take its parent as it was typed.
+        found = await self._optional.result(
+            ("names", scope.key),
+            text,
+            partial(self._fetch_alone, write, scope),
+            slow_after=self.definition.spec.timeout,
+            wait_until=halfway_to(scope.deadline),
+        )
+        return _as_candidates(found or ())
+
+    async def values(self, scope: Scope) -> Sequence[str]:
+        return [value for (value,) in await self._fetch(Statements.all_values, scope)]
+
+    # A copy of the rows under a scope
+
+    async def size(self, scope: Scope) -> Size | None:
+        found = await self._fetch(partial(copying.size, MAX_ROWS), scope, self.database.for_copies)
+        size = Size(int(found[0][0]), int(found[0][1] or 0)) if found else Size(0, 0)
+        if size.rows > MAX_ROWS or size.characters > MAX_CHARACTERS:
+            self._too_large[scope.key] = True
+            return None
+        self._too_large.pop(scope.key, None)
+        return size
+
+    async def rows(self, scope: Scope) -> Rows:
+        found = await self._fetch(partial(copying.rows, MAX_ROWS), scope, self.database.for_copies)
+        cells = map(tuple, found)
+        rows = list(rows_in(cells, replace(self.definition.columns, parents={})))
+        return Rows(rows, "rows were added while it was read" if len(rows) > MAX_ROWS else None)
+
+    async def too_long_value(self, scope: Scope) -> str | None:
+        found = await self._fetch(partial(copying.too_long, MAX_ROWS), scope)
+        return found[0][0] if found else None
+
+    # Running statements
 
     def start(self) -> None:
-        if not self._has_started:
-            self._has_started = True
-            self._tasks.start(self._warm_up())
+        if self._warming is None:
+            self._warming = BackgroundTasks(f'source "{self.definition.name}"')
+            self._warming.start(self._warm_up())
 
     async def close(self) -> None:
-        await self._tasks.cancel()
-        self._has_started, self._describing = False, None
-
-    async def suggest(self, text: str, scope: Scope) -> Answer:
-        async def work(session: Session) -> Answer:
-            return await self.pages.page(await self.statements(session), text, scope, session)
-
-        return await self._run(work, scope)
-
-    async def near(self, text: str, scope: Scope) -> Answer:
-        return await near_among_suggestions(self, text, scope)
-
-    async def resolve(self, texts: Sequence[str], scope: Scope) -> list[Meaning]:
-        """Values are looked up first, as that is quick on any table."""
-        if not (scope.checks_titles and self._rows.definition.spec.title):
-            meanings = (await self.verify(scope, texts)).meanings(texts, scope)
-            if all(each.is_exact for each in meanings):
-                return meanings
-        named = await self.verify(scope, texts, (), [text.strip() for text in texts])
-        return named.meanings(texts, scope)
-
-    async def verify(
-        self,
-        scope: Scope,
-        values: Sequence[str],
-        names: Sequence[str] = (),
-        spellings: Sequence[str] = (),
-    ) -> Candidates:
-        folds = sorted(set(filter(None, map(fold, spellings))))
-
-        async def work(session: Session) -> Candidates:
-            statements = await self.statements(session)
-            if (selected := await statements.selection.narrowed(scope, session)) is None:
-                return Candidates()
-            statement = await statements.named_rows(session, selected, values, names, folds)
-            found = await session.fetch(statement) if statement.sql else ()
-            rows = [
-                NamedRow(Item(*row[:3]), tuple(filter(None, row[3:]))) for row in found if row[0]
-            ]
-            kind = statements.selection.value.kind
-            return Candidates(rows, kind, is_whole=len(found) <= MOST_NAMED_ROWS)
-
-        return await self._run(work, scope)
-
-    async def values(self, scope: Scope) -> Values:
-        found = await self.fetch(Statements.all_values, scope)
-        return Values([value for (value,) in found], self._rows.key_kinds()[None])
-
-    async def statements(self, session: Session) -> Statements:
-        self._statements = self._statements or await self._rows.statements(session)
-        return self._statements
+        warming, self._warming = self._warming, None
+        if warming:
+            await warming.cancel()
+        await asyncio.gather(self._describing.cancel(), self._optional.close(), super().close())
 
     async def selection(self, session: Session) -> Selection:
-        return (await self.statements(session)).selection
+        """For another source's statement, in which this one is a subquery."""
+        return (await self._statements_in(session)).selection
 
-    async def fetch(
-        self, statement: Callable[[Statements, Rows], Statement], scope: Scope
+    async def _fetch_alone(self, write: Write, scope: Scope) -> Sequence[Cells]:
+        """With a whole `timeout`, so that it is cancelled only if no keystroke could wait for it."""
+        deadline = time.monotonic() + self.definition.spec.timeout
+        async with until(deadline):
+            return await self._fetch(write, replace(scope, deadline=deadline))
+
+    async def _fetch(
+        self, write: Write, scope: Scope, database: Database | None = None
     ) -> Sequence[Cells]:
-        """Nothing if a parent cannot be any row's."""
+        async def ask(sql: Statements, selected: Selected, session: Session) -> Sequence[Cells]:
+            return await session.fetch(write(sql, selected))
+
+        return await self._ask(ask, scope, database)
+
+    async def _ask(
+        self, ask: Ask, scope: Scope, database: Database | None = None
+    ) -> Sequence[Cells]:
+        """Gives no rows if a parent cannot be any row's."""
 
         async def work(session: Session) -> Sequence[Cells]:
-            statements = await self.statements(session)
+            statements = await self._statements_in(session)
             selected = await statements.selection.narrowed(scope, session)
-            return await session.fetch(statement(statements, selected)) if selected else ()
+            return await ask(statements, selected, session) if selected else ()
 
-        return await self._run(work, scope)
-
-    async def _run(self, work: Work[T], scope: Scope) -> T:
         await self._described()
         try:
-            return await self._rows.database.run(work, scope.deadline, self._rows.definition.name)
+            return await (database or self.database).run(work, scope.deadline, self.definition.name)
         except SourceFailure as failure:
-            if not isinstance(failure, Timeout):
+            if not isinstance(failure, Timeout | Overloaded):
                 self._statements = None  # the table may have changed
             raise
 
+    async def _described(self) -> Statements:
+        """The columns are asked for in a job that outlives the request."""
+        return self._statements or await self._describing.run(None, self._describe_now)
+
+    async def _describe_now(self) -> Statements:
+        seconds = max(COMMAND_TIMEOUT, self.definition.spec.timeout)
+        return await self.database.run_within(self._statements_in, seconds, self.definition.name)
+
+    async def _statements_in(self, session: Session) -> Statements:
+        self._statements = self._statements or await self.statements(session)
+        return self._statements
+
     async def _warm_up(self) -> None:
-        async with self._rows.database.warming:
+        async with self.database.warming:
             with suppress(SourceFailure):  # the first request will meet it, and report it
                 await self._described()
 
-    async def _described(self) -> None:
-        """Wait for the columns. They are asked for in a task that outlives the request."""
-        if self._statements:
-            return
-        if self._describing is None or self._describing.done():
-            self._describing = asyncio.get_running_loop().create_future()
-            self._tasks.start(self._describe(self._describing))
-        if failure := await asyncio.shield(self._describing):
-            raise failure.with_traceback(None)
 
-    async def _describe(self, outcome: asyncio.Future[SourceFailure | None]) -> None:
-        definition, failure = self._rows.definition, None
-        seconds = max(COMMAND_TIMEOUT, definition.spec.timeout)
-        try:
-            await self._rows.database.run_within(self.statements, seconds, definition.name)
-        except SourceFailure as error:
-            failure = error
-        finally:
-            outcome.set_result(failure)
+async def _first_rows(
+    typed: str, statements: Statements, selected: Selected, session: Session
+) -> Sequence[Cells]:
+    leading = statements.by_prefix.leading_page(typed, selected)
+    if leading and len(rows := await session.fetch(leading)) > PAGE_SIZE:
+        return rows
+    return await session.fetch(statements.by_prefix.page(typed, selected))
+
+
+def _as_candidates(found: Sequence[Cells]) -> Candidates:
+    rows = [NamedRow(Item(*row[:3]), tuple(filter(None, row[3:]))) for row in found if row[0]]
+    return Candidates(rows, is_whole=len(found) <= MOST_NAMED_ROWS)

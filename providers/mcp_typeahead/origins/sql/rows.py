@@ -12,10 +12,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from mcp_typeahead.completion.columns import Columns
+from mcp_typeahead.completion.origin import Origin
 from mcp_typeahead.concurrency.deadline import NEVER, until
 from mcp_typeahead.config.definitions import SourceDefinition
 from mcp_typeahead.errors import SourceFailure, Timeout
-from mcp_typeahead.search.rows import ChangeReader, Rank, Row, RowReader, Stamp
+from mcp_typeahead.search.rows import ChangeReader, Rank, Row, Stamp
 from mcp_typeahead.search.text.keys import KeyKind
 from mcp_typeahead.search.versions import version_of
 
@@ -25,6 +26,7 @@ from .live.pool import COMMAND_TIMEOUT, Database
 from .live.relation import Relation
 from .live.selection import Selection
 from .live.statements import Statements
+from .sqlite_commits import SqliteCommits
 
 if TYPE_CHECKING:  # a file without a database does not load SQLAlchemy
     from .reading.source_select import SourceSelect
@@ -34,13 +36,16 @@ LONGEST_POLL = 30.0  # seconds
 _WRITE_AHEAD_LOGS = {"sqlite": "-wal", "duckdb": ".wal"}
 
 
-class SqlRows(RowReader):
+class SqlRows(Origin):
+    can_confirm = True
+
     def __init__(self, definition: SourceDefinition, database: OpenDatabase) -> None:
         self.definition = definition
         self.database = database
         self._source: SourceSelect | None = None
         self._may_be_view = False
         self._key_kinds: Mapping[str | None, KeyKind] = {}
+        self._commits: SqliteCommits | None = None
 
     def __reduce__(self) -> tuple[type[Self], tuple[SourceDefinition, OpenDatabase]]:
         return type(self), (self.definition, self.database)
@@ -115,7 +120,7 @@ class SqlRows(RowReader):
 
         async def described() -> "SourceSelect":
             try:
-                await own.learn_if_view()
+                await own._learn_if_view()
                 self._may_be_view = own._may_be_view
                 return await own.source(NEVER)
             finally:
@@ -127,7 +132,7 @@ class SqlRows(RowReader):
             for batch in batches:
                 yield from rows_in(source.copied(batch), source.columns)
 
-    async def learn_if_view(self) -> None:
+    async def _learn_if_view(self) -> None:
         """Until then, `version` takes it for a stored table. Only such a table has a primary key."""
         if self._is_whole_table_in_file:
             self._may_be_view = not await self._primary_key(self.definition.spec.table or "")
@@ -145,6 +150,19 @@ class SqlRows(RowReader):
             if Path(f"{file}{_WRITE_AHEAD_LOGS[url.drivername]}").stat().st_size:
                 return None
         return version_of(file)
+
+    def is_unchanged(self, version: str, since_ns: int) -> bool:
+        if version != self.version():
+            return False
+        url = self.database.address.url
+        if url.drivername != "sqlite" or "immutable" in url.query:
+            return True
+        self._commits = self._commits or SqliteCommits(Path(str(url.database)).resolve())
+        return self._commits.last_ns() < since_ns
+
+    async def close(self) -> None:
+        if self._commits:
+            self._commits.close()
 
     def changes(self) -> ChangeReader | None:
         index = self.definition.spec.index

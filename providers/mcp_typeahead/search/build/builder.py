@@ -7,7 +7,6 @@ from itertools import islice
 
 import numpy as np
 
-from mcp_typeahead.errors import SourceFailure
 from mcp_typeahead.search.matchers.base import IDS, NAMES, VALUE_MARK
 from mcp_typeahead.search.rows import RowReader
 from mcp_typeahead.search.stamps import Start, read_start
@@ -19,7 +18,7 @@ from mcp_typeahead.search.storage.repeats import RepeatsWriter
 from mcp_typeahead.search.storage.row_table import ROWS_IN_BLOCK, write_rows
 from mcp_typeahead.search.text.keys import KeyKind
 
-from .row_keys import MAX_TEXT_LENGTH, RowKeys
+from .row_keys import RowKeys
 from .row_sorter import RowEncoder, RowSorter, decoded
 
 Progress = Callable[[str, int], None]
@@ -66,7 +65,7 @@ def build(
     repeats.write(blocks, kept)
     blocks.contents |= {"rows_read": copied, "rows": kept, "digest": digest, "start": start}
     blocks.contents |= {"is_rich": encoder.is_rich, "copied_value": sorter.copied_value}
-    blocks.contents |= {"version": version}
+    blocks.contents |= {"version": version, "too_long": encoder.too_long}
     blocks.contents |= {"value_kind": kinds.pop(None, KeyKind.TEXT), "parent_kinds": kinds}
     blocks.finish()
     return True
@@ -80,11 +79,6 @@ def _write_rows_and_keys(
         ranks, texts = zip(*batch, strict=True)
         columns = decoded(texts)
         write_rows(writers.blocks, columns[: 3 if is_rich else 1], ranks if layout.has_keys else ())
-        if keys.has_too_long_a_text(columns):
-            raise SourceFailure(
-                f"a value, title or search text is longer than {MAX_TEXT_LENGTH:,} characters; "
-                "shorten it, or make that column the description"
-            )
         keys.add(count, columns)
         writers.limit_memory()
         if count % _REPORT_EVERY == 0:

@@ -8,7 +8,6 @@ from mcp_typeahead.search.matchers.parents import ParentKeys
 from mcp_typeahead.search.storage.dictionary_writer import KeyWriters
 from mcp_typeahead.search.storage.layout import KEYS, Layout
 
-MAX_TEXT_LENGTH = 10_000
 Columns = Sequence[Sequence[str]]  # in the order of `decoded`
 
 
@@ -30,7 +29,3 @@ class RowKeys:
         if self._own_keys is not None:
             own = Texts.filled(numbers, columns[-1])
             self._own_keys.add(own.texts, own.numbers)
-
-    def has_too_long_a_text(self, columns: Columns) -> bool:
-        matched = (columns[at] for at in (0, 1, *range(3, self._searched_end)))
-        return any(max(map(len, column)) > MAX_TEXT_LENGTH for column in matched)

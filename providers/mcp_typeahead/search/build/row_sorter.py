@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from hashlib import blake2b
-from itertools import islice
+from itertools import chain, islice
 from operator import attrgetter
 
 from mcp_typeahead.search.levels import level_rows
@@ -16,6 +16,7 @@ from mcp_typeahead.search.text.fold import fold
 from mcp_typeahead.search.text.in_bulk import each_of, natural_orders
 from mcp_typeahead.search.text.tiers import Match
 
+MAX_TEXT_LENGTH = 10_000  # of a text that is matched
 _BATCH = 2000
 _MOST_REMEMBERED_CHARACTERS = 8_000_000
 
@@ -33,13 +34,29 @@ class RowEncoder:
         self._separator = layout.separator
         self.is_rich = False  # some row has a title or a description
         self.digest = 0  # of all rows, in any order
+        self.too_long: str | None = None  # the value of a row whose text had to be cut
         self.further_rows = Counter[str]()  # for each value, those that lists have added
 
     def batches(self, rows: Iterable[Row]) -> Iterator[list[tuple[Rank, str]]]:
         rows = level_rows(rows, self._separator) if self._separator else rows
         filled = filter(attrgetter("value"), rows)
         while batch := list(islice(filled, _BATCH)):
-            yield self._encoded(batch)
+            if _longest_text(batch) > MAX_TEXT_LENGTH:
+                batch = list(self._shortened(batch))
+            if batch:
+                yield self._encoded(batch)
+
+    def _shortened(self, rows: list[Row]) -> Iterator[Row]:
+        """One odd row must not cost the others their index. Nobody can type that much anyway."""
+        for row in rows:
+            if _longest_text([row]) <= MAX_TEXT_LENGTH:
+                yield row
+                continue
+            value = row.value or ""
+            self.too_long = self.too_long or value[:100]
+            if len(value) <= MAX_TEXT_LENGTH:  # a value that was cut would be another value
+                title, *search = (t and t[:MAX_TEXT_LENGTH] for t in (row.title, *row.search))
+                yield row._replace(title=title, search=search)
 
     def _encoded(self, rows: list[Row]) -> list[tuple[Rank, str]]:
         ranks, *columns, search, parents, keys = zip(*rows, strict=True)
@@ -68,6 +85,11 @@ class RowEncoder:
         # The first character puts NULL last.
         texts = (["0" + text if text else "1" for text in each] for each in (titles, descriptions))
         return [of_labels, of_values, values, *texts]
+
+
+def _longest_text(rows: Sequence[Row]) -> int:
+    _, values, titles, _, search, _, _ = zip(*rows, strict=True)
+    return max(map(len, filter(None, chain(values, titles, *search))))
 
 
 def _as_texts(cells: Sequence[str | None]) -> list[str]:

@@ -7,16 +7,16 @@ from itertools import chain
 import numpy as np
 from pyroaring import BitMap
 
-from mcp_typeahead.completion.scope import Scope
 from mcp_typeahead.search.answer import Item, as_item
 from mcp_typeahead.search.build.row_keys import RowKeys
 from mcp_typeahead.search.build.row_sorter import RowEncoder, decoded, key_prefix
+from mcp_typeahead.search.filters import Filters
 from mcp_typeahead.search.rows import Rank, Row
 from mcp_typeahead.search.storage.cache import Cache
 from mcp_typeahead.search.storage.dictionary import as_bitmap, union_of
 from mcp_typeahead.search.storage.layout import KEYS, NO_ROWS, RowSet
 from mcp_typeahead.search.storage.repeats import Numbers, Repeats
-from mcp_typeahead.search.view import View, size_of_key
+from mcp_typeahead.search.view import View
 
 from .dictionaries import MemoryWriters, with_changes
 from .places import Places
@@ -59,12 +59,11 @@ class PendingChanges:
         outdated = self._own_keys.starting_with_any([key_prefix(key)]) & self.alive
         new = []
         for rank, text in dict.fromkeys(chain.from_iterable(self.encoder.batches(rows))):
-            columns = decoded([text])
-            cells = [cell for (cell,) in columns]
+            cells = [cell for (cell,) in decoded([text])]
             if same := self._own_keys.starting_with_any([cells[-1] + "\0"]) & outdated:
                 outdated = outdated - same
-            elif not self._keys.has_too_long_a_text(columns):
-                new.append((rank, text, cells))  # a longer one is the next build's to report
+            else:
+                new.append((rank, text, cells))
         if new and (self.fullness >= 1 or len(self.items) + len(new) > MAX_PENDING_ROWS):
             raise TooManyChanges
         values = {as_item(row).value for row in _read(self.stored, self.items, list(outdated))}
@@ -129,13 +128,13 @@ class _ChangedView(View):
     def read(self, numbers: Sequence[int]) -> Sequence[str | Item]:
         return _read(self._stored, self._items, numbers)
 
-    def _rows_under(self, scope: Scope) -> RowSet:
-        key = ("under", *scope.parents.items(), *scope.compared.items())
-        rows: RowSet | None = self._cache.get(key) if scope.parents else self._alive
+    def _rows_under(self, filters: Filters) -> RowSet:
+        key = ("under", filters.parents)
+        rows: RowSet | None = self._cache.get(key) if filters.parents else self._alive
         if rows is None:
-            layers = [each.rows_under(scope) for each in self._parents]
+            layers = [each.rows_under(filters) for each in self._parents]
             rows = union_of(self._alive if r is None else r for r in layers) & self._alive
-            self._cache.keep_rows(key, rows, key_size=size_of_key(scope))
+            self._cache.keep_rows(key, rows, key_size=filters.size)
         return rows
 
 

@@ -9,6 +9,7 @@ from itertools import compress
 from operator import add, not_
 
 from mcp_typeahead.search.answer import shown_form
+from mcp_typeahead.search.names import Reach
 from mcp_typeahead.search.storage.dictionary import Dictionaries, union_of
 from mcp_typeahead.search.storage.dictionary_writer import KeyWriters
 from mcp_typeahead.search.storage.layout import END, RowSet
@@ -130,9 +131,9 @@ class Matcher(ABC):
     async def search(self, typed: str, ranking: Ranking) -> None:
         """Add every matching row, tier by tier. The folded text is not empty."""
 
-    def key_starts(self, text: str) -> Iterator[str]:
-        """Of the whole texts that this one may be a spelling of, from the closest to the loosest."""
-        yield self._key_of(fold(text))
+    def key_start(self, text: str, reach: Reach) -> str:
+        """How the keys of the whole texts within that reach of this one start."""
+        return self._key_of(fold(text))
 
     def rows_named(self, key_start: str) -> RowSet:
         return self._starting_with(key_start, NAMES)

@@ -1,8 +1,8 @@
-"""The rows under a scope's parents: a union within each parent, and an intersection across."""
+"""The rows under some parents: a union within each parent, and an intersection across."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from mcp_typeahead.completion.scope import Scope
+from mcp_typeahead.search.filters import Filters
 from mcp_typeahead.search.storage.dictionary import Dictionaries
 from mcp_typeahead.search.storage.dictionary_writer import KeyWriters
 from mcp_typeahead.search.storage.layout import RowSet
@@ -35,12 +35,12 @@ class ParentFilter:
         self._kinds = {name: KeyKind(kinds.get(name, KeyKind.TEXT)) for name in names}
         self._dictionaries = dictionaries
 
-    def rows_under(self, scope: Scope) -> RowSet | None:
+    def rows_under(self, filters: Filters) -> RowSet | None:
         """None when no parent narrows the rows."""
         allowed: RowSet | None = None
-        for position, name in enumerate(self._names):
-            if (members := scope.parents.get(name)) is not None:
-                rows = self._rows_of(position, members, scope.key_kind(name, self._kinds[name]))
+        for name, members, kind in filters.parents:
+            if name in self._names:
+                rows = self._rows_of(self._names.index(name), members, kind or self._kinds[name])
                 allowed = rows if allowed is None else allowed & rows
         return allowed
 

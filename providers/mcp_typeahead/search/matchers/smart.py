@@ -1,8 +1,8 @@
 """`match: smart`: words in any order, with or without spaces."""
 
-from collections.abc import Iterator
 from itertools import pairwise
 
+from mcp_typeahead.search.names import Reach
 from mcp_typeahead.search.storage.dictionary import union_of
 from mcp_typeahead.search.storage.layout import END, NO_ROWS, RowSet
 from mcp_typeahead.search.text.fold import fold
@@ -31,10 +31,10 @@ class SmartMatcher(Matcher):
         if other := spelled_out(text):
             await self._add_matches(words_of(fold(other)), ranking)
 
-    def key_starts(self, text: str) -> Iterator[str]:
-        yield from super().key_starts(text)
-        if letters := squeezed(fold(text)):
-            yield letters + END
+    def key_start(self, text: str, reach: Reach) -> str:
+        if reach is Reach.LOOSE and (letters := squeezed(fold(text))):
+            return letters + END
+        return super().key_start(text, reach)
 
     async def _add_matches(self, words: list[str], ranking: Ranking) -> None:
         letters = "".join(words)

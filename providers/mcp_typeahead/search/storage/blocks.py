@@ -60,6 +60,7 @@ class BlockReader:
         self._seed = zlib.crc32(name.encode())
         self._kept: dict[int, bytes] = {}
         self._kept_bytes = 0
+        self.is_damaged = False
         self._largest_kept = 0 if isinstance(stream, io.BytesIO) else _LARGEST_KEPT_BLOCK
         self.size = stream.seek(0, 2)
         end = max(0, self.size - _TRAILER_BYTES)
@@ -94,7 +95,8 @@ class BlockReader:
                 if zlib.crc32(data, seed + start).to_bytes(_CHECKSUM_BYTES) != checksum:
                     raise Damaged
                 found.append(data)
-        except OSError:
+        except (OSError, Damaged):
+            self.is_damaged = True
             raise Damaged from None
         return found
 

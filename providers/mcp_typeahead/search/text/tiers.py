@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 
+from mcp_typeahead.search.names import Reach
+
 # A word starts after this. Regular expressions and SQLite's GLOB read it alike.
 WORD_BREAK = "[^a-z0-9\x80-\U0010ffff]"
 _WORD_BREAK = re.compile(WORD_BREAK)
@@ -32,6 +34,19 @@ class Matching:
     typos: bool = False  # close matches are suggested too
     show_title: bool = False
     by_title: bool = False  # ties in rank are broken by title, not by value
+
+    @property
+    def is_smart(self) -> bool:
+        return self.mode is Match.SMART
+
+    @property
+    def needs_index(self) -> bool:
+        """Whether an index finds more than SQL can."""
+        return self.is_smart or self.typos
+
+    @property
+    def widest_reach(self) -> Reach:
+        return Reach.LOOSE if self.is_smart else Reach.FOLDED
 
 
 def later_word_starts(folded: str) -> list[int]:

@@ -89,6 +89,18 @@ def squeezed(folded: str) -> str:
     return "".join(words_of(folded))
 
 
+def word_characters(folded: str) -> list[str]:
+    """Its letters and digits, as they stand."""
+    return [each for each in folded if _WORD_CHARACTERS[ord(each)].strip()]
+
+
+def letters_alike(letter: str) -> str:
+    """All that `words_of` takes for the same letter, such as e and ə."""
+    plain = _WORD_CHARACTERS[ord(letter)]
+    alike = {letter, *(each for each, taken_as in _ALIKE.items() if taken_as == plain)}
+    return "".join(sorted(alike | {plain} if len(plain) == 1 else alike))
+
+
 def symbols_of(folded: str) -> list[str]:
     """What tells `C++` from `C#`, though they have the same words."""
     symbols = (c for c in folded if c in "#%" or unicodedata.category(c)[0] == "S")

@@ -76,7 +76,7 @@ class Proxy(FrontEnd):
             yield
         finally:
             for lists in () if is_read_only(entry) else self._reloading.project.fetched_lists:
-                lists.copies.forget()
+                lists.forget()
 
     async def _forward_call(
         self, host: ProxiedHost, forward: Callable[[Json], Awaitable[Json]], params: Json

@@ -65,7 +65,7 @@ def _checks(project: Project) -> list[list[Check]]:
     """A list for each database, which is run in turn and so takes one connection."""
     checks: dict[object, list[Check]] = defaultdict(list)
     for name, opened in project.sources.items():
-        if isinstance(rows := opened.rows, DatabaseRows):
+        if isinstance(rows := opened.origin, DatabaseRows):
             # PostgreSQL checks a role's rights only when a query runs, so describing is not enough.
             checks[rows.database].append((f'source "{name}"', partial(first_rows, rows, {}, 0)))
         elif isinstance(rows, IndexOnlyRows):

@@ -64,7 +64,7 @@ async def _enum(project: Project, argument: Argument, expected: ArgumentSchema) 
     if source.spec.levels or argument.allow or (argument.separator and not is_array):
         return None
     scope = Scope({}, time.monotonic() + source.outline.longest_wait)
-    items = (await project.catalog.sources[source.name].quick.suggest("", scope)).items
+    items = (await project.catalog.sources[source.name].suggest("", scope)).items
     if len(items) > MAX_ENUM or any(item.title for item in items):
         return None
     types = expected.item_types if is_array else expected.types

@@ -3,9 +3,12 @@
 import re
 from collections.abc import Callable, Sequence
 
+from mcp_typeahead.search.text.fold import successor
 from mcp_typeahead.search.text.tiers import WORD_BREAK, Match, Matching, Tier
+from mcp_typeahead.search.text.words import word_characters
 
 from .dialect import Dialect
+from .loose_names import loose_pattern
 
 # The title without NULLIF, to match the advised index.
 MATCHED_TITLE = "matched_title"
@@ -45,6 +48,21 @@ class Conditions:
                 lambda name: dialect.among(name, dialect.members("texts", None)), names
             )
         return self._any_from_start(self._equals, names)
+
+    def loose_parameters(self, folded: str) -> dict[str, object]:
+        folded = self._dialect.patterns(folded).get("text", folded)  # as the dialect spells it
+        first = "".join(word_characters(folded)[:1])
+        return {
+            **self._dialect.patterns(first),
+            "loose": loose_pattern(folded) or "$never",
+            "first_letter": first,
+            "next_letter": successor(first),
+        }
+
+    def resembles(self, only: str | None = None) -> str:
+        """One of a row's names, or `only` that one, fits the pattern `:loose`."""
+        names = [only] if only else [n for n in self._spellings if n != self._shown_form]
+        return "(" + " OR ".join(map(self._dialect.fits_loosely, names)) + ")"
 
     def matches(self, typed: str) -> str:
         texts = self._names + self._searched

@@ -1,48 +1,39 @@
-"""The statements that copy the rows under a scope's parents, and tell whether they have changed."""
+"""The statements that copy the rows under a scope's parents. They read one row past the limit."""
+
+from mcp_typeahead.search.build.row_sorter import MAX_TEXT_LENGTH
 
 from .dialect import Statement
-from .selection import Rows
+from .selection import Selected
 from .statements import Statements
 
 
-class Copying:
-    """None reads more than one row past the limit."""
+def size(limit: int, statements: Statements, selected: Selected) -> Statement:
+    """Rows and characters."""
+    cells = [cell for cell in statements.text_cells if cell != "NULL"]
+    length = " + ".join(f"coalesce(length({cell}), 0)" for cell in cells)
+    return _over_copy("Size of the copy", f"count(*), sum({length})", limit, statements, selected)
 
-    def __init__(self, statements: Statements, rows: Rows, limit: int) -> None:
-        self._statements = statements
-        self._rows = rows
-        self._dialect = dialect = statements.relation.dialect
-        self._texts = statements.text_cells
-        self._copied = f", typeahead_copy AS (SELECT * FROM typeahead_rows LIMIT {limit + 1})\n"
-        cells = [*self._texts, *(["row_rank"] if statements.columns.rank else [])]
-        parts = (f"coalesce({dialect.text(cell)}, '')" for cell in cells if cell != "NULL")
-        self._line = dialect.concatenated(*(each for part in parts for each in (part, "'|'")))
 
-    def size(self) -> Statement:
-        """Rows and characters."""
-        return self._over_copy(
-            "Size", f"SELECT count(*), sum(length({self._line})) FROM typeahead_copy"
-        )
+def rows(limit: int, statements: Statements, selected: Selected) -> Statement:
+    rank = "NULL"
+    if column := statements.columns.rank:
+        rank = statements.relation.dialect.sortable("row_rank", statements.type_of(column))
+    cells = ", ".join([rank, *statements.text_cells])
+    return _over_copy("Copy", cells, limit, statements, selected)
 
-    def digest(self) -> Statement:
-        return self._over_copy("Digest", f"SELECT {self._digest()} FROM typeahead_copy")
 
-    def rows_and_digest(self) -> Statement:
-        """In one statement, so that they agree. The digest is the title of a row without a value."""
-        rank = self._statements.columns.rank
-        rank = (
-            self._dialect.sortable("row_rank", self._statements.type_of(rank)) if rank else "NULL"
-        )
-        digest = ["NULL", "NULL", self._digest(), *["NULL"] * (len(self._texts) - 2)]
-        selects = (
-            f"SELECT {', '.join(cells)} FROM typeahead_copy"
-            for cells in ([rank, *self._texts], digest)
-        )
-        return self._over_copy("Copy", "\nUNION ALL ".join(selects))
+def too_long(limit: int, statements: Statements, selected: Selected) -> Statement:
+    """The start of the value of a row with a text that an index has to cut."""
+    matched = [cell for cell in statements.text_cells if cell not in ("NULL", "description")]
+    length = statements.relation.dialect.length
+    test = " OR ".join(f"{length}({cell}) > {MAX_TEXT_LENGTH}" for cell in matched)
+    statement = _over_copy("Long text", "substr(value, 1, 100)", limit, statements, selected)
+    return statement._replace(sql=f"{statement.sql} WHERE {test} LIMIT 1")
 
-    def _digest(self) -> str:
-        return self._dialect.text(self._dialect.digest(self._line))
 
-    def _over_copy(self, purpose: str, select: str) -> Statement:
-        statement = self._statements.over_rows("", self._rows, self._copied + select)
-        return statement._replace(purpose=purpose)
+def _over_copy(
+    purpose: str, cells: str, limit: int, statements: Statements, selected: Selected
+) -> Statement:
+    copied = f", typeahead_copy AS (SELECT * FROM typeahead_rows LIMIT {limit + 1})"
+    statement = statements.over_rows("", selected, f"{copied}\nSELECT {cells} FROM typeahead_copy")
+    return statement._replace(purpose=purpose)

@@ -130,6 +130,7 @@ class Dialect(ABC):
     writer: ClassVar["sqlalchemy.Dialect"]  # quotes names, and compiles with :name placeholders
     matches: ClassVar[Mapping[Match, str]]  # conditions, with {} for the folded text
     system: ClassVar[SystemSql]
+    length = "length"  # the function that counts characters
     has_materialized = True  # whether WITH takes [NOT] MATERIALIZED
 
     @abstractmethod
@@ -159,8 +160,8 @@ class Dialect(ABC):
         """Cheap, and false only where the text's fold cannot start with the typed text."""
 
     @abstractmethod
-    def digest(self, text: str) -> str:
-        """An aggregate that changes when the text of any row does."""
+    def fits_loosely(self, text: str) -> str:
+        """Its fold fits the regular expression `:loose`, whose first letter `may_start` is given."""
 
     def may_be_shown(self, folded_value: str) -> str:
         """True where the typed text goes on from the value as `value (title)` does.

@@ -5,9 +5,11 @@ import time
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Generator, Sequence
 from contextlib import asynccontextmanager, suppress
 from contextvars import ContextVar
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
+from mcp_typeahead.completion.copies.background import CopyTurn
 from mcp_typeahead.concurrency.deadline import NEVER, until
 from mcp_typeahead.concurrency.limiter import Limiter
 from mcp_typeahead.config.sql.lexer import DialectName
@@ -19,7 +21,7 @@ from .dialect import Cells, Dialect, Disconnected, Session, Statement, Unreachab
 from .relation import Relation
 
 if TYPE_CHECKING:
-    from mcp_typeahead.origins.sql.reading.statements import AnySelect
+    from sqlalchemy import ClauseElement
 
 T = TypeVar("T")
 Work = Callable[[Session], Awaitable[T]]
@@ -56,6 +58,14 @@ class Database:
         self._limiter = Limiter(address.pool_size, each=max(1, address.pool_size - 1))
         self._connections = Connections(self._connect, address.pool_size, f"database {address}")
         self.warming = asyncio.Lock()  # sources warm up in turn, and leave the pool to requests
+        self.copy_turn = CopyTurn()
+        self._for_copies: Database | None = None
+
+    @property
+    def for_copies(self) -> "Database":
+        """One more connection, so that no keystroke waits while rows are copied."""
+        self._for_copies = self._for_copies or Database(replace(self.address, pool_size=1))
+        return self._for_copies
 
     def __reduce__(self) -> tuple[type["Database"], tuple[Address]]:
         return Database, (self.address,)  # another process opens its own connections
@@ -100,11 +110,13 @@ class Database:
             return limit + 1
         return int(count)
 
-    async def select(self, select: "AnySelect", seconds: float, user: str = "") -> Sequence[Cells]:
+    async def select(
+        self, select: "ClauseElement", seconds: float, user: str = ""
+    ) -> Sequence[Cells]:
         statement = self.compiled(select)
         return await self.run_within(lambda session: session.fetch(statement), seconds, user)
 
-    def batches(self, select: "AnySelect") -> Generator[Sequence[Cells]]:
+    def batches(self, select: "ClauseElement") -> Generator[Sequence[Cells]]:
         """Blocks, on an event loop of its own, and closes the pool at the end."""
 
         async def read() -> AsyncGenerator[Sequence[Cells]]:
@@ -121,7 +133,7 @@ class Database:
                 run(batches.aclose())
                 run(self.close())
 
-    def compiled(self, select: "AnySelect") -> Statement:
+    def compiled(self, select: "ClauseElement") -> Statement:
         compiled = select.compile(dialect=self.dialect.writer)
         return Statement(str(compiled), compiled.params or {})
 
@@ -152,6 +164,8 @@ class Database:
         return error if isinstance(error, SourceFailure) else self.dialect.failure(error)
 
     async def close(self) -> None:
+        if self._for_copies:
+            await self._for_copies.close()
         await self._connections.close()
         self.warming = asyncio.Lock()  # the next use may be on another event loop
 

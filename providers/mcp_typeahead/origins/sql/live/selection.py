@@ -16,7 +16,7 @@ from .relation import Binder, Relation, convertible
 from .via import Via, join_between
 
 
-class Rows(NamedTuple):
+class Selected(NamedTuple):
     """`FROM … WHERE …`: once, or once for each value of a placeholder that takes no list."""
 
     branches: list[str]
@@ -64,17 +64,21 @@ class Selection:
     def key_kinds(self) -> dict[str | None, KeyKind]:
         return {None: self.value.kind, **{name: p.kind for name, p in self.parents.items()}}
 
-    def bound(self, placeholders: Parents, prefix: str = "", exact: Collection[str] = ()) -> Rows:
+    def bound(
+        self, placeholders: Parents, prefix: str = "", exact: Collection[str] = ()
+    ) -> Selected:
         """All rows, with no regard to the parents that are columns."""
         branches, parameters = list[str](), dict[str, Any]()
         for branch, its_parameters in self._fixed or self._binder.bind(placeholders, prefix, exact):
             branches.append(branch)
             parameters |= its_parameters
-        return Rows(branches, parameters)
+        return Selected(branches, parameters)
 
-    async def narrowed(self, scope: Scope, session: Session, prefix: str = "") -> Rows | None:
+    async def narrowed(self, scope: Scope, session: Session, prefix: str = "") -> Selected | None:
         """None when some parent cannot be any row's. All parameters' names get the prefix."""
-        kinds = {name: scope.key_kind(name, column.kind) for name, column in self.parents.items()}
+        kinds = {
+            name: scope.compared_as(name) or column.kind for name, column in self.parents.items()
+        }
         texts, types = dict(scope.parents), {n: set(t) for n, t in self._binder.types.items()}
         for name, column in self.parents.items():
             if name in texts and kinds[name] is KeyKind.NUMBER:
@@ -103,7 +107,7 @@ class Selection:
             parameters["without"] = dialect.list_parameter(scope.without)
             others = f"{self.value.text} NOT IN ({dialect.members('without', None)})"
             branches = [f"{branch}\n  AND {others}" for branch in branches]
-        return Rows(branches, parameters)
+        return Selected(branches, parameters)
 
     def _is_only_row(self) -> str:
         """The condition that no other row has this value, whoever it belongs to."""
@@ -138,5 +142,6 @@ async def _inherited(
     above = await inherited.table.selection(session)
     if (rows := await above.narrowed(inherited.scope, session, prefix)) is None:
         return None
-    kind = scope.key_kind(name, above.value.kind if above.value.kind.is_case_blind else column.kind)
+    usual = above.value.kind if above.value.kind.is_case_blind else column.kind
+    kind = scope.compared_as(name) or usual
     return column.among_rows(above.value, rows.branches, kind), rows.parameters

@@ -8,7 +8,6 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequen
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from hashlib import sha256
 from pathlib import Path, PurePath
 from typing import Any, ClassVar, TypeVar
 
@@ -81,9 +80,7 @@ class SqliteSession(Session):
             return None if text is None else fold(text.decode(encoding, "replace"))
 
         await self._connection.create_function("typeahead_fold", 1, folded, deterministic=True)
-        await self._connection.create_function(
-            "typeahead_digest", 1, lambda text: sha256(text or b"").hexdigest()
-        )
+        await self._connection.create_function("typeahead_fits", 2, _fits, deterministic=True)
 
     async def _rows_of(self, statement: Statement) -> Sequence[Cells]:
         return list(await self._once_unlocked(self._connection.execute_fetchall, statement))
@@ -226,8 +223,9 @@ class Sqlite(Dialect):
     def may_start(self, text: str) -> str:
         return f"{text} GLOB :first AND ({text} GLOB :second OR unicode({text}) > 127)"
 
-    def digest(self, text: str) -> str:
-        return f"typeahead_digest(CAST(group_concat({text}) AS BLOB))"
+    def fits_loosely(self, text: str) -> str:
+        may_start = f"({text} GLOB :first OR {text} GLOB '[^a-zA-Z0-9]*')"
+        return f"{may_start} AND typeahead_fits(:loose, {self.fold(text)})"
 
     def members(self, name: str, wanted: SqlType | None) -> str:
         texts = f"SELECT value AS member FROM json_each(:{name})"
@@ -264,6 +262,10 @@ def read_only_uri(file: PurePath, immutable: bool = False) -> str:
     # SQLite refuses a host in a URI, so the server of a UNC path goes into the path.
     uri = re.sub("^file://(?!/)", "file:////", file.as_uri())
     return f"{uri}?mode=ro&immutable=1" if immutable else f"{uri}?mode=ro"
+
+
+def _fits(pattern: str, text: str | None) -> bool:
+    return re.match(pattern, text or "") is not None
 
 
 def _is_uuid(cell: object) -> bool:

@@ -13,7 +13,7 @@ from mcp_typeahead.search.text.tiers import Match, Matching
 from .conditions import MATCHED_TITLE, Conditions
 from .dialect import Session, SqlType, Statement
 from .key_columns import KeyColumn
-from .selection import Rows, Selection
+from .selection import Selected, Selection
 
 LEADING_ROWS = 1000
 MOST_NAMED_ROWS = 1000
@@ -62,10 +62,11 @@ class Statements:
             *self._searched,
         ]
         # Under `smart`: the best tiers alone, in an order that the advised indexes can serve.
-        self.by_prefix: Statements | None = None
+        self.by_prefix = self
         if matching.mode is Match.SMART:
             narrower = replace(matching, mode=Match.PREFIX, by_title=columns.order_by == "title")
             self.by_prefix = Statements(selection, narrower, unique)
+            self.by_prefix._best_row_first = self._best_row_first  # so a value has one title
 
     def type_of(self, column: str | None) -> SqlType:
         return self.info.types.get(column or "", SqlType())
@@ -73,7 +74,7 @@ class Statements:
     async def named_rows(
         self,
         session: Session,
-        rows: Rows,
+        rows: Selected,
         values: Sequence[str],
         names: Sequence[str],
         folds: Sequence[str],
@@ -112,7 +113,15 @@ class Statements:
             parameters |= self._conditions.parameters(folds[0])
             parameters["texts"] = dialect.list_parameter(folds)
         selects = (f"SELECT * FROM ({part}) AS typeahead_part{n}" for n, part in enumerate(parts))
-        return Statement("\nUNION ALL ".join(selects), parameters)
+        return Statement("\nUNION ALL ".join(selects), parameters, "Confirmation")
+
+    def loosely_named_rows(self, rows: Selected, folded: str) -> Statement:
+        """Like `named_rows`, for names that may differ from the text in spaces and punctuation."""
+        parameters = self._conditions.loose_parameters(folded)
+        resembles = self._conditions.resembles
+        aliases = [f"CASE WHEN {resembles(alias)} THEN {alias} END" for alias in self._aliases]
+        sql = self._by_name(self._selected(rows), aliases, resembles())
+        return Statement(sql, parameters | rows.parameters)
 
     def _best_rows(self, selected: str, most: int) -> str:
         texts = "title, description" if self._is_rich else "NULL AS title, NULL AS description"
@@ -134,11 +143,11 @@ class Statements:
             f"GROUP BY {', '.join(groups)} LIMIT {MOST_NAMED_ROWS + 1}"
         )
 
-    def page(self, typed: str, rows: Rows) -> Statement:
+    def page(self, typed: str, rows: Selected) -> Statement:
         page = self.over_rows(typed, rows, self._suggestions(typed, rows, "typeahead_rows"))
-        return page._replace(purpose="Page of words" if self.by_prefix else "Page")
+        return page._replace(purpose="Page of words" if self.by_prefix is not self else "Page")
 
-    def leading_page(self, typed: str, rows: Rows) -> Statement | None:
+    def leading_page(self, typed: str, rows: Selected) -> Statement | None:
         """For empty text, the page among the highest-ranked rows. If it is full, it is the page.
 
         Every client starts with empty text, and this avoids grouping the whole table for it.
@@ -149,18 +158,22 @@ class Statements:
             "SELECT row_rank FROM typeahead_rows WHERE row_rank IS NOT NULL "
             f"ORDER BY row_rank DESC LIMIT 1 OFFSET {LEADING_ROWS}"
         )
-        leading = f"typeahead_leading AS (SELECT * FROM typeahead_rows WHERE row_rank >= ({floor}))"
+        # Not one SELECT with OR, which no index could serve.
+        leading = (
+            f"typeahead_leading AS (SELECT * FROM typeahead_rows WHERE row_rank >= ({floor})\n"
+            f"UNION ALL SELECT * FROM typeahead_rows WHERE ({floor}) IS NULL)"
+        )
         page = self._suggestions(typed, rows, "typeahead_leading")
         statement = self.over_rows(typed, rows, f", {leading}\n{page}")
         return statement._replace(purpose="Page among the highest-ranked rows")
 
-    def count(self, typed: str, rows: Rows) -> Statement:
+    def count(self, typed: str, rows: Selected) -> Statement:
         distinct = "" if self._is_unique(rows) else "DISTINCT "
         values = f"SELECT {distinct}value FROM typeahead_rows WHERE {self._matches(typed)}"
         select = f"SELECT count(*) FROM ({values}) AS typeahead_matches"
         return self.over_rows(typed, rows, select)._replace(purpose="Count")
 
-    def all_values(self, rows: Rows) -> Statement:
+    def all_values(self, rows: Selected) -> Statement:
         select = f"SELECT DISTINCT value FROM typeahead_rows LIMIT {MAX_INHERITED_VALUES + 1}"
         return self.over_rows("", rows, select)
 
@@ -169,7 +182,7 @@ class Statements:
         select = "SELECT value FROM typeahead_rows GROUP BY value HAVING count(*) > 1 LIMIT 1"
         return self.over_rows("", self.selection.bound(parents), select)
 
-    def _suggestions(self, typed: str, selected: Rows, rows: str) -> str:
+    def _suggestions(self, typed: str, selected: Selected, rows: str) -> str:
         matches = self._matches(typed)
         tier = self._conditions.tier(typed, is_match=True) if typed else None
         rank = "row_rank" if self.columns.rank else None
@@ -223,10 +236,10 @@ WHERE place = 1
     def _matches(self, typed: str) -> str:
         return self._conditions.matches(typed) if typed else "true"
 
-    def _is_unique(self, rows: Rows) -> bool:
+    def _is_unique(self, rows: Selected) -> bool:
         return self._unique and len(rows.branches) == 1  # branches may share a row
 
-    def over_rows(self, typed: str, rows: Rows, select: str) -> Statement:
+    def over_rows(self, typed: str, rows: Selected, select: str) -> Statement:
         """Put `typeahead_rows` before a SELECT, or before a comma and more WITH clauses."""
         # Where the value itself must match some text, it is not empty.
         may_be_empty = not typed or self.columns.title or self._searched
@@ -236,7 +249,7 @@ WHERE place = 1
             self._conditions.parameters(typed) | rows.parameters,
         )
 
-    def _selected(self, rows: Rows, test: str | None = None) -> str:
+    def _selected(self, rows: Selected, test: str | None = None) -> str:
         test = test or f"{self._text(self.columns.value)} <> ''"
         branches = (f"SELECT {self._cells}\n  {branch}\n  AND {test}" for branch in rows.branches)
         return "\n  UNION ALL ".join(branches)

@@ -50,6 +50,7 @@ class Mysql(Dialect):
         Match.WORDS: "{} REGEXP :word",
         Match.CONTAINS: "INSTR({}, :text) > 0",
     }
+    length = "CHAR_LENGTH"
     has_materialized = False
     driver_connection = staticmethod(connect)
     system = SystemSql(
@@ -120,8 +121,9 @@ class Mysql(Dialect):
     def may_start(self, text: str) -> str:
         return f"LEAST(ASCII({text}), 128) IN (:first, :other_first, 128)"
 
-    def digest(self, text: str) -> str:
-        return f"SUM(CAST(CONV(LEFT(SHA2({text}, 224), 15), 16, 10) AS UNSIGNED))"
+    def fits_loosely(self, text: str) -> str:
+        may_start = f"({self.may_start(text)} OR LEFT({text}, 1) REGEXP '[^a-zA-Z0-9]')"
+        return f"{may_start} AND {self.fold(text)} REGEXP :loose"
 
     def sortable(self, column: str, sql_type: SqlType) -> str:
         return f"{column} + 0" if sql_type.name in ("datetime", "time", "bit") else column

@@ -54,7 +54,7 @@ async def connect(options: Options, is_pooled: bool) -> "asyncpg.Connection[Any]
 
 
 def transport_of(connection: Any) -> Any:
-    """asyncpg has no public way to its socket, so its version is pinned."""
+    """asyncpg has no public way to set keepalives on its socket, so its version is pinned."""
     return connection._transport
 
 

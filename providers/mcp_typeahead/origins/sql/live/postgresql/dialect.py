@@ -77,7 +77,13 @@ class Postgresql(Dialect):
         options = read_options(address.url)
         is_pooled = _is_pooled(address, options)
         path = search_path(options) if is_pooled else None
-        return PostgresqlSession(await connect(options, is_pooled), is_pooled, path)
+        session = PostgresqlSession(await connect(options, is_pooled), is_pooled, path)
+        try:
+            await session.set_up()
+        except BaseException:
+            await session.close()
+            raise
+        return session
 
     async def driver_connection(self, address: Address) -> Any:
         options = read_options(address.url)
@@ -134,8 +140,13 @@ class Postgresql(Dialect):
     def may_start(self, text: str) -> str:
         return f"least(ascii({text}), 128) IN (:first, :other_first, 128)"
 
-    def digest(self, text: str) -> str:
-        return f"sum(hashtextextended({self.text(text)}, 0))"
+    def fits_loosely(self, text: str) -> str:
+        folded = self.fold(text)
+        may_start = f"({self.may_start(text)} OR left({text}, 1) ~ '[^a-zA-Z0-9]')"
+        # The same again as ranges, for an index on the fold: the letter, or no ASCII letter or digit.
+        ranges = [(":first_letter", ":next_letter"), ("''", "'0'"), ("':'", "'a'")]
+        within = " OR ".join(f"{folded} >= {low} AND {folded} < {high}" for low, high in ranges)
+        return f"{may_start} AND ({within} OR {folded} >= '{{') AND {folded} ~ :loose"
 
     def may_be_shown(self, folded_value: str) -> str:
         return f"{folded_value} = ANY(CAST(:shown_values AS text[]))"

@@ -1,10 +1,16 @@
-"""Runs statements in a read-only transaction, with one round trip for each."""
+"""Runs read-only statements, each with a deadline that the server enforces too.
 
+On a direct connection our settings belong to the session, so a statement needs nothing around it.
+Behind a pooler they would reach other clients, so there each use is a transaction of its own.
+"""
+
+import asyncio
 import itertools
 import math
 import re
 import time
 from collections.abc import AsyncIterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -15,24 +21,25 @@ from mcp_typeahead.config.sql.lexer import placeholders, replace_placeholders
 from mcp_typeahead.origins.sql.live.dialect import (
     BATCH_ROWS,
     Cells,
+    Disconnected,
     SelectInfo,
     Session,
     SqlType,
     Statement,
 )
 
-from .pipeline import send_ahead
 from .types import INTEGER_BITS, converted, surely_converts
 
-# Settings are local to the transaction, so they work behind a pooler. A generic plan can be a
-# hundred times slower for an untypical text, and JIT compiling takes longer than the query.
-_BEGIN = (
-    "BEGIN READ ONLY",
-    "SET LOCAL plan_cache_mode = force_custom_plan",
-    "SET LOCAL jit = off",
-    "SET LOCAL DateStyle = ISO",
-    "SET LOCAL standard_conforming_strings = on",
+# A generic plan can be a hundred times slower for an untypical text, and JIT compiling takes longer
+# than the query.
+_SETTINGS = (
+    "plan_cache_mode = force_custom_plan",
+    "jit = off",
+    "DateStyle = ISO",
+    "standard_conforming_strings = on",
 )
+# The server logs each statement that is cancelled, and most end soon by themselves.
+_SECONDS_BEFORE_CANCELLING = 0.2
 _FIRST_USER_OID = 16384  # types below it are built in, and never change
 _TYPES = """SELECT oid, format_type(oid, -1), typcategory = 'S',
 typcategory IN ('N', 'D', 'E', 'B') OR typname = 'uuid' FROM pg_type WHERE oid = ANY(:oids)"""
@@ -44,19 +51,38 @@ class PostgresqlSession(Session):
     ) -> None:
         self._connection = connection
         self._is_pooled = is_pooled
-        self._begin = list(_BEGIN)
+        self._settings = list(_SETTINGS)
         if search_path:
-            self._begin.append(f"SET LOCAL search_path = {search_path}")
+            self._settings.append(f"search_path = {search_path}")
         self._accepted: TTLCache[tuple[str, str], bool] = TTLCache(maxsize=256, ttl=60)
         self._unnamed = LRUCache[str, Any](maxsize=100)
         self._built_in_types: dict[int, SqlType] = {}
         self._has_begun = False
         self._has_described = False
-        self._ahead: list[str] = []  # commands that go out with the next statement
+        self._is_direct = False
+        self._limit: float | None = None  # seconds that the session allows a statement
+        self._fetching: asyncio.Task[Sequence[Cells]] | None = None
+
+    async def set_up(self) -> None:
+        """A pooler gives its clients process ids of its own, also where no key tells us of it."""
+        if self._is_pooled or not self._reported("default_transaction_read_only"):
+            return
+        own_pid = await self._connection.fetchval("SELECT pg_backend_pid()")
+        if own_pid == self._connection.get_server_pid():
+            settings = ["default_transaction_read_only = on", *self._settings]
+            await self._connection.execute("; ".join(f"SET {each}" for each in settings))
+            self._is_direct = True
 
     async def _rows_of(self, statement: Statement) -> Sequence[Cells]:
+        if self._has_begun or not self._is_direct:
+            await self._begin()
+        else:
+            await self._limit_session()
+        self._fetching = asyncio.create_task(self._fetch_now(statement))
+        return await asyncio.shield(self._fetching)
+
+    async def _fetch_now(self, statement: Statement) -> Sequence[Cells]:
         sql, *arguments = _positional(statement)
-        self._send_ahead()
         # What follows a `describe` may have other columns than the last time.
         if not self._is_pooled or self._has_described:
             return list[Any](await self._connection.fetch(sql, *arguments))
@@ -69,7 +95,7 @@ class PostgresqlSession(Session):
 
     async def stream(self, statement: Statement) -> AsyncIterator[Sequence[Cells]]:
         declare = f"DECLARE typeahead NO SCROLL CURSOR FOR {statement.sql}"
-        self._ahead.append("SET LOCAL cursor_tuple_fraction = 1")
+        await self._begin("SET LOCAL cursor_tuple_fraction = 1")
         await self.fetch(statement._replace(sql=declare))
         while batch := await self.fetch(Statement(f"FETCH {BATCH_ROWS} FROM typeahead", {})):
             yield batch
@@ -78,8 +104,7 @@ class PostgresqlSession(Session):
         self._has_described = True
         as_text: set[int] = set()
         while True:
-            self._ahead.append("SAVEPOINT describing")
-            self._send_ahead()
+            await self._begin("SAVEPOINT describing")
             try:
                 prepared = await self._connection.prepare(_number_uses(select, as_text), name="")
                 break
@@ -88,7 +113,7 @@ class PostgresqlSession(Session):
                 if not blamed or int(blamed[1]) in as_text:
                     raise
                 as_text.add(int(blamed[1]))
-                self._ahead.append("ROLLBACK TO describing")
+                await self._begin("ROLLBACK TO describing")
         columns = [(column.name, column.type.oid) for column in prepared.get_attributes()]
         wanted = [parameter.oid for parameter in prepared.get_parameters()]
         types = dict(self._built_in_types)
@@ -109,13 +134,13 @@ class PostgresqlSession(Session):
             return False
         accepted = self._accepted.get((sql_type.name, text))
         if accepted is None:
-            self._ahead.append("SAVEPOINT converting")
+            await self._begin("SAVEPOINT converting")
             try:
                 select = f"SELECT {converted('text', sql_type)} IS NULL"
                 await self.fetch(Statement(select, {"text": text}))
                 accepted = True
             except (asyncpg.DataError, asyncpg.CheckViolationError, asyncpg.PostgresSyntaxError):
-                self._ahead.append("ROLLBACK TO converting")
+                await self._begin("ROLLBACK TO converting")
                 accepted = False
             self._accepted[sql_type.name, text] = accepted
         return accepted
@@ -125,10 +150,14 @@ class PostgresqlSession(Session):
         return [step[0] for step in steps]
 
     async def end(self) -> None:
-        has_begun = self._has_begun
-        self._has_begun, self._has_described, self._ahead = False, False, []
-        if has_begun:
-            # asyncpg has asked to cancel an abandoned statement; this waits for the effect.
+        has_begun, fetching = self._has_begun, self._fetching
+        self._has_begun, self._has_described, self._fetching = False, False, None
+        if fetching and not fetching.done():
+            with suppress(TimeoutError, asyncpg.PostgresError):
+                await asyncio.wait_for(fetching, _SECONDS_BEFORE_CANCELLING)
+            # asyncpg may have asked to cancel it. The next command waits for the effect.
+            await self._connection.execute("ROLLBACK" if has_begun else "SELECT 1")
+        elif has_begun:
             await self._connection.execute("ROLLBACK")
 
     async def close(self) -> None:
@@ -137,16 +166,33 @@ class PostgresqlSession(Session):
         finally:
             self._connection.terminate()
 
-    def _send_ahead(self) -> None:
-        begin = [] if self._has_begun else self._begin
-        send_ahead(self._connection, [*begin, *self._ahead, _timeout_at(self._deadline)])
-        self._has_begun, self._ahead = True, []
+    async def _begin(self, *commands: str) -> None:
+        """Begins a transaction unless one is open, and runs the commands in the same round trip."""
+        if not self._has_begun:
+            self._has_begun = True
+            settings = [*self._settings, _timeout_of(self._deadline - time.monotonic())]
+            commands = ("BEGIN READ ONLY", *(f"SET LOCAL {each}" for each in settings), *commands)
+        if commands:
+            await self._connection.execute("; ".join(commands))
+
+    async def _limit_session(self) -> None:
+        """We cancel a late statement ourselves, so a limit that is nearly right is kept."""
+        if self._reported("default_transaction_read_only") != "on":
+            raise Disconnected("a statement has made the session writable")
+        left = max(self._deadline - time.monotonic(), 0.001)
+        if self._limit is None or not left <= self._limit <= max(2 * left, left + 1):
+            self._limit = None  # unknown, if we are cancelled meanwhile
+            await self._connection.execute(f"SET {_timeout_of(1.2 * left)}")
+            self._limit = 1.2 * left
+
+    def _reported(self, setting: str) -> str | None:
+        """The server tells us of each change to some settings. Before version 14, to fewer."""
+        return getattr(self._connection.get_settings(), setting, None)
 
 
-def _timeout_at(deadline: float) -> str:
-    left = deadline - time.monotonic()
-    milliseconds = 0 if left > 2_000_000 else max(1, math.ceil(left * 1000))
-    return f"SET LOCAL statement_timeout = {milliseconds}"
+def _timeout_of(seconds: float) -> str:
+    milliseconds = 0 if seconds > 2_000_000 else max(1, math.ceil(seconds * 1000))
+    return f"statement_timeout = {milliseconds}"
 
 
 def _number_uses(select: str, as_text: set[int]) -> str:
