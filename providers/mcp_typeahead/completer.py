@@ -10,7 +10,7 @@ from .origins.python.handler import Handler
 from .project.registered import RegisteredHandler
 from .project.reloading import ReloadingProject
 from .search.answer import NOTHING, Answer
-from .server.hosts.own_session import OwnSession
+from .server.connections.own_session import OwnSession
 
 HandlerT = TypeVar("HandlerT", bound=Handler)
 
@@ -57,7 +57,7 @@ class Completer:
             if found is None:
                 return NOTHING
             await project.loaded(found)
-            caller = await self._session.lent_to(caller, project.config)
+            caller = await self._session.with_host(caller, project.config)
             return await project.in_full(
                 lambda: project.catalog.complete(found, argument, text, context or {}, caller)
             )
@@ -69,7 +69,7 @@ class Completer:
         with self._reloading.project.in_use() as project:
             found = project.catalog.find(ref, caller)
             await project.loaded(found)
-            caller = await self._session.lent_to(caller, project.config)
+            caller = await self._session.with_host(caller, project.config)
             return (await project.catalog.resolve(found, arguments, caller)).texts
 
     def attach(self, server: object, *, caller: Caller = ANONYMOUS) -> None:

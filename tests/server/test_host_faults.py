@@ -9,7 +9,7 @@ from fastmcp.server.transforms import PromptsAsTools, ResourcesAsTools
 
 from mcp_typeahead import Completer
 from mcp_typeahead.config.remote_model import HostSpec
-from mcp_typeahead.server.hosts.connecting import connected
+from mcp_typeahead.server.connections.connecting import connected
 from support.product import LEGACY, complete, eventually, failure, over_stdio, values
 
 HOST = [sys.executable, Path(__file__).parents[1] / "hosts" / "malformed_host.py"]

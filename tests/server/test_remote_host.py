@@ -16,9 +16,9 @@ from starlette.responses import Response
 from mcp_typeahead import Completer
 from mcp_typeahead.config.remote_model import HostSpec
 from mcp_typeahead.errors import SourceFailure
-from mcp_typeahead.server.hosts.connecting import connected
+from mcp_typeahead.server.connections.connecting import connected
+from mcp_typeahead.server.connections.remote import http_transport
 from mcp_typeahead.server.wire import APPS
-from mcp_typeahead.server.wrap.remote import http_transport
 from support.product import LEGACY, MODERN, failure, over_stdio
 
 FILE = """

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def lasting_imports() -> Iterator[None]:
+def importing_without_gc() -> Iterator[None]:
     """Hides all objects so far from the collector for good. Only for a process of our own."""
     gc.disable()
     try:

@@ -13,7 +13,7 @@ from mcp_typeahead.errors import SourceFailure
 from mcp_typeahead.observability.printable import printable
 from mcp_typeahead.printing import duration, say, table
 
-from .importing import lasting_imports
+from .importing import importing_without_gc
 from .options import File
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ def _sizes(refresher: "IndexRefresher") -> tuple[str, str]:
 
 
 def _for_each_index(file: Path, work: IndexWork, then_tidy: bool = False) -> None:
-    with lasting_imports():
+    with importing_without_gc():
         from mcp_typeahead.completion.copies.store import FileStore
         from mcp_typeahead.config.loading import load_config
         from mcp_typeahead.project.project import Project

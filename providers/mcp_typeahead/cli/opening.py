@@ -12,7 +12,7 @@ from mcp_typeahead.completion.graph import Ref
 from mcp_typeahead.errors import SourceFailure
 from mcp_typeahead.printing import complain
 
-from .importing import lasting_imports
+from .importing import importing_without_gc
 
 if TYPE_CHECKING:
     from mcp_typeahead.project.project import Project
@@ -27,11 +27,11 @@ def with_project(
     *,
     builds_indexes: bool = False,
 ) -> T:
-    with lasting_imports():
+    with importing_without_gc():
         from mcp_typeahead.config.loading import load_config
         from mcp_typeahead.config.mistakes import ConfigError
         from mcp_typeahead.project.project import Project
-        from mcp_typeahead.server.hosts.own_session import OwnSession
+        from mcp_typeahead.server.connections.own_session import OwnSession
 
     async def run() -> T:
         with redirect_stdout(sys.stderr):  # a user's module may print
@@ -44,7 +44,7 @@ def with_project(
                 complain(*map(str, error.mistakes))
             # Connect first, so that connecting does not count against the keystroke's `timeout`.
             await asyncio.gather(*(database.warmed() for database in project.databases.values()))
-            return await work(project, await session.lent_to(caller, project.config))
+            return await work(project, await session.with_host(caller, project.config))
 
     return asyncio.run(run())
 

@@ -8,7 +8,7 @@ import typer
 
 from mcp_typeahead.observability.logs import LogSettings
 
-from .importing import lasting_imports
+from .importing import importing_without_gc
 from .options import (
     AllowAnonymous,
     Claims,
@@ -50,13 +50,13 @@ def serve(
         raise typer.BadParameter("--claim and --scope are for stdio; on HTTP the token has them")
     log_settings = LogSettings(log_json, debug, otel, access_log, names_process=workers > 1)
     if http is None:
-        with lasting_imports():
+        with importing_without_gc():
             from mcp_typeahead.server.stdio.pipes import run_with_client
             from mcp_typeahead.server.stdio.serve import serve_stdio
 
         log_settings.start()
         return run_with_client(partial(serve_stdio, file, local_caller(claims, scopes)))
-    with lasting_imports():
+    with importing_without_gc():
         from mcp_typeahead.server.http.serve import HttpOptions, serve_http
 
     options = HttpOptions(*host_and_port(http, "--http"), workers, allow_anonymous)
@@ -79,7 +79,7 @@ def wrap(
     access_log: AccessLog = False,
 ) -> None:
     """Add completions and checked tool arguments to any MCP server."""
-    with lasting_imports():
+    with importing_without_gc():
         from mcp_typeahead.server.stdio.pipes import run_with_client
         from mcp_typeahead.server.wrap import serve as wrapping
 
@@ -87,11 +87,11 @@ def wrap(
         raise typer.BadParameter("give either `-- COMMAND...`, or --url with any --header")
     connecting = None
     if url:
-        from mcp_typeahead.server.wrap.remote import remote_server
+        from mcp_typeahead.server.connections.remote import remote_server
 
         connecting = remote_server(http_url(url), dict(map(header, headers or [])))
     elif command:
-        from mcp_typeahead.server.wrap.child import child_process
+        from mcp_typeahead.server.connections.child import child_process
 
         connecting = child_process(command, {}, Path.cwd())
     LogSettings(log_json, debug, otel, access_log).start()

@@ -70,7 +70,9 @@ class _Checker:
             for source in config.tool_sources:
                 self._warn(source, "it was not read, since that needs a `host` in the file")
             return
-        from mcp_typeahead.server.hosts.connecting import connected  # the SDK is slow to import
+        from mcp_typeahead.server.connections.connecting import (
+            connected,  # the SDK is slow to import
+        )
 
         from .host_names import call_errors, hint_warnings, ref_errors
 

@@ -23,7 +23,7 @@ from mcp_typeahead.server.client import Client
 from mcp_typeahead.server.context import Context, as_json, client_of
 from mcp_typeahead.server.dispatch.proxy import Proxy
 from mcp_typeahead.server.hosts.lists import LISTINGS, LONGEST_LISTING, HostLists
-from mcp_typeahead.server.hosts.proxied import ProxiedHost, lasting
+from mcp_typeahead.server.hosts.proxied import ProxiedHost, stable_meta
 from mcp_typeahead.server.request import Request
 from mcp_typeahead.server.sdk_internals import fastmcp_params_changed
 from mcp_typeahead.server.wire import Json, tool_error
@@ -156,7 +156,7 @@ class Guards(Middleware):
         # A list in this process is cheap, so it is kept for this request only.
         lists = HostLists(LONGEST_LISTING, self._proxy.warn_of_mismatches)
         # Python code that calls the server itself may act for anyone, so it shares nothing.
-        identity = (self, identity_of(ctx), repr(lasting(ctx.meta))) if ctx else object()
+        identity = (self, identity_of(ctx), repr(stable_meta(ctx.meta))) if ctx else object()
         return ProxiedHost(request, ask, lists, identity)
 
     def _entries(self, method: str, components: Sequence[Any]) -> list[Json]:

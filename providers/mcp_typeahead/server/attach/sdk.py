@@ -16,7 +16,7 @@ from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.project.reloading import ReloadingProject
 from mcp_typeahead.server.context import Context, as_json, caller_of, request_of
 from mcp_typeahead.server.dispatch.proxy import Proxy
-from mcp_typeahead.server.hosts.proxied import ProxiedHost, lasting
+from mcp_typeahead.server.hosts.proxied import ProxiedHost, stable_meta
 from mcp_typeahead.server.sdk_internals import is_fastmcp, low_level_server
 from mcp_typeahead.server.wire import Json, is_modern, object_at
 
@@ -46,7 +46,7 @@ def attach(host: Any, reloading: ReloadingProject, local_caller: Caller) -> None
             chain = call_next
             for earlier in reversed(server.middleware[: server.middleware.index(intercept)]):
                 chain = partial(_through, earlier, chain)
-            meta = cast(Any, ctx.meta and lasting(ctx.meta))
+            meta = cast(Any, ctx.meta and stable_meta(ctx.meta))
             with passing(proxy, method, params):
                 return as_json(await chain(replace(ctx, method=method, params=params, meta=meta)))
 

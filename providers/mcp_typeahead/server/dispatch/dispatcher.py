@@ -20,7 +20,6 @@ from mcp_typeahead.server.hosts.lists import list_method
 from mcp_typeahead.server.hosts.mismatches import misspelt_arguments, namesake_refusal, namesakes
 from mcp_typeahead.server.hosts.uris import fits, has_dot_segment, resembles, shares_scheme
 from mcp_typeahead.server.tools.checking import CallChecker
-from mcp_typeahead.server.tools.form_messages import conversation_forms
 from mcp_typeahead.server.tools.form_tool import (
     FORM,
     FORM_PAGE,
@@ -39,6 +38,8 @@ from mcp_typeahead.server.wire import (
     tool_error,
     with_result_type,
 )
+
+from .form_messages import conversation_forms
 
 _LEGACY_RESOURCE_NOT_FOUND = -32002
 

@@ -15,11 +15,11 @@ from mcp_typeahead.project.reloading import ReloadingProject
 from mcp_typeahead.server.hosts.base import Host
 from mcp_typeahead.server.hosts.lists import LISTINGS, refs_in
 from mcp_typeahead.server.request import Request
-from mcp_typeahead.server.tools.added import added_entries, added_names
 from mcp_typeahead.server.tools.listing import amended
 from mcp_typeahead.server.wire import APPS, RICH_VALUES, Json, object_at, private, uncached
 
 from .access_log import access_logged
+from .added_tools import added_entries, added_names
 from .dispatcher import METHODS, SUBSCRIBING, Dispatcher
 from .list_changes import ListChanges
 

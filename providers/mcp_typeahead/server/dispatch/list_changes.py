@@ -7,7 +7,8 @@ from mcp_typeahead.completion.graph import RefKind
 from mcp_typeahead.observability.unexpected import log_unexpected
 from mcp_typeahead.project.reloading import ReloadingProject
 from mcp_typeahead.server.request import Notify
-from mcp_typeahead.server.tools.added import added_names
+
+from .added_tools import added_names
 
 _LISTS = ("prompts", "resources", "tools")
 

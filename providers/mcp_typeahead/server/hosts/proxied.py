@@ -32,7 +32,7 @@ def is_per_request(name: str) -> bool:
     return _PER_REQUEST.fullmatch(name) is not None
 
 
-def lasting(meta: Mapping[str, Any] | None) -> Json:
+def stable_meta(meta: Mapping[str, Any] | None) -> Json:
     """Any other key may carry rights, so it goes with our own requests and parts the caches."""
     return {key: value for key, value in (meta or {}).items() if not is_per_request(key)}
 
@@ -126,4 +126,4 @@ class ProxiedHost:
 
     @cached_property
     def _meta(self) -> Json:
-        return lasting(object_at(self.request.params, "_meta"))
+        return stable_meta(object_at(self.request.params, "_meta"))

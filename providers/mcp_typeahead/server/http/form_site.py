@@ -17,9 +17,9 @@ from mcp_typeahead.form.page import page
 from mcp_typeahead.form.requests import PageRequest, answer
 from mcp_typeahead.form.service import FormService
 from mcp_typeahead.project.reloading import ReloadingProject
+from mcp_typeahead.server.connections.own_session import OwnSession
 from mcp_typeahead.server.context import Context
 from mcp_typeahead.server.dispatch.front_end import as_protocol_errors
-from mcp_typeahead.server.hosts.own_session import OwnSession
 from mcp_typeahead.server.standalone import TypeaheadServer
 from mcp_typeahead.server.wire import FORM_METHOD, Json
 
@@ -54,7 +54,7 @@ class FormSite:
         is_local = self.listens_on_loopback and _comes_from_this_machine(ctx.request)
         with reloading.project.in_use() as project:
             with as_protocol_errors():
-                caller = await self.session.lent_to(caller, project.config)
+                caller = await self.session.with_host(caller, project.config)
             service = FormService.of_file(project, caller)
             found = await answer(service, asked, may_explain=is_local)
         if asked.action != "describe":

@@ -10,11 +10,10 @@ from mcp_typeahead.config.definitions import Config
 from mcp_typeahead.config.mistakes import ConfigError
 from mcp_typeahead.observability.unexpected import log_unexpected
 from mcp_typeahead.project.reloading import ReloadingProject
+from mcp_typeahead.server.connections.child import child_process
+from mcp_typeahead.server.connections.link import SECONDS_TO_EXIT, Link
 from mcp_typeahead.server.signals import stop_signal
 from mcp_typeahead.server.stdio.pipes import Pipes
-
-from .child import child_process
-from .link import SECONDS_TO_EXIT, Link
 
 LISTS_MAX_AGE = 30.0  # for a host that does not say when they change
 Connecting = AbstractAsyncContextManager[Link]
@@ -62,7 +61,7 @@ def _host_in(config: Config) -> Connecting:
         problem = "there is no server to wrap; add `host`, or give `-- COMMAND...` or --url"
         raise ConfigError([config.origin.mistake(problem)])
     if host.url:
-        from .remote import remote_server  # loads an HTTP client
+        from mcp_typeahead.server.connections.remote import remote_server  # slow to import
 
         return remote_server(host.url.get_secret_value(), host.plain_headers)
     return child_process(host.command or [], host.plain_env, config.origin.folder)

@@ -8,7 +8,7 @@ from mcp_typeahead.authoring.drafting.writing import comment_lines
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.config.remote_model import HostSpec
 from mcp_typeahead.errors import RequestError, remedy
-from mcp_typeahead.server.hosts.connecting import connected
+from mcp_typeahead.server.connections.connecting import connected
 
 from .guards import Guards
 from .sampling import Sampler

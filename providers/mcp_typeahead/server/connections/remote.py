@@ -14,7 +14,7 @@ from mcp.shared import inbound
 from mcp.shared.message import ClientMessageMetadata, SessionMessage
 
 from mcp_typeahead.server.hosts.lists import LISTINGS, LONGEST_LISTING, all_pages
-from mcp_typeahead.server.hosts.proxied import lasting
+from mcp_typeahead.server.hosts.proxied import stable_meta
 from mcp_typeahead.server.stdio.messages import MalformedError, parse_message
 from mcp_typeahead.server.stdio.pipes import LONGEST_LINE
 from mcp_typeahead.server.wire import Json, json_line, object_at
@@ -77,7 +77,7 @@ class _Remote(Link):
             with suppress(TypeError):
                 self._unanswered.pop(params.get("requestId"), None)
         if method == "tools/call" and types.PROTOCOL_VERSION_META_KEY in object_at(params, "_meta"):
-            await self._learn_tool(str(params.get("name")), lasting(params["_meta"]))
+            await self._learn_tool(str(params.get("name")), stable_meta(params["_meta"]))
         metadata = ClientMessageMetadata(headers=self._headers(method, params))
         await self._writing.send(SessionMessage(message, metadata))
         return None

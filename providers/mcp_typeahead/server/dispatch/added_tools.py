@@ -5,10 +5,9 @@ from mcp_typeahead.completion.catalog import Catalog
 from mcp_typeahead.config.server_model import ServerSpec
 from mcp_typeahead.server.client import Client
 from mcp_typeahead.server.hosts.base import Host
+from mcp_typeahead.server.tools.form_tool import FORM, FORM_PAGE, form_tools
+from mcp_typeahead.server.tools.lookup import LOOKUP, lookup_tool
 from mcp_typeahead.server.wire import Json
-
-from .form_tool import FORM, FORM_PAGE, form_tools
-from .lookup import LOOKUP, lookup_tool
 
 
 def added_names(settings: ServerSpec) -> list[str]:

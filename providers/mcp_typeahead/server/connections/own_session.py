@@ -17,7 +17,7 @@ class OwnSession:
         self._tasks = BackgroundTasks("the host")
         self._started: asyncio.Future[HostTools | SourceFailure] | None = None
 
-    async def lent_to(self, caller: Caller, config: Config) -> Caller:
+    async def with_host(self, caller: Caller, config: Config) -> Caller:
         """The caller, with a way to the host if the file needs one. Raises `SourceError`."""
         if caller.host or not (config.host and config.tool_sources):
             return caller

@@ -15,13 +15,13 @@ from mcp_types import INVALID_PARAMS, METHOD_NOT_FOUND, UNSUPPORTED_PROTOCOL_VER
 from mcp_typeahead.config.remote_model import HostSpec
 from mcp_typeahead.errors import SourceFailure
 from mcp_typeahead.server.context import as_json
+from mcp_typeahead.server.hosts.lists import LISTINGS, Entries, all_pages
+from mcp_typeahead.server.hosts.tool_calls import call_for_source
 from mcp_typeahead.server.wire import Json
-from mcp_typeahead.server.wrap.child import program_of
-from mcp_typeahead.server.wrap.host_client import ANSWERED
-from mcp_typeahead.server.wrap.remote import http_transport
 
-from .lists import LISTINGS, Entries, all_pages
-from .tool_calls import call_for_source
+from .child import program_of
+from .host_client import ANSWERED
+from .remote import http_transport
 
 SECONDS_TO_START = 60  # `npx` and `uvx` may have to install it first
 _ONLY_MODERN = (UNSUPPORTED_PROTOCOL_VERSION, METHOD_NOT_FOUND, INVALID_PARAMS)

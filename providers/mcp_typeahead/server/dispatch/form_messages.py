@@ -17,10 +17,9 @@ from mcp_typeahead.form.service import FormService
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.server.hosts.base import Host, Values
 from mcp_typeahead.server.hosts.mismatches import misspelt_arguments
+from mcp_typeahead.server.tools.arguments import as_json
+from mcp_typeahead.server.tools.schemas import ToolSchema
 from mcp_typeahead.server.wire import Json, object_at
-
-from .arguments import as_json
-from .schemas import ToolSchema
 
 
 async def conversation_forms(project: Project, host: Host, caller: Caller) -> FormService:
