@@ -3,15 +3,17 @@
 import time
 from collections.abc import Awaitable, Callable, Hashable
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple, assert_never
 
-from async_lru import alru_cache
+from cachetools import TTLCache
 from mcp import MCPError
 from mcp_types import INTERNAL_ERROR, METHOD_NOT_FOUND
 
 from mcp_typeahead.completion.graph import Ref, RefKind
 from mcp_typeahead.concurrency.background import BackgroundTasks
 from mcp_typeahead.concurrency.deadline import until
+from mcp_typeahead.concurrency.shared_jobs import SharedJobs, Work
 from mcp_typeahead.errors import Timeout
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.server.wire import Json
@@ -21,6 +23,7 @@ LONGEST_LISTING = 10.0  # seconds; a listing goes on after the request that bega
 _MOST_KEPT = 256
 
 Entries = dict[str, Json]  # by name
+ListKey = tuple[str, Hashable]  # the method, and whose list it is
 AskPage = Callable[[Json], Awaitable[Json]]
 
 
@@ -63,41 +66,47 @@ def refs_in(project: Project, method: str) -> list[Ref]:
 
 class HostLists:
     def __init__(self, max_age: float, on_listed: Callable[[str, Entries], None]) -> None:
-        self._cached = alru_cache(_MOST_KEPT, ttl=max_age, key=lambda *asked: asked[:2])
-        self._listing = self._cached(self._list)
+        self._kept: TTLCache[ListKey, Entries] = TTLCache(_MOST_KEPT, max_age)
+        self._listings = SharedJobs[Entries](outlive_waiters=False)
+        self._waiting = BackgroundTasks("the host's lists")
         self._on_listed = on_listed
-        self._tasks = BackgroundTasks("the host's lists")
 
     async def entries(self, method: str, whose: Hashable, ask: AskPage, timeout: float) -> Entries:
         """Raises `MCPError`."""
-        if not self._listing.cache_contains(method, whose):
-            self._tasks.start(self._keep_waiting(method, whose, ask))
-        return await in_time(self._listing(method, whose, ask), timeout, method)
+        key = method, whose
+        kept = self._kept.get(key)
+        if kept is not None:
+            return kept
+        work = partial(self._list, key, ask)
+        if key not in self._listings:
+            self._waiting.start(self._keep_waiting(key, work))
+        return await in_time(self._listings.run(key, work), timeout, method)
 
-    async def keep(self, method: str, whose: Hashable, page: Json) -> None:
+    def keep(self, method: str, whose: Hashable, page: Json) -> None:
         """For a whole list that the client has asked for itself."""
-
-        async def ask(_: Json) -> Json:
-            return page
-
-        self._listing.cache_invalidate(method, whose)
-        await self._listing(method, whose, ask)
+        entries = LISTINGS[method].entries_in(page)
+        self._kept[method, whose] = entries
+        self._on_listed(method, entries)
 
     def forget(self) -> None:
-        self._listing.cache_clear()
+        self._kept.clear()
+        self._listings.forget()
 
     async def close(self) -> None:
+        """A listing goes on while a request waits for it: some hosts close once per connection."""
         self.forget()
-        self._listing = self._cached(self._list)  # the host may start again, on another loop
-        await self._tasks.cancel()
+        await self._waiting.cancel()
 
-    async def _keep_waiting(self, method: str, whose: Hashable, ask: AskPage) -> None:
-        """Keeps a slow listing going: the cache cancels one that nobody waits for."""
+    async def _keep_waiting(self, key: ListKey, work: Work[Entries]) -> None:
+        """Keeps a slow listing going after its request has given up, for the next one to use."""
         with suppress(MCPError):
-            await self._listing(method, whose, ask)
+            await self._listings.run(key, work)
 
-    async def _list(self, method: str, whose: Hashable, ask: AskPage) -> Entries:
+    async def _list(self, key: ListKey, ask: AskPage) -> Entries:
+        method, _ = key
         entries = await in_time(all_pages(LISTINGS[method], ask), LONGEST_LISTING, method)
+        if self._listings.is_wanted(key):
+            self._kept.setdefault(key, entries)  # a list that `keep` has stored meanwhile is newer
         self._on_listed(method, entries)
         return entries
 
@@ -113,8 +122,8 @@ async def all_pages(listing: Listing, ask: AskPage) -> Entries:
                 raise
             break
         entries |= listing.entries_in(page)
-        # An empty cursor is a cursor. One that comes again would lead in a circle.
-        if (cursor := page.get("nextCursor")) is None or cursor in cursors:
+        cursor = page.get("nextCursor")  # an empty string is a valid cursor
+        if cursor is None or cursor in cursors:  # a repeated one would lead in a circle
             break
         cursors.append(cursor)
     return entries

@@ -63,7 +63,7 @@ class ProxiedHost:
 
     async def note_last_page(self, page: Json) -> None:
         if self.request.params.get("cursor") is None:
-            await self.lists.keep(self.request.method, self.whose_lists, page)
+            self.lists.keep(self.request.method, self.whose_lists, page)
         else:
             self.lists.forget()
             await self.entries(self.request.method, LONGEST_LISTING)

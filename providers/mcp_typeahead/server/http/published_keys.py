@@ -6,10 +6,9 @@ from typing import Any
 
 import httpx2
 import jwt
-from async_lru import alru_cache
 from starlette.authentication import AuthenticationError
 
-from mcp_typeahead.concurrency.background import BackgroundTasks
+from mcp_typeahead.concurrency.shared_jobs import SharedJobs
 from mcp_typeahead.observability.throttle import ErrorLogThrottle
 
 KEYS_MAX_AGE = 300.0
@@ -27,25 +26,29 @@ class PublishedKeys:
         self._url = url
         self._keys: list[jwt.PyJWK] = []
         self._fetched = float("-inf")
-        self._fetch = alru_cache(ttl=FETCH_PAUSE)(self._fetch_now)
-        self._fetching = BackgroundTasks("the issuer's keys")
+        self._next_fetch = float("-inf")  # none begins before this time
+        self._fetches = SharedJobs[None]()
         self._error_log = ErrorLogThrottle("the issuer's keys")
 
     def candidates(self, key_id: object) -> list[Any]:
-        """The keys that may have signed such a token. Either of the two may lack an id."""
-        if time.monotonic() - self._fetched > KEYS_MAX_AGE and not self._fetch.cache_contains():
-            self._fetching.start(self._fetch())
+        """The keys that may have signed such a token. The token or a key may lack an id."""
+        if time.monotonic() - self._fetched > KEYS_MAX_AGE and self._may_fetch():
+            self._fetches.start(self._url, self._fetch)
         return [key.key for key in self._keys if key_id is None or key.key_id in (None, key_id)]
 
     def has(self, key_id: object) -> bool:
         return key_id is not None and any(key.key_id == key_id for key in self._keys)
 
     async def refresh(self) -> None:
-        await self._fetch()
+        if self._may_fetch():
+            await self._fetches.run(self._url, self._fetch)
         if self._error_log.ongoing:
             raise AuthenticationError("the issuer's keys cannot be fetched")
 
-    async def _fetch_now(self) -> None:
+    def _may_fetch(self) -> bool:
+        return time.monotonic() >= self._next_fetch
+
+    async def _fetch(self) -> None:
         try:
             async with asyncio.timeout(_FETCH_TIMEOUT):
                 self._keys = _signing_keys(await self._download())
@@ -56,6 +59,7 @@ class PublishedKeys:
         else:
             self._fetched = time.monotonic()
             self._error_log.clear()
+        self._next_fetch = time.monotonic() + FETCH_PAUSE
 
     async def _download(self) -> Any:
         """Follows redirects only within the origin, since the file trusts no other."""

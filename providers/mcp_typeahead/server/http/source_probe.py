@@ -7,9 +7,8 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 
-from async_lru import alru_cache
-
 from mcp_typeahead.concurrency.deadline import until
+from mcp_typeahead.concurrency.shared_jobs import SharedJobs
 from mcp_typeahead.errors import SourceFailure
 from mcp_typeahead.observability.throttle import ErrorLogThrottle
 from mcp_typeahead.observability.unexpected import log_unexpected
@@ -30,25 +29,28 @@ class SourceProbe:
     def __init__(self, reloading: ReloadingProject) -> None:
         self._reloading = reloading
         self._passed = False
-        self._probe = alru_cache(ttl=SECONDS_BETWEEN_PROBES)(self._probe_now)
+        self._next_probe = float("-inf")  # none begins before this time
+        self._probes = SharedJobs[None]()
         self._error_log = ErrorLogThrottle("/readyz?sources")
 
     async def passes(self) -> bool:
         """A slow probe goes on in the background. Meanwhile the earlier result holds."""
-        with suppress(TimeoutError):
-            await asyncio.wait_for(asyncio.shield(self._probe()), _SECONDS_TO_ANSWER)
+        if time.monotonic() >= self._next_probe:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._probes.run("probe", self._probe), _SECONDS_TO_ANSWER)
         return self._passed
 
     async def close(self) -> None:
-        await self._probe.cache_close()
+        await self._probes.cancel()
 
-    async def _probe_now(self) -> None:
+    async def _probe(self) -> None:
         passed = False
         with log_unexpected("probing the sources"), self._reloading.project.in_use() as project:
             passed = all(await asyncio.gather(*map(self._all_pass, _checks(project))))
         if passed:
             self._error_log.clear()
         self._passed = passed
+        self._next_probe = time.monotonic() + SECONDS_BETWEEN_PROBES
 
     async def _all_pass(self, checks: list[Check]) -> bool:
         for name, check in checks:
