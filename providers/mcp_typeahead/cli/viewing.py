@@ -28,7 +28,10 @@ def graph(
     if mermaid:
         say("flowchart LR")
     for at, ref in enumerate(refs):
-        say(*_subgraph(ref, f"r{at}") if mermaid else (ref.label, *_branches(ref, None, "")))
+        if mermaid:
+            say(*_subgraph(ref, f"r{at}"))
+        else:
+            say(ref.label, *_branches(ref, None, ""))
 
 
 def schema() -> None:
@@ -66,7 +69,8 @@ def _last_parent(ref: Ref, argument: Argument) -> str | None:
 def _label(ref: Ref, argument: Argument) -> str:
     source = argument.source.name if argument.source else "free text"
     notes = [source, "multiple"] if argument.separator else [source]
-    for parent in argument.source.parents if argument.source else ():
+    parents = argument.source.parents if argument.source else ()
+    for parent in parents:
         if parent.name not in argument.parent_arguments:
             continue
         if parent.via:

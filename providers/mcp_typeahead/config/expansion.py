@@ -40,7 +40,7 @@ class Expander:
             return [self.expand(item, (*path, at)) for at, item in enumerate(data)]
         if isinstance(data, Null):
             return str(data) if len(path) == 4 and path[2] == "values" else None
-        if isinstance(data, Bare) or (path[2:] and path[2] in _VERBATIM.get(str(path[0]), ())):
+        if isinstance(data, Bare) or _is_verbatim(path):
             return data
         return _REFERENCE.sub(lambda found: self._value_of(found, path), data)
 
@@ -48,7 +48,8 @@ class Expander:
         name, default = reference["name"], reference["default"]
         if reference[0] == "$${":
             return "${"
-        self.names_read |= {name} if name else set()
+        if name:
+            self.names_read.add(name)
         if name is None:
             problem = "${ starts no variable; write ${NAME}, or $${ for the text ${"
         elif default is not None:
@@ -71,8 +72,14 @@ def raise_mistakes(mistakes: list[Mistake], needs_key: Callable[[KeyPath], bool]
         raise ConfigError(relevant)
 
 
+def _is_verbatim(path: KeyPath) -> bool:
+    """In SQL, templates and the like, `${` is plain text."""
+    return len(path) > 2 and path[2] in _VERBATIM.get(str(path[0]), ())
+
+
 def _is_unknown(key: str, path: KeyPath) -> bool:
-    return key not in (keys_at(path) or [key])
+    known = keys_at(path)  # empty where the user chooses the names
+    return bool(known) and key not in known
 
 
 def _keeps_null_keys(path: KeyPath) -> bool:

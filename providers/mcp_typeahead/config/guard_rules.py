@@ -24,9 +24,12 @@ def guard_problems(ref: Ref) -> Problems:
 
 def sources_of_tenant_keys(config: Config) -> Iterator[str]:
     for definition in config.refs:
-        if not (ref := definition.ref).cycle():
-            keys = all_tenant_keys(ref)
-            yield from (source.name for key in keys if (source := ref.arguments[key].source))
+        ref = definition.ref
+        if ref.cycle():
+            continue
+        for key in all_tenant_keys(ref):
+            if source := ref.arguments[key].source:
+                yield source.name
 
 
 def repeat_problem(value: str) -> str:
@@ -38,7 +41,8 @@ def repeat_problem(value: str) -> str:
 
 def shared_rows_problems(ref: Ref, keys: Iterable[str], reader: str) -> Iterator[str]:
     for name in keys:
-        if (source := ref.arguments[name].source) and not source.unique:
+        source = ref.arguments[name].source
+        if source and not source.unique:
             yield (
                 f'{reader} depends on the per-caller "{name}", so two callers with an equal value '
                 f"would share its rows; give it a claim_ parent too, or, if no value repeats "

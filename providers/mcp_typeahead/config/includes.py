@@ -48,15 +48,18 @@ class IncludeReader:
         self._seen.add(file.resolve())
         self.inputs.add(file.absolute())
         data, origin = read_document(file, self.mistakes)
-        if isinstance(data, dict) and isinstance(databases := data.get("databases"), dict):
+        databases = data.get("databases") if isinstance(data, dict) else None
+        if isinstance(databases, dict):
             data["databases"] = {n: d for n, d in databases.items() if n not in self.supplied}
         expander = Expander(origin, self.variables, self.how_to_set, self.mistakes, self.names_read)
         spec = validate(expander.expand(data), origin, self.mistakes, expander.unexpanded)
         files = [ParsedFile(spec, origin, expander.unexpanded)]
         for at, pattern in enumerate(spec.include):
             for included in self._matching(pattern, origin.at("include", at)):
+                if included.resolve() in self._seen:
+                    continue
                 try:
-                    files += [] if included.resolve() in self._seen else self.read(included)
+                    files += self.read(included)
                 except ConfigError as error:
                     self.mistakes += error.mistakes
         return files
@@ -82,6 +85,7 @@ def merged_entries(
 
 
 def add_once(named: dict[str, Any], name: str, new: Any, mistakes: list[Mistake]) -> None:
-    if (first := named.setdefault(name, new)) is not new:
+    first = named.setdefault(name, new)
+    if first is not new:
         problem = f'"{name}" is already defined at {first.origin}; remove or rename one'
         mistakes.append(new.origin.mistake(problem))

@@ -30,8 +30,9 @@ def load_config(file: Path) -> Config:
     _refuse(files[1:], "server", "an included file", scope)
     _refuse(files[1:], "host", "an included file", scope)
     config.host = files[0].spec.host
-    for keys, problem in host_problems(config.host) if config.host else ():
-        scope.report(config.origin.at("host", *keys), problem)
+    if config.host:
+        for keys, problem in host_problems(config.host):
+            scope.report(config.origin.at("host", *keys), problem)
     _define_databases(files, scope, config)
     own_tools = {entry.name for parsed in files for entry in parsed.entries("tools")}
     for entry in merged_entries(files, "packages", mistakes):
@@ -84,7 +85,9 @@ def _define_refs(
     for section, define in DEFINERS.items():
         for entry in merged_entries(files, section, scope.mistakes):
             is_wanted = only is None or not _names_of(entry).isdisjoint(only)
-            if is_wanted and entry.spec and (definition := define(entry.spec, entry, scope)):
+            if not (is_wanted and entry.spec):
+                continue
+            if definition := define(entry.spec, entry, scope):
                 add_once(getattr(config, section), definition.ref.name, definition, scope.mistakes)
 
 
@@ -99,7 +102,10 @@ def _load_package(
     entry: Entry[PackageSpec], host: Scope, config: Config, own_tools: set[str]
 ) -> bool:
     spec, origin = entry.spec, entry.origin
-    if spec is None or not (file := _provider_file(entry.name, origin, host)):
+    if spec is None:
+        return False
+    file = _provider_file(entry.name, origin, host)
+    if file is None:
         return False
     scope = Scope(host.mistakes, prefix=f"{entry.name}.")
     for theirs, ours in spec.databases.items():
@@ -140,7 +146,8 @@ def _load_package(
 def _provider_file(name: str, origin: Origin, scope: Scope) -> Path | None:
     installed = installed_packages()
     found = [package for package in installed if package.name == name]
-    if len(found) == 1 and (file := found[0].provider_file()):
+    file = found[0].provider_file() if len(found) == 1 else None
+    if file:
         return file
     if not found:
         others = f", or {remedy(name, [p.name for p in installed])}" if installed else ""

@@ -26,11 +26,9 @@ class InstalledPackage:
 
 
 def installed_packages() -> list[InstalledPackage]:
-    found = {
-        InstalledPackage(
-            point.name, point.module, dist.name, dist.version, dist.metadata["Summary"] or ""
-        )
-        for point in entry_points(group=ENTRY_POINT_GROUP)
-        if (dist := point.dist)
-    }
+    found = set()
+    for point in entry_points(group=ENTRY_POINT_GROUP):
+        if dist := point.dist:
+            summary = dist.metadata["Summary"] or ""
+            found.add(InstalledPackage(point.name, point.module, dist.name, dist.version, summary))
     return sorted(found, key=lambda package: (package.name, package.distribution))

@@ -152,16 +152,20 @@ def might_fill(parent: str, names: Collection[str]) -> bool:
 
 
 def _with_unset_parents(arguments: dict[str, Argument], scope: Scope) -> dict[str, Argument]:
-    """A parent that nobody asks for narrows nothing. With claims, it might be a forgotten guard."""
+    """Unbinds the optional parents that no argument fills.
+
+    Not in a file that uses claims, where such a parent might be a forgotten guard.
+    """
     if any(source and source.outline.has_claim for source in scope.sources.values()):
         return arguments
     completed = {}
     for name, argument in arguments.items():
         others = [other for other in arguments.values() if other is not argument]
         names = [other.name for other in others] + [o.source.name for o in others if o.source]
+        parents = argument.source.parents if argument.source else ()
         unset = {
             parent.name: None
-            for parent in (argument.source.parents if argument.source else ())
+            for parent in parents
             if parent.column and parent.optional and not might_fill(parent.name, names)
         }
         completed[name] = replace(argument, bind={**unset, **argument.bind})
@@ -174,8 +178,10 @@ def _dotted_parents(argument: Argument, names: list[str]) -> dict[str, str]:
     for parent in argument.parent_arguments:
         sibling = f"{argument.name.rpartition('.')[0]}.{parent}"
         nested = [name for name in names if name.endswith(f".{parent}")]
-        if sibling in names or (len(nested) == 1 and parent not in names):
-            found[parent] = sibling if sibling in names else nested[0]
+        if sibling in names:
+            found[parent] = sibling
+        elif len(nested) == 1 and parent not in names:
+            found[parent] = nested[0]
     return found
 
 
@@ -203,7 +209,9 @@ def _check_graph(ref: Ref, entry: Entry[Any], key: str, scope: Scope) -> None:
     if not any(path[0] == "arguments" and len(path) <= 2 for path in entry.dropped):
         for keys, problem in graph_problems(ref):
             scope.report(entry.origin.at(key, *keys), problem)
-        for argument in () if ref.cycle() else ref.arguments.values():
+        if ref.cycle():
+            return
+        for argument in ref.arguments.values():
             for problem in _placeholder_problems(ref, argument):
                 scope.report(entry.origin.at(key, argument.name), problem)
 

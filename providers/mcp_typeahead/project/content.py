@@ -48,7 +48,7 @@ class ContentReader:
     async def resource_text(self, resolved: Resolved, caller: Caller) -> str | None:
         """None when there is no such resource."""
         ref = self.definition.ref
-        # A blank argument that others inherit through has been checked through them.
+        # A blank argument needs no guard if its children were checked against its own parents.
         unused = ref.inherited_by(resolved.meanings).difference(self.definition.placeholders)
         require_guards(ref, ref.per_caller - unused, resolved.meanings)
         with self._reporting_failure("read"):
@@ -83,19 +83,20 @@ class ContentReader:
         self._error_log.clear()
 
     async def _rendered(self, resolved: Resolved, rows: Records | None) -> str:
-        ref, found = self.definition.ref, {} if rows is None else {"rows": rows}
-        given = _variables(resolved) | found
-        return await render(self.definition.spec.template or "", given, ref.name)
+        given = _variables(resolved)
+        if rows is not None:
+            given["rows"] = rows
+        return await render(self.definition.spec.template or "", given, self.definition.ref.name)
 
     async def _rows(self, resolved: Resolved, caller: Caller) -> Records:
         assert self.query
         spec = self.definition.spec
         parents = {name: resolved.values_of(name) for name in resolved.meanings}
-        claims = {
-            name: claim_members(caller, claim)
-            for name in self.definition.placeholders
-            if (claim := claim_in(name)) is not None
-        }
+        claims = {}
+        for placeholder in self.definition.placeholders:
+            claim = claim_in(placeholder)
+            if claim is not None:
+                claims[placeholder] = claim_members(caller, claim)
         if not all(claims.values()):
             return []
         given, name = {**parents, **claims}, self.definition.ref.name
@@ -106,10 +107,10 @@ class ContentReader:
 
 
 def _variables(resolved: Resolved) -> dict[str, Any]:
-    titles = (
-        {} if TITLES in resolved.ref.arguments else {TITLES: SimpleNamespace(**resolved.titles)}
-    )
-    return titles | resolved.values
+    variables: dict[str, Any] = dict(resolved.values)
+    if TITLES not in resolved.ref.arguments:
+        variables[TITLES] = SimpleNamespace(**resolved.titles)
+    return variables
 
 
 def _as_json(content: object) -> str:

@@ -21,15 +21,15 @@ async def refuse_bad_edit(project: Project, earlier: Config) -> None:
     config, before = project.config, earlier.contents
     if earlier.refs and not config.refs:  # as after a save that failed
         raise ConfigError([config.origin.mistake("no prompt, resource or tool is left")])
-    validations = [
-        _mistake_in(source, rows.describe)
-        for name, source in config.sources.items()
-        if (rows := project.sources[name].rows) and _differs(source, earlier.sources.get(name))
-    ] + [
-        _mistake_in(each, query.validate)
-        for key, each in config.contents.items()
-        if (query := project.contents[key].query) and _differs(each, before.get(key))
-    ]
+    validations = []
+    for name, source in config.sources.items():
+        rows = project.sources[name].rows
+        if rows and _differs(source, earlier.sources.get(name)):
+            validations.append(_mistake_in(source, rows.describe))
+    for key, content in config.contents.items():
+        query = project.contents[key].query
+        if query and _differs(content, before.get(key)):
+            validations.append(_mistake_in(content, query.validate))
     if mistakes := list(filter(None, await asyncio.gather(*validations))):
         raise ConfigError(mistakes)
 

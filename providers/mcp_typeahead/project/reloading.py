@@ -240,7 +240,8 @@ def _needs_of_a_host(config: Config) -> Iterator[Mistake]:
     remedy = "run it with `typeahead wrap`, not `serve`"
     if config.host:
         yield config.origin.at("host").mistake(f"the file has a `host`; {remedy}")
-    for source in () if config.host else config.tool_sources:
+        return
+    for source in config.tool_sources:
         yield source.origin.mistake(f'source "{source.name}" calls a host\'s tool; {remedy}')
 
 

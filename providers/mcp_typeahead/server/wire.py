@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from mcp_typeahead.search.answer import Answer, is_rich
+from mcp_typeahead.search.answer import Answer, Item, is_rich
 
 RICH_VALUES = "typeahead/rich-values"
 APPS = "io.modelcontextprotocol/ui"
@@ -62,15 +62,19 @@ def completion_result(answer: Answer, *, inline: bool = False) -> Json:
     completion = completion_object(answer)
     if not is_rich(answer):
         return {"completion": completion}
-    entries = [
-        {"value": value, "title": title or value, "description": description}
-        if description
-        else ({"value": value, "title": title} if title else value)
-        for value, title, description in answer.items
-    ]
+    entries = [_rich_value(item) for item in answer.items]
     if inline:
         return {"completion": completion | {"values": entries}}
     return {"completion": completion, "_meta": {RICH_VALUES: {"items": entries}}}
+
+
+def _rich_value(item: Item) -> Json | str:
+    value, title, description = item
+    if description:
+        return {"value": value, "title": title or value, "description": description}
+    if title:
+        return {"value": value, "title": title}
+    return value
 
 
 def object_at(holder: object, key: str) -> Json:

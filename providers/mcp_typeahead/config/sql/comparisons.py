@@ -7,22 +7,26 @@ from typing import NamedTuple
 from . import lexer
 from .lexer import DialectName
 
-_MIRRORED = {
+# Each way to write an operator, with the one that we use.
+_NORMALIZED = {
     "=": "=",
     "==": "=",
     "<>": "<>",
     "!=": "<>",
-    "<": ">",
-    "<=": ">=",
-    ">": "<",
-    ">=": "<=",
+    "<": "<",
+    "<=": "<=",
+    ">": ">",
+    ">=": ">=",
 }
+# The operator that means the same when its two sides change places.
+_MIRRORED = {"=": "=", "<>": "<>", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _FOR_LISTS = {"=": "IN", "<>": "NOT IN"}
+# Words at which a side of a comparison ends.
 _EDGES = {"", ",", "(", ")", ";", "and", "or", "not", "select", "distinct", "as", "from", "where"}
 _EDGES |= {"on", "join", "inner", "left", "right", "full", "cross", "group", "having", "order"}
 _EDGES |= {"by", "limit", "fetch", "union", "except", "intersect", "when", "then", "else", "end"}
 _EDGES |= {"asc", "desc", "window", "qualify", "offset", "natural", "xor"}
-_NO_OPERAND = {*_MIRRORED, "is", "in", "like", "ilike", "between", "case", "any", "all", "some"}
+_NO_OPERAND = {*_NORMALIZED, "is", "in", "like", "ilike", "between", "case", "any", "all", "some"}
 # With any of these, the rows for two items are not simply those for one and those for the other.
 _NOT_ROW_BY_ROW = {"not", "<>", "!=", "except", "intersect", "case", "having", "limit", "fetch"}
 _NOT_ROW_BY_ROW |= {"group", "over", "count", "sum", "avg", "min", "max"}
@@ -49,30 +53,36 @@ class Comparison(NamedTuple):
 
     def written(self, operand: str = "", value: str = "") -> str:
         value = value or f":{self.name}"
-        return f"{operand or self.operand} {self.operator} {f'({value})' if self.takes_list else value}"
+        if self.takes_list:
+            value = f"({value})"
+        return f"{operand or self.operand} {self.operator} {value}"
 
     def exactly(self, text: str, value: str) -> str:
-        """The column's own comparison lets its index help, and that of its text form decides."""
-        return (
-            f"({self.written()} {'OR' if self.is_negated else 'AND'} {self.written(text, value)})"
-        )
+        """Compares twice: the column, so that its index is used, and its text, which is exact."""
+        joiner = "OR" if self.is_negated else "AND"
+        return f"({self.written()} {joiner} {self.written(text, value)})"
 
 
 @lru_cache(maxsize=512)
 def comparisons(sql: str, dialect: DialectName) -> tuple[Comparison, ...]:
     tokens = list(lexer.tokens(sql, dialect))
-    words = [token[0].lower() for token in tokens] + [""] * 3  # also before the first
+    # The padding lets us look past either end, since a negative index wraps around to it.
+    words = [token[0].lower() for token in tokens] + [""] * 3
     found = []
     for at, token in enumerate(tokens):
         if not token["name"]:
             continue
+        # The operand runs from `near` to `far`, in the direction `step` from the placeholder.
+        # `own_end` is where the comparison ends on the placeholder's side.
         if (words[at - 2], words[at - 1], words[at + 1]) == ("in", "(", ")"):
             operator = "NOT IN" if words[at - 3] == "not" else "IN"
             near, step, own_end = at - 2 - len(operator.split()), -1, at + 1
-        elif words[at - 1] in _MIRRORED:
-            operator, near, step, own_end = _MIRRORED[_MIRRORED[words[at - 1]]], at - 2, -1, at
-        elif words[at + 1] in _MIRRORED:
-            operator, near, step, own_end = _MIRRORED[words[at + 1]], at + 2, 1, at
+        elif words[at - 1] in _NORMALIZED:  # operand < :name
+            operator = _NORMALIZED[words[at - 1]]
+            near, step, own_end = at - 2, -1, at
+        elif words[at + 1] in _NORMALIZED:  # :name > operand
+            operator = _MIRRORED[_NORMALIZED[words[at + 1]]]
+            near, step, own_end = at + 2, 1, at
         else:
             continue
         far = _end_of_operand(words, near, step)
@@ -93,7 +103,8 @@ def _end_of_operand(words: Sequence[str], near: int, step: int) -> int | None:
         is_keyword = not is_function and "." not in (words[at - 1], words[at + 1])
         if not depth and opens <= 0 and word in _EDGES and (is_keyword or not word.isalpha()):
             break
-        if (word[0] == ":" and word[1:2] != ":") or (not depth and word in _NO_OPERAND):
+        is_placeholder = word.startswith(":") and not word.startswith("::")
+        if is_placeholder or (not depth and word in _NO_OPERAND):
             return None
         at, depth = at + step, depth + opens
     ends_a_case = step < 0 and words[at] == "end"
@@ -118,12 +129,19 @@ def without_between(sql: str, dialect: DialectName) -> str:
             or words[at + 4] not in _EDGES
         ):
             continue
-        is_negated, low, high = words[at - 1] == "not", tokens[at + 1], tokens[at + 3]
-        near = at - 1 - is_negated
-        if (low["name"] or high["name"]) and (far := _end_of_operand(words, near, -1)) is not None:
-            operand = sql[tokens[far].start() : tokens[near].end()]
-            both = f"({'NOT ' * is_negated}({operand} >= {low[0]} AND {operand} <= {high[0]}))"
-            sql = sql[: tokens[far].start()] + both + sql[high.end() :]
+        low, high = tokens[at + 1], tokens[at + 3]
+        if not (low["name"] or high["name"]):
+            continue
+        is_negated = words[at - 1] == "not"
+        near = at - 2 if is_negated else at - 1
+        far = _end_of_operand(words, near, -1)
+        if far is None:
+            continue
+        operand = sql[tokens[far].start() : tokens[near].end()]
+        both = f"({operand} >= {low[0]} AND {operand} <= {high[0]})"
+        if is_negated:
+            both = f"NOT {both}"
+        sql = f"{sql[: tokens[far].start()]}({both}){sql[high.end() :]}"
     return sql
 
 
@@ -131,8 +149,9 @@ def with_lists(sql: str, dialect: DialectName, names: Collection[str]) -> str:
     """For these names, `= :name` becomes `IN (:name)`, and `<> :name` becomes `NOT IN (:name)`."""
 
     def for_list(each: Comparison) -> str | None:
-        operator = _FOR_LISTS.get(each.operator) if each.name in names else None
-        return operator and each._replace(operator=operator).written()
+        if each.name not in names or each.operator not in _FOR_LISTS:
+            return None
+        return each._replace(operator=_FOR_LISTS[each.operator]).written()
 
     return rewritten(sql, dialect, for_list)
 
@@ -157,7 +176,8 @@ def exactness_problems(sql: str, dialect: DialectName, names: Collection[str]) -
         is_shown = not depth and words[at - 1] in ("select", ",") and words[at + 1] in _EDGES
         after = " ".join(words[at + 1 : at + 4])
         is_tested_for_null = after.startswith(("is null", "is not null"))
-        if (name := token["name"]) not in names or is_shown or is_tested_for_null:
+        name = token["name"]
+        if name not in names or is_shown or is_tested_for_null:
             continue
         used = next((each for each in found if each.start <= token.start() < each.end), None)
         if used is None:

@@ -85,7 +85,8 @@ class Guards(Middleware):
         if not self._proxy.checks_tool(context.message.name):
             async with self._proxy.running_tool(self._host(context, params, None)):
                 return await call_next(context)
-        if (outer := context.fastmcp_context) and _request_of(context):
+        outer = context.fastmcp_context
+        if outer and _request_of(context):
             answers = (outer.input_responses or {}).items()
             params["requestState"] = outer.request_state
             params["inputResponses"] = {key: as_json(answer) for key, answer in answers}

@@ -12,7 +12,9 @@ _PER_REQUEST_HEADERS = ("content-length", "mcp-method", "mcp-name", "mcp-param-"
 
 def identity_of(ctx: Context) -> Hashable:
     """A host may go by any header, the URL or the client's address, and before 2026 by session."""
-    if (request := ctx.request) and (headers := getattr(request, "headers", None)):
+    request = ctx.request
+    headers = getattr(request, "headers", None)
+    if request and headers:
         kept = [
             (name, text)
             for name, text in sorted(headers.items(), key=lambda header: header[0])

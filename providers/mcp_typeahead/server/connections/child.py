@@ -66,14 +66,13 @@ class _Child(Link):
     async def end(self, ended: asyncio.Future[None], stopped: asyncio.Future[Any]) -> int:
         self._input.close()
         await asyncio.wait([ended, stopped], timeout=SECONDS_TO_EXIT, return_when="FIRST_COMPLETED")
-        for number in (
-            stopped.result() if stopped.done() else signal.SIGTERM,
-            getattr(signal, "SIGKILL", signal.SIGTERM),
-        ):
+        asking_signal = stopped.result() if stopped.done() else signal.SIGTERM
+        killing_signal = getattr(signal, "SIGKILL", signal.SIGTERM)  # Windows has no SIGKILL
+        for number in (asking_signal, killing_signal):
             self._signal_its_group(number)
             await asyncio.wait([ended], timeout=SECONDS_TO_EXIT)
         status = self._process.returncode or 0
-        return status if status >= 0 else 128 - status
+        return status if status >= 0 else 128 - status  # as a shell reports a signal
 
     def _signal_its_group(self, number: int) -> None:
         pid = self._process.pid

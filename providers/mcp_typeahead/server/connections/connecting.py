@@ -1,4 +1,4 @@
-"""Our own session with a file's `host`, for commands and programs that have no client to borrow."""
+"""Our own session with a file's `host`, for commands and programs that run outside a server."""
 
 import asyncio
 import os
@@ -71,7 +71,7 @@ async def _client(spec: HostSpec, folder: Path, stack: AsyncExitStack) -> Client
         try:
             return await stack.enter_async_context(client(_server(spec, folder), mode="legacy"))
         except Exception as error:
-            if getattr(_first(error), "code", None) not in _ONLY_MODERN:
+            if getattr(_first_error(error), "code", None) not in _ONLY_MODERN:
                 raise
     return await stack.enter_async_context(client(_server(spec, folder)))
 
@@ -102,12 +102,14 @@ async def _lists(client: Client) -> dict[str, Entries]:
     }
 
 
-def _first(error: BaseException) -> BaseException:
-    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+def _first_error(error: BaseException) -> BaseException:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error
 
 
 def _failure(spec: HostSpec, error: BaseException) -> SourceFailure:
-    error = _first(error)
+    error = _first_error(error)
     if isinstance(error, MCPError) and error.message.startswith(ANSWERED):
         problem, _, detail = error.message.partition(": ")
         return SourceFailure(problem, detail=detail[:200])

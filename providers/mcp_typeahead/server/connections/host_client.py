@@ -65,10 +65,12 @@ class HostClient(httpx2.AsyncClient):
 
     async def _shake_hands(self, handshake: httpx2.Request, revision: str | None) -> bool:
         response = await super().send(handshake)
-        if not (session := response.headers.get(_SESSION)) or response.is_error:
+        session = response.headers.get(_SESSION)
+        if not session or response.is_error:
             return False
         headers = {"accept": handshake.headers["accept"], _SESSION: session}
-        headers |= {_REVISION: revision} if revision else {}
+        if revision:
+            headers[_REVISION] = revision
         done = {"jsonrpc": "2.0", "method": "notifications/initialized"}
         await super().send(self.build_request("POST", handshake.url, headers=headers, json=done))
         log.warning("the host has lost our session, so we began a new one")
@@ -103,7 +105,8 @@ async def _with_status(response: httpx2.Response, request: Json) -> httpx2.Respo
     if status in (400, 404) and is_of_protocol:
         return response
     problem = f"{ANSWERED} {status}"
-    problem += "; check --header, or `headers`" if status in (401, 403) else ""
+    if status in (401, 403):
+        problem += "; check --header, or `headers`"
     if not (is_probe and status in (400, 404, 405)):
         log.error("%s", problem)
     if is_of_protocol:

@@ -59,7 +59,8 @@ class _Remote(Link):
         self._received = asyncio.Queue[bytes | None](1)
         self._unanswered: dict[object, str] = {}  # each request's method, by its id
         self._agreed_revision: str | None = None
-        self._mirrored: dict[str, dict[tuple[str, ...], str]] = {}  # arguments, by tool
+        # For each tool, the arguments that must be repeated in headers.
+        self._header_maps: dict[str, dict[tuple[str, ...], str]] = {}
         self._own_pages = asyncio.Queue[Json]()
         self._listing = asyncio.Lock()
 
@@ -89,7 +90,8 @@ class _Remote(Link):
     async def ended(self) -> None:
         async for received in self._reading:
             if isinstance(received, SessionMessage):
-                self._learn_from(message := received.message)
+                message = received.message
+                self._learn_from(message)
                 if getattr(message, "id", None) == _OWN_ID:
                     self._own_pages.put_nowait(getattr(message, "result", {}))
                     continue
@@ -102,15 +104,15 @@ class _Remote(Link):
                 while set(self._unanswered.values()) - {"subscriptions/listen"}:
                     await asyncio.sleep(0.01)
         await self._received.put(None)
-        return int(ended.done())
+        return 1 if ended.done() else 0
 
     async def _learn_tool(self, name: str, meta: Json) -> None:
         """A client may call before it lists, but only the list tells what goes into headers."""
-        if name not in self._mirrored:
+        if name not in self._header_maps:
             with suppress(TimeoutError, MCPError):
                 async with asyncio.timeout(LONGEST_LISTING), self._listing:
                     await all_pages(LISTINGS["tools/list"], partial(self._own_page, meta))
-                    self._mirrored.setdefault(name, {})
+                    self._header_maps.setdefault(name, {})
 
     async def _own_page(self, meta: Json, params: Json) -> Json:
         self._own_pages = asyncio.Queue()
@@ -130,7 +132,7 @@ class _Remote(Link):
         elif method == "tools/list":
             with suppress(TypeError, KeyError):  # the client will see that the list is malformed
                 for tool in message.result["tools"]:
-                    self._mirrored[tool["name"]] = inbound.x_mcp_header_map(tool["inputSchema"])
+                    self._header_maps[tool["name"]] = inbound.x_mcp_header_map(tool["inputSchema"])
 
     def _headers(self, method: str, params: Json) -> dict[str, str]:
         revision = object_at(params, "_meta").get(types.PROTOCOL_VERSION_META_KEY)
@@ -140,6 +142,6 @@ class _Remote(Link):
             headers |= {inbound.MCP_METHOD_HEADER: method, inbound.MCP_NAME_HEADER: name}
         encoded = {key: inbound.encode_header_value(str(v)) for key, v in headers.items() if v}
         if revision and method == "tools/call" and isinstance(params.get("arguments"), dict):
-            mirrored = self._mirrored.get(str(params.get("name")), {})
-            encoded |= inbound.mcp_param_headers(mirrored, params["arguments"])
+            header_map = self._header_maps.get(str(params.get("name")), {})
+            encoded |= inbound.mcp_param_headers(header_map, params["arguments"])
         return encoded

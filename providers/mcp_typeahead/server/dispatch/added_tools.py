@@ -1,4 +1,4 @@
-"""The tools that `lookup_tool` and `form_tool` add. One of the host's own keeps its name."""
+"""The tools that `lookup_tool` and `form_tool` add. A host's tool of the same name wins."""
 
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.catalog import Catalog
@@ -11,14 +11,21 @@ from mcp_typeahead.server.wire import Json
 
 
 def added_names(settings: ServerSpec) -> list[str]:
-    names = [LOOKUP] if settings.lookup_tool else []
-    return [*names, FORM, FORM_PAGE] if settings.form_tool else names
+    names = []
+    if settings.lookup_tool:
+        names.append(LOOKUP)
+    if settings.form_tool:
+        names += [FORM, FORM_PAGE]
+    return names
 
 
 async def added_entries(
     settings: ServerSpec, catalog: Catalog, host: Host, caller: Caller, client: Client
 ) -> list[Json]:
     refs = await host.listed(catalog.visible(caller))
-    entries = [lookup_tool(refs)] if settings.lookup_tool else []
-    entries += form_tools(refs, client) if settings.form_tool else []
+    entries = []
+    if settings.lookup_tool:
+        entries.append(lookup_tool(refs))
+    if settings.form_tool:
+        entries += form_tools(refs, client)
     return [entry for entry in entries if not await host.tool(entry["name"])]

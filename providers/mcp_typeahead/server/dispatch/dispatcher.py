@@ -61,7 +61,7 @@ class Dispatcher:
     caller: Caller
     client: Client
     added_tools: Collection[str] = ()  # the names of those that the `server` keys ask for
-    has_refused: bool = False  # for the access log: a tool's error result is ours
+    has_refused: bool = False  # for the access log: we refused the call, and the tool never ran
 
     async def complete(self, params: types.CompleteRequestParams) -> Json:
         match params.ref.type:
@@ -71,10 +71,11 @@ class Dispatcher:
                 kind, name = RefKind.RESOURCE, params.ref.uri
             case _:
                 assert_never(params.ref)
-        catalog, asked, answer = self.project.catalog, params.argument, NOTHING
+        catalog, asked = self.project.catalog, params.argument
         from_host = await self.host.complete(catalog.refs.get((kind, name)), asked.name)
         if from_host is not None:
             return from_host
+        answer = NOTHING
         unknown_ref = self.project.config.server.unknown_ref
         if ref := catalog.find_to_complete(name, self.caller, unknown_ref, kind):
             typed = (params.context and params.context.arguments) or {}
@@ -96,7 +97,8 @@ class Dispatcher:
         if uri == FORM_URI and FORM in self.added_tools:
             return page_resource(self.client)
         try:
-            return await self.host.read_resource(*await self.checked_uri(uri))
+            checked_uri, match = await self.checked_uri(uri)
+            return await self.host.read_resource(checked_uri, match)
         except UnknownRefError as error:
             code = types.INVALID_PARAMS if self.client.is_modern else _LEGACY_RESOURCE_NOT_FOUND
             raise MCPError(code, str(error), {"uri": uri}) from None
@@ -105,12 +107,14 @@ class Dispatcher:
         """What the host may be asked for. Raises `RequestError`."""
         match = None
         for resource, typed in self.project.resources_matching(uri):
-            if (resolved := await self._resolve(resource.ref, typed)) is not None:
+            resolved = await self._resolve(resource.ref, typed)
+            if resolved is not None:
                 match = UriMatch(resource, typed, resolved)
                 break
         if self.host.is_ours or (match and not match.resource.ref.arguments):
             return uri, match
-        uri = match.spelled(uri) if match else uri
+        if match:
+            uri = match.spelled(uri)
         resources = (each.ref for each in self.project.config.resources.values())
         checking = [ref for ref in resources if ref.can_refuse]
         if has_dot_segment(uri) and any(shares_scheme(uri, ref.name) for ref in checking):
@@ -129,8 +133,10 @@ class Dispatcher:
                 resolved = await self._resolve(ref, typed)
                 if resolved is None or typed | resolved.texts == typed:
                     return
-        advice = f'; send a URI that fits "{ref.name}" exactly, and no other template'
-        raise UnknownRefError(f"resource not found{advice if ref.exists_for(self.caller) else ''}")
+        if not ref.exists_for(self.caller):
+            raise UnknownRefError("resource not found")
+        advice = f'send a URI that fits "{ref.name}" exactly, and no other template'
+        raise UnknownRefError(f"resource not found; {advice}")
 
     async def _check_unnamed(self, uri: str, checking: list[Ref]) -> None:
         """A URI that the file does not name must be clearly meant for something else."""
@@ -141,11 +147,8 @@ class Dispatcher:
         listed = templates.keys() | fixed.keys()
         if any(ref.name not in listed for ref in checking):
             for name in listed:
-                missing = [
-                    r
-                    for r in namesakes(self.project, RefKind.RESOURCE, name)
-                    if r.name not in listed
-                ]
+                near = namesakes(self.project, RefKind.RESOURCE, name)
+                missing = [ref for ref in near if ref.name not in listed]
                 if missing and resembles(uri, name):
                     raise namesake_refusal(self.project, missing[0], name, self.caller)
         is_named = any(self.project.resources_matching(uri))  # checked, though the host hides it
@@ -153,7 +156,7 @@ class Dispatcher:
             raise UnknownRefError("resource not found")
 
     async def _refuse_namesake(self, kind: RefKind, name: str) -> None:
-        """While the host lacks a name of the file, that may be a misspelling of this one."""
+        """Refuses a name that the file may have misspelt, since its checks would be skipped."""
         near = namesakes(self.project, kind, name)
         listed = await self.host.listed(near)
         if missing := [ref for ref in near if ref not in listed]:
@@ -213,13 +216,13 @@ class Dispatcher:
         except InputRequired as asking:
             return asking.result
         except (RequestError, SourceError) as error:
-            if entry is None:  # a host may run a tool that it hides, but no value may be named
+            if entry is None:  # the host hides this tool, and our error could reveal values
                 raise UnknownRefError(f'unknown tool "{ref.name}"') from None
             self.has_refused = isinstance(error, RequestError)
             text = f'"{ref.name}" was not run: {error}{_whose_fault(ref, error)}'
             runs_tasks = object_at(entry, "execution").get("taskSupport") not in (None, "forbidden")
             if runs_tasks and params.task is not None and not self.client.is_modern:
-                raise RequestError(text) from None  # the only result may be a task, and none began
+                raise RequestError(text) from None  # the client accepts only a task as a result
             return tool_error(text)
 
     async def _resolve(self, ref: Ref, typed: Values) -> Resolved | None:
@@ -228,7 +231,8 @@ class Dispatcher:
         if ref.exists_for(self.caller) and await self.host.listed([ref]):
             resolved = await self.project.catalog.resolve(ref, typed, self.caller)
         elif not (ref.scopes or ref.per_caller) and any(a.strict for a in ref.arguments.values()):
-            # A host may serve what it does not list. If it hides the ref, no value may be named.
+            # A host may serve what it does not list, so check the values all the same.
+            # Say only "not found", since our usual refusal could reveal values.
             try:
                 resolved = await self.project.catalog.resolve(ref, typed, self.caller)
             except RequestError:

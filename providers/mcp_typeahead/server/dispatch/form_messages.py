@@ -32,7 +32,9 @@ def _with_its_schema(ref: Ref, entry: Json) -> tuple[Ref, Json]:
     """A host's tool, with its arrays as lists, and its plain arguments listed as a prompt's are."""
     if ref.kind is not RefKind.TOOL or not entry:
         return ref, entry
-    schema, ours, listed = ToolSchema(entry.get("inputSchema")), dict(ref.arguments), []
+    schema = ToolSchema(entry.get("inputSchema"))
+    ours = dict(ref.arguments)
+    listed = []
     properties = object_at(schema.root, "properties")
     for name in dict.fromkeys([*ours, *properties]):
         expected = schema.argument(name)
@@ -50,7 +52,8 @@ async def _message(
     project: Project, host: Host, resolved: Resolved, hosts_own: Values
 ) -> list[Part]:
     """A form never runs a tool: the model does, with whatever approval the client asks for."""
-    host.check_guards(ref := resolved.ref, resolved)
+    ref = resolved.ref
+    host.check_guards(ref, resolved)
     for problem in misspelt_arguments(project, ref, await host.entry(ref)):
         raise RequestError(problem)
     if ref.kind is RefKind.PROMPT:
@@ -59,7 +62,10 @@ async def _message(
         uri = project.config.resources[ref.name].uri_of(hosts_own | resolved.texts)
         return [Part(None, f"Use the resource {uri}")]
     schema = ToolSchema((await host.entry(ref)).get("inputSchema"))
-    others = {n: as_json(t, schema.argument(n).types, n, t) for n, t in hosts_own.items()}
+    others = {
+        name: as_json(text, schema.argument(name).types, name, sent=text)
+        for name, text in hosts_own.items()
+    }
     arguments = json.dumps(resolved.values | others, ensure_ascii=False)
     return [Part(None, f"Call the tool {ref.name} with these arguments: {arguments}")]
 
@@ -71,9 +77,9 @@ async def _prompt(host: Host, resolved: Resolved, hosts_own: Values) -> list[Par
             await host.render_prompt(ref.name, resolved, hosts_own)
         ).messages
     except MCPError as error:
-        raise (RequestError if error.code == INVALID_PARAMS else SourceError)(
-            error.message
-        ) from None
+        if error.code == INVALID_PARAMS:
+            raise RequestError(error.message) from None
+        raise SourceError(error.message) from None
     except ValidationError:
         raise SourceError(f'the host gave no messages for "{ref.name}"') from None
     texts = [Part(m.role, m.content.text) for m in messages if isinstance(m.content, TextContent)]

@@ -58,8 +58,9 @@ class FrontEnd:
     async def answer(
         self, request: Request, host: Host, admit: Callable[[], Awaitable[None]] | None = None
     ) -> Json:
-        """Raises `MCPError`, as `admit` may before any source is asked."""
-        if (method := METHODS.get(request.method)) is None:
+        """Raises `MCPError`. `admit` may refuse the request before any source is asked."""
+        method = METHODS.get(request.method)
+        if method is None:
             return await self._amenders[request.method](request, host)
         project, params = self._reloading.project, method.parse(request.params)
         dispatcher = Dispatcher(project, host, request.caller, request.client, self._added_tools)
@@ -118,7 +119,7 @@ class FrontEnd:
         if not (is_private or listing.kind is RefKind.TOOL):
             return result
         hidden = self.hidden_in(method, caller)
-        kept = [e for name, e in page.items() if name not in hidden]
+        kept = [entry for name, entry in page.items() if name not in hidden]
         if listing.kind is RefKind.TOOL:
             kept = [await self.amended_tool(entry) for entry in kept]
         if adds_tools and is_last:
@@ -131,7 +132,8 @@ class FrontEnd:
 
     async def amended_tool(self, entry: Json) -> Json:
         project = self._reloading.project
-        if (ref := project.catalog.refs.get((RefKind.TOOL, entry["name"]))) is None:
+        ref = project.catalog.refs.get((RefKind.TOOL, entry["name"]))
+        if ref is None:
             return entry
         return {**entry, "inputSchema": await amended(project, ref, entry.get("inputSchema"))}
 

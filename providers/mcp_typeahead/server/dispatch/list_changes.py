@@ -28,7 +28,7 @@ class ListChanges:
 
     @property
     def lists(self) -> list[str]:
-        """Those that we have a part in. An edit that removes the last tool changes one too."""
+        """The lists that an edit can change. Tools stay among them after the last is removed."""
         self._has_had_tools |= self.offers_tools
         return [name for name in _LISTS if name != "tools" or self._has_had_tools]
 

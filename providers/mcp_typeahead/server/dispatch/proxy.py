@@ -56,11 +56,11 @@ class Proxy(FrontEnd):
         )
 
     async def answer_for(self, host: ProxiedHost) -> Json:
-        if host.request.method == "tools/call" and self._must_compare_tools():
-            self._compared = self._reloading.project
-            with suppress(MCPError):
-                self.warn_of_mismatches("tools/list", await host.entries("tools/list"))
         if host.request.method == "tools/call":
+            if self._must_compare_tools():
+                self._compared = self._reloading.project
+                with suppress(MCPError):
+                    self.warn_of_mismatches("tools/list", await host.entries("tools/list"))
             forward = partial(self._forward_call, host, host.request.forward)
             host.request = replace(host.request, forward=forward)
         return await self.answer(host.request, host)
@@ -75,8 +75,9 @@ class Proxy(FrontEnd):
         try:
             yield
         finally:
-            for lists in () if is_read_only(entry) else self._reloading.project.fetched_lists:
-                lists.copies.forget()
+            if not is_read_only(entry):
+                for lists in self._reloading.project.fetched_lists:
+                    lists.copies.forget()
 
     async def _forward_call(
         self, host: ProxiedHost, forward: Callable[[Json], Awaitable[Json]], params: Json
@@ -92,10 +93,14 @@ class Proxy(FrontEnd):
     async def _listen(self, request: Request, host: Host) -> Json:
         """To hear that a resource has changed, a caller must be allowed to read it."""
         wanted = object_at(request.params, "notifications")
-        if isinstance(uris := wanted.get("resourceSubscriptions"), list):
+        uris = wanted.get("resourceSubscriptions")
+        if isinstance(uris, list):
             with self._reloading.project.in_use() as project, as_protocol_errors():
                 guard = Dispatcher(project, host, request.caller, request.client)
-                checked = [(await guard.checked_uri(str(uri)))[0] for uri in uris]
+                checked = []
+                for uri in uris:
+                    checked_uri, _ = await guard.checked_uri(str(uri))
+                    checked.append(checked_uri)
             wanted = {**wanted, "resourceSubscriptions": checked}
             request = replace(request, params={**request.params, "notifications": wanted})
         return await super()._listen(request, host)

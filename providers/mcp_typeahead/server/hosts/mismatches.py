@@ -1,4 +1,4 @@
-"""Finds names in the file that the host lacks, since these guard nothing."""
+"""Finds names in the file that the host lacks, since their checks would never run."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -28,7 +28,7 @@ def mismatches(project: Project, refs: list[Ref], entries: Entries) -> Iterator[
 
 
 def _may_be_absent(project: Project, ref: Ref) -> bool:
-    """A package serves several versions of its host. But a guard by claims or scopes must apply."""
+    """A package may name tools that only some versions of its host have, unless they are guarded."""
     is_packaged = ref.kind is RefKind.TOOL and ref.name in project.config.package_guards
     return is_packaged and not (ref.per_caller or ref.scopes)
 
@@ -43,11 +43,14 @@ def _is_of_another_version(project: Project, ref: Ref, entries: Entries) -> bool
 
 def misspelt_arguments(project: Project, ref: Ref, entry: Json) -> Iterator[Mistake]:
     root = object_at(entry, "inputSchema")
-    if ref.kind is RefKind.PROMPT and isinstance(listed := entry.get("arguments"), list):
+    listed = entry.get("arguments")
+    if ref.kind is RefKind.PROMPT and isinstance(listed, list):
         root = {"properties": {str(a.get("name")): {} for a in listed if isinstance(a, dict)}}
     schema, at_the_top = ToolSchema(root), object_at(root, "properties")
     for name in ref.arguments:
-        if name not in at_the_top and (others := declared_instead(schema, name)):
+        if name in at_the_top:
+            continue
+        if others := declared_instead(schema, name):
             origin = project.config.origin_of(ref).at("arguments", name)
             problem = f'the host\'s {ref.kind} "{ref.name}" has no argument "{name}"'
             yield origin.mistake(f"{problem}; {remedy(name, others)}")

@@ -33,7 +33,10 @@ def is_per_request(name: str) -> bool:
 
 
 def stable_meta(meta: Mapping[str, Any] | None) -> Json:
-    """Any other key may carry rights, so it goes with our own requests and parts the caches."""
+    """`_meta` without the keys that belong to one request.
+
+    The others may affect authorization: we forward them, and add them to the cache key.
+    """
     return {key: value for key, value in (meta or {}).items() if not is_per_request(key)}
 
 
@@ -79,11 +82,10 @@ class ProxiedHost:
 
     def check_guards(self, ref: Ref, resolved: Resolved | None) -> None:
         if resolved is not None:
-            # We cannot know which arguments the host reads. A blank one that others inherit
-            # through has been checked through them.
-            require_guards(
-                ref, ref.per_caller - ref.inherited_by(resolved.meanings), resolved.meanings
-            )
+            # We cannot know which arguments the host reads, so each per-caller one must be set.
+            # The exception is a blank one whose children were checked against its own parents.
+            needed = ref.per_caller - ref.inherited_by(resolved.meanings)
+            require_guards(ref, needed, resolved.meanings)
         elif ref.scopes or ref.per_caller:
             raise UnknownRefError(f"{ref.kind} not found")
 
@@ -109,20 +111,28 @@ class ProxiedHost:
 
     async def read_resource(self, uri: str, match: UriMatch | None) -> Json:
         result = await self.request.forward({**self.request.params, "uri": uri})
-        ref = match.resource.ref if match and self.request.method == "resources/read" else None
-        return private(result) if ref and (ref.per_caller or ref.scopes) else result
+        if match and self.request.method == "resources/read":
+            ref = match.resource.ref
+            if ref.per_caller or ref.scopes:
+                return private(result)
+        return result
 
     async def run_tool(self, ref: Ref, call: CheckedCall, resuming: Json) -> Json:
         params = {**self.request.params, **resuming}
-        params |= {"arguments": call.arguments} if call.arguments else {}
-        unset = [key for key, value in resuming.items() if value is None]
-        return await self.request.forward({key: v for key, v in params.items() if key not in unset})
+        if call.arguments:
+            params["arguments"] = call.arguments
+        for key, value in resuming.items():
+            if value is None:
+                del params[key]
+        return await self.request.forward(params)
 
     async def call_other_tool(self, name: str) -> Json:
         return await self.request.forward(self.request.params)
 
     async def _ask_with_meta(self, method: str, params: Json) -> Json:
-        return await self.ask(method, ({"_meta": self._meta} if self._meta else {}) | params)
+        if self._meta:
+            params = {"_meta": self._meta, **params}
+        return await self.ask(method, params)
 
     @cached_property
     def _meta(self) -> Json:

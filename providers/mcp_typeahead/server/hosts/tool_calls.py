@@ -14,6 +14,7 @@ from mcp_typeahead.server.tools.schemas import ToolSchema
 from mcp_typeahead.server.wire import Json, object_at
 
 Ask = Callable[[str, Json], Awaitable[Json]]  # sends a request of our own to the host
+_FITTING_TYPES = {bool: {"boolean"}, int: {"integer", "number"}}
 
 
 async def call_for_source(
@@ -61,8 +62,7 @@ def _scalar(data: Any, types: frozenset[str], name: str) -> Any:
     text = data if isinstance(data, str) else Bare(json.dumps(data))  # as a page's number is
     if isinstance(text, Bare):
         bare = as_json_data(text)
-        own = {bool: {"boolean"}, int: {"integer", "number"}}.get(type(bare), {"number"})
-        if not types or own & types:
+        if not types or types & _FITTING_TYPES.get(type(bare), {"number"}):
             return bare
     try:
         return as_json(str(text), types, name, sent=text)

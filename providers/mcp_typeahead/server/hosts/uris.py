@@ -34,7 +34,9 @@ def has_dot_segment(uri: str) -> bool:
 def _plain(uri: str) -> str:
     text = _PADDING.sub("", unquote(re.split("[?#]", uri)[0])).lower().replace("\\", "/")
     scheme, colon, path = text.partition(":")
-    return scheme + colon + (path and posixpath.normpath("/" + path.lstrip("/")))
+    if path:
+        path = posixpath.normpath("/" + path.lstrip("/"))
+    return scheme + colon + path
 
 
 @lru_cache(maxsize=1024)

@@ -97,8 +97,10 @@ def _closed_while_auth_is_lacking(app: ASGIApp, reloading: ReloadingProject) -> 
     closed = PlainTextResponse("server.auth has changed in the file; restart the server", 503)
 
     async def gate(scope: Scope, receive: Receive, send: Send) -> None:
-        is_closed = scope["type"] == "http" and reloading.lacks_auth
-        await (closed if is_closed else app)(scope, receive, send)
+        if scope["type"] == "http" and reloading.lacks_auth:
+            await closed(scope, receive, send)
+        else:
+            await app(scope, receive, send)
 
     return gate
 

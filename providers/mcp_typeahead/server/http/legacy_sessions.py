@@ -35,11 +35,13 @@ async def remember_capability(ctx: Context, call_next: CallNext) -> HandlerResul
     if ctx.method == "initialize":
         client = Client(capabilities=object_at(ctx.params, "capabilities"))
         prefix = _RICH if client.wants_inline_values else ""
-        prefix += _APPS if client.shows_apps else ""
+        if client.shows_apps:
+            prefix += _APPS
         request.scope[_NEW_SESSION] = prefix + secrets.token_urlsafe(16)
     session = request.headers.get(SESSION_HEADER, "")
     extensions: Json = {RICH_VALUES: {}} if session.startswith(_RICH) else {}
-    extensions |= {APPS: {}} if session.removeprefix(_RICH).startswith(_APPS) else {}
+    if session.removeprefix(_RICH).startswith(_APPS):
+        extensions[APPS] = {}
     request.scope[CAPABILITIES] = {"extensions": extensions}
     return await call_next(ctx)
 

@@ -25,19 +25,22 @@ _CHUNK_BYTES = 256 * 1024
 T = TypeVar("T")
 
 
+def _is_pipe_or_socket(descriptor: int) -> bool:
+    mode = os.fstat(descriptor).st_mode
+    return stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)
+
+
 class Pipes:
     """Takes both streams for the protocol: from now on, a stray `print` goes to stderr."""
 
     def __init__(self) -> None:
         self._reading, self._writing = os.dup(0), os.dup(1)
         # An event loop cannot wait on Windows' pipes, a terminal or a file. There, threads do.
-        self._can_wait = os.name == "posix" and all(
-            stat.S_ISFIFO(mode := os.fstat(stream).st_mode) or stat.S_ISSOCK(mode)
-            for stream in (0, 1)
-        )
+        self._can_wait = os.name == "posix" and _is_pipe_or_socket(0) and _is_pipe_or_socket(1)
         if self._can_wait:
             os.set_blocking(self._writing, False)
-        os.dup2(nothing := os.open(os.devnull, os.O_RDONLY), 0)
+        nothing = os.open(os.devnull, os.O_RDONLY)
+        os.dup2(nothing, 0)
         os.close(nothing)
         os.dup2(2, 1)
         self._writer = ThreadPoolExecutor(1)  # one thread keeps the lines in order

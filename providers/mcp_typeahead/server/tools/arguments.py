@@ -70,13 +70,13 @@ def as_sent(
             else _unknown(original, expected)
             for text, value, original in zip(texts, values, originals, strict=True)
         ]
-    if argument.separator and (texts[1:] or "string" in expected.types):
+    if argument.separator and (len(texts) > 1 or "string" in expected.types):
         return joined(texts, argument.separator)
     return as_json(texts[0], expected.types, argument.name, sent)
 
 
 def _unknown(sent: Any, expected: ArgumentSchema) -> Any:
-    """What is allowed or not strict. We list it as text, so "99" may stand for a number."""
+    """A value that is not in the source. Our schema says text, so "99" may mean a number."""
     if isinstance(sent, list):
         return [_unknown(item, expected) for item in sent]
     types = expected.types | expected.item_types
@@ -116,7 +116,9 @@ def _as_text(sent: Any, what: str, argument: Argument, types: frozenset[str]) ->
         return str(sent).lower()
     if type(sent) is float and math.isfinite(sent):
         return NumberText(int(sent) if sent.is_integer() else sent)
-    if type(sent) in (str, int):
-        return sent if isinstance(sent, str) else NumberText(sent)
+    if type(sent) is int:
+        return NumberText(sent)
+    if type(sent) is str:
+        return sent
     found = _NAMES.get(type(sent), "infinite")
     raise RequestError(f"{what} must be a string or a number, not {found}")

@@ -72,8 +72,9 @@ class CallChecker:
     async def check(self, arguments: Json) -> CheckedCall:
         """Raises `RequestError`, `SourceError` or `InputRequired`."""
         ref = self.ref
-        # A misspelt argument would leave our own query unnarrowed.
-        for name in arguments.keys() - ref.arguments.keys() if self.is_ours else ():
+        unknown = arguments.keys() - ref.arguments.keys()
+        if unknown and self.is_ours:  # our own query would run without the misspelt filter
+            name = unknown.pop()
             advice = remedy(name[:80], ref.arguments)
             raise RequestError(f"it has no argument {quoted(name, 80)}; {advice}")
         schemas = {name: self.schema.argument(name) for name in ref.arguments}
@@ -83,7 +84,8 @@ class CallChecker:
             with self._blaming(argument):
                 found += self._read(argument, schemas[argument.name], arguments)
         self._require_in_each_object(found)
-        meanings, rewrites = defaultdict[str, tuple[Meaning, ...]](tuple), []
+        meanings: dict[str, tuple[Meaning, ...]] = defaultdict(tuple)
+        rewrites: list[str] = []
         for batch in self._batches(found):
             meant = {}
             with self._blaming(batch.own[0].argument):
@@ -127,7 +129,8 @@ class CallChecker:
         for argument in filter(self._is_read, reversed(self.ref.parents_first)):
             steps = schemas[argument.name].steps
             arguments = unpacked(arguments, steps, argument.name in needed)
-            if (above := self.ref.above(argument)) <= needed:
+            above = self.ref.above(argument)
+            if above <= needed:
                 continue
             with suppress(RequestError):  # it is reported when the argument is read
                 if any(sent not in (None, "", []) for _, sent in sent_at(arguments, steps, False)):
@@ -140,22 +143,23 @@ class CallChecker:
         name, is_per_caller = argument.name, argument.name in self.ref.per_caller
         for place, sent in sent_at(arguments, expected.steps, is_per_caller):
             texts: tuple[str, ...] = ()
-            if sent is not None:
-                texts = as_texts(argument, expected, sent) if self._is_read(argument) else ("set",)
+            if sent is not None and self._is_read(argument):
+                texts = as_texts(argument, expected, sent)
+            elif sent is not None:
+                texts = ("set",)  # no source reads it, so it only matters that it is there
             if self.is_ours and not argument.source:  # it may be a parent, so convert it now
                 texts = tuple(as_number(Meaning(t), expected, argument).text for t in texts)
             if argument.required and not texts:
-                raise RequestError(
-                    f'it needs the argument "{name}"' + ("" if sent is None else ", and not empty")
-                )
-            # To leave it out could make the call do more, such as purge every customer.
+                also = "" if sent is None else ", and not empty"
+                raise RequestError(f'it needs the argument "{name}"{also}')
+            # Treating a blank as unset could make the call do more, such as purge every customer.
             is_blank = isinstance(sent, str) and not texts and argument.source and not self.is_ours
             if is_blank and (is_per_caller or not expected.takes_text):
                 raise RequestError(f'"{name}" is blank; send a value')
             yield _Sent(argument, expected, place, sent, texts)
 
     def _require_in_each_object(self, found: list[_Sent]) -> None:
-        """The host checks the guards of the call as a whole, which one full object would satisfy."""
+        """Each object of an array needs its per-caller arguments. `check_guards` would accept one."""
         for argument, _, place, _, texts in found:
             if not texts and object_of(place) and argument.name in self.ref.per_caller:
                 given = {
@@ -184,8 +188,10 @@ class CallChecker:
                 continue
             parents: list[_Sent] = []
             for name in sorted({name for each in own for name in above[each.argument.name]}):
-                elsewhere = (each for each in by_name[name] if belong_together(each.place, place))
-                parents += [fields[name]] if name in fields else elsewhere
+                if name in fields:
+                    parents.append(fields[name])
+                else:
+                    parents += [e for e in by_name[name] if belong_together(e.place, place)]
             key = tuple((each.argument.name, *map(text_key, each.texts)) for each in parents)
             batches.setdefault(key, _Batch([], parents)).own.extend(own)
         return list(batches.values())
@@ -196,7 +202,8 @@ class CallChecker:
         for each in batch.above + batch.own:
             gathered[each.argument.name] += each.texts
         sent = {name: distinct(texts) for name, texts in gathered.items()}
-        ref, picked = self._without_absent_required(sent), _Picked()
+        ref = self._without_absent_required(sent)
+        picked: _Picked = {}
         while True:
             keys = {
                 name: {text_key(t): picked.get((name, text_key(t)), t) for t in texts}
@@ -246,12 +253,14 @@ class CallChecker:
 
 
 def _rewrites(argument: Argument, texts: tuple[str, ...], meanings: list[Meaning]) -> list[str]:
-    return [
-        taken_as(argument.name, text, meaning.row.item)
-        for text, meaning in zip(texts, meanings, strict=True)
-        if isinstance(meaning, Found) and text != meaning.value
-        if not (isinstance(text, NumberText) and text == plain_number(meaning.value))
-    ]
+    lines = []
+    for text, meaning in zip(texts, meanings, strict=True):
+        if not isinstance(meaning, Found) or text == meaning.value:
+            continue
+        is_same_number = isinstance(text, NumberText) and text == plain_number(meaning.value)
+        if not is_same_number:
+            lines.append(taken_as(argument.name, text, meaning.row.item))
+    return lines
 
 
 def _same_number(problem: Problem) -> str | None:

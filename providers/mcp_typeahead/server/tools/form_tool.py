@@ -20,7 +20,7 @@ from mcp_typeahead.server.client import Client
 from mcp_typeahead.server.wire import APP_MIME_TYPE, READ_ONLY, Json, tool_error, uncached
 
 FORM = "form"
-FORM_PAGE = "form_page"  # which the page calls, and a host keeps from the model
+FORM_PAGE = "form_page"  # only the page calls it; the client hides it from the model
 FORM_URI = "ui://typeahead/form.html"
 _SUGGESTIONS_IN_TEXT = 10
 _TEXTS: TypeAdapter[Typed] = TypeAdapter(
@@ -87,8 +87,9 @@ async def call_form(service: FormService, sent: Any, client: Client) -> Json:
     except (ValidationError, RequestError) as error:
         return tool_error(error)
     others = ", ".join(name[:80] for name in (asked.arguments or {}) if name not in values)
-    left = f" The form does not hold these, so add them when you call the tool: {others}."
-    left = left if others and form.kind is RefKind.TOOL else ""
+    left = ""
+    if others and form.kind is RefKind.TOOL:
+        left = f" The form does not hold these, so add them when you call the tool: {others}."
     if client.shows_apps:
         text = f"The user now sees the form. Wait for the message that they send from it.{left}"
     else:
@@ -103,11 +104,10 @@ async def call_form(service: FormService, sent: Any, client: Client) -> Json:
 
 def _known_values(form: Form, asked: _Arguments) -> Typed:
     given, names = asked.arguments or {}, [field.name for field in form.fields]
-    # A host's tool may take arrays and objects that have no field.
-    for name in given.keys() - names if form.kind is not RefKind.TOOL else ():
-        raise RequestError(
-            f'"{form.ref}" has no argument "{name[:80]}"; {remedy(name[:80], names)}'
-        )
+    unknown = given.keys() - names
+    if unknown and form.kind is not RefKind.TOOL:  # a tool's arrays and objects have no field
+        name = unknown.pop()[:80]
+        raise RequestError(f'"{form.ref}" has no argument "{name}"; {remedy(name, names)}')
     known = {name: sent for name, sent in given.items() if name in names and sent not in (None, "")}
     return _TEXTS.validate_python(
         {name: json.dumps(sent) if isinstance(sent, bool) else sent for name, sent in known.items()}

@@ -2,7 +2,7 @@
 
 Before 2026 we ask during the call. From then on we end the call with a question, and the client
 calls again with the answer. Earlier answers travel in `requestState`, around any state of the host.
-That needs no seal, since a pick is checked like any other value.
+That state needs no signature, since a pick is checked like any other value.
 """
 
 import asyncio
@@ -43,7 +43,8 @@ class Picks:
     async def pick(self, problem: Problem, tool: str) -> str | None:
         """None if the user cannot be asked, or declines. Raises `InputRequired`."""
         about = json.dumps([problem.argument, problem.text]).encode()
-        key, client = _PREFIX + hashlib.sha256(about).hexdigest()[:16], self._client
+        key = _PREFIX + hashlib.sha256(about).hexdigest()[:16]
+        client = self._client
         can_ask = client.shows_forms and client.revision >= _FIRST_WITH_FORMS
         if key not in self._answers and can_ask and problem.near:
             question = _question(problem, tool, client.revision)
@@ -58,7 +59,7 @@ class Picks:
         return picked if isinstance(picked, str) and picked.strip() else None
 
     def carried_in(self, result: Json) -> Json:
-        """Without this, the retry for a host's question would bring the refused text back."""
+        """Adds the picks so far to a result that asks for input, so that the retry has them."""
         if result.get("resultType") != "input_required" or not self._answers:
             return result
         state = json.dumps([self._answers, result.get("requestState")])

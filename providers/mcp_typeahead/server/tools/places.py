@@ -14,6 +14,7 @@ from mcp_typeahead.errors import RequestError
 from .schemas import Step
 
 Place = tuple[str | int, ...]
+_JSON_TYPES = {list: "array", dict: "object", type(None): "null"}
 
 
 def unpacked(holder: Any, steps: Sequence[Step], with_defaults: bool) -> Any:
@@ -37,7 +38,7 @@ def _from_text(sent: Any, types: frozenset[str]) -> Any:
     if isinstance(sent, str) and sent.lstrip().startswith(("[", "{", "null")):
         with suppress(ValueError):
             value = from_json(sent.encode(), allow_inf_nan=False)
-            kind = "null" if value is None else "array" if isinstance(value, list) else "object"
+            kind = _JSON_TYPES[type(value)]
             if (kind in types or not types) and not (kind == "null" and "string" in types):
                 return value
     return sent
@@ -78,9 +79,10 @@ def _letters(key: str) -> str:
 
 
 def with_value(holder: Any, place: Place, value: Any) -> Any:
-    """A copy."""
+    """A copy of the holder, with the value at that place."""
+    key, below = place[0], place[1:]
     copy = holder.copy()
-    copy[place[0]] = with_value(holder[place[0]], place[1:], value) if place[1:] else value
+    copy[key] = with_value(holder[key], below, value) if below else value
     return copy
 
 

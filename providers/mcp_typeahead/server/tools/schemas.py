@@ -13,7 +13,7 @@ Path = Sequence[str]
 _COMBINERS = ("anyOf", "oneOf", "allOf")
 _LABELS = ("title", "description", "default", "examples", "deprecated")
 _SAMPLES = ("default", "examples")
-_MIRRORED = "x-mcp-header"  # allowed only beside one plain type
+_HEADER_KEY = "x-mcp-header"  # allowed only beside one plain type
 _TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", type(None): "null"}
 _MOST_NESTED = 6  # references may lead in a circle
 
@@ -73,9 +73,9 @@ class ToolSchema:
         for key in above:
             found = self._properties(found, key)
         keys = [key for s in found for h in self._holders(s) for key in object_at(h, "properties")]
-        return [".".join([*above, key]) for key in keys] or (
-            self.names_beside(".".join(above)) if above else []
-        )
+        if above and not keys:
+            return self.names_beside(".".join(above))
+        return [".".join([*above, key]) for key in keys]
 
     def types_of(self, schemas: list[Json]) -> frozenset[str]:
         return _types_of([each for schema in schemas for each in self._alternatives(schema)])
@@ -97,7 +97,9 @@ class ToolSchema:
         Gemini refuses `anyOf` beside other keys, and an `enum` of numbers. So an id is listed as
         text, although a call may still send a number.
         """
-        text: Json = {"type": "string", **({"enum": enum} if enum else {})}
+        text: Json = {"type": "string"}
+        if enum:
+            text["enum"] = enum
         # Elsewhere, leaving the argument out says the same as null.
         needs_null = expected.is_required or expected.steps[-1].default is not None
 
@@ -106,8 +108,8 @@ class ToolSchema:
             if note:
                 labels["description"] = f"{labels.get('description') or ''} {note}".strip()
             labels |= {key: _as_text(labels[key]) for key in _SAMPLES if key in labels}
-            if _MIRRORED in schema:
-                return {**labels, _MIRRORED: schema[_MIRRORED], "type": "string"}
+            if _HEADER_KEY in schema:
+                return {**labels, _HEADER_KEY: schema[_HEADER_KEY], "type": "string"}
             choices = self._as_texts(schema, text)
             if needs_null and "null" in expected.types and "type" in choices[0]:
                 choices[0] = {**choices[0], "type": [choices[0]["type"], "null"]}
@@ -128,7 +130,9 @@ class ToolSchema:
                 else:
                     choices.append({**bare, "type": kind} if kind == "object" else text)
         distinct = [choice for at, choice in enumerate(choices) if choice not in choices[:at]]
-        return distinct or [text if "enum" in text else {}]
+        if distinct:
+            return distinct
+        return [text] if "enum" in text else [{}]
 
     def _unshared(self, part: Any, changed: Json, within: tuple[str, ...] = ()) -> Any:
         """Writes out each reference to what was changed: zod 3 points one argument at another."""
@@ -158,7 +162,8 @@ class ToolSchema:
                 copy[key] = [self._changed(each, path, amend, depth + 1) for each in copy[key]]
         if "items" in copy:
             copy["items"] = self._changed(copy["items"], path, amend, depth + 1)
-        if isinstance(properties := copy.get("properties"), dict) and path[0] in properties:
+        properties = object_at(copy, "properties")
+        if path[0] in properties:
             changed = self._changed(properties[path[0]], path[1:], amend)
             copy["properties"] = {**properties, path[0]: changed}
         return copy
@@ -176,9 +181,10 @@ class ToolSchema:
 
     def _alternatives(self, schema: object, depth: int = 0) -> Iterator[Json]:
         if isinstance(schema, dict) and depth <= _MOST_NESTED:
-            yield (followed := self._followed(schema))
-            for key in filter(followed.__contains__, _COMBINERS):
-                for each in _listed(followed[key]):
+            followed = self._followed(schema)
+            yield followed
+            for key in _COMBINERS:
+                for each in _listed(followed.get(key)):
                     yield from self._alternatives(each, depth + 1)
 
     def _followed(self, schema: Json) -> Json:
@@ -203,7 +209,7 @@ def _target(root: Json, pointer: str) -> Any:
 
 
 def _either(choices: list[Json]) -> Json:
-    return {"anyOf": choices} if choices[1:] else choices[0]
+    return {"anyOf": choices} if len(choices) > 1 else choices[0]
 
 
 def _as_text(sample: Any) -> Any:

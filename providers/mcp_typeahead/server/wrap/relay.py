@@ -55,7 +55,8 @@ class Relay:
                 json_line(parse_error(line, "invalid JSON, or nested too deeply"))
             )
         elif self._is_own_reply(message):
-            if (asked := self._asked.get(message["id"])) and not asked.done():
+            asked = self._asked.get(message["id"])
+            if asked and not asked.done():
                 asked.set_result(message)
         elif isinstance(message, list) and any(map(self._is_intercepted, message)):
             for member in message:  # a batch
@@ -79,10 +80,12 @@ class Relay:
         message = _parsed(line) if self._awaited or is_ours else None
         if isinstance(message, dict) and "method" not in message and _is_id(message.get("id")):
             if awaited := self._awaited.pop(message["id"], None):
-                return None if awaited.done() else awaited.set_result(message)
+                if not awaited.done():
+                    awaited.set_result(message)
+                return
             if is_ours:
-                return None  # for a request that was cancelled meanwhile
-        return await self._to_client(line)
+                return  # a reply to a request that was cancelled meanwhile
+        await self._to_client(line)
 
     def host_has_gone(self) -> None:
         for awaited in self._awaited.values():
@@ -163,7 +166,8 @@ class Relay:
         response = await _reply_to(request, self._to_host, self._awaited)
         if response.get("error") is not None:
             raise _error_in(response["error"])
-        if not isinstance(result := response.get("result") or {}, dict):
+        result = response.get("result") or {}
+        if not isinstance(result, dict):
             raise MCPError(types.INTERNAL_ERROR, f"the host's result for {method} is no object")
         if method == "initialize":  # the host has the last word on the revision
             self._handshake["protocolVersion"] = result.get("protocolVersion")
@@ -171,7 +175,8 @@ class Relay:
 
 
 async def _reply_to(request: Json, send: Send, awaited: dict[object, asyncio.Future[Json]]) -> Json:
-    awaited[request["id"]] = reply = asyncio.Future[Json]()
+    reply = asyncio.Future[Json]()
+    awaited[request["id"]] = reply
     try:
         await send(json_line({"jsonrpc": "2.0", **request}))
         return await reply

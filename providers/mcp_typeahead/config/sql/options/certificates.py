@@ -25,7 +25,7 @@ def with_full_paths(url: "URL", folder: Path) -> "URL":
 
 
 def require_key(certificate: str, key_option: str, authority_option: str) -> None:
-    """For a client's certificate that comes with no key file. Prisma means the server's by it."""
+    """For a client's certificate with no key file. In Prisma, that option names the server's."""
     file = Path(certificate)
     if file.is_file() and b"PRIVATE KEY" not in file.read_bytes():
         raise ValueError(

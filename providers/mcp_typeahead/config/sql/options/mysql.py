@@ -68,7 +68,8 @@ class Options:
 
 def read_options(url: "URL") -> Options:
     """Raises a `ValueError` that names the option."""
-    values, modes = {}, dict[str, str]()
+    values: dict[str, str] = {}
+    modes: dict[str, str] = {}  # each TLS mode, with the option that asks for it
     for written, given in url.normalized_query.items():
         name = _SYNONYMS.get(_bare(written), _bare(written))
         if name not in _OURS | _WITHOUT_EFFECT:
@@ -78,7 +79,9 @@ def read_options(url: "URL") -> Options:
         if name == "connecttimeout" and not given[-1].isdecimal():
             raise ValueError(f"`{written}` must be a whole number of seconds")
         values[name] = given[-1]
-        modes |= {mode: written for each in given if (mode := _tls_mode(name, written, each))}
+        for value in given:
+            if mode := _tls_mode(name, written, value):
+                modes[mode] = written
     strongest = max(modes, key=_WEAKEST_FIRST.index, default="preferred")
     if "disabled" in modes and strongest.startswith("verify"):
         raise ValueError(

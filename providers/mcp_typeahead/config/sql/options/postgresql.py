@@ -139,7 +139,8 @@ def _translate_tls(values: dict[str, str]) -> None:
 def _verify_if_asked(values: dict[str, str], url: "URL") -> None:
     """Below `require`, the driver would ignore these options."""
     asking = [name for name in ("sslrootcert", "sslcrl") if name in url.query]
-    asking += ["sslaccept"] if values.get("sslaccept") == "strict" else []
+    if values.get("sslaccept") == "strict":
+        asking.append("sslaccept")
     mode = values.get("sslmode", "prefer")
     if asking and mode == "disable":
         raise ValueError(
@@ -172,9 +173,11 @@ def _check(values: dict[str, str], url: "URL") -> None:
 def _hosts(values: dict[str, str]) -> list[tuple[str | None, int]]:
     names = values.get("host", "").split(",")
     addresses = values["hostaddr"].split(",") if "hostaddr" in values else [""] * len(names)
-    names = names if "host" in values else [""] * len(addresses)
+    if "host" not in values:
+        names = [""] * len(addresses)
     ports = values.get("port", "").split(",")
-    ports *= len(names) if len(ports) == 1 else 1
+    if len(ports) == 1:  # one port serves all hosts
+        ports *= len(names)
     if not len(names) == len(addresses) == len(ports):
         raise ValueError("`port` and `hostaddr` need one entry for each host")
     hosts = []
