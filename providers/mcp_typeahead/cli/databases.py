@@ -65,7 +65,7 @@ def init(
         raise typer.BadParameter(
             "give a database, a file, `-- COMMAND...`, or --url with any --header"
         )
-    if not origin or "--" in sys.argv:  # the parser drops it
+    if not origin or "--" in sys.argv:  # typer drops the `--`
         if tables or exclude or smart or sheet or rows:
             raise typer.BadParameter("a server takes only --tools, --header and --output")
         init_from_host(origin or [], host_url, headers or [], tools or [], output)

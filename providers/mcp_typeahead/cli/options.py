@@ -67,6 +67,7 @@ def header(text: str) -> tuple[str, str]:
         text = re.sub(r"\$\{(\w+)\}", lambda variable: os.environ[variable[1]], text)
     except KeyError as unset:
         raise typer.BadParameter(f"{unset.args[0]} is not set", param_hint="--header") from None
-    if not (found := re.fullmatch(r"([A-Za-z0-9_.-]+) *[:=] *([ -~]*)", text.strip())):
+    found = re.fullmatch(r"([A-Za-z0-9_.-]+) *[:=] *([ -~]*)", text.strip())
+    if found is None:
         raise typer.BadParameter("write 'NAME: VALUE', in ASCII on one line", param_hint="--header")
     return found[1], found[2]

@@ -133,7 +133,8 @@ def _arguments(
         source = None
         if spec.source is not None:
             source = scope.source(spec.source, origin.at(name, "source"))
-        elif key := next((k for k in ("strict", "allow", "bind") if getattr(spec, k)), None):
+        elif spec.strict or spec.allow or spec.bind:
+            key = next(key for key in ("strict", "allow", "bind") if getattr(spec, key))
             scope.report(origin.at(name, key), f'"{key}" needs a source; add one or remove it')
         outline = source.outline if source else None
         is_strict = spec.strict

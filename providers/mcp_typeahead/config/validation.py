@@ -71,7 +71,8 @@ def _repair(data: Any, error: ErrorDetails, dropped: set[KeyPath]) -> None:
     path = error["loc"][:-1] if error["type"] == "missing" else error["loc"]
     holder = data
     for depth, key in enumerate(path):
-        if key not in (holder if isinstance(holder, dict) else range(len(holder))):
+        present = holder if isinstance(holder, dict) else range(len(holder))
+        if key not in present:
             return  # taken out with an earlier error
         if depth + 1 == len(path) or not isinstance(holder[key], dict | list):
             break

@@ -24,7 +24,8 @@ class ContentQuery:
 
     async def records(self, parents: Parents, most: int, seconds: float, user: str = "") -> Records:
         require_lists_fit(self._sql, self._database.address.dialect, parents, is_source=False)
-        if isinstance(database := self._database, Database):
+        database = self._database
+        if isinstance(database, Database):
             relation = Relation(database.dialect, query=self._sql)
             return await database.run_within(
                 partial(_live, relation, parents, self._exact, most), seconds, user
@@ -56,7 +57,8 @@ async def _live(
 ) -> Records:
     dialect, info = relation.dialect, await relation.describe(session)
     binder = Binder(relation, info)
-    if (fitting := await convertible(parents, binder.types, session)) is None:
+    fitting = await convertible(parents, binder.types, session)
+    if fitting is None:
         return []
     [(rows, parameters)] = binder.bind(fitting, exact=exact)
     select = dialect.for_showing(f"SELECT * {rows} LIMIT {most}", info)

@@ -25,7 +25,7 @@ from . import render_worker
 
 MAX_PROCESSES = 4
 _SECONDS_WITH_WAITING = 10.0
-# For each event loop, since a loop that has closed never gives its turns back.
+# For each event loop, since a closed loop never releases the threads that it reserved.
 _threads = WeakKeyDictionary[asyncio.AbstractEventLoop, Threads]()
 _idle = deque[Worker]()
 
@@ -41,7 +41,8 @@ async def render(template: str, values: Mapping[str, Any], ref_name: str) -> str
 
 
 def _ask_a_worker(template: str, values: Mapping[str, Any]) -> str:
-    _CellPickler(pickled := io.BytesIO()).dump(dict(values))
+    pickled = io.BytesIO()
+    _CellPickler(pickled).dump(dict(values))
     stopped = f"the template was stopped; it may run for {render_worker.MAX_SECONDS} s"
     worker = _living_worker()
     try:
@@ -51,11 +52,14 @@ def _ask_a_worker(template: str, values: Mapping[str, Any]) -> str:
 
 
 def _living_worker() -> Worker:
-    with suppress(IndexError):
-        while (worker := _idle.pop()).process.poll() is not None:
-            worker.close()
-        return worker
-    return Worker()
+    while True:
+        try:
+            worker = _idle.pop()  # with no test before it: another thread may take the last one
+        except IndexError:
+            return Worker()
+        if worker.process.poll() is None:
+            return worker
+        worker.close()
 
 
 class _CellPickler(pickle.Pickler):
@@ -69,7 +73,9 @@ class _CellPickler(pickle.Pickler):
             return NotImplemented
         if hasattr(cell, "items"):
             return dict, (list(cell.items()),)
-        return (tuple, (list(cell),)) if isinstance(cell, tuple) else (str, (str(cell),))
+        if isinstance(cell, tuple):
+            return tuple, (list(cell),)
+        return str, (str(cell),)
 
 
 @atexit.register

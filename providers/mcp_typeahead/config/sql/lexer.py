@@ -36,13 +36,14 @@ def tokens(sql: str, dialect: DialectName) -> Iterator[re.Match[str]]:
     at = 0
     while token := _TOKEN[dialect].search(sql, at):
         at = token.end()
-        depth = int(token["comment"] == "/*")  # PostgreSQL's comments nest
+        depth = 1 if token["comment"] == "/*" else 0  # PostgreSQL's comments nest
         while depth:
             edges = _NESTED_COMMENT_EDGE if dialect in ("postgresql", "duckdb") else _COMMENT_END
             edge = edges.search(sql, at)
             if edge is None:
                 return
-            at, depth = edge.end(), depth + (1 if edge[0] == "/*" else -1)
+            at = edge.end()
+            depth += 1 if edge[0] == "/*" else -1
         if not token["comment"]:
             yield token
 

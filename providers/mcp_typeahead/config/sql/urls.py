@@ -99,7 +99,11 @@ def parse_url(text: str, folder: Path, password: str | None = None) -> "URL":
     )
     url = url.difference_update_query(["password"]).set(drivername=dialect, password=password)
     url = with_full_paths(url, folder)
-    (mysql if dialect == "mysql" else postgresql).read_options(url)
+    # Read the options now, so that a bad one is reported when the file is loaded.
+    if dialect == "mysql":
+        mysql.read_options(url)
+    else:
+        postgresql.read_options(url)
     return url
 
 
@@ -111,7 +115,8 @@ def _require_driver(dialect: DialectName, url: "URL") -> None:
         if module := {"mysql": "asyncmy", "duckdb": "duckdb"}.get(dialect):
             require_extra(dialect, module, f"a {name} database")
         elif dialect == "other":
-            if (found := url.get_dialect()).is_async:
+            found = url.get_dialect()
+            if found.is_async:
                 raise ValueError(f"{url.drivername} is an async driver; name a plain one")
             found.import_dbapi()
     except MissingExtraError as error:

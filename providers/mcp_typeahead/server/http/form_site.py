@@ -49,7 +49,7 @@ class FormSite:
         self, server: TypeaheadServer, reloading: ReloadingProject, ctx: Context, asked: PageRequest
     ) -> Json:
         caller = server.caller_of(ctx)
-        if asked.action != "describe":  # which the page polls, so the rate limit leaves it out
+        if asked.action != "describe":  # the page polls `describe`, so that has no rate limit
             await server.admit(ctx, caller)
         is_local = self.listens_on_loopback and _comes_from_this_machine(ctx.request)
         with reloading.project.in_use() as project:

@@ -31,7 +31,7 @@ _ALGORITHMS: dict[type, list[str]] = {
     ed448.Ed448PublicKey: ["EdDSA", "Ed448"],
 }
 for _name in ("Ed25519", "Ed448"):  # RFC 9864
-    with suppress(ValueError):  # PyJWT has learned it
+    with suppress(ValueError):  # a newer PyJWT has registered it already
         jwt.register_algorithm(_name, OKPAlgorithm())
 
 

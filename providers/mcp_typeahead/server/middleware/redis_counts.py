@@ -44,7 +44,8 @@ class RedisCounts:
 
     async def add(self, key: str) -> Count | None:
         """None while Redis is down."""
-        if not (place := len(self._keys)):
+        place = len(self._keys)
+        if place == 0:  # the first key of a new command
             self._counting = self._tasks.start(self._send_next())
         self._keys.append(f"typeahead/{key}")
         counts = await asyncio.shield(self._counting)
@@ -68,10 +69,12 @@ class RedisCounts:
 
     async def _ask(self, keys: list[str]) -> Any:
         asking = asyncio.ensure_future(self._script(keys, [self._window_seconds]))
+        # Read a late error, or asyncio would log it.
         asking.add_done_callback(lambda done: done.cancelled() or done.exception())
         try:
             for _ in range(_WAITS):
-                if (await asyncio.wait([asking], timeout=_SECONDS_EACH))[0]:
+                await asyncio.wait([asking], timeout=_SECONDS_EACH)
+                if asking.done():
                     return asking.result()
             raise TimeoutError
         finally:
