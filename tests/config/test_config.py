@@ -157,7 +157,6 @@ FROM_FILE = "sources: {s: {file: %s}}"
         ("rows.json", "[" * 900_000, "nested too deeply"),
         ("rows.jsonl", "[" * 900_000, "nested too deeply"),
         ("rows.txt", "x" * 50_000_000, "the line is longer"),
-        ("rows.txt", "x " * 20_000, "longer than 10,000 characters"),
     ],
     ids=lambda value: value[:14],
 )

@@ -240,7 +240,9 @@ async def test_random_keystrokes_give_the_documented_answer(backend, tmp_path, k
             )
             oracle.assert_agrees(answer, matches, keys.get("typos", True), case)
             assert answer.items == of_file.items, case
-            if not ("index" in backend.name and answer.has_more):  # that count is not verified
+            if backend.is_live and answer.has_more:  # only names that start so are counted
+                assert answer.total is None or 100 < answer.total <= len(matches), case
+            elif not ("index" in backend.name and answer.has_more):  # that count is not verified
                 assert answer.total == max(len(matches), len(answer.items)), case
             sizes.add(min(len(str(len(matches))), 3))
     assert sizes == {1, 2, 3}

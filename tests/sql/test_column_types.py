@@ -14,7 +14,8 @@ from mcp_typeahead.completion.caller import ANONYMOUS
 from mcp_typeahead.completion.graph import RefKind
 from mcp_typeahead.completion.resolved import Resolved
 from mcp_typeahead.config.loading import load_config
-from mcp_typeahead.origins.sql.live.sqlite import Sqlite, read_only_uri
+from mcp_typeahead.config.sql.urls import read_only_uri
+from mcp_typeahead.origins.sql.live.sqlite import Sqlite
 from mcp_typeahead.project.explain import explain
 from mcp_typeahead.project.project import Project
 from support.internals import build_indexes

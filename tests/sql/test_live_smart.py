@@ -109,7 +109,7 @@ async def test_explain_shows_the_statements_that_ran(bands):
         assert said[0].startswith("Typed: 'zepelin'") and "  1  Led Zeppelin" in said
         return [line.split(":")[0] for line in said if line.endswith("for source band")]
 
-    assert {"Page", "Size of the copy", "Copy", "Confirmation"} == set(await purposes())
+    assert (await purposes())[-2:] == ["Page", "Confirmation"]  # the first may also describe
     assert await purposes() == ["Page", "Confirmation"]
 
 

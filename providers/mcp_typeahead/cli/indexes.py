@@ -45,7 +45,8 @@ def status(file: File) -> None:
             rows.append((name, "not built", "", "", "", f"none in {store.files.folder}"))
 
     _for_each_index(file, describe)
-    say(*table(rows) if rows[1:] else ())
+    if len(rows) > 1:
+        say(*table(rows))
 
 
 def build(file: Path, *, only_missing: bool) -> None:

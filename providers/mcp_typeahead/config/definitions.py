@@ -11,7 +11,7 @@ from mcp_typeahead.errors import SourceFailure
 from mcp_typeahead.search.text.tiers import Matching
 
 from .kinds import Kind
-from .mistakes import Mistake, Origin
+from .mistakes import Location, Mistake
 from .model import (
     SOURCE_KINDS,
     ContentSpec,
@@ -35,14 +35,14 @@ if TYPE_CHECKING:
 class DatabaseDefinition:
     name: str
     address: Address
-    origin: Origin
+    location: Location
 
 
 @dataclass(frozen=True)
 class SourceDefinition:
     outline: SourceOutline
     spec: SourceSpec
-    origin: Origin
+    location: Location
     database: DatabaseDefinition | None = None
     settings: Settings | None = None  # of its package
 
@@ -80,8 +80,8 @@ class SourceDefinition:
         return Matching(spec.match, spec.typos, spec.show_title, spec.order_by == "title")
 
     def mistake_for(self, failure: SourceFailure) -> Mistake:
-        origin = self.origin.at(*(failure.key or [self.kind]))
-        return origin.mistake(f'source "{self.name}": {failure.in_full()}', failure.detail)
+        location = self.location.at(*(failure.key or [self.kind]))
+        return location.mistake(f'source "{self.name}": {failure.in_full()}', failure.detail)
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class ContentDefinition:
 
     ref: Ref
     spec: ContentSpec
-    origin: Origin
+    location: Location
     name: str
     database: DatabaseDefinition | None
 
@@ -105,7 +105,7 @@ class ContentDefinition:
 
     def mistake_for(self, failure: SourceFailure) -> Mistake:
         problem = f'{self.ref.kind} "{self.name}": {failure.in_full()}'
-        return self.origin.at("query").mistake(problem, failure.detail)
+        return self.location.at("query").mistake(problem, failure.detail)
 
 
 @dataclass(frozen=True)
@@ -150,7 +150,7 @@ RefDefinition = PromptDefinition | ResourceDefinition | ToolDefinition
 
 @dataclass
 class Config:
-    origin: Origin
+    location: Location
     server: ServerSpec = field(default_factory=ServerSpec)
     host: HostSpec | None = None
     databases: dict[str, DatabaseDefinition] = field(default_factory=dict)
@@ -168,7 +168,7 @@ class Config:
 
     @property
     def absolute_file(self) -> str:
-        return str((self.origin.folder / self.origin.file.name).resolve())
+        return str((self.location.folder / self.location.file.name).resolve())
 
     @property
     def refs(self) -> list[RefDefinition]:
@@ -190,11 +190,11 @@ class Config:
     def contents(self) -> dict[tuple[RefKind, str], ContentDefinition]:
         return {(each.ref.kind, each.ref.name): each for each in self.refs}
 
-    def origin_of(self, ref: Ref) -> Origin:
+    def location_of(self, ref: Ref) -> Location:
         """A ref that only a handler in Python has named stands at the top of the file."""
         definition = self.contents.get((ref.kind, ref.name))
-        return definition.origin if definition else self.origin
+        return definition.location if definition else self.location
 
-    def has_mistake_at(self, origin: Origin, *keys: str) -> bool:
-        places = {(str(origin.file), origin.lines.get(origin.at(key).path)) for key in keys}
+    def has_mistake_at(self, location: Location, *keys: str) -> bool:
+        places = {(str(location.file), location.lines.get(location.at(key).path)) for key in keys}
         return any((mistake.file, mistake.line) in places for mistake in self.mistakes)

@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from .mistakes import ConfigError, KeyPath, Mistake, Origin
+from .mistakes import ConfigError, KeyPath, Location, Mistake
 
 MAX_FILE_BYTES = 4 * 1024 * 1024
 MAX_DEPTH = 32
@@ -168,7 +168,7 @@ def _syntax_mistake(error: yaml.MarkedYAMLError) -> YamlMistake:
     return YamlMistake(line, f"invalid YAML: {cause}; {remedy}")
 
 
-def read_document(file: Path, mistakes: list[Mistake]) -> tuple[Any, Origin]:
+def read_document(file: Path, mistakes: list[Mistake]) -> tuple[Any, Location]:
     """A mistake that stops the reading raises `ConfigError`. Others are added to `mistakes`."""
     try:
         with file.open("rb") as stream:
@@ -185,7 +185,7 @@ def read_document(file: Path, mistakes: list[Mistake]) -> tuple[Any, Origin]:
             problem.line += content.count(b"\n", 0, error.__cause__.position)
     else:
         mistakes += [Mistake(str(file), m.line, str(m)) for m in reader.recoverable]
-        return data, Origin(file, file.absolute().parent, reader.lines)
+        return data, Location(file, file.absolute().parent, reader.lines)
     raise ConfigError([Mistake(str(file), problem.line, str(problem))])
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .document import Bare, Null
-from .mistakes import ConfigError, KeyPath, Mistake, Origin
+from .mistakes import ConfigError, KeyPath, Location, Mistake
 from .validation import keys_at
 
 _REFERENCE = re.compile(r"\$\$\{|\$\{(?P<name>\w+)(?::-(?P<default>[^}]*))?\}|\$\{")
@@ -22,7 +22,7 @@ _SECRETS = [("password",), ("secret",)]
 
 @dataclass
 class Expander:
-    origin: Origin
+    location: Location
     variables: Mapping[str, str]
     how_to_set: str
     mistakes: list[Mistake]
@@ -60,7 +60,7 @@ class Expander:
             problem = f"{name} is not set; {self.how_to_set}"
             if path[-1:] not in _SECRETS:
                 problem += f", or write ${{{name}:-default}}"
-        mistake = self.origin.at(*path).mistake(problem)
+        mistake = self.location.at(*path).mistake(problem)
         self.mistakes.append(replace(mistake, unset_at=path) if name else mistake)
         self.unexpanded.add(path)
         return reference[0]

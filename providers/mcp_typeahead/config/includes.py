@@ -9,7 +9,7 @@ from typing import Any
 
 from .document import read_document
 from .expansion import Expander
-from .mistakes import ConfigError, KeyPath, Mistake, Origin
+from .mistakes import ConfigError, KeyPath, Location, Mistake
 from .model import FileSpec
 from .scope import Entry
 from .validation import validate
@@ -20,7 +20,7 @@ class ParsedFile:
     """One file: as much of it as is valid, and the keys that were not."""
 
     spec: FileSpec
-    origin: Origin
+    location: Location
     dropped: set[KeyPath]
 
     def entries(self, section: str) -> Iterator[Entry[Any]]:
@@ -29,7 +29,7 @@ class ParsedFile:
         for name in dict.fromkeys([*specs, *(str(path[0]) for path in lost)]):
             below = frozenset(path[1:] for path in lost if path[0] == name)
             valid = None if () in below else specs.get(name)
-            yield Entry(name, valid, self.origin.at(section, name), below - {()})
+            yield Entry(name, valid, self.location.at(section, name), below - {()})
 
 
 @dataclass
@@ -47,15 +47,17 @@ class IncludeReader:
         """The file first, then what it includes."""
         self._seen.add(file.resolve())
         self.inputs.add(file.absolute())
-        data, origin = read_document(file, self.mistakes)
+        data, location = read_document(file, self.mistakes)
         databases = data.get("databases") if isinstance(data, dict) else None
         if isinstance(databases, dict):
             data["databases"] = {n: d for n, d in databases.items() if n not in self.supplied}
-        expander = Expander(origin, self.variables, self.how_to_set, self.mistakes, self.names_read)
-        spec = validate(expander.expand(data), origin, self.mistakes, expander.unexpanded)
-        files = [ParsedFile(spec, origin, expander.unexpanded)]
+        expander = Expander(
+            location, self.variables, self.how_to_set, self.mistakes, self.names_read
+        )
+        spec = validate(expander.expand(data), location, self.mistakes, expander.unexpanded)
+        files = [ParsedFile(spec, location, expander.unexpanded)]
         for at, pattern in enumerate(spec.include):
-            for included in self._matching(pattern, origin.at("include", at)):
+            for included in self._matching(pattern, location.at("include", at)):
                 if included.resolve() in self._seen:
                     continue
                 try:
@@ -64,14 +66,14 @@ class IncludeReader:
                     self.mistakes += error.mistakes
         return files
 
-    def _matching(self, pattern: str, origin: Origin) -> list[Path]:
-        self.inputs.add(origin.locate(pattern))
+    def _matching(self, pattern: str, location: Location) -> list[Path]:
+        self.inputs.add(location.locate(pattern))
         pattern = os.path.expanduser(pattern)  # noqa: PTH111
-        names = glob.glob(pattern, root_dir=origin.folder, recursive=True)  # noqa: PTH207
-        files = [origin.file.parent / n for n in sorted(names) if (origin.folder / n).is_file()]
+        names = glob.glob(pattern, root_dir=location.folder, recursive=True)  # noqa: PTH207
+        files = [location.file.parent / n for n in sorted(names) if (location.folder / n).is_file()]
         if not files:
             problem = f"there is no file {pattern}; paths start from this file's folder"
-            self.mistakes.append(origin.mistake(problem))
+            self.mistakes.append(location.mistake(problem))
         return files
 
 
@@ -87,5 +89,5 @@ def merged_entries(
 def add_once(named: dict[str, Any], name: str, new: Any, mistakes: list[Mistake]) -> None:
     first = named.setdefault(name, new)
     if first is not new:
-        problem = f'"{name}" is already defined at {first.origin}; remove or rename one'
-        mistakes.append(new.origin.mistake(problem))
+        problem = f'"{name}" is already defined at {first.location}; remove or rename one'
+        mistakes.append(new.location.mistake(problem))

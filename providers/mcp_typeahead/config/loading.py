@@ -9,7 +9,7 @@ from mcp_typeahead.errors import remedy
 
 from .definitions import Config, DatabaseDefinition
 from .includes import IncludeReader, ParsedFile, add_once, merged_entries
-from .mistakes import ConfigError, Mistake, Origin
+from .mistakes import ConfigError, Location, Mistake
 from .model import DatabaseSpec, PackageSpec, ToolSpec
 from .packages import PROVIDER_FILE, installed_packages
 from .ref_rules import DEFINERS
@@ -25,14 +25,14 @@ def load_config(file: Path) -> Config:
     mistakes: list[Mistake] = []
     inputs: set[Path] = set()
     files = IncludeReader(os.environ, "set it", mistakes, inputs).read(file)
-    config = Config(files[0].origin, files[0].spec.server, mistakes=mistakes, inputs=inputs)
+    config = Config(files[0].location, files[0].spec.server, mistakes=mistakes, inputs=inputs)
     scope = Scope(mistakes)
     _refuse(files[1:], "server", "an included file", scope)
     _refuse(files[1:], "host", "an included file", scope)
     config.host = files[0].spec.host
     if config.host:
         for keys, problem in host_problems(config.host):
-            scope.report(config.origin.at("host", *keys), problem)
+            scope.report(config.location.at("host", *keys), problem)
     _define_databases(files, scope, config)
     own_tools = {entry.name for parsed in files for entry in parsed.entries("tools")}
     for entry in merged_entries(files, "packages", mistakes):
@@ -53,30 +53,32 @@ def _define_databases(files: list[ParsedFile], scope: Scope, config: Config) -> 
 def _define_database(
     entry: Entry[DatabaseSpec], scope: Scope, config: Config
 ) -> DatabaseDefinition | None:
-    spec, origin = entry.spec, entry.origin
+    spec, location = entry.spec, entry.location
     if spec is None or entry.lost("url", "password"):
         return None
     password = spec.password.get_secret_value() if spec.password else None
     try:
-        url = parse_url(spec.url.get_secret_value(), origin.folder, password)
+        url = parse_url(spec.url.get_secret_value(), location.folder, password)
     except ValueError as error:
         if isinstance(error, MissingFileError):
             config.inputs.add(error.file)  # a refused edit is tried again when the file is back
-        scope.report(origin.at("url"), f'database "{entry.name}": {error}')
+        scope.report(location.at("url"), f'database "{entry.name}": {error}')
         return None
     address = Address(url, spec.pool_size, spec.pgbouncer)
-    return DatabaseDefinition(scope.prefix + entry.name, address, origin)
+    return DatabaseDefinition(scope.prefix + entry.name, address, location)
 
 
 def _define_sources(files: list[ParsedFile], scope: Scope, config: Config) -> None:
     for entry in merged_entries(files, "sources", scope.mistakes):
         if entry.name in scope.sources:
-            scope.report(entry.origin, f'a package has the source "{entry.name}"; rename this one')
+            scope.report(
+                entry.location, f'a package has the source "{entry.name}"; rename this one'
+            )
         scope.sources[entry.name] = source = define_source(entry, scope)
         if source:
             config.sources[source.name] = source
             if source.spec.file:
-                config.inputs.add(source.origin.locate(source.spec.file))
+                config.inputs.add(source.location.locate(source.spec.file))
 
 
 def _define_refs(
@@ -101,23 +103,23 @@ def _names_of(entry: Entry[object]) -> set[str]:
 def _load_package(
     entry: Entry[PackageSpec], host: Scope, config: Config, own_tools: set[str]
 ) -> bool:
-    spec, origin = entry.spec, entry.origin
+    spec, location = entry.spec, entry.location
     if spec is None:
         return False
-    file = _provider_file(entry.name, origin, host)
+    file = _provider_file(entry.name, location, host)
     if file is None:
         return False
     scope = Scope(host.mistakes, prefix=f"{entry.name}.")
     for theirs, ours in spec.databases.items():
-        scope.databases[theirs] = host.database(ours, origin.at("databases", theirs))
-    how_to_set = f"add it under `with:` at {origin}"
+        scope.databases[theirs] = host.database(ours, location.at("databases", theirs))
+    how_to_set = f"add it under `with:` at {location}"
     reader = IncludeReader(spec.with_, how_to_set, host.mistakes, config.inputs, spec.databases)
     try:
         files = reader.read(file)
     except ConfigError as error:
         host.mistakes += error.mistakes
         return False
-    scope.settings = Settings(spec.with_, origin.at("with"), reader.names_read)
+    scope.settings = Settings(spec.with_, location.at("with"), reader.names_read)
     config.package_settings.append(scope.settings)
     for key in ("server", "host", "packages"):
         _refuse(files, key, "a package", scope)
@@ -129,7 +131,7 @@ def _load_package(
     offered = sorted(name for ref in refs for name in _names_of(ref))
     for name in set(spec.expose) - set(offered):
         problem = f'the package has no prompt, resource or tool "{name}"; {remedy(name, offered)}'
-        host.report(origin.at("expose"), problem)
+        host.report(location.at("expose"), problem)
     # A guard adds nothing to what is served, so it needs no `expose`.
     tools = (tool for parsed in files for tool in parsed.entries("tools"))
     guards = {
@@ -143,7 +145,7 @@ def _load_package(
     return True
 
 
-def _provider_file(name: str, origin: Origin, scope: Scope) -> Path | None:
+def _provider_file(name: str, location: Location, scope: Scope) -> Path | None:
     installed = installed_packages()
     found = [package for package in installed if package.name == name]
     file = found[0].provider_file() if len(found) == 1 else None
@@ -156,7 +158,7 @@ def _provider_file(name: str, origin: Origin, scope: Scope) -> Path | None:
         problem = f"comes from {' and '.join(p.distribution for p in found)}; uninstall one"
     else:
         problem = f"has no {PROVIDER_FILE} in {found[0].module}; its wheel must include that file"
-    scope.report(origin, f'package "{name}" {problem}')
+    scope.report(location, f'package "{name}" {problem}')
     return None
 
 
@@ -164,5 +166,5 @@ def _refuse(files: list[ParsedFile], key: str, holder: str, scope: Scope) -> Non
     for parsed in files:
         if key in parsed.spec.model_fields_set:
             scope.report(
-                parsed.origin.at(key), f'{holder} cannot hold "{key}"; move it to the main file'
+                parsed.location.at(key), f'{holder} cannot hold "{key}"; move it to the main file'
             )

@@ -34,7 +34,7 @@ class ConfigError(Exception):
 
 
 @dataclass(frozen=True)
-class Origin:
+class Location:
     """A key in a file, and through it the keys below."""
 
     file: Path
@@ -42,7 +42,7 @@ class Origin:
     lines: Mapping[KeyPath, int]
     path: KeyPath = ()
 
-    def at(self, *keys: str | int) -> "Origin":
+    def at(self, *keys: str | int) -> "Location":
         return replace(self, path=self.path + keys)
 
     @property

@@ -19,7 +19,7 @@ from .definitions import (
     ToolDefinition,
 )
 from .guard_rules import guard_problems, shared_rows_problems
-from .mistakes import Mistake, Origin, Problems
+from .mistakes import Location, Mistake, Problems
 from .model import ArgumentSpec, ContentSpec, PromptSpec, ResourceSpec, ToolSpec
 from .scope import Entry, Scope
 from .source_rules import select_problem
@@ -29,19 +29,19 @@ from .templates import compiled
 
 
 def define_prompt(spec: PromptSpec, entry: Entry[PromptSpec], scope: Scope) -> PromptDefinition:
-    origin = entry.origin
-    arguments = _arguments(spec.arguments, origin.at("arguments"), scope)
+    location = entry.location
+    arguments = _arguments(spec.arguments, location.at("arguments"), scope)
     if spec.has_content or spec.messages:
         arguments = _with_unset_parents(arguments, scope)
     ref = Ref(RefKind.PROMPT, scope.prefix + entry.name, arguments, frozenset(spec.scopes))
     _check_graph(ref, entry, "arguments", scope)
     if spec.template is not None and spec.messages:
-        scope.report(origin.at("messages"), "a prompt has `template` or `messages`; remove one")
-    database = _check_content(ref, spec, origin, scope)
+        scope.report(location.at("messages"), "a prompt has `template` or `messages`; remove one")
+    database = _check_content(ref, spec, location, scope)
     for at, message in enumerate(spec.messages or []):
-        _check_template(message.template, origin.at("messages", at, "template"), scope)
+        _check_template(message.template, location.at("messages", at, "template"), scope)
     return PromptDefinition(
-        _with_placeholders(ref, spec, database), spec, origin, ref.name, database
+        _with_placeholders(ref, spec, database), spec, location, ref.name, database
     )
 
 
@@ -51,31 +51,33 @@ def define_resource(
     # The SDK takes over a second to import, which a file without resources is spared.
     from mcp.shared.uri_template import InvalidUriTemplate, UriTemplate
 
-    origin = entry.origin
+    location = entry.location
     try:
         uri = UriTemplate.parse(entry.name)
     except InvalidUriTemplate as error:
-        scope.report(origin, f"invalid URI template: {error}; write it like geo://cities/{{name}}")
+        scope.report(
+            location, f"invalid URI template: {error}; write it like geo://cities/{{name}}"
+        )
         return None
     names = uri.variable_names
     for name in spec.variables.keys() - set(names):
         problem = f'the URI has no variable "{name}"; {remedy(name, names)}'
-        scope.report(origin.at("variables", name), problem)
+        scope.report(location.at("variables", name), problem)
     variables = {name: spec.variables.get(name, ArgumentSpec()) for name in names}
-    arguments = _arguments(variables, origin.at("variables"), scope)
+    arguments = _arguments(variables, location.at("variables"), scope)
     if spec.has_content:
         arguments = _with_unset_parents(arguments, scope)
     ref = Ref(RefKind.RESOURCE, entry.name, arguments, frozenset(spec.scopes))
     _check_graph(ref, entry, "variables", scope)
-    database = _check_content(ref, spec, origin, scope)
+    database = _check_content(ref, spec, location, scope)
     ref = _with_placeholders(ref, spec, database)
     name = scope.prefix + spec.name if spec.name else entry.name
-    return ResourceDefinition(ref, spec, origin, name, database, uri)
+    return ResourceDefinition(ref, spec, location, name, database, uri)
 
 
 def define_tool(spec: ToolSpec, entry: Entry[ToolSpec], scope: Scope) -> ToolDefinition:
-    origin = entry.origin
-    arguments = _arguments(spec.arguments, origin.at("arguments"), scope, of_tool=True)
+    location = entry.location
+    arguments = _arguments(spec.arguments, location.at("arguments"), scope, of_tool=True)
     for name, argument in arguments.items():
         bind = {**_dotted_parents(argument, list(arguments)), **argument.bind}
         arguments[name] = replace(argument, bind=bind)
@@ -86,8 +88,10 @@ def define_tool(spec: ToolSpec, entry: Entry[ToolSpec], scope: Scope) -> ToolDef
     prefix = scope.prefix.replace(".", "_") if spec.has_content else ""
     ref = Ref(RefKind.TOOL, prefix + entry.name, arguments, frozenset(spec.scopes))
     _check_graph(ref, entry, "arguments", scope)
-    database = _check_content(ref, spec, origin, scope)
-    return ToolDefinition(_with_placeholders(ref, spec, database), spec, origin, ref.name, database)
+    database = _check_content(ref, spec, location, scope)
+    return ToolDefinition(
+        _with_placeholders(ref, spec, database), spec, location, ref.name, database
+    )
 
 
 # By the section of the file.
@@ -101,14 +105,18 @@ DEFINERS: dict[str, Callable[[Any, Entry[Any], Scope], RefDefinition | None]] = 
 def missing_content(config: Config) -> Iterator[Mistake]:
     """What a file needs only when it is the whole server, with no host to serve its content."""
     for prompt in config.prompts.values():
-        if not prompt.messages and not config.has_mistake_at(prompt.origin, "template", "messages"):
+        if not prompt.messages and not config.has_mistake_at(
+            prompt.location, "template", "messages"
+        ):
             problem = f'prompt "{prompt.ref.name}" has no text; add `template` or `messages`'
-            yield prompt.origin.mistake(problem)
+            yield prompt.location.mistake(problem)
     for (kind, name), each in config.contents.items():
         if kind is RefKind.PROMPT or (kind is RefKind.TOOL and name in config.package_guards):
             continue
-        if not each.has_content and not config.has_mistake_at(each.origin, "query", "template"):
-            yield each.origin.mistake(f'{kind} "{name}" has no content; add `query` or `template`')
+        if not each.has_content and not config.has_mistake_at(each.location, "query", "template"):
+            yield each.location.mistake(
+                f'{kind} "{name}" has no content; add `query` or `template`'
+            )
 
 
 def graph_problems(ref: Ref) -> Problems:
@@ -126,16 +134,16 @@ def graph_problems(ref: Ref) -> Problems:
 
 
 def _arguments(
-    specs: Mapping[str, ArgumentSpec], origin: Origin, scope: Scope, *, of_tool: bool = False
+    specs: Mapping[str, ArgumentSpec], location: Location, scope: Scope, *, of_tool: bool = False
 ) -> dict[str, Argument]:
     arguments = {}
     for name, spec in specs.items():
         source = None
         if spec.source is not None:
-            source = scope.source(spec.source, origin.at(name, "source"))
+            source = scope.source(spec.source, location.at(name, "source"))
         elif spec.strict or spec.allow or spec.bind:
             key = next(key for key in ("strict", "allow", "bind") if getattr(spec, key))
-            scope.report(origin.at(name, key), f'"{key}" needs a source; add one or remove it')
+            scope.report(location.at(name, key), f'"{key}" needs a source; add one or remove it')
         outline = source.outline if source else None
         is_strict = spec.strict
         if "strict" not in spec.model_fields_set:
@@ -187,16 +195,16 @@ def _dotted_parents(argument: Argument, names: list[str]) -> dict[str, str]:
 
 
 def _check_content(
-    ref: Ref, spec: ContentSpec, origin: Origin, scope: Scope
+    ref: Ref, spec: ContentSpec, location: Location, scope: Scope
 ) -> DatabaseDefinition | None:
     """Returns the query's database."""
-    _check_template(spec.template, origin.at("template"), scope)
+    _check_template(spec.template, location.at("template"), scope)
     if spec.query is None:
         return None
-    database = scope.database(spec.database, origin)
+    database = scope.database(spec.database, location)
     dialect = database.address.dialect if database else "postgresql"
     for problem in _query_problems(ref, spec.query, dialect):
-        scope.report(origin.at("query"), problem)
+        scope.report(location.at("query"), problem)
     return database
 
 
@@ -209,12 +217,12 @@ def _check_graph(ref: Ref, entry: Entry[Any], key: str, scope: Scope) -> None:
     # An argument that was invalid is already reported, and would now seem to be missing.
     if not any(path[0] == "arguments" and len(path) <= 2 for path in entry.dropped):
         for keys, problem in graph_problems(ref):
-            scope.report(entry.origin.at(key, *keys), problem)
+            scope.report(entry.location.at(key, *keys), problem)
         if ref.cycle():
             return
         for argument in ref.arguments.values():
             for problem in _placeholder_problems(ref, argument):
-                scope.report(entry.origin.at(key, argument.name), problem)
+                scope.report(entry.location.at(key, argument.name), problem)
 
 
 def _placeholder_problems(ref: Ref, argument: Argument) -> Iterator[str]:
@@ -284,10 +292,10 @@ def _query_problems(ref: Ref, query: str, dialect: lexer.DialectName) -> Iterato
         yield from shared_rows_problems(ref, tenant_keys_of_query(ref, names), "the query")
 
 
-def _check_template(template: str | None, origin: Origin, scope: Scope) -> None:
+def _check_template(template: str | None, location: Location, scope: Scope) -> None:
     try:
         compiled(template or "")
     except TemplateSyntaxError as error:
-        scope.report(origin, f"line {error.lineno} of the template is not Jinja: {error.message}")
+        scope.report(location, f"line {error.lineno} of the template is not Jinja: {error.message}")
     except (RecursionError, SyntaxError):
-        scope.report(origin, "the template is nested too deeply; flatten it")
+        scope.report(location, "the template is nested too deeply; flatten it")

@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 from mcp_typeahead.errors import remedy
 
 from .definitions import DatabaseDefinition, SourceDefinition
-from .mistakes import Mistake, Origin
+from .mistakes import Location, Mistake
 from .settings import Settings
 
 SpecT = TypeVar("SpecT")
@@ -18,7 +18,7 @@ class Entry(Generic[SpecT]):
 
     name: str
     spec: SpecT | None  # None when nothing of it was valid
-    origin: Origin
+    location: Location
     dropped: frozenset[tuple[str | int, ...]] = frozenset()  # keys below it that were invalid
 
     def lost(self, *keys: str) -> bool:
@@ -35,10 +35,10 @@ class Scope:
     sources: dict[str, SourceDefinition | None] = field(default_factory=dict)
     unloaded_prefixes: list[str] = field(default_factory=list)
 
-    def report(self, origin: Origin, message: str) -> None:
-        self.mistakes.append(origin.mistake(message))
+    def report(self, location: Location, message: str) -> None:
+        self.mistakes.append(location.mistake(message))
 
-    def database(self, name: str | None, origin: Origin) -> DatabaseDefinition | None:
+    def database(self, name: str | None, location: Location) -> DatabaseDefinition | None:
         if name in self.databases:
             return self.databases[name]
         if name is None and len(self.databases) == 1:
@@ -52,14 +52,14 @@ class Scope:
             problem = f"there are several databases; add `database:` and {choices}"
         else:
             problem = f'unknown database "{name}"; {remedy(name, self.databases)}'
-        self.report(origin.at("database"), problem)
+        self.report(location.at("database"), problem)
         return None
 
-    def source(self, name: str, origin: Origin) -> SourceDefinition | None:
+    def source(self, name: str, location: Location) -> SourceDefinition | None:
         if name not in self.sources and not name.startswith(tuple(self.unloaded_prefixes)):
             package, dot, _ = name.partition(".")
             advice = remedy(name, self.sources)
             if dot and not any(known.startswith(package + dot) for known in self.sources):
                 advice = f"if it is a package's, add `packages: {{{package}: {{}}}}`"
-            self.report(origin, f'unknown source "{name}"; {advice}')
+            self.report(location, f'unknown source "{name}"; {advice}')
         return self.sources.get(name)

@@ -11,13 +11,13 @@ from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from mcp_typeahead.errors import SourceFailure, remedy
 
-from .mistakes import Mistake, Origin
+from .mistakes import Location, Mistake
 
 
 @dataclass(frozen=True)
 class Settings:
     texts: Mapping[str, str]
-    origin: Origin  # of `with`
+    location: Location  # of `with`
     # By the package's files, and by those of its functions that are bound so far.
     names_read: set[str] = field(compare=False)
 
@@ -30,7 +30,9 @@ class Settings:
                 if key in self.texts:
                     given[parameter.name] = self._converted(key, function, parameter.name)
                 elif parameter.default is parameter.empty:
-                    raise SourceFailure(f"{key} is not set; add it under `with:` at {self.origin}")
+                    raise SourceFailure(
+                        f"{key} is not set; add it under `with:` at {self.location}"
+                    )
         return partial(function, **given)
 
     def _converted(self, key: str, function: Callable[..., Any], parameter: str) -> Any:
@@ -39,12 +41,12 @@ class Settings:
             value = TypeAdapter(kind).validate_python(str(self.texts[key]))
         except ValidationError as error:
             problem = error.errors()[0]["msg"]
-            raise SourceFailure(f"{key} at {self.origin.at(key)} is wrong: {problem}") from None
+            raise SourceFailure(f"{key} at {self.location.at(key)} is wrong: {problem}") from None
         except (NameError, TypeError, PydanticUserError):
             raise SourceFailure(f'no text can become the type of "{parameter}"') from None
-        return self.origin.locate(str(value)) if isinstance(value, Path) else value
+        return self.location.locate(str(value)) if isinstance(value, Path) else value
 
     def unread(self) -> Iterator[Mistake]:
         for name in self.texts.keys() - self.names_read:
             advice = remedy(name, sorted(self.names_read))
-            yield self.origin.at(name).mistake(f'the package never reads "{name}"; {advice}')
+            yield self.location.at(name).mistake(f'the package never reads "{name}"; {advice}')

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from mcp_typeahead.completion.graph import Missing, Parent, SourceOutline
 
 from .definitions import SourceDefinition
-from .mistakes import Origin
+from .mistakes import Location
 from .model import SOURCE_KINDS, SourceSpec
 from .remote_model import TEXT, VALUE
 from .remote_rules import remote_problems
@@ -14,13 +14,13 @@ from .sql import lexer
 
 
 def define_source(entry: Entry[SourceSpec], scope: Scope) -> SourceDefinition | None:
-    spec, origin = entry.spec, entry.origin
+    spec, location = entry.spec, entry.location
     if spec is None or (entry.lost(*SOURCE_KINDS) and len(spec.kinds) != 1):
         return None
     if len(spec.kinds) != 1:
         has = " and ".join(spec.kinds) or "none"
         choice = ", ".join(SOURCE_KINDS)
-        scope.report(origin, f'source "{entry.name}" needs exactly one of {choice}; it has {has}')
+        scope.report(location, f'source "{entry.name}" needs exactly one of {choice}; it has {has}')
         return None
     kind = spec.kinds[0]
     its_keys = SOURCE_KINDS[kind].keys
@@ -29,27 +29,27 @@ def define_source(entry: Entry[SourceSpec], scope: Scope) -> SourceDefinition | 
         is_nested = key == "refresh" and "index" in its_keys
         advice = "write `index: {refresh: …}`" if is_nested else "remove it"
         key = key.rstrip("_")
-        scope.report(origin.at(key), f'"{key}" is for a {takers} source, not {kind}; {advice}')
+        scope.report(location.at(key), f'"{key}" is for a {takers} source, not {kind}; {advice}')
 
     database = None
     in_sql: tuple[str, ...] = ()
     if kind in ("table", "query"):
-        database = scope.database(spec.database, origin)
+        database = scope.database(spec.database, location)
         dialect = database.address.dialect if database else "postgresql"
         in_sql = lexer.placeholders(spec.query or spec.where or "", dialect)
         for key, problem in _sql_problems(spec, dialect):
-            scope.report(origin.at(key), problem)
+            scope.report(location.at(key), problem)
         if database and not (database.address.can_be_live or spec.index):
             name = database.address.url.get_backend_name()
-            scope.report(origin.at(kind), f"{name} cannot answer live; add `index: true`")
+            scope.report(location.at(kind), f"{name} cannot answer live; add `index: true`")
     is_remote, placeholders = kind in ("tool", "url"), in_sql
     if is_remote:
         named = [*spec.placeholders, *(spec.get.placeholders if spec.get else ())]
         placeholders = tuple(name for name in named if name not in (TEXT, VALUE))
         for keys, problem in remote_problems(spec):
-            scope.report(origin.at(*keys), problem)
+            scope.report(location.at(*keys), problem)
     quiet = entry.lost("depends_on", "where", "with")
-    parents = tuple(_parents(spec, placeholders, origin, scope, quiet=quiet))
+    parents = tuple(_parents(spec, placeholders, location, scope, quiet=quiet))
     outline = SourceOutline(
         scope.prefix + entry.name,
         parents,
@@ -67,7 +67,7 @@ def define_source(entry: Entry[SourceSpec], scope: Scope) -> SourceDefinition | 
         sql=(spec.query or spec.where or "", dialect) if in_sql else None,
         is_live=bool(database and not spec.index),
     )
-    return SourceDefinition(outline, spec, origin, database, scope.settings)
+    return SourceDefinition(outline, spec, location, database, scope.settings)
 
 
 def select_problem(query: str, dialect: lexer.DialectName) -> str | None:
@@ -102,7 +102,12 @@ def _sql_problems(spec: SourceSpec, dialect: lexer.DialectName) -> Iterator[tupl
 
 
 def _parents(
-    spec: SourceSpec, placeholders: tuple[str, ...], origin: Origin, scope: Scope, *, quiet: bool
+    spec: SourceSpec,
+    placeholders: tuple[str, ...],
+    location: Location,
+    scope: Scope,
+    *,
+    quiet: bool,
 ) -> Iterator[Parent]:
     for name in dict.fromkeys([*spec.depends_on, *placeholders]):
         declared = spec.depends_on.get(name)
@@ -110,10 +115,10 @@ def _parents(
         if spec.handler is not None:
             if column is not None:
                 problem = f"a handler has no columns; write `depends_on: [{name}]`"
-                scope.report(origin.at("depends_on", name), problem)
+                scope.report(location.at("depends_on", name), problem)
         elif column is None and name not in placeholders and not quiet:
             problem = f'the parent "{name}" narrows nothing; write `depends_on: {{{name}: COLUMN}}`'
-            scope.report(origin.at("depends_on", name), problem)
+            scope.report(location.at("depends_on", name), problem)
         default = Missing.EMPTY if name in placeholders else Missing.ANY
         via = tuple(declared.via) if declared else ()
         missing = declared.missing if declared else None
@@ -126,7 +131,7 @@ def _parents(
             inherits_by_default=missing is None,
         )
         for key, problem in _parent_problems(spec, parent):
-            scope.report(origin.at("depends_on", name, key), problem)
+            scope.report(location.at("depends_on", name, key), problem)
         yield parent
 
 

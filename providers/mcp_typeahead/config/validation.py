@@ -9,7 +9,7 @@ from pydantic_core import ErrorDetails
 from mcp_typeahead.errors import nearest, remedy
 
 from .fields import Spec
-from .mistakes import KeyPath, Mistake, Origin
+from .mistakes import KeyPath, Location, Mistake
 from .model import FileSpec
 
 _EXPECTED = {
@@ -24,7 +24,9 @@ _EXPECTED = {
 }
 
 
-def validate(data: Any, origin: Origin, mistakes: list[Mistake], dropped: set[KeyPath]) -> FileSpec:
+def validate(
+    data: Any, location: Location, mistakes: list[Mistake], dropped: set[KeyPath]
+) -> FileSpec:
     """Return as much of the file as is valid, so that later checks can report on it too.
 
     What is invalid is taken out and its path added to `dropped`. Paths that are in there already
@@ -41,7 +43,7 @@ def validate(data: Any, origin: Origin, mistakes: list[Mistake], dropped: set[Ke
         for error in errors:
             path = error["loc"]
             if path not in dropped and path not in explained:
-                mistakes.append(origin.at(*path).mistake(_describe(error)))
+                mistakes.append(location.at(*path).mistake(_describe(error)))
         # In reverse, so that removing a list item does not shift the later errors' positions.
         for error in reversed(errors):
             if not error["loc"]:

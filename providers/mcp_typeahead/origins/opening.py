@@ -72,4 +72,6 @@ class Opening:
 
 def index_folder(config: Config) -> Path:
     chosen = config.server.index_dir
-    return config.origin.locate(chosen) if chosen else platformdirs.user_cache_path("mcp-typeahead")
+    return (
+        config.location.locate(chosen) if chosen else platformdirs.user_cache_path("mcp-typeahead")
+    )

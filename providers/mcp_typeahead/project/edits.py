@@ -20,7 +20,7 @@ async def refuse_bad_edit(project: Project, earlier: Config) -> None:
     """Raises `ConfigError`. Only changed SQL is validated, so old faults block no edit."""
     config, before = project.config, earlier.contents
     if earlier.refs and not config.refs:  # as after a save that failed
-        raise ConfigError([config.origin.mistake("no prompt, resource or tool is left")])
+        raise ConfigError([config.location.mistake("no prompt, resource or tool is left")])
     validations = []
     for name, source in config.sources.items():
         rows = project.sources[name].origin

@@ -49,10 +49,13 @@ async def explain(
     source, steps, setting = project.config.sources[outline.name], list[_Step](), list[str]()
     has_scope, started = False, time.monotonic()
 
+    def is_of_copy(step: _Step) -> bool:
+        return step.database not in project.databases.values()
+
     async def press() -> Answer:
         nonlocal has_scope, started
         # If it is pressed again once a copy has been read, that is the keystroke to show.
-        steps[:] = [step for step in steps if step.database is not project.database_of(source)]
+        steps[:] = filter(is_of_copy, steps)
         started = time.monotonic()
         keystroke = await project.catalog.keystroke(ref, name, text, context, caller)
         assert keystroke
@@ -72,11 +75,14 @@ async def explain(
         statement_listener.reset(listening)
         fetch_listener.reset(watching)
     say(f"Typed: {text!r}, which took {duration(time.monotonic() - started)} in all")
-    say(f"Source: {source.name}, a {source.kind} source at {source.origin}")
+    say(f"Source: {source.name}, a {source.kind} source at {source.location}")
     for line in [*setting, *_index_lines(project, source), *fetches]:
         say(line)
     if not fetches and source.outline.is_remote:
         say("Nothing was fetched. A list that `cache` keeps needs no request.")
+    if seconds := sum(step.seconds for step in steps if is_of_copy(step)):
+        say(f"Copy: reading rows took {duration(seconds)}, in the background and not for each key")
+    steps = [step for step in steps if not is_of_copy(step)]
     if not steps and isinstance(project.database_of(source), Database):
         say(f"No statement ran, since {_why_none_ran(project, source, outcome, has_scope)}.")
     for step in list(steps):

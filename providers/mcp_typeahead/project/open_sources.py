@@ -46,7 +46,7 @@ def _inputs_of(opening: Opening) -> object:
     inputs: list[object] = [
         spec,
         definition.outline,
-        definition.origin.folder,
+        definition.location.folder,
         index_folder(opening.config),
     ]
     if spec.handler:

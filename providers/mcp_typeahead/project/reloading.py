@@ -11,7 +11,7 @@ import anyio
 
 from mcp_typeahead.config.definitions import Config
 from mcp_typeahead.config.loading import load_config
-from mcp_typeahead.config.mistakes import ConfigError, Mistake, Origin
+from mcp_typeahead.config.mistakes import ConfigError, Location, Mistake
 from mcp_typeahead.config.ref_rules import missing_content
 from mcp_typeahead.config.server_model import AuthSpec, ServerSpec
 from mcp_typeahead.observability.unexpected import log_unexpected
@@ -89,7 +89,7 @@ class ReloadingProject:
     def _refuse_auth_before_host(self, config: Config) -> None:
         if self._has_host and config.server.auth:
             problem = "`attach` and `wrap` check no tokens; remove `auth`, and let the host do it"
-            raise ConfigError([config.origin.at("server", "auth").mistake(problem)])
+            raise ConfigError([config.location.at("server", "auth").mistake(problem)])
 
     def register(self, handler: RegisteredHandler) -> None:
         """Add a handler to the current project and to every later one."""
@@ -205,7 +205,7 @@ class ReloadingProject:
 
     def _load(self) -> Project:
         if self._file is None:
-            return Project(Config(Origin(Path(), Path.cwd(), {})))
+            return Project(Config(Location(Path(), Path.cwd(), {})))
         # Mistakes name the file as it was given, unless a host has changed the working directory.
         is_same = self._file.absolute() == self._absolute
         config = load_config(self._file if is_same else self._absolute)
@@ -213,7 +213,7 @@ class ReloadingProject:
         self._stamps = {
             path: self._stamps.get(path, stamp) for path, stamp in _stamps_of(config.inputs).items()
         }
-        self._names_auth = ("server", "auth") in config.origin.lines
+        self._names_auth = ("server", "auth") in config.location.lines
         self._auth = config.server.auth
         if self._project and self.lacks_auth:
             log.error("server.auth has changed: `serve --http` answers 503 until it is restarted")
@@ -228,7 +228,7 @@ class ReloadingProject:
                 handler.add_to(project.catalog)
         except ValueError as error:
             problem = f"a handler registered in Python no longer fits: {error}"
-            raise ConfigError([project.config.origin.mistake(problem)]) from None
+            raise ConfigError([project.config.location.mistake(problem)]) from None
 
     def _report(self, error: ConfigError) -> None:
         self.mistakes = error.mistakes
@@ -239,10 +239,10 @@ class ReloadingProject:
 def _needs_of_a_host(config: Config) -> Iterator[Mistake]:
     remedy = "run it with `typeahead wrap`, not `serve`"
     if config.host:
-        yield config.origin.at("host").mistake(f"the file has a `host`; {remedy}")
+        yield config.location.at("host").mistake(f"the file has a `host`; {remedy}")
         return
     for source in config.tool_sources:
-        yield source.origin.mistake(f'source "{source.name}" calls a host\'s tool; {remedy}')
+        yield source.location.mistake(f'source "{source.name}" calls a host\'s tool; {remedy}')
 
 
 def _stamps_of(patterns: Iterable[Path]) -> Stamps:

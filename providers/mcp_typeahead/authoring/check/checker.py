@@ -78,9 +78,9 @@ class _Checker:
         from .host_names import call_errors, hint_warnings, ref_errors
 
         try:
-            host = await stack.enter_async_context(connected(config.host, config.origin.folder))
+            host = await stack.enter_async_context(connected(config.host, config.location.folder))
         except SourceFailure as failure:
-            self._errors.append(config.origin.at("host").mistake(failure.in_full()))
+            self._errors.append(config.location.at("host").mistake(failure.in_full()))
             return
         self._caller = replace(self._caller, host=host)
         self._errors += ref_errors(self._project, host.lists)
@@ -102,7 +102,7 @@ class _Checker:
             definition = config.sources[name]
             database = self._project.database_of(definition)
             if name in self._uncallable or config.has_mistake_at(
-                definition.origin, "query", "where"
+                definition.location, "query", "where"
             ):
                 continue
             if name in self._guarding and not all(p.column for p in definition.outline.parents):
@@ -128,7 +128,7 @@ class _Checker:
                 self._errors.append(definition.mistake_for(await with_remedy(failure, database)))
         for reader in self._project.contents.values():
             content = reader.definition
-            is_sound = not config.has_mistake_at(content.origin, "query")
+            is_sound = not config.has_mistake_at(content.location, "query")
             if is_sound and content.database and content.database.name in usable:
                 await self._check_query(reader, self._project.databases[content.database.name])
         return Findings(self._errors, self._warnings)
@@ -139,7 +139,7 @@ class _Checker:
             from mcp_typeahead.server.http.tokens import JwtVerifier  # the SDK is slow to import
 
             try:
-                JwtVerifier(config.server.auth, config.origin)
+                JwtVerifier(config.server.auth, config.location)
             except ConfigError as error:
                 self._errors += error.mistakes
 
@@ -158,11 +158,11 @@ class _Checker:
         if is_needed or config.server.index_dir:
             message = f"no index can be built, since {problem}; set `server.index_dir` to a folder"
             found = self._errors if is_needed and not existing.is_dir() else self._warnings
-            found.append(config.origin.at("server", "index_dir").mistake(message))
+            found.append(config.location.at("server", "index_dir").mistake(message))
 
     async def _is_usable(self, definition: DatabaseDefinition) -> bool:
         database = self._project.databases[definition.name]
-        subject, mistake = f'database "{definition.name}"', definition.origin.mistake
+        subject, mistake = f'database "{definition.name}"', definition.location.mistake
         if not isinstance(database, Database):
             if database.address.dialect == "other":
                 advice = "we never commit, but cannot make its sessions read-only; use a read-only account"

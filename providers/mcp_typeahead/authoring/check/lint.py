@@ -25,11 +25,11 @@ _VARIABLE_IN_HOST = re.compile(r"[\w+.-]+://[^/{]*\{(?![/?#&])")
 def template_errors(config: Config) -> Iterator[Mistake]:
     for definition in config.refs:
         given, spec = [TITLES], definition.spec
-        templates = [(definition.origin.at("template"), spec.template)]
+        templates = [(definition.location.at("template"), spec.template)]
         if isinstance(definition, PromptDefinition):
             messages = enumerate(definition.spec.messages or [])
             templates += [
-                (definition.origin.at("messages", n, "template"), m.template) for n, m in messages
+                (definition.location.at("messages", n, "template"), m.template) for n, m in messages
             ]
         if definition.spec.query:
             given.append("rows")
@@ -56,17 +56,17 @@ def _refused_names(config: Config) -> Iterator[Mistake]:
     advice = "use up to 64 of a-z, A-Z, 0-9, _ and -, and start with a letter"
     for tool in (each for each in config.tools.values() if each.has_content):
         if not _TOOL_NAME.fullmatch(tool.name):
-            yield tool.origin.mistake(f'model APIs refuse a tool called "{tool.name}"; {advice}')
+            yield tool.location.mistake(f'model APIs refuse a tool called "{tool.name}"; {advice}')
         for name in tool.ref.arguments:
             if not _ARGUMENT_NAME.fullmatch(name):
                 problem = f'model APIs refuse an argument called "{name}"; {advice}'
-                yield tool.origin.at("arguments", name).mistake(problem)
+                yield tool.location.at("arguments", name).mistake(problem)
 
 
 def file_warnings(config: Config) -> Iterator[Mistake]:
     if not (config.refs or config.sources or config.mistakes):
-        yield config.origin.mistake("the file serves nothing; add a prompt, a resource or a tool")
-    hosts_tools = {(str(tool.origin.file), tool.origin.line) for tool in config.tools.values()}
+        yield config.location.mistake("the file serves nothing; add a prompt, a resource or a tool")
+    hosts_tools = {(str(tool.location.file), tool.location.line) for tool in config.tools.values()}
     for lack in () if config.host else missing_content(config):
         if (lack.file, lack.line) in hosts_tools and not _serves_content(config):
             continue  # guarding a host's tools is what such a file is for
@@ -78,13 +78,13 @@ def file_warnings(config: Config) -> Iterator[Mistake]:
         order = [] if is_tool else list(definition.ref.arguments)
         for at, argument in enumerate(definition.ref.arguments.values()):
             for parent in set(argument.parent_arguments.values()).intersection(order[at + 1 :]):
-                yield definition.origin.at("arguments", argument.name).mistake(
+                yield definition.location.at("arguments", argument.name).mistake(
                     f'"{argument.name}" comes before its parent "{parent}"; '
                     "move it back, since clients ask in this order"
                 )
             for needed in argument.source.parents if argument.source else ():
                 if argument.bind.get(needed.name, "") is None and not needed.optional:
-                    yield definition.origin.at("arguments", argument.name, "bind").mistake(
+                    yield definition.location.at("arguments", argument.name, "bind").mistake(
                         f'"{argument.name}" can never be completed: its source needs the parent '
                         f'"{needed.name}" (`missing: {needed.missing}`), which `bind` leaves unset'
                     )
@@ -93,14 +93,14 @@ def file_warnings(config: Config) -> Iterator[Mistake]:
         yield from settings.unread()
     for uri, resource in config.resources.items():
         if _VARIABLE_IN_HOST.match(uri):
-            yield resource.origin.mistake(
+            yield resource.location.mistake(
                 "a variable is in the URI's host position, where clients choke on a space; "
                 "put a word first, as in geo://cities/{name}"
             )
     used = config.used_sources
     for name, source in config.sources.items():
         if name not in used and not source.settings and not config.mistakes:
-            yield source.origin.mistake(
+            yield source.location.mistake(
                 f'source "{name}" is unused; give it an argument, or remove it'
             )
         yield from _query_warnings(source)
@@ -113,7 +113,7 @@ def _serves_content(config: Config) -> bool:
 
 
 def _query_warnings(source: SourceDefinition) -> Iterator[Mistake]:
-    spec, origin = source.spec, source.origin
+    spec, origin = source.spec, source.location
     if spec.query and source.database:
         dialect = source.database.address.dialect
         words = set(outermost_words(spec.query, dialect))
@@ -126,7 +126,7 @@ def _query_warnings(source: SourceDefinition) -> Iterator[Mistake]:
 
 
 def _misspelt_fields(source: SourceDefinition) -> Iterator[Mistake]:
-    spec, origin = source.spec, source.origin
+    spec, origin = source.spec, source.location
     used = {loosely(name) for name in [*source.columns.texts, spec.rank, *_BY_NAME] if name}
     for at, record in enumerate(spec.values or []):
         for name in record:

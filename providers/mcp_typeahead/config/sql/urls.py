@@ -3,7 +3,7 @@
 import os
 import re
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
@@ -153,3 +153,9 @@ def _refuse_other_kinds(file: Path) -> None:
         raise ValueError(f"{file.name} is a data file, not a database; {advice}")
     if file.suffix.lower() == ".numbers":
         raise ValueError(f"{file.name} is not a database; export it as .xlsx")
+
+
+def read_only_uri(file: PurePath, immutable: bool = False) -> str:
+    # SQLite refuses a host in a URI, so the server of a UNC path goes into the path.
+    uri = re.sub("^file://(?!/)", "file:////", file.as_uri())
+    return f"{uri}?mode=ro&immutable=1" if immutable else f"{uri}?mode=ro"

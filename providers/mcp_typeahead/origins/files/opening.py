@@ -37,5 +37,5 @@ def fits_in_memory(definition: SourceDefinition) -> bool:
 
 def _file_rows(definition: SourceDefinition) -> FileRows:
     spec = definition.spec
-    file = definition.origin.locate(spec.file or "").absolute()
+    file = definition.location.locate(spec.file or "").absolute()
     return FileRows(file, spec.encoding, definition.columns, spec.quoting, spec.sheet, spec.rows)

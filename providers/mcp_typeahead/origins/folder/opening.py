@@ -8,5 +8,5 @@ from .source import FolderSource
 
 def open_source(opening: Opening) -> Source:
     spec = opening.definition.spec
-    root = opening.definition.origin.locate(spec.folder or "")
+    root = opening.definition.location.locate(spec.folder or "")
     return FolderSource(root, spec.glob, folders=spec.folders, hidden=spec.hidden)

@@ -11,7 +11,7 @@ from .loader import LoaderRows
 
 def open_source(opening: Opening) -> Source:
     definition, spec = opening.definition, opening.definition.spec
-    function = find_function(spec.loader or spec.handler or "", definition.origin.folder)
+    function = find_function(spec.loader or spec.handler or "", definition.location.folder)
     if definition.settings:
         function = definition.settings.bound(function)
     if spec.handler is not None:

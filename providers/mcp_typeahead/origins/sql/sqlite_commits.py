@@ -5,7 +5,7 @@ import sqlite3
 import time
 from pathlib import Path
 
-from .live.sqlite import read_only_uri
+from mcp_typeahead.config.sql.urls import read_only_uri
 
 
 class SqliteCommits:

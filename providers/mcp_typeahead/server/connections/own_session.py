@@ -26,7 +26,7 @@ class OwnSession:
             self._tasks.start(self._hold(config, self._started))
         host = await asyncio.shield(self._started)
         if isinstance(host, SourceFailure):
-            raise SourceError(f"{config.origin.at('host')}: cannot use `host`") from host
+            raise SourceError(f"{config.location.at('host')}: cannot use `host`") from host
         return replace(caller, host=host)
 
     async def aclose(self) -> None:
@@ -39,7 +39,7 @@ class OwnSession:
 
         assert config.host
         try:
-            async with connected(config.host, config.origin.folder) as host:
+            async with connected(config.host, config.location.folder) as host:
                 started.set_result(host)
                 await asyncio.Event().wait()
         except SourceFailure as failure:

@@ -51,7 +51,7 @@ def misspelt_arguments(project: Project, ref: Ref, entry: Json) -> Iterator[Mist
         if name in at_the_top:
             continue
         if others := declared_instead(schema, name):
-            origin = project.config.origin_of(ref).at("arguments", name)
+            origin = project.config.location_of(ref).at("arguments", name)
             problem = f'the host\'s {ref.kind} "{ref.name}" has no argument "{name}"'
             yield origin.mistake(f"{problem}; {remedy(name, others)}")
 
@@ -87,7 +87,7 @@ def namesake_refusal(project: Project, missing: Ref, name: str, caller: Caller) 
 
 def _not_listed(project: Project, ref: Ref, advice: str = "") -> Mistake:
     problem = f'the host does not list the {ref.kind} "{ref.name}"'
-    return project.config.origin_of(ref).mistake(problem + advice)
+    return project.config.location_of(ref).mistake(problem + advice)
 
 
 @lru_cache(maxsize=4096)

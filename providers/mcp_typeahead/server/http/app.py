@@ -110,7 +110,7 @@ def _require_token(
 ) -> ASGIApp:
     return AuthenticationMiddleware(
         RequireAuthMiddleware(endpoint, [], build_resource_metadata_url(AnyHttpUrl(resource))),
-        BearerAuthBackend(JwtVerifier(auth, reloading.project.config.origin)),
+        BearerAuthBackend(JwtVerifier(auth, reloading.project.config.location)),
         # Not 401, which would send a client with a good token to log in again.
         on_error=lambda _, error: PlainTextResponse(str(error), 503, {"Retry-After": "2"}),
     )

@@ -82,6 +82,6 @@ def _app(file: Path, options: HttpOptions, site: FormSite | None = None) -> Star
         problem = f"{options.address} would show these rows to anyone who can reach it"
         remedy = "add `server.auth`, or pass --allow-anonymous"
         raise ConfigError(
-            [reloading.project.config.origin.at("server").mistake(f"{problem}; {remedy}")]
+            [reloading.project.config.location.at("server").mistake(f"{problem}; {remedy}")]
         )
     return create_app(reloading, options.address, site)

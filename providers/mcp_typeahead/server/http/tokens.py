@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.serialization import load_pem_public_key
 from jwt.algorithms import OKPAlgorithm
 from mcp.server.auth.provider import AccessToken
 
-from mcp_typeahead.config.mistakes import ConfigError, Origin
+from mcp_typeahead.config.mistakes import ConfigError, Location
 from mcp_typeahead.config.server_model import AuthSpec
 from mcp_typeahead.observability.throttle import QUIET_SECONDS
 
@@ -36,11 +36,11 @@ for _name in ("Ed25519", "Ed448"):  # RFC 9864
 
 
 class JwtVerifier:
-    def __init__(self, auth: AuthSpec, origin: Origin) -> None:
+    def __init__(self, auth: AuthSpec, location: Location) -> None:
         self._auth = auth
         self._warn_unless_recent = ttl_cache(ttl=QUIET_SECONDS)(log.warning)
         self._published = PublishedKeys(auth.jwks_url) if auth.jwks_url else None
-        self._public_key = auth.public_key and _public_key(auth.public_key, origin)
+        self._public_key = auth.public_key and _public_key(auth.public_key, location)
 
     async def verify_token(self, token: str) -> AccessToken | None:
         try:
@@ -95,13 +95,13 @@ def _algorithms_of(key: object) -> list[str]:
     return next((names for kind, names in _ALGORITHMS.items() if isinstance(key, kind)), [])
 
 
-def _public_key(text_or_path: str, origin: Origin) -> Any:
+def _public_key(text_or_path: str, location: Location) -> Any:
     try:
         is_text = "-----BEGIN" in text_or_path
-        pem = text_or_path.encode() if is_text else origin.locate(text_or_path).read_bytes()
+        pem = text_or_path.encode() if is_text else location.locate(text_or_path).read_bytes()
         return load_pem_public_key(pem)
     except (OSError, ValueError, UnsupportedAlgorithm):
         problem = (
             "this is no public key; give PEM text that starts -----BEGIN PUBLIC KEY, or its file"
         )
-        raise ConfigError([origin.at("server", "auth", "public_key").mistake(problem)]) from None
+        raise ConfigError([location.at("server", "auth", "public_key").mistake(problem)]) from None

@@ -24,7 +24,8 @@ def own_entry(tool: ToolDefinition) -> Json:
     for name, spec in tool.spec.arguments.items():
         text = {"type": spec.type}
         properties[name] = {"type": "array", "items": text} if spec.multiple else text
-        properties[name] |= {"description": spec.description} if spec.description else {}
+        if spec.description:
+            properties[name]["description"] = spec.description
     required = [name for name, spec in tool.spec.arguments.items() if spec.required]
     schema = {"type": "object", "properties": properties}
     return {

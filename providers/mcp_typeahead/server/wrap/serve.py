@@ -59,12 +59,12 @@ async def wrap(file: Path, connecting: Connecting | None, caller: Caller, client
 def _host_in(config: Config) -> Connecting:
     if (host := config.host) is None:
         problem = "there is no server to wrap; add `host`, or give `-- COMMAND...` or --url"
-        raise ConfigError([config.origin.mistake(problem)])
+        raise ConfigError([config.location.mistake(problem)])
     if host.url:
         from mcp_typeahead.server.connections.remote import remote_server  # slow to import
 
         return remote_server(host.url.get_secret_value(), host.plain_headers)
-    return child_process(host.command or [], host.plain_env, config.origin.folder)
+    return child_process(host.command or [], host.plain_env, config.location.folder)
 
 
 async def _pass_on(

@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequen
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 import aiosqlite
@@ -18,7 +18,7 @@ from mcp_typeahead.completion.scope import NumberText
 from mcp_typeahead.concurrency.deadline import NEVER
 from mcp_typeahead.config.sql.comparisons import Comparison
 from mcp_typeahead.config.sql.lexer import replace_placeholders, with_backticks
-from mcp_typeahead.config.sql.urls import Address
+from mcp_typeahead.config.sql.urls import Address, read_only_uri
 from mcp_typeahead.errors import SourceFailure, Timeout
 from mcp_typeahead.search.text.fold import fold
 from mcp_typeahead.search.text.keys import plain_number
@@ -256,12 +256,6 @@ class Sqlite(Dialect):
         may_be_number = text.lstrip("-")[:1].isdigit()
         test = f"IN (:{name}, CAST(:{name} AS NUMERIC))" if may_be_number else f"= :{name}"
         return f"{column} {test} AND {self.text(column)} = :{name}"
-
-
-def read_only_uri(file: PurePath, immutable: bool = False) -> str:
-    # SQLite refuses a host in a URI, so the server of a UNC path goes into the path.
-    uri = re.sub("^file://(?!/)", "file:////", file.as_uri())
-    return f"{uri}?mode=ro&immutable=1" if immutable else f"{uri}?mode=ro"
 
 
 def _fits(pattern: str, text: str | None) -> bool:
