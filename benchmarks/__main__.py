@@ -23,6 +23,8 @@ CASES = DEFAULT_CASES | {
     "chinook": "defaults",
     "million": "defaults",
     "fetched": "fetched",
+    "live": "live",
+    "callers": "live",
 }
 
 parser = argparse.ArgumentParser("python -m benchmarks")

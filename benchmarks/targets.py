@@ -15,6 +15,10 @@ AT_MOST = {
     "Prefix, 2M, median ÷ no work": 0.7,
     "Prefix, 2M, p99 ÷ no work": 0.9,
     "Wrapped call, 2M, median ÷ unwrapped": 1.6,
+    "Live, most statements of a keystroke": 3,
+    "Live, database time ÷ prefix": 1.5,
+    "Callers, failures beyond prefix's": 0,
+    "Callers, peak MB": 450,
 }
 AT_LEAST = {"HTTP throughput, 2M, ÷ no work": 1.0}
 

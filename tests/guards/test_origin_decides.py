@@ -7,7 +7,7 @@ import asyncio
 import random
 import shutil
 import sqlite3
-from contextlib import closing, nullcontext
+from contextlib import closing
 
 import pytest
 import sqlalchemy
@@ -20,12 +20,14 @@ from support.internals import build_indexes
 from support.product import eventually, numbers
 
 CUSTOMERS = {10 + at: ("north" if at < 7 else "south", name) for at, name in enumerate(NAMES)}
+# No change is made to the first. The others are written to while callers ask about the rest.
+BYSTANDERS = {27: ("north", "Rook, Ltd."), 28: ("north", "Shrike"), 29: ("south", "Tapir")}
 DATABASES = ["sqlite", "postgresql", "mariadb", "duckdb"]
 ORIGINS = [
     (database, copy)
     for database in DATABASES
-    for copy in ("index", "changed", "cache", "levels", "via")
-    if (database, copy) != ("duckdb", "cache")  # it cannot answer live
+    for copy in ("index", "changed", "cache", "live", "levels", "via")
+    if database != "duckdb" or copy not in ("cache", "live")  # it cannot answer live
 ] + [("sqlite", "file"), ("sqlite", "loader")]
 
 on_every_database = pytest.mark.parametrize("database", DATABASES, indirect=True)
@@ -57,14 +59,15 @@ async def test_a_moved_customer_is_gone_at_once_with_the_origin_up_or_down(crm_w
 
 
 @on_every_origin
-async def test_no_series_of_changes_shows_a_row_to_the_wrong_tenant(crm_with, copy, database):
-    chance, crm = random.Random(f"{database.kind} {copy}"), crm_with(copy)
+async def test_no_series_of_changes_shows_a_row_to_the_wrong_tenant(database, tmp_path, copy):
+    chance = random.Random(f"{database.kind} {copy}")
+    crm = Crm(database, tmp_path, copy, CUSTOMERS | BYSTANDERS)
     changes = ["move", "move", "rename", "delete", "create", "create again"]
     chance.shuffle(changes)
     outage = chance.randrange(len(changes))
     async with crm.serving() as tenants:
         for step, change in enumerate(changes):
-            number = chance.choice(list(crm.customers))
+            number = chance.choice([each for each in crm.customers if each not in BYSTANDERS])
             tenant, name = crm.customers[number]
             [other] = set(TENANTS) - {tenant}
             caller = tenants[TENANTS.index(tenant)]
@@ -81,9 +84,15 @@ async def test_no_series_of_changes_shows_a_row_to_the_wrong_tenant(crm_with, co
                 await crm.delete(number)
             if change == "create again":
                 await crm.put(number, other, chance.choice(NAMES), stamp)
-            with crm.down() if step == outage else nullcontext():
-                await caller.tries(number, name)
-            await tenants[TENANTS.index(other)].orders(name)
+            if step == outage:
+                with crm.down():
+                    await caller.tries(number, name)
+            async with crm.busy_with(28, 29):
+                if step != outage:
+                    await caller.tries(number, name)
+                await tenants[TENANTS.index(other)].orders(name)
+                if copy != "levels":  # which have no titles
+                    assert await tenants[0].orders("Rook Ltd") == ["o27"]
 
 
 @on("sqlite")

@@ -6,7 +6,8 @@ import random
 import pytest
 
 from support import oracle
-from support.backends import INDEX_ONLY, INDEXED, LIVE, MYSQL
+from support.backends import COLUMNS, INDEX_ONLY, INDEXED, LIVE, MYSQL
+from support.writes import writing
 
 # Few letters, so that prefixes are shared by hundreds of rows and heads come into play.
 PIECES = [*"aaaaaabbbbs", *"AÁSßłЖ北", " ", " ", "-", "%", "_", "\\", "’", "e\u0301", "ﬁ", "1"]
@@ -28,6 +29,8 @@ SETTINGS = {
     "by-title-unique": {**RICH, "order_by": "title", "unique": True, "match": "words"},
     "by-joined-title": {"title": ["about", "label"], "order_by": "title", "match": "contains"},
 }
+# Its rank keeps changing and stays the highest, so no answer may change with it.
+BUSY = dict.fromkeys(COLUMNS) | {"name": "zzz", "score": 1000, "land": "p", "kind": "x"}
 
 
 def random_rows(chance, unique):
@@ -67,8 +70,8 @@ def keystrokes(chance, rows):
 def worked_out(setting):
     """Rows, and keystrokes with their matches. Backends share them, since the oracle is slow."""
     keys, chance = {"match": "prefix"} | SETTINGS[setting], random.Random(setting)
-    rows, asked = random_rows(chance, keys.get("unique")), []
-    for text in keystrokes(chance, rows):
+    rows, asked = [*random_rows(chance, keys.get("unique")), BUSY], []
+    for text in keystrokes(chance, rows[:-1]):
         parents = chance.choice([{}, {}, {"land": "p"}, {"kind": "y"}, {"land": "p", "kind": "x"}])
         asked.append((text, parents, oracle.expected(rows, text, parents, keys)))
     return rows, asked
@@ -83,7 +86,10 @@ CASES += [(b, s) for b in ["mariadb-index", "mysql-index", *INDEX_ONLY] for s in
 async def test_every_backend_gives_the_documented_answer(backend, setting):
     keys = {"match": "prefix"} | SETTINGS[setting]
     rows, asked = worked_out(setting)
-    async with backend.holding(rows, **keys, **PARENTS) as ask:
+    async with (
+        backend.holding(rows, **keys, **PARENTS) as ask,
+        writing(lambda turn: ask.set_score(BUSY["name"], 1001 + turn)),
+    ):
         for text, parents, matches in asked:
             answer, case = await ask(text, **parents), (text, parents)
             oracle.assert_agrees(answer, matches, keys.get("typos"), case)

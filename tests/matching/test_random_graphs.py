@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 import pytest
 
 from mcp_typeahead import Caller, Completer, RequestError
-from support.backends import LIVE, MYSQL
+from support.backends import LIVE, MYSQL, run_as_owner
 from support.internals import build_indexes
+from support.writes import writing
 
 TABLES = 5
 ROWS = 14
@@ -75,6 +76,7 @@ def script_for(graph):
         others = "".join(f", {column} varchar(20)" for column in list(records[0])[1:])
         script += f"CREATE TABLE {name} (id varchar(20) PRIMARY KEY{others});"
         script += insert(name, [record.values() for record in records])
+        script += f"ALTER TABLE {name} ADD COLUMN score integer DEFAULT 0;"
         for parent, link in table.links.items():
             if link.via:
                 script += f"""CREATE TABLE {name}_{parent}
@@ -99,8 +101,22 @@ def source_for(table, folder):
         with (folder / f"{table.name}.csv").open("w", newline="") as file:
             csv.writer(file).writerows([records[0], *(record.values() for record in records)])
         return source | {"file": f"{table.name}.csv"}
-    source |= {"table": table.name, "timeout": "30s", "index": table.kind == "index"}
+    source |= {"table": table.name, "rank": "score", "timeout": "30s"}
+    source |= {"index": table.kind == "index"}
     return source | {"database": "other" if table.kind == "other" else "main"}
+
+
+def changing_ranks(url, graph):
+    """Of the last row in each table. It stays the lowest, so no answer may change with it."""
+
+    def write(turn):
+        changes = (
+            f"UPDATE {name} SET score = {-1 - turn} WHERE id = '{table.values[-1]}'"
+            for name, table in graph.items()
+        )
+        return run_as_owner(url, "; ".join(changes))
+
+    return writing(write)
 
 
 def is_per_caller(graph, name):
@@ -162,7 +178,7 @@ async def test_a_random_graph_gives_what_brute_force_does(database, tmp_path, se
     (file := tmp_path / "graph.yaml").write_text(json.dumps(document))
     await build_indexes(file)
     answered = 0
-    async with Completer.from_file(file) as completer:
+    async with Completer.from_file(file) as completer, changing_ranks(url, graph):
         for _ in range(25):
             tenants, chosen = chance.choice([["a"], ["a"], ["b"], ["a", "b"], []]), {}
             caller = Caller(claims={"tenant": tenants})

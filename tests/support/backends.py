@@ -62,7 +62,7 @@ class Backend:
         if "index" in source:
             await build_indexes(file)
         async with Completer.from_file(file) as completer:
-            yield Asker(completer)
+            yield Asker(completer, databases.get("main"), folder.name)
 
     async def _store(self, table, folder):
         if self.name == "values":
@@ -116,8 +116,15 @@ async def run_as_owner(url, script):
 
 
 class Asker:
-    def __init__(self, completer):
+    def __init__(self, completer, url, table):
         self.completer = completer
+        self._url, self._table = url, table
+
+    async def set_score(self, name, score):
+        """Only rows in a database can be written to. The others stay as they are."""
+        if self._url:
+            change = f"UPDATE {self._table} SET score = {score} WHERE name = {literal(name)}"
+            await run_as_owner(self._url, change)
 
     async def __call__(self, text="", caller=None, **parents):
         extra = {"caller": caller} if caller else {}

@@ -19,6 +19,7 @@ from .backends import run_as_owner
 from .internals import build_indexes
 from .product import complete, eventually
 from .sql_text import literal
+from .writes import writing
 
 TENANTS = ["north", "south"]
 NAMES = ["Heron", "Ibis", "Jackal", "Koala", "Lemur", "Marten", "Newt", "Otter", "Puffin", "Quail"]
@@ -27,6 +28,7 @@ COPIES = {
     "index": {"index": True, "match": "smart"},
     "changed": {"index": {"changed": "stamp", "poll": "50ms"}},
     "cache": {"cache": "5m"},
+    "live": {"match": "smart", "rank": "stamp"},
     "levels": {"index": True, "levels": "/", "title": None},
     "via": {
         "index": {"changed": "stamp", "poll": "50ms"},
@@ -119,6 +121,22 @@ class Crm:
 
         await eventually(has_run, patience=10)
 
+    @asynccontextmanager
+    async def busy_with(self, *numbers):
+        """Keeps writing to these customers, or to their file. Their names and owners stay."""
+
+        async def touch(_):
+            ids = ", ".join(literal(self.id(number)) for number in numbers)
+            stamp = next(self._clock)
+            await self._store(f"UPDATE customers SET stamp = '{stamp}' WHERE id IN ({ids})")
+
+        if self.database.kind == "duckdb":  # its file cannot be read while a writer has it open
+            await touch(0)
+            yield
+        else:
+            async with writing(touch):
+                yield
+
     @contextmanager
     def down(self):
         self.is_down = True
@@ -146,8 +164,10 @@ class Crm:
 
     def _write_csv(self):
         rows = [(self.id(number), *row) for number, row in self.customers.items()]
-        with self.csv.open("w", newline="") as file:
+        draft = self.csv.with_suffix(".draft")  # so that no reader meets half a file
+        with draft.open("w", newline="") as file:
             csv.writer(file).writerows([("id", "tenant", "name"), *rows, ("w", "west", "West")])
+        draft.replace(self.csv)
 
     def _script(self):
         def insert(table, rows):
