@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from mcp_typeahead import Caller, Completer, RequestError
+from mcp_typeahead import Completer, RequestError
 from support.api import serving_api
 from support.backends import run_as_owner
 from support.product import complete, eventually, numbers, over_stdio, typeahead, values
@@ -133,15 +133,14 @@ async def test_a_name_resolves_as_the_first_request(database, project):
 
 @pytest.mark.parametrize("match", ["prefix", None])
 async def test_200_cold_tenants_are_all_answered(advised, project, match):
-    keys = {"depends_on": {"claim_tenant": "tenant"}, "match": match}
-    file = project(advised(firms(200 * 300, tenants=200), **keys), **keys)
-    async with Completer.from_file(file) as completer:
+    keys = {"depends_on": {"tenant": "tenant"}, "match": match}
+    file = project(advised(firms(200 * 300, tenants=200), **keys), timeout="10s", **keys)
+    async with over_stdio("serve", file) as client:
 
         async def types(tenant):
-            caller = Caller(claims={"tenant": str(tenant)})
             for text in ("f", "fi"):
-                answer = await completer.complete("p", "firm", text, caller=caller)
-                assert {int(value) % 200 for value in answer.values} == {tenant}
+                offered = await values(client, "p", "firm", text, {"tenant": str(tenant)})
+                assert {int(value) % 200 for value in offered} == {tenant}
 
         failures = await asyncio.gather(*map(types, range(200)), return_exceptions=True)
     assert list(filter(None, failures)) == []
@@ -150,7 +149,7 @@ async def test_200_cold_tenants_are_all_answered(advised, project, match):
 @pytest.mark.parametrize("match", ["prefix", None])
 async def test_copies_of_a_slow_view_keep_no_keystroke_waiting(advised, project, match):
     """One row takes 20 ms, so a tenant's copy takes three times as long as a keystroke may."""
-    keys = {"depends_on": {"tenant": "tenant"}, "match": match}
+    keys = {"depends_on": {"tenant": "tenant"}, "match": match, "unique": True}
     url = advised(firms(20 * 300, tenants=20) + PAUSE + SLOW_VIEW.format(seconds=0.02), **keys)
     async with over_stdio("serve", project(url, table="slow", timeout="2s", **keys)) as client:
 
@@ -158,9 +157,9 @@ async def test_copies_of_a_slow_view_keep_no_keystroke_waiting(advised, project,
             await asyncio.sleep(number % 20 * 0.05)
             return await values(client, "p", "firm", f"firm {number}", {"tenant": str(number % 20)})
 
-        wanted = range(1000, 1020)
-        answers = await asyncio.gather(*map(types, wanted), return_exceptions=True)
-    assert answers == [[str(number)] for number in wanted]
+        for wanted in (range(1000, 1020), range(2000, 2020)):  # before copies start, and after
+            answers = await asyncio.gather(*map(types, wanted), return_exceptions=True)
+            assert answers == [[str(number)] for number in wanted]
 
 
 async def test_a_warm_keystroke_is_a_page_and_at_most_two_more_statements(
@@ -181,15 +180,16 @@ async def test_a_warm_keystroke_is_a_page_and_at_most_two_more_statements(
 
 async def test_slow_counts_and_word_searches_do_not_fill_the_log(postgres, advised, project):
     """Each row that is read takes a millisecond. 111 names start with each of these numbers."""
-    url = advised(firms(20_000) + PAUSE + SLOW_VIEW.format(seconds=0.001))
-    file = project(url, table="slow", timeout="2s", count_timeout="20ms")
+    url = advised(firms(20_000) + PAUSE + SLOW_VIEW.format(seconds=0.001), unique=True)
+    file = project(url, table="slow", unique=True, timeout="2s", count_timeout="20ms")
     async with over_stdio("serve", file) as client:
         log = ServerLog(postgres)
         for number in range(31, 37):
             page = (await complete(client, "p", "firm", f"firm {number}")).completion
             assert (len(page.values), page.total) == (100, None)
             assert await values(client, "p", "firm", f"nobody {number}") == []
-        assert len(log.cancellations()) <= 1
+        cancellations = log.cancellations()
+    assert len(cancellations) <= 1
 
 
 async def test_a_small_tenant_is_never_called_too_large(advised, project, tmp_path):
@@ -200,7 +200,7 @@ async def test_a_small_tenant_is_never_called_too_large(advised, project, tmp_pa
             PERFORM pg_sleep(seconds);
             RETURN true;
         END $$;"""
-    keys = {"depends_on": {"claim_tenant": "tenant"}}
+    keys = {"depends_on": {"claim_tenant": "tenant"}, "unique": True}
     url = advised(firms(6_000, tenants=20) + busy + SLOW_VIEW.format(seconds=0.001), **keys)
     file, log = project(url, table="slow", **keys), tmp_path / "log"
     async with over_stdio("serve", file, "--claim=tenant=1", log=log) as client:
