@@ -4,7 +4,7 @@ import csv
 import itertools
 import json
 import re
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, nullcontext
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -130,12 +130,9 @@ class Crm:
             stamp = next(self._clock)
             await self._store(f"UPDATE customers SET stamp = '{stamp}' WHERE id IN ({ids})")
 
-        if self.database.kind == "duckdb":  # its file cannot be read while a writer has it open
-            await touch(0)
+        # A DuckDB file cannot be read while a writer has it open.
+        async with nullcontext() if self.database.kind == "duckdb" else writing(touch):
             yield
-        else:
-            async with writing(touch):
-                yield
 
     @contextmanager
     def down(self):
