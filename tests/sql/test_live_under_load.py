@@ -227,9 +227,9 @@ def test_check_names_the_row_with_a_long_title(one_long_title):
 
 
 async def offered_and_then_refused(completer, text):
-    """Of the values that the refusal of this text lists, those that do not pass."""
+    """Of the texts that the refusal of this one lists, those that stand for no id."""
     offered = re.findall(r'(?m)^- "(.*?)"', await verdict(completer, text))
-    return [value for value in offered if await verdict(completer, value) != value]
+    return [value for value in offered if not (await verdict(completer, value)).isdigit()]
 
 
 @on_three_databases
