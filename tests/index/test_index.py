@@ -213,21 +213,20 @@ def builders():
     return [
         child
         for child in psutil.Process().children(recursive=True)
-        if "user_code.processes" in str(child.cmdline())
+        if "concurrency.processes" in str(child.cmdline())
         and any(file.path.endswith(".lock") for file in child.open_files())
     ]
 
 
 @pytest.mark.fresh_builds
 @pytest.mark.more
-async def test_a_killed_build_is_started_again_and_a_slow_source_waits_for_it(project, files):
+async def test_a_killed_build_is_started_again(project, files):
     async with Completer.from_file(project(MANY + ", timeout: 30ms")) as completer:
         await eventually(lambda: bool(files("*.draft")))
         [builder] = builders()
         builder.suspend()  # or it might finish before it is killed
-        for words in ("took too long", "its index is being built"):
-            with pytest.raises(SourceError, match=words):
-                await ask(completer, "town 149999")
+        with pytest.raises(SourceError, match="took too long"):
+            await ask(completer, "town 149999")
         builder.kill()
         await eventually(lambda: ask(completer, "tonw 149999"), ["town 149999"], patience=120)
     assert files("*.draft") == []

@@ -10,7 +10,7 @@ from .name_rules import NameRule
 from .origin import Origin, Wanted
 from .scope import Scope
 
-_VALUES_IN_A_QUERY = 1000  # the most that every database takes in `IN (…)`
+VALUES_IN_A_QUERY = 1000  # the most that every database takes in `IN (…)`
 
 
 async def confirmed_page(
@@ -56,8 +56,8 @@ async def widened_page(
 
 async def confirmed_values(proposed: Sequence[str], origin: Origin, scope: Scope) -> list[str]:
     kept: set[str] = set()
-    for start in range(0, len(proposed), _VALUES_IN_A_QUERY):
-        kept.update(await _items_now(proposed[start : start + _VALUES_IN_A_QUERY], origin, scope))
+    for start in range(0, len(proposed), VALUES_IN_A_QUERY):
+        kept.update(await _items_now(proposed[start : start + VALUES_IN_A_QUERY], origin, scope))
     return sorted(kept)
 
 

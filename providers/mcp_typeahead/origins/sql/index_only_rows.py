@@ -1,5 +1,6 @@
 """A source on a database without a live dialect, which tells us names but no types."""
 
+import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,7 +9,9 @@ from typing import TYPE_CHECKING
 
 from mcp_typeahead.completion.columns import Columns
 from mcp_typeahead.completion.origin import Wanted
-from mcp_typeahead.completion.scope import Scope
+from mcp_typeahead.completion.proposals import VALUES_IN_A_QUERY, confirmed_values
+from mcp_typeahead.completion.scope import MAX_INHERITED_VALUES, Scope
+from mcp_typeahead.concurrency.deadline import until
 from mcp_typeahead.errors import SourceFailure
 from mcp_typeahead.search.names import Candidates
 from mcp_typeahead.search.rows import Row
@@ -16,7 +19,7 @@ from mcp_typeahead.search.text.keys import KeyKind
 
 from .live.via import Join, only_join
 from .reading.base import IndexOnlyDatabase
-from .rows import SqlRows
+from .rows import SqlRows, rows_in
 
 if TYPE_CHECKING:  # a file without a database does not load SQLAlchemy
     from .reading.source_select import SourceSelect
@@ -31,14 +34,36 @@ class IndexOnlyRows(SqlRows):
         rows = await self.rows_named(set(wanted.values), names, scope.deadline)
         if scope.is_tenant_key:
             rows = await self._without_repeats(rows, wanted.values, scope)
-        # Parents are compared here, as the index does, whatever the database's collation.
-        for at, parent in enumerate(columns.parents):
+        rows = self._under_parents(rows, scope)
+        rows.sort(key=lambda row: (row.rank is not None, row.rank), reverse=True)
+        return Candidates([row.named(len(columns.aliases)) for row in rows])
+
+    async def values(self, scope: Scope) -> Sequence[str] | None:
+        exact = {
+            parent: scope.parents[parent]
+            for parent in scope.exact_parents
+            if parent not in self._vias and len(scope.parents[parent]) <= VALUES_IN_A_QUERY
+        }
+        if not exact:
+            return None  # it would read the whole table
+        seconds = scope.deadline - time.monotonic()
+        async with until(scope.deadline):
+            source = await self.source(seconds)
+            await self.learn_types([source.columns.parents[parent] for parent in exact], seconds)
+            found = await self.fetch(lambda _: source.rows_under(exact), seconds)
+        rows = list(rows_in(source.texts.finished(found), source.columns))
+        values = sorted({row.value for row in self._under_parents(rows, scope) if row.value})
+        values = values[: MAX_INHERITED_VALUES + 1]
+        return await confirmed_values(values, self, scope) if scope.is_tenant_key else values
+
+    def _under_parents(self, rows: list[Row], scope: Scope) -> list[Row]:
+        """Parents are compared here, as the index does, whatever the database's collation."""
+        for at, parent in enumerate(self.definition.columns.parents):
             if parent in scope.parents:
                 kind = scope.compared_as(parent) or self.key_kinds().get(parent, KeyKind.TEXT)
                 members = set(map(kind.normal, scope.parents[parent]))
                 rows = [row for row in rows if kind.normal(row.parents[at] or "") in members]
-        rows.sort(key=lambda row: (row.rank is not None, row.rank), reverse=True)
-        return Candidates([row.named(len(columns.aliases)) for row in rows])
+        return rows
 
     async def _without_repeats(
         self, rows: list[Row], values: Sequence[str], scope: Scope

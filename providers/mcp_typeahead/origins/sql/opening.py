@@ -27,7 +27,8 @@ def open_source(opening: Opening) -> Source:
     database = opening.databases[definition.database.name]
     if isinstance(database, IndexOnlyDatabase):
         rows = IndexOnlyRows(definition, database)
-        return opening.row_source(rows, _index_of(rows, opening))
+        # Without `index`, the file has a mistake that is already reported.
+        return opening.row_source(rows, _index_of(rows, opening) if spec.index else None)
     origin, recent = LiveOrigin(definition, database), RecentAnswers(definition.name, spec.cache)
     if spec.index:
         return replace(opening.row_source(origin, _index_of(origin, opening)), recent=recent)

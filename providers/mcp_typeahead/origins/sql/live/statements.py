@@ -158,11 +158,8 @@ class Statements:
             "SELECT row_rank FROM typeahead_rows WHERE row_rank IS NOT NULL "
             f"ORDER BY row_rank DESC LIMIT 1 OFFSET {LEADING_ROWS}"
         )
-        # Not one SELECT with OR, which no index could serve.
-        leading = (
-            f"typeahead_leading AS (SELECT * FROM typeahead_rows WHERE row_rank >= ({floor})\n"
-            f"UNION ALL SELECT * FROM typeahead_rows WHERE ({floor}) IS NULL)"
-        )
+        lowest = f"coalesce(({floor}), (SELECT min(row_rank) FROM typeahead_rows))"
+        leading = f"typeahead_leading AS (SELECT * FROM typeahead_rows WHERE row_rank >= {lowest})"
         page = self._suggestions(typed, rows, "typeahead_leading")
         statement = self.over_rows(typed, rows, f", {leading}\n{page}")
         return statement._replace(purpose="Page among the highest-ranked rows")

@@ -93,6 +93,17 @@ class SourceSelect:
         tests += [test for name in columns.aliases for test in among(cell[name], names)]
         return self._select().where(or_(*tests), *self._where) if tests else None
 
+    def rows_under(self, parents: Mapping[str, Collection[str]]) -> AnySelect | None:
+        """Narrowed by those parents that are plain columns. None if no row can match."""
+        assert isinstance(self.texts, TextsInPython)
+        tests = []
+        for parent, members in parents.items():
+            test = self.texts.among(self._rows.c[self.columns.parents[parent]], members)
+            if not test:
+                return None
+            tests += test
+        return self._select().where(*tests, *self._where)
+
     def rows_by_parent_cell(self, parent: str, limit: int) -> AnySelect:
         """Each text in the parent's column, with the number of its rows. For a live dialect."""
         cell = self._parents[list(self.columns.parents).index(parent)]

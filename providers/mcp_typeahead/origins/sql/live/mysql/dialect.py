@@ -164,7 +164,11 @@ class Mysql(Dialect):
     def members(self, name: str, wanted: SqlType | None) -> str:
         columns = "COLUMNS (item VARCHAR(2000) CHARACTER SET utf8mb4 PATH '$')"
         items = f"JSON_TABLE(:{name}, '$[*]' {columns}) AS typeahead_items"
-        return f"SELECT {types.converted('item', wanted or SqlType())} AS member FROM {items}"
+        member = types.converted("item", wanted or SqlType())
+        # LIMIT keeps the list a table of its own. Where MariaDB merges a JSON_TABLE into a
+        # subquery within a subquery, it can lose the condition and give other parents' rows.
+        listed = f"SELECT {member} AS member FROM {items} LIMIT {2**63}"
+        return f"SELECT member FROM ({listed}) AS typeahead_members"
 
     def value_among(self, rows: str) -> str:
         # A set of TEXT values gets no key, and is scanned for each row. A set of hashes gets one.
