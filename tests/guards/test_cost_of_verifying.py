@@ -39,7 +39,7 @@ async def test_one_statement_for_a_guarded_page_and_one_for_each_parent(
             assert await values(north.client, "p", *keystroke)  # the first also learns the columns
             statements.clear()
             await complete(north.client, "p", *keystroke)
-            return sum("PRAGMA" not in str(each) for each in statements)  # of a new connection
+            return len(statements)
 
         await crm.move(11, "south")  # or a database that is one file would not be asked at all
         assert await cost("unguarded_order", "o") == 0

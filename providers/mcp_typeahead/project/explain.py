@@ -85,6 +85,8 @@ async def explain(
     steps = [step for step in steps if not is_of_copy(step)]
     if not steps and isinstance(project.database_of(source), Database):
         say(f"No statement ran, since {_why_none_ran(project, source, outcome, has_scope)}.")
+    if steps:
+        say(f"Statements: {'; '.join(step.statement.purpose for step in steps)}")
     for step in list(steps):
         say("")
         say(f"{step.statement.purpose}: {duration(step.seconds)}, for source {step.source}")

@@ -10,7 +10,7 @@ from mcp_typeahead.errors import SourceFailure, remedy
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.server.hosts.lists import LISTINGS, Entries, refs_in
 from mcp_typeahead.server.hosts.mismatches import declared_instead, mismatches
-from mcp_typeahead.server.hosts.tool_calls import is_read_only
+from mcp_typeahead.server.tools.hints import is_read_only
 from mcp_typeahead.server.tools.schemas import ToolSchema
 from mcp_typeahead.server.wire import object_at
 

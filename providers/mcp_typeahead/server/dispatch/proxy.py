@@ -16,8 +16,8 @@ from mcp_typeahead.server.hosts.base import Host
 from mcp_typeahead.server.hosts.lists import LISTINGS, Entries, HostLists, refs_in
 from mcp_typeahead.server.hosts.mismatches import mismatches, namesakes
 from mcp_typeahead.server.hosts.proxied import ProxiedHost
-from mcp_typeahead.server.hosts.tool_calls import is_read_only
 from mcp_typeahead.server.request import Request
+from mcp_typeahead.server.tools.hints import is_read_only
 from mcp_typeahead.server.wire import Json, object_at
 
 from .dispatcher import SUBSCRIBING, Dispatcher

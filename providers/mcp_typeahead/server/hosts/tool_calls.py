@@ -11,7 +11,7 @@ from mcp_typeahead.config.document import Bare, as_json_data
 from mcp_typeahead.errors import Declined, RequestError, SourceFailure
 from mcp_typeahead.server.tools.arguments import as_json
 from mcp_typeahead.server.tools.schemas import ToolSchema
-from mcp_typeahead.server.wire import Json, object_at
+from mcp_typeahead.server.wire import Json
 
 Ask = Callable[[str, Json], Awaitable[Json]]  # sends a request of our own to the host
 _FITTING_TYPES = {bool: {"boolean"}, int: {"integer", "number"}}
@@ -38,10 +38,6 @@ async def call_for_source(
     if result.get("resultType") not in (None, "complete"):
         raise SourceFailure(f'the tool "{name}" asks for input or defers its result')
     return result
-
-
-def is_read_only(entry: Json | None) -> bool:
-    return object_at(entry, "annotations").get("readOnlyHint") is True
 
 
 def _typed(data: Any, wanted: list[Json], schema: ToolSchema, name: str) -> Any:

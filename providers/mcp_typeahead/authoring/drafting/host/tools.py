@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mcp_typeahead.authoring.naming import singular, words
-from mcp_typeahead.server.hosts.tool_calls import is_read_only
+from mcp_typeahead.server.tools.hints import is_read_only
 
 READS = {"list", "get", "read", "search", "find", "fetch", "open", "show"}
 # What such a tool is about need not be in any list yet.

@@ -73,8 +73,8 @@ class SqliteSession(Session):
         await self._connection.set_progress_handler(
             lambda: time.monotonic() > self._deadline, _STEPS_BETWEEN_DEADLINE_CHECKS
         )
-        await self.fetch(Statement("PRAGMA query_only = ON"))
-        [(encoding,)] = await self.fetch(Statement("PRAGMA encoding"))
+        await self._rows_of(Statement("PRAGMA query_only = ON"))
+        [(encoding,)] = await self._rows_of(Statement("PRAGMA encoding"))
 
         def folded(text: bytes | None) -> str | None:
             return None if text is None else fold(text.decode(encoding, "replace"))
