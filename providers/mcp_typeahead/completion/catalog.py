@@ -81,13 +81,20 @@ class Catalog:
         return await keystroke_in(ref, argument, text, context, self.sources, caller)
 
     async def resolve(
-        self, ref: Ref, typed: Typed, caller: Caller, *, from_form: bool = False
+        self,
+        ref: Ref,
+        typed: Typed,
+        caller: Caller,
+        *,
+        from_form: bool = False,
+        may_destroy: bool = False,
     ) -> Resolved:
         """For a request that is acted on. Raises a `Refusal`, among other errors."""
         check_values(ref, typed)
         is_from_model = ref.kind is RefKind.TOOL and not from_form
         rule = NameRule.FOR_MODELS if is_from_model else NameRule.FOR_PEOPLE
-        return await submit(Resolver(ref, self.sources, caller, Purpose.SUBMISSION, rule), typed)
+        resolver = Resolver(ref, self.sources, caller, Purpose.SUBMISSION, rule, may_destroy)
+        return await submit(resolver, typed)
 
 
 def _longest(argument: Argument | None) -> int:

@@ -24,6 +24,14 @@ class Missing(StrEnum):
     INHERIT = "inherit"
 
 
+class Rewrite(StrEnum):
+    """Which texts of a tool's argument become a value."""
+
+    ALL = "all"
+    NAMES = "names"
+    NOTHING = "nothing"
+
+
 class RefKind(StrEnum):
     PROMPT = "prompt"
     RESOURCE = "resource"
@@ -62,6 +70,8 @@ class SourceOutline:
     timeout: float = DEFAULT_TIMEOUT
     unique: bool = False
     has_titles: bool = False
+    has_names: bool = False  # titles or aliases
+    list_tool: str | None = None  # the host's tool that gives its rows
     show_title: bool = False
     is_handler: bool = False
     loads_first: bool = False  # it can answer only once it has read all of its rows
@@ -91,6 +101,7 @@ class Argument:
     strict: bool = False
     separator: str | None = None  # with `multiple`, what stands between its items
     allow: tuple[str, ...] = ()  # patterns of texts that pass unchecked
+    rewrite: Rewrite | None = None  # None leaves it to `Ref.rewrite_of`
 
     def allows(self, text: str) -> bool:
         return any(fnmatchcase(text, pattern.replace("[", "[[]")) for pattern in self.allow)
@@ -187,6 +198,14 @@ class Ref:
 
     def is_strict(self, argument: Argument) -> bool:
         return argument.strict or argument.name in self.per_caller
+
+    def rewrite_of(self, argument: Argument, may_destroy: bool) -> Rewrite:
+        """Another spelling of a value may be a new object, or one that has just been deleted."""
+        if argument.rewrite:
+            return argument.rewrite
+        if self.kind is RefKind.TOOL and (may_destroy or not self.is_strict(argument)):
+            return Rewrite.NAMES
+        return Rewrite.ALL
 
     def inherited_by(self, names: Iterable[str]) -> set[str]:
         """The arguments that, left blank, still narrow these through `missing: inherit`."""

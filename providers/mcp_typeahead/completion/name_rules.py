@@ -3,8 +3,10 @@
 from collections.abc import Awaitable, Callable, Sequence
 from enum import Enum, auto
 
+from mcp_typeahead.search.answer import unmistakable
 from mcp_typeahead.search.names import Candidates, NamedRow, Reach
 from mcp_typeahead.search.text.fold import fold
+from mcp_typeahead.search.text.spellings import one_name
 from mcp_typeahead.search.text.words import numbers_with_marks, squeezed, symbols_of
 
 from .meanings import Ambiguous, Found, Meaning, Unknown
@@ -17,14 +19,14 @@ Spelling = Callable[[str], tuple[str, ...]]  # equal for two spellings of one na
 class NameRule(Enum):
     ONLY_VALUES = auto()  # as for a JSON number
     FOR_PEOPLE = auto()  # a value stands for itself, since a person has picked it
-    FOR_MODELS = auto()  # a model may have meant the row that has the value for its title
+    FOR_MODELS = auto()  # the text must have one reading, however the names are spelled
 
     async def resolve(
-        self, texts: Sequence[str], gather: Gather, widest: Reach, has_titles: bool
+        self, texts: Sequence[str], gather: Gather, widest: Reach, has_names: bool
     ) -> list[Meaning]:
         """Looks ever further for the texts that are still unknown."""
         meanings: dict[str, Meaning] = {text: Unknown(text) for text in texts}
-        reaches = self._reaches(widest, has_titles)
+        reaches = self._reaches(widest, has_names)
         for reach in reaches:
             unknown = [text for text, each in meanings.items() if isinstance(each, Unknown)]
             if not unknown:
@@ -40,31 +42,41 @@ class NameRule(Enum):
         """A value stands for itself. Other text must be a name of exactly one value."""
         for row in found.rows:
             if row.item.value == text:
-                rivals = _titled(text, found.rows) if self is NameRule.FOR_MODELS else []
+                rivals = self.rivals(text, row, found.rows) if self is NameRule.FOR_MODELS else []
                 return Ambiguous(text, (row, *rivals)) if rivals else Found(text, row)
         if reach is Reach.VALUE or self is NameRule.ONLY_VALUES:
             return Unknown(text)
-        named = _named(text, found.rows, _folded)
-        if not named and reach is Reach.LOOSE:
-            named = _named(text, found.rows, _loose)
+        if self is NameRule.FOR_MODELS:
+            by_name_first = sorted(found.rows, key=lambda row: not self.is_by_name(text, row))
+            named = _named(text, by_name_first, one_name)
+        else:
+            named = _named(text, found.rows, _folded)
+            if not named and reach is Reach.LOOSE:
+                named = _named(text, found.rows, _loose)
         if not named:
             return Unknown(text)
         if len(named) > 1 or not found.is_whole:
             return Ambiguous(text, tuple(named))
         return Found(text, named[0])
 
-    def _reaches(self, widest: Reach, has_titles: bool) -> list[Reach]:
-        if self is NameRule.ONLY_VALUES:
+    def is_by_name(self, text: str, row: NamedRow) -> bool:
+        """Whether the text is a title or an alias, and does not merely resemble the value."""
+        spelling = one_name if self is NameRule.FOR_MODELS else _loose
+        names = (name for name in (row.item.title, *row.aliases) if name and name != row.item.value)
+        return text == unmistakable(row.item) or spelling(text.strip()) in map(spelling, names)
+
+    def rivals(self, text: str, row: NamedRow, rows: Sequence[NamedRow]) -> list[NamedRow]:
+        """The other values that the text would come to stand for, once this row is deleted."""
+        others = (other for other in rows if other.item.value != row.item.value)
+        return list({o.item.value: o for o in others if self.is_by_name(text, o)}.values())
+
+    def _reaches(self, widest: Reach, has_names: bool) -> list[Reach]:
+        if self is NameRule.ONLY_VALUES or widest is Reach.VALUE:
             return [Reach.VALUE]
-        # Finding the value is not enough where another row's title could be meant.
-        first = Reach.FOLDED if self is NameRule.FOR_MODELS and has_titles else Reach.VALUE
-        return [reach for reach in Reach if first <= reach <= widest]
-
-
-def is_by_name(found: Found) -> bool:
-    """Whether the text is a title or an alias, and does not merely resemble the value."""
-    value, *others = map(_loose, found.row.names)
-    return _loose(found.text.strip()) in set(others) - {value}
+        if self is NameRule.FOR_PEOPLE:
+            return [each for each in (Reach.VALUE, Reach.FOLDED, Reach.LOOSE) if each <= widest]
+        # Finding the value is not enough where another row's title or alias could be meant.
+        return [Reach.SPELLED] if has_names else [Reach.VALUE, Reach.SPELLED]
 
 
 def _named(text: str, rows: Sequence[NamedRow], spelling: Spelling) -> list[NamedRow]:
@@ -74,12 +86,6 @@ def _named(text: str, rows: Sequence[NamedRow], spelling: Spelling) -> list[Name
         if wanted in map(spelling, row.names):
             by_value.setdefault(row.item.value, row)
     return list(by_value.values())
-
-
-def _titled(text: str, rows: Sequence[NamedRow]) -> list[NamedRow]:
-    """The rows that have this title, but another value."""
-    others = {row.item.value: row for row in rows if row.item.value != text}
-    return [row for row in others.values() if _folded(row.item.title or "") == _folded(text)]
 
 
 def _folded(text: str) -> tuple[str, ...]:

@@ -1,11 +1,11 @@
 """Why arguments were refused, worded so that a person or a model can mend them in one step."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from mcp_typeahead.errors import RequestError
-from mcp_typeahead.search.answer import Item, unmistakable
+from mcp_typeahead.search.answer import Item
 
 from .meanings import Ambiguous, Meaning
 from .resolved import Resolved
@@ -26,10 +26,19 @@ class Problem:
     needs: str | None = None  # an unset parent, without which the source gives nothing
     levels: Sequence[Item] = ()  # near it too, but only the starts of paths
     others: Sequence[Item] = ()  # the rest of its values, if it has only a few
+    sent_as: Mapping[str, str] = field(default_factory=dict)  # by value, where that would not pass
 
     @property
     def text(self) -> str:
         return self.unresolved[0].text
+
+    def to_send(self, items: Sequence[Item]) -> list[Item]:
+        return [
+            Item(self.sent_as[item.value], None, item.description)
+            if item.value in self.sent_as
+            else item
+            for item in items
+        ]
 
 
 class Refusal(RequestError):  # noqa: N818
@@ -47,14 +56,13 @@ class Refusal(RequestError):  # noqa: N818
             f"{each} = {_listed(resolved.texts_of(each))}" for each in above if each in resolved
         )
         advice = f"No value is near it. {if_none_is_near}".rstrip()
-        near = problem.near
+        near = problem.to_send(problem.near)
         if isinstance(first := problem.unresolved[0], Ambiguous):
-            if first.is_also_a_value:
-                near = [Item(unmistakable(item), None, item.description) for item in near]
             cause = f'{text} fits more than one value of "{name}".'
             if not first.candidates:
                 cause = f'{text} is not among the values of "{name}" that its source has listed.'
                 advice = "That list was cut short, so we cannot tell whether it exists."
+                advice = f"{advice} {if_none_is_near}".rstrip()
             elif len(first.candidates) < 2:
                 cause = f'{text} may fit more values of "{name}" than its source has listed.'
             if blank := " or ".join(f'"{each}"' for each in above if each not in resolved):
@@ -67,7 +75,7 @@ class Refusal(RequestError):  # noqa: N818
         if near:
             advice = f'If one of these is meant, send it as "{name}":{_lines(near)}'
         if problem.others:
-            advice += f"\nIts {'other ' if near else ''}values are:{_lines(problem.others)}"
+            advice += f"\nIts {'other ' if near else ''}values are:{_lines(problem.to_send(problem.others))}"
         if starts := _listed([item.value for item in problem.levels]):
             whole = f"Only a whole path is a value, not a folder such as {starts}."
             advice = f"{advice}\n{whole}" if near or problem.is_elsewhere else whole

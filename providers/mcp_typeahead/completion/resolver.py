@@ -1,22 +1,22 @@
 """Asks the sources for one request: what its texts stand for, and under which parents to look."""
 
-import re
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
-from mcp_typeahead.errors import RequestError
-from mcp_typeahead.search.answer import unmistakable
+from mcp_typeahead.errors import RequestError, SourceFailure
 from mcp_typeahead.search.text.keys import KeyKind, without_case_width_or_padding
 
 from .caller import Caller
-from .graph import Argument, Missing, Parent, Ref, RefKind, SourceOutline
+from .graph import Argument, Missing, Parent, Ref, Rewrite, SourceOutline
 from .meanings import Found, Meaning, Unknown
-from .name_rules import NameRule, is_by_name
+from .name_rules import NameRule
 from .narrowing import Blank, Narrowing
 from .observed import ObservedSource
-from .resolved import Resolved, text_key
+from .resolved import Resolved, TextKey, text_key
+from .rewriting import Rewriting, as_chosen_from_allow
 from .scope import MAX_INHERITED_VALUES, SECONDS_TO_VERIFY, Inherited, Scope, ValueText
 from .tenants import all_tenant_keys
 
@@ -34,6 +34,7 @@ class Resolver:
     caller: Caller
     purpose: Purpose
     rule: NameRule = NameRule.FOR_PEOPLE
+    may_destroy: bool = False  # as the tool says of itself
     deadline: float | None = None  # for all of its sources together
     began_ns: int = field(default_factory=time.time_ns)
 
@@ -55,35 +56,36 @@ class Resolver:
     async def meanings(
         self, argument: Argument, texts: Sequence[str], so_far: Resolved
     ) -> list[Meaning]:
-        meanings = {
-            text_key(text): Meaning(text) if argument.allows(text) else Unknown(text)
-            for text in texts
-        }
-        asked = [text for text in texts if not argument.allows(text)]
-        if asked and (scope := await self.scope_for(argument, so_far)):
-            source, rule = self.source_of(argument), self.rule
-            if all(isinstance(text, ValueText) for text in asked):
-                rule = NameRule.ONLY_VALUES
-            for text, meaning in zip(asked, await source.resolve(asked, scope, rule), strict=True):
-                is_settled = isinstance(meaning, Found) or len(meaning.rows) > 1
-                if rule is NameRule.FOR_MODELS and not is_settled:
-                    meaning = await _as_value_with_title(text, source, scope) or meaning
-                meaning = meaning if meaning.text is text else replace(meaning, text=text)
-                meanings[text_key(text)] = self._as_far_as_allowed(argument, meaning)
-        return [meanings[text_key(text)] for text in texts]
+        meanings: dict[TextKey, Meaning] = {}
+        for text in texts:
+            if chosen := as_chosen_from_allow(argument, text):
+                meanings[text_key(text)] = chosen
+            elif argument.allows(text):
+                meanings[text_key(text)] = await self._of_allowed(argument, text, so_far)
+        asked = [text for text in texts if text_key(text) not in meanings]
+        if asked and (rewriting := await self._rewriting(argument, so_far)):
+            meanings.update(zip(map(text_key, asked), await rewriting.meanings(asked), strict=True))
+        return [meanings.get(text_key(text)) or Unknown(text) for text in texts]
 
-    def _as_far_as_allowed(self, argument: Argument, meaning: Meaning) -> Meaning:
-        if meaning.is_exact:
-            return meaning
-        text = meaning.text
-        if isinstance(text, ValueText):
-            rows = (row for row in meaning.rows if row.item.value == text)
-            return next((Found(text, row) for row in rows), Unknown(text))
-        # To such a tool, `WIP-A` may be a new branch beside `wip-a`.
-        takes_new_values = self.ref.kind is RefKind.TOOL and not self.ref.is_strict(argument)
-        if takes_new_values and isinstance(meaning, Found) and not is_by_name(meaning):
-            return Unknown(text)
-        return meaning
+    def reads_names(self, argument: Argument) -> bool:
+        """Whether a model's text, though it would pass, may have a row's name for a second reading."""
+        assert argument.source
+        if self.rule is not NameRule.FOR_MODELS or argument.rewrite is Rewrite.NOTHING:
+            return False
+        return argument.source.has_names or argument.source.is_handler
+
+    async def _of_allowed(self, argument: Argument, text: str, so_far: Resolved) -> Meaning:
+        if self.reads_names(argument) and not isinstance(text, ValueText):
+            with suppress(SourceFailure):  # it passes unchanged, as it would without us
+                if rewriting := await self._rewriting(argument, so_far):
+                    return await rewriting.of_allowed(text)
+        return Meaning(text)
+
+    async def _rewriting(self, argument: Argument, so_far: Resolved) -> Rewriting | None:
+        if (scope := await self.scope_for(argument, so_far)) is None:
+            return None
+        rewrite = self.ref.rewrite_of(argument, self.may_destroy)
+        return Rewriting(argument, self.source_of(argument), scope, self.rule, rewrite)
 
     # Under which parents to look
 
@@ -203,12 +205,3 @@ class Resolver:
 def _is_respelled(meaning: Meaning) -> bool:
     plain = without_case_width_or_padding
     return isinstance(meaning, Found) and plain(meaning.text) == plain(meaning.value)
-
-
-async def _as_value_with_title(text: str, source: ObservedSource, scope: Scope) -> Found | None:
-    """A refusal offers `1979 (Title)`, which a source that searches would not find."""
-    for value in [text[: found.start()] for found in re.finditer(r" \((?=.*\)$)", text)][:3]:
-        [meaning] = await source.resolve([value], scope, NameRule.ONLY_VALUES)
-        if isinstance(meaning, Found) and unmistakable(meaning.row.item) == text:
-            return replace(meaning, text=text)
-    return None

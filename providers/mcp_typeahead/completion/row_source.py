@@ -143,8 +143,7 @@ class RowSource(Source):
 
     async def _decide(self, texts: Sequence[str], rule: NameRule, gather: Gather) -> list[Meaning]:
         widest = Reach.VALUE if self.outline.separator else self.matching.widest_reach
-        has_titles = self.outline.has_titles and not self.outline.separator
-        return await rule.resolve(texts, gather, widest, has_titles)
+        return await rule.resolve(texts, gather, widest, self.outline.has_names)
 
     async def _named_in_copy(
         self, copied: CopiedRows, scope: Scope, texts: Sequence[str], reach: Reach
@@ -160,9 +159,13 @@ class RowSource(Source):
         now = await self.origin.confirm(wanted_for(proposed, rule, can_fold), scope)
 
         async def gather(unknown: Sequence[str], reach: Reach) -> list[Candidates]:
-            if reach is Reach.LOOSE and can_fold and self.origin.can_search:
-                return await self.origin.named(unknown, reach, scope)
-            return [now] * len(unknown)
+            found = dict.fromkeys(unknown, now)
+            spelled = [text for text in unknown if not text.isdecimal()]
+            if spelled and reach >= Reach.SPELLED and can_fold and self.origin.can_search:
+                found.update(
+                    zip(spelled, await self.origin.named(spelled, reach, scope), strict=True)
+                )
+            return [found[text] for text in unknown]
 
         meanings = await self._decide(texts, rule, gather)
         for at, (before, meaning) in enumerate(zip(proposed, meanings, strict=True)):

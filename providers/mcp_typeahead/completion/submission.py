@@ -5,7 +5,7 @@ from mcp_typeahead.errors import RequestError, failing_to
 from .graph import Argument, Missing
 from .meanings import Ambiguous
 from .offers import problem_with_offers
-from .refusal import MAX_CANDIDATES, Problem, Refusal
+from .refusal import Problem, Refusal
 from .resolved import Resolved, Typed
 from .resolver import Resolver
 from .tenants import tenant_keys
@@ -21,7 +21,7 @@ async def submit(resolver: Resolver, typed: Typed) -> Resolved:
     for argument in ref.parents_first:
         with failing_to("resolve", argument.name, ref.name):
             resolved = await resolver.resolve(argument, resolved)
-            if not (resolved.unresolved(argument.name) and ref.is_strict(argument)):
+            if not _is_refused(argument, resolved):
                 continue
             # No row lies under a parent that is no value, so that parent is the one to mend.
             at_fault = [a for a in ref.ancestors[argument.name] if resolved.unresolved(a.name)]
@@ -43,13 +43,23 @@ async def submit(resolver: Resolver, typed: Typed) -> Resolved:
     return resolved
 
 
+def _is_refused(argument: Argument, resolved: Resolved) -> bool:
+    unresolved = resolved.unresolved(argument.name)
+    if resolved.ref.is_strict(argument):
+        return bool(unresolved)
+    # If this value passed and its row were deleted, the same call would reach the other row.
+    return any(isinstance(each, Ambiguous) and each.is_also_a_value for each in unresolved)
+
+
 async def _problem(resolver: Resolver, argument: Argument, resolved: Resolved) -> Problem:
     name, unresolved = argument.name, resolved.unresolved(argument.name)
     if needs := _needed_parent(argument, resolved):
         return Problem(name, unresolved, needs=needs)
-    if isinstance(first := unresolved[0], Ambiguous):
-        return Problem(name, unresolved, [row.item for row in first.rows[:MAX_CANDIDATES]])
-    return await problem_with_offers(resolver, argument, resolved)
+    if not resolved.ref.is_strict(
+        argument
+    ):  # name the items with two readings, if they are at fault
+        unresolved = [each for each in unresolved if each.rows] or unresolved
+    return await problem_with_offers(resolver, argument, resolved, unresolved)
 
 
 def _needed_parent(argument: Argument, resolved: Resolved) -> str | None:

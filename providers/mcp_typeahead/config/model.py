@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, SecretStr
 
-from mcp_typeahead.completion.graph import Missing
+from mcp_typeahead.completion.graph import Missing, Rewrite
 from mcp_typeahead.search.text.tiers import Match
 
 from .fields import Duration, DurationOrOff, Names, Spec
@@ -265,6 +265,9 @@ class ResourceSpec(ContentSpec):
 class ToolArgumentSpec(ArgumentSpec):
     type: Literal["string", "integer", "number"] = "string"
     """The JSON type that our own tool asks for. SQL gets a number as a number."""
+    rewrite: Rewrite | None = None
+    """What becomes a value: names (a title or an alias), all (also another spelling of the value) or
+    nothing. Default: all for a strict argument of a tool that cannot destroy, else names."""
 
 
 class ToolSpec(ContentSpec):

@@ -80,7 +80,11 @@ def define_tool(spec: ToolSpec, entry: Entry[ToolSpec], scope: Scope) -> ToolDef
     arguments = _arguments(spec.arguments, location.at("arguments"), scope, of_tool=True)
     for name, argument in arguments.items():
         bind = {**_dotted_parents(argument, list(arguments)), **argument.bind}
-        arguments[name] = replace(argument, bind=bind)
+        rewrite = spec.arguments[name].rewrite
+        if rewrite and spec.arguments[name].source is None:
+            problem = '"rewrite" needs a source; add one or remove it'
+            scope.report(location.at("arguments", name, "rewrite"), problem)
+        arguments[name] = replace(argument, bind=bind, rewrite=rewrite)
     if spec.has_content:
         arguments = _with_unset_parents(arguments, scope)
     # A tool without content is a host's, which knows nothing of a package's prefix.

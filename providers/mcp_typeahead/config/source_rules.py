@@ -50,12 +50,15 @@ def define_source(entry: Entry[SourceSpec], scope: Scope) -> SourceDefinition | 
             scope.report(location.at(*keys), problem)
     quiet = entry.lost("depends_on", "where", "with")
     parents = tuple(_parents(spec, placeholders, location, scope, quiet=quiet))
+    has_titles = bool(spec.title_columns) or any(row.get("title") for row in spec.values or ())
     outline = SourceOutline(
         scope.prefix + entry.name,
         parents,
         spec.timeout,
         spec.unique,
-        has_titles=bool(spec.title_columns) or any(row.get("title") for row in spec.values or ()),
+        has_titles=has_titles,
+        has_names=has_titles or bool(spec.aliases),
+        list_tool=spec.tool,
         show_title=spec.show_title,
         is_handler=kind == "handler",
         loads_first="timeout" not in its_keys,

@@ -12,7 +12,8 @@ class Reach(IntEnum):
 
     VALUE = 0  # it is the value, exactly
     FOLDED = 1  # it is one of the row's names, but for case and accents
-    LOOSE = 2  # the same, also but for spaces and punctuation
+    SPELLED = 2  # the same, also but for the kind of gap, and a comma or full stop after a word
+    LOOSE = 3  # the same, also but for all spaces and punctuation
 
 
 class NamedRow(NamedTuple):

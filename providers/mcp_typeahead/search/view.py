@@ -169,9 +169,9 @@ class View:
         yield "", self.matcher.rows_of(text)
         if reach is Reach.VALUE:
             return
-        key_start = self.matcher.key_start(text.strip(), reach)
-        yield "", self.matcher.rows_named(key_start)
-        yield from self.matcher.aliases_like(key_start)
+        for key_start in self.matcher.key_starts(text.strip(), reach):
+            yield "", self.matcher.rows_named(key_start)
+            yield from self.matcher.aliases_like(key_start)
         # `DE (Germany)` has no key, and is found by its value.
         for bracket in islice(re.finditer(r"\(", text), 3):
             yield "", self.matcher.rows_like_value(text[: bracket.start()].strip())

@@ -77,6 +77,8 @@ class HandlerSource(Source):
         with suppress(RequestError):  # such as for text that is too short to search for
             meaning = _meaning_in(await self._answer(text, scope), text, rule)
         if isinstance(meaning, Unknown):
+            # A model's name would come to stand for such a row once the search's own is deleted.
+            rule = NameRule.ONLY_VALUES if rule is NameRule.FOR_MODELS else rule
             with suppress(RequestError, SourceFailure):
                 async with until(time.monotonic() + DEFAULT_TIMEOUT):
                     meaning = _meaning_in(await self._answer("", scope), text, rule)

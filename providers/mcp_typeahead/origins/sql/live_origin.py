@@ -21,6 +21,7 @@ from mcp_typeahead.errors import Overloaded, SourceFailure, Timeout
 from mcp_typeahead.search.answer import PAGE_SIZE, Answer, Item, page_of
 from mcp_typeahead.search.names import Candidates, NamedRow, Reach
 from mcp_typeahead.search.text.fold import fold
+from mcp_typeahead.search.text.spellings import common_start, has_one_fold
 
 from .live import copying
 from .live.dialect import Cells, Session, Statement
@@ -124,15 +125,34 @@ class LiveOrigin(DatabaseRows):
     async def named(self, texts: Sequence[str], reach: Reach, scope: Scope) -> list[Candidates]:
         if reach is Reach.LOOSE:
             return [await self._loosely_named(text, scope) for text in texts]
-        spellings = [text.strip() for text in texts] if reach is Reach.FOLDED else []
-        return [await self.confirm(Wanted(texts, (), spellings), scope)] * len(texts)
+        spellings = [] if reach is Reach.VALUE else [text.strip() for text in texts]
+        found = await self.confirm(Wanted(texts, (), spellings), scope)
+        if reach is Reach.SPELLED:
+            return [await self._with_other_spellings(found, text, scope) for text in texts]
+        return [found] * len(texts)
+
+    async def _with_other_spellings(self, found: Candidates, text: str, scope: Scope) -> Candidates:
+        # Only a title or an alias can rival a value. Values often share their start, as `cus_…` do.
+        is_a_value = any(row.item.value == text for row in found.rows)
+        text = text.strip()
+        if has_one_fold(text):
+            return found
+
+        def write(sql: Statements, selected: Selected) -> Statement:
+            start = common_start(text)
+            return sql.loosely_named_rows(
+                fold(text), selected, start=start, by_value=not is_a_value
+            )
+
+        others = _as_candidates(await self._fetch(write, scope))
+        return Candidates([*found.rows, *others.rows], found.is_whole and others.is_whole)
 
     async def _loosely_named(self, text: str, scope: Scope) -> Candidates:
         if text.isdecimal():  # beside a digit every mark counts, so a number has no other spelling
             return Candidates()
 
         def write(sql: Statements, selected: Selected) -> Statement:
-            return sql.loosely_named_rows(selected, fold(text.strip()))
+            return sql.loosely_named_rows(fold(text.strip()), selected)
 
         if not scope.may_be_old:
             return _as_candidates(await self._fetch(write, scope))

@@ -16,6 +16,7 @@ from mcp_typeahead.search.storage.layout import END, RowSet
 from mcp_typeahead.search.text.fold import fold
 from mcp_typeahead.search.text.in_bulk import each_of, keys_of_tokens, words_of_each
 from mcp_typeahead.search.text.scorer import MOST_WORDS, initials_of
+from mcp_typeahead.search.text.spellings import folded_spellings
 from mcp_typeahead.search.text.tiers import Matching
 
 from .ranking import Ranking
@@ -131,9 +132,12 @@ class Matcher(ABC):
     async def search(self, typed: str, ranking: Ranking) -> None:
         """Add every matching row, tier by tier. The folded text is not empty."""
 
-    def key_start(self, text: str, reach: Reach) -> str:
+    def key_starts(self, text: str, reach: Reach) -> list[str]:
         """How the keys of the whole texts within that reach of this one start."""
-        return self._key_of(fold(text))
+        if reach is not Reach.SPELLED:
+            return [self._key_of(fold(text))]
+        folds = folded_spellings(text, lambda start: self._has(start, NAMES, ALIASES))
+        return self._keys_of(sorted(folds))
 
     def rows_named(self, key_start: str) -> RowSet:
         return self._starting_with(key_start, NAMES)
@@ -160,3 +164,6 @@ class Matcher(ABC):
 
     def _starting_with(self, prefix: str, *names: str) -> RowSet:
         return rows_starting_with(self._dictionaries, prefix, *names)
+
+    def _has(self, prefix: str, *names: str) -> bool:
+        return any(self._dictionaries[name].has(prefix) for name in (*names, IDS))

@@ -8,7 +8,7 @@ from mcp_typeahead.search.storage.layout import END, NO_ROWS, RowSet
 from mcp_typeahead.search.text.fold import fold
 from mcp_typeahead.search.text.words import spelled_out, squeezed, words_of
 
-from .base import ALIAS_WORDS, ALIASES, IDS, NAME_WORDS, NAMES, WORD_COUNTS, Matcher
+from .base import ALIAS_WORDS, ALIASES, NAME_WORDS, NAMES, WORD_COUNTS, Matcher
 from .ranking import Ranking
 from .smart_keys import SHARED_STARTS, SIGNS, SYMBOL_KEY_LENGTH, SYMBOLS, signs_in
 
@@ -31,10 +31,10 @@ class SmartMatcher(Matcher):
         if other := spelled_out(text):
             await self._add_matches(words_of(fold(other)), ranking)
 
-    def key_start(self, text: str, reach: Reach) -> str:
-        if reach is Reach.LOOSE and (letters := squeezed(fold(text))):
-            return letters + END
-        return super().key_start(text, reach)
+    def key_starts(self, text: str, reach: Reach) -> list[str]:
+        if reach >= Reach.SPELLED and (letters := squeezed(fold(text))):
+            return [letters + END]
+        return super().key_starts(text, Reach.FOLDED)
 
     async def _add_matches(self, words: list[str], ranking: Ranking) -> None:
         letters = "".join(words)
@@ -81,6 +81,3 @@ class SmartMatcher(Matcher):
                 if end == len(words) or not self._has(joined, *dictionaries):
                     break
         return reached[-1]
-
-    def _has(self, prefix: str, *names: str) -> bool:
-        return any(self._dictionaries[name].has(prefix) for name in (*names, IDS))

@@ -117,7 +117,8 @@ class Guards(Middleware):
         return [await self._amended(tool) for tool in shown] if method == "tools/list" else shown
 
     async def _amended(self, tool: Any) -> Any:
-        entry = await self._proxy.amended_tool({"name": tool.name, "inputSchema": tool.parameters})
+        [entry] = self._entries("tools/list", [tool])
+        entry = await self._proxy.amended_tool(entry | {"inputSchema": tool.parameters})
         return tool.model_copy(update={"parameters": entry["inputSchema"]})
 
     on_get_prompt = on_read_resource = _guard

@@ -28,6 +28,7 @@ from mcp_typeahead.server.tools.form_tool import (
     call_from_page,
     page_resource,
 )
+from mcp_typeahead.server.tools.hints import may_destroy
 from mcp_typeahead.server.tools.lookup import LOOKUP, call_lookup
 from mcp_typeahead.server.tools.picks import InputRequired, Picks
 from mcp_typeahead.server.tools.schemas import ToolSchema
@@ -204,6 +205,7 @@ class Dispatcher:
             picks,
             LOOKUP in self.added_tools,
             self.host.is_ours,
+            may_destroy(entry),
         )
         try:
             self._refuse_misspelt(ref, entry)

@@ -135,7 +135,7 @@ class FrontEnd:
         ref = project.catalog.refs.get((RefKind.TOOL, entry["name"]))
         if ref is None:
             return entry
-        return {**entry, "inputSchema": await amended(project, ref, entry.get("inputSchema"))}
+        return {**entry, "inputSchema": await amended(project, ref, entry)}
 
     def hidden_in(self, method: str, caller: Caller) -> set[str]:
         refs = refs_in(self._reloading.project, method)

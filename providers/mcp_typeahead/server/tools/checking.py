@@ -66,6 +66,7 @@ class CallChecker:
     picks: Picks
     has_lookup: bool
     is_ours: bool  # false for a host's tool, whose other arguments may be of any type
+    may_destroy: bool
 
     _faults: list[tuple[str, str]] = field(default_factory=list)  # an argument, and what is wrong
 
@@ -211,22 +212,31 @@ class CallChecker:
             }
             typed = {name: distinct(texts.values()) for name, texts in keys.items()}
             try:
-                resolved = await self.catalog.resolve(ref, typed, self.caller)
+                resolved = await self.catalog.resolve(
+                    ref, typed, self.caller, may_destroy=self.may_destroy
+                )
                 break
             except Refusal as refusal:
                 problem = refusal.problems[0]
                 if pick := await self._pick(problem, picked):
                     picked[problem.argument, text_key(problem.text)] = pick
                     continue
-                search = f', or search with lookup and the ref "{ref.label}"'
-                advice = f"Do not guess: ask the user{search if self.has_lookup else ''}."
-                self._faults += [(p.argument, refusal.about(p, advice)) for p in refusal.problems]
+                for problem in refusal.problems:
+                    text = refusal.about(problem, self._advice(problem))
+                    self._faults.append((problem.argument, text))
                 return {}
         meant = {}
         for name, meanings in resolved.meanings.items():
             by_text = dict(zip(map(text_key, typed[name]), meanings, strict=True))
             meant[name] = {key: by_text[text_key(text)] for key, text in keys[name].items()}
         return meant
+
+    def _advice(self, problem: Problem) -> str:
+        source = self.ref.arguments[problem.argument].source
+        ways = [f"look with {source.list_tool}" if source and source.list_tool else "ask the user"]
+        if self.has_lookup:
+            ways.append(f'search with lookup and the ref "{self.ref.label}"')
+        return f"Do not guess: {', or '.join(ways)}."
 
     def _without_absent_required(self, sent: dict[str, tuple[str, ...]]) -> Ref:
         """`required` was checked on reading. Such an argument may be in another batch."""
@@ -249,7 +259,9 @@ class CallChecker:
         if not (pick or self._faults) and len(problem.unresolved) <= MOST_QUESTIONS_AN_ARGUMENT:
             pick = await self.picks.pick(problem, self.ref.name)
         is_offered = any(item.value == pick for item in problem.near)
-        return ValueText(pick) if is_offered else pick
+        if pick and is_offered:
+            return problem.sent_as.get(pick) or ValueText(pick)
+        return pick
 
 
 def _rewrites(argument: Argument, texts: tuple[str, ...], meanings: list[Meaning]) -> list[str]:

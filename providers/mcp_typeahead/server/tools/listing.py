@@ -3,7 +3,7 @@
 import time
 from contextlib import suppress
 
-from mcp_typeahead.completion.graph import Argument, Ref
+from mcp_typeahead.completion.graph import Argument, Ref, Rewrite
 from mcp_typeahead.completion.refusal import quoted
 from mcp_typeahead.completion.scope import Scope
 from mcp_typeahead.config.definitions import ToolDefinition
@@ -12,6 +12,7 @@ from mcp_typeahead.project.project import Project
 from mcp_typeahead.server.wire import READ_ONLY, Json
 
 from .arguments import as_json
+from .hints import may_destroy
 from .schemas import ArgumentSchema, ToolSchema
 
 MAX_ENUM = 25
@@ -37,17 +38,30 @@ def own_entry(tool: ToolDefinition) -> Json:
     }
 
 
-async def amended(project: Project, ref: Ref, input_schema: object) -> Json:
-    schema = ToolSchema(input_schema)
+async def amended(project: Project, ref: Ref, entry: Json) -> Json:
+    """The input schema of a tool's entry."""
+    schema = ToolSchema(entry.get("inputSchema"))
     for argument in ref.arguments.values():
         if argument.source and (expected := schema.argument(argument.name)).is_declared:
             enum = await _enum(project, argument, expected)
-            schema = schema.accepting_names(expected, "" if enum else _note(argument), enum)
+            note = _note(
+                argument, _takes_names(argument, ref.rewrite_of(argument, may_destroy(entry)))
+            )
+            schema = schema.accepting_names(expected, "" if enum else note, enum)
     return schema.root
 
 
-def _note(argument: Argument) -> str:
+def _takes_names(argument: Argument, rewrite: Rewrite) -> bool:
+    assert argument.source
+    if rewrite is Rewrite.NAMES:
+        return argument.source.has_names or argument.source.is_handler
+    return rewrite is Rewrite.ALL
+
+
+def _note(argument: Argument, takes_names: bool) -> str:
     note = "A name will do: it is looked up"
+    if not takes_names:
+        note = "Send an exact value: it is looked up"
     if parents := argument.parent_arguments.values():
         note += f" under {' and '.join(parents)}"
     note += ", and an unknown one is refused." if argument.strict else "."

@@ -49,20 +49,26 @@ class Conditions:
             )
         return self._any_from_start(self._equals, names)
 
-    def loose_parameters(self, folded: str) -> dict[str, object]:
+    def loose_parameters(self, folded: str, start: str) -> dict[str, object]:
         folded = self._dialect.patterns(folded).get("text", folded)  # as the dialect spells it
         first = "".join(word_characters(folded)[:1])
         return {
-            **self._dialect.patterns(first),
+            "text": start,
+            **self._dialect.patterns(start or first),
             "loose": loose_pattern(folded) or "$never",
             "first_letter": first,
             "next_letter": successor(first),
         }
 
-    def resembles(self, only: str | None = None) -> str:
-        """One of a row's names, or `only` that one, fits the pattern `:loose`."""
-        names = [only] if only else [n for n in self._spellings if n != self._shown_form]
-        return "(" + " OR ".join(map(self._dialect.fits_loosely, names)) + ")"
+    def resembles(self, names: Sequence[str], has_start: bool) -> str:
+        """One of these fits the pattern `:loose`, and with `has_start` it starts with `:text`."""
+        tests = []
+        for name in names:
+            test = self._dialect.fits_loosely(name)
+            if has_start:
+                test = f"{self._any_from_start(self._test(Match.PREFIX), [name])} AND {test}"
+            tests.append(test)
+        return f"({' OR '.join(tests) or 'false'})"
 
     def matches(self, typed: str) -> str:
         texts = self._names + self._searched

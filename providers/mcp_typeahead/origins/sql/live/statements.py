@@ -115,13 +115,19 @@ class Statements:
         selects = (f"SELECT * FROM ({part}) AS typeahead_part{n}" for n, part in enumerate(parts))
         return Statement("\nUNION ALL ".join(selects), parameters, "Confirmation")
 
-    def loosely_named_rows(self, rows: Selected, folded: str) -> Statement:
-        """Like `named_rows`, for names that may differ from the text in spaces and punctuation."""
-        parameters = self._conditions.loose_parameters(folded)
-        resembles = self._conditions.resembles
-        aliases = [f"CASE WHEN {resembles(alias)} THEN {alias} END" for alias in self._aliases]
-        sql = self._by_name(self._selected(rows), aliases, resembles())
-        return Statement(sql, parameters | rows.parameters)
+    def loosely_named_rows(
+        self, folded: str, rows: Selected, *, start: str = "", by_value: bool = True
+    ) -> Statement:
+        """Like `named_rows`, for names that may differ from the text in spaces and punctuation.
+
+        If all such names have a `start`, an index can find them.
+        """
+        resembles = partial(self._conditions.resembles, has_start=bool(start))
+        names = ["value"] if by_value else []
+        names += [MATCHED_TITLE] if self.columns.title else []
+        aliases = [f"CASE WHEN {resembles([alias])} THEN {alias} END" for alias in self._aliases]
+        sql = self._by_name(self._selected(rows), aliases, resembles(names + self._aliases))
+        return Statement(sql, self._conditions.loose_parameters(folded, start) | rows.parameters)
 
     def _best_rows(self, selected: str, most: int) -> str:
         texts = "title, description" if self._is_rich else "NULL AS title, NULL AS description"
