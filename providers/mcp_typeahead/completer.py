@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Self, TypeVar
 
+from mcp_typeahead.completion.graph import RefKind
+
 from .completion.caller import ANONYMOUS, Caller
 from .origins.python.handler import Handler
 from .project.registered import RegisteredHandler
@@ -70,7 +72,13 @@ class Completer:
             found = project.catalog.find(ref, caller)
             await project.loaded(found)
             caller = await self._session.with_host(caller, project.config)
-            return (await project.catalog.resolve(found, arguments, caller)).texts
+            # We do not see what another server's tool says of itself.
+            tool = project.config.tools.get(found.name) if found.kind is RefKind.TOOL else None
+            may_destroy = tool is not None and not tool.has_content
+            resolved = await project.catalog.resolve(
+                found, arguments, caller, may_destroy=may_destroy
+            )
+            return resolved.texts
 
     def attach(self, server: object, *, caller: Caller = ANONYMOUS) -> None:
         """Add completions to an `MCPServer`, a low-level `Server` or a `FastMCP`.

@@ -31,7 +31,7 @@ sources:
     match: smart
 tools:
   get_customer: {arguments: {store: store, customer: customer}}
-  mail: {arguments: {customers: {source: customer, bind: {store: null}}, size: size}}
+  mail: {arguments: {customers: {source: customer, bind: {store: null}}, size: {source: size, rewrite: all}}}
   search: {arguments: {filter.store: store, filter.customer: customer}}
   batch: {arguments: {lines.customer: {source: customer, bind: {store: null}}, share: share}}
   delete: {arguments: {customer: {source: customer, bind: {store: null}}}}

@@ -12,7 +12,7 @@ from mcp.server.mcpserver import MCPServer
 from mcp_types import ElicitResult, ToolAnnotations
 
 from hosts import shop
-from mcp_typeahead import Completer, ConfigError
+from mcp_typeahead import Completer, ConfigError, RequestError
 from support.backends import LIVE, run_as_owner
 from support.fork_server import forked_python
 from support.internals import build_indexes
@@ -277,6 +277,13 @@ async def test_under_wrap_an_unmarked_tool_gets_no_other_spelling(write):
             result = await client.call_tool("other", {"customer": "Fix Login"})
             assert result.is_error is is_refused
             assert "fix-login" in result.content[0].text
+
+
+async def test_the_library_takes_a_hosts_tool_for_one_that_may_destroy(write):
+    text = "sources: {key: {values: [fix-login]}}\ntools: {t: {arguments: {key: key}}}"
+    async with Completer.from_file(write(text)) as completer:
+        with pytest.raises(RequestError, match='- "fix-login"'):
+            await completer.resolve("tool:t", {"key": "Fix Login"})
 
 
 def test_rewrite_needs_a_source(write):

@@ -85,7 +85,8 @@ class Resolver:
         if (scope := await self.scope_for(argument, so_far)) is None:
             return None
         rewrite = self.ref.rewrite_of(argument, self.may_destroy)
-        return Rewriting(argument, self.source_of(argument), scope, self.rule, rewrite)
+        source, is_strict = self.source_of(argument), self.ref.is_strict(argument)
+        return Rewriting(argument, source, scope, self.rule, rewrite, is_strict)
 
     # Under which parents to look
 

@@ -29,6 +29,7 @@ class Rewriting:
     scope: Scope
     rule: NameRule
     rewrite: Rewrite
+    is_strict: bool
 
     async def meanings(self, texts: Sequence[str]) -> list[Meaning]:
         """Of texts that `allow` does not name."""
@@ -73,8 +74,11 @@ class Rewriting:
             return Ambiguous(text, (offered, *rivals)) if rivals else Found(text, offered)
         if not isinstance(meaning, Found):
             return meaning
-        if self.rewrite is Rewrite.NAMES and not rule.is_by_name(text, meaning.row):
-            return Unknown(text)
+        if self.rewrite is Rewrite.NAMES:
+            # Where new values pass, `WIP-A` may be a new branch, even if it is the title of `wip-a`.
+            may_be_new = not self.is_strict and one_name(text) == one_name(meaning.value)
+            if may_be_new or not rule.is_by_name(text, meaning.row):
+                return Unknown(text)
         allowed = [each for each in self.argument.allow if one_name(each) == one_name(text)]
         if allowed and rule is NameRule.FOR_MODELS:
             return Ambiguous(text, (meaning.row, *map(allowed_row, allowed)))

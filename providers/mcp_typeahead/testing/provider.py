@@ -73,13 +73,19 @@ class Provider:
         return self._runner.run(dispatcher.call_tool(call))
 
     def resolve(
-        self, tool: str, arguments: Mapping[str, str], *, caller: Caller = ANONYMOUS
+        self,
+        tool: str,
+        arguments: Mapping[str, str],
+        *,
+        caller: Caller = ANONYMOUS,
+        may_destroy: bool = False,
     ) -> dict[str, str]:
         """What a guard lets the host's tool receive. A refusal raises `RequestError`."""
         catalog = self._project.catalog
         ref = catalog.find(tool, caller, RefKind.TOOL)
         self._runner.run(self._project.loaded(ref))
-        return self._runner.run(catalog.resolve(ref, arguments, caller)).texts
+        resolving = catalog.resolve(ref, arguments, caller, may_destroy=may_destroy)
+        return self._runner.run(resolving).texts
 
     def check(
         self, parents: Mapping[str, str] | None = None, *, caller: Caller = ANONYMOUS

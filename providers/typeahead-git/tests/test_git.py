@@ -42,6 +42,12 @@ def test_a_branch_is_corrected_or_refused(checked_out):
         checked_out("fix-logn")
 
 
+def test_a_server_whose_tools_have_no_hints_gets_only_exact_branches(load_provider):
+    sent = {"repo_path": "/repo", "branch_name": "Fix Login"}
+    with pytest.raises(RequestError, match="fix-login"):
+        load_provider("git").resolve("git_checkout", sent, caller=CALLER, may_destroy=True)
+
+
 def test_other_revisions_pass_as_they_are(checked_out):
     texts = ["HEAD", "HEAD~1", "main^", "HEAD@{1}", "origin/main", "v1.0", "1a2b3c4"]
     assert list(map(checked_out, texts)) == texts
