@@ -13,7 +13,8 @@ class SlowHost:
 
     def __init__(self):
         self.lists = HostLists(60, lambda method, entries: None)
-        self.listings = 0
+        self.lists.heeds_ttl = True
+        self.listings, self.hints = 0, {}
         self.is_asked, self.may_answer = asyncio.Event(), asyncio.Event()
 
     async def tools(self, timeout=5):
@@ -26,14 +27,16 @@ class SlowHost:
 
     async def _page(self, _):
         self.listings += 1
-        page = {"tools": [{"name": f"tool{self.listings}"}]}
+        page = {"tools": [{"name": f"tool{self.listings}"}], **self.hints}
         self.is_asked.set()
         await self.may_answer.wait()
         return page
 
 
-async def test_a_listing_outlives_the_request_that_began_it():
+@pytest.mark.parametrize("hints", [{}, {"ttlMs": 0}])
+async def test_a_listing_outlives_the_request_that_began_it(hints):
     host = SlowHost()
+    host.hints = hints
     with pytest.raises(MCPError, match="in time"):
         await host.tools(timeout=0.01)
     host.may_answer.set()

@@ -3,15 +3,18 @@
 import asyncio
 from contextlib import asynccontextmanager
 from typing import Annotated
+from uuid import uuid4
 
 import pytest
 import uvicorn
 from mcp import Client
 from mcp.client.extension import advertise
+from mcp.server.caching import CacheHint
 from mcp.server.mcpserver import Context, MCPServer
 from pydantic import Field
 from starlette.datastructures import Headers
-from starlette.responses import Response
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
 
 from mcp_typeahead import Completer
 from mcp_typeahead.config.remote_model import HostSpec
@@ -21,6 +24,8 @@ from mcp_typeahead.server.connections.remote import http_transport
 from mcp_typeahead.server.wire import APPS
 from support.product import LEGACY, MODERN, failure, over_stdio
 
+LEGACY_REVISION = "2025-06-18"
+NO_SESSION = {"error": {"code": -32000, "message": "Bad Request: No valid session ID provided"}}
 FILE = """
 server: {form_tool: true}
 sources: {shop: {values: [{value: 1, title: North}]}}
@@ -43,12 +48,12 @@ class Gateway:
             await (Response("no", self.status) if self.status else self.app)(scope, receive, send)
 
     @asynccontextmanager
-    async def host(self, file=None, **options):
-        server = MCPServer("host")
+    async def host(self, file=None, header="Shop", ttl_ms=60_000, **options):
+        server = MCPServer("host", cache_hints={"tools/list": CacheHint(ttl_ms=ttl_ms)})
 
         @server.tool()
         def visit(
-            shop: Annotated[int, Field(json_schema_extra={"x-mcp-header": "Shop"})], ctx: Context
+            shop: Annotated[int, Field(json_schema_extra={"x-mcp-header": header})], ctx: Context
         ) -> str:
             return f"{shop} {ctx.request_context.request.headers.get('mcp-param-shop')}"
 
@@ -86,6 +91,63 @@ async def test_a_restarted_host_gives_one_new_session(gateway, write, tmp_path):
         async with gateway.host():
             assert await asyncio.gather(visit(client), visit(client)) == ["1 None"] * 2
     assert log.read_text().count("began a new one") == 1
+
+
+async def test_a_400_gives_a_new_session_only_if_it_is_about_the_session(gateway):
+    sessions, ran = [], []
+
+    async def old_host(scope, receive, send):
+        request = Request(scope, receive)
+        sent = await request.json() if request.method == "POST" else {}
+        status, reply = 200, {"result": {"content": []}}
+        if sent.get("method") == "initialize":
+            sessions.append(uuid4().hex)
+            info = {"capabilities": {}, "serverInfo": {"name": "old", "version": "1"}}
+            reply = {"result": {"protocolVersion": LEGACY_REVISION, **info}}
+        elif request.headers.get("mcp-session-id") not in sessions:
+            status, reply = 400, NO_SESSION
+        elif "id" not in sent:
+            status = 202 if sent else 405
+        elif sent["method"] == "tools/call":
+            ran.append(sent["params"]["name"])
+            if ran[-1] == "fails":
+                status, reply = 400, NO_SESSION
+        body = {"jsonrpc": "2.0", "id": sent.get("id"), **reply}
+        headers = {"mcp-session-id": sessions[-1]} if sessions else {}
+        await JSONResponse(body, status, headers)(scope, receive, send)
+
+    gateway.app = old_host
+    transport = http_transport(gateway.url, {})
+    async with Client(transport, mode=LEGACY, validate_tool_results=False) as client:
+        sessions.clear()
+        await asyncio.gather(client.call_tool("a"), client.call_tool("b"))
+        await failure(client.call_tool("fails"))
+    assert (sorted(ran), len(sessions)) == (["a", "b", "fails"], 1)
+
+
+async def test_a_call_is_sent_again_with_a_header_that_the_host_has_added(gateway, write, tmp_path):
+    async with (
+        gateway.host(header="Old"),
+        over_stdio("wrap", write(FILE), "--url", gateway.url, mode=MODERN) as client,
+        connected(HostSpec(url=gateway.url), tmp_path) as own,
+    ):
+        assert await visit(client) == "1 None"
+        async with gateway.host():
+            assert await asyncio.gather(visit(client), visit(client)) == ["1 1"] * 2
+            assert (await own.call("visit", {"shop": 2}))["content"][0]["text"] == "2 2"
+
+
+async def test_a_list_that_may_not_be_kept_is_asked_for_once_a_request(gateway, write, tmp_path):
+    async with (
+        gateway.host(ttl_ms=0),
+        over_stdio("wrap", write(FILE), "--url", gateway.url, mode=MODERN) as client,
+        connected(HostSpec(url=gateway.url), tmp_path) as own,
+    ):
+        await visit(client)
+        gateway.seen.clear()
+        await visit(client)
+        await own.call("visit", {"shop": 2})
+        assert [seen["mcp-method"] for seen in gateway.seen] == ["tools/list", "tools/call"] * 2
 
 
 async def test_a_status_is_told_and_not_kept(gateway, write, tmp_path):

@@ -41,7 +41,7 @@ async def offered(file, text="", up="", **claims):
 
 
 @pytest.mark.parametrize("charset", ["utf8mb4", "latin1"])
-async def test_a_claim_is_exact_and_a_parent_follows_the_collation(database, project, charset):
+async def test_a_claim_is_exact_and_a_parent_ignores_only_case(database, project, charset):
     url = database(f"""CREATE TABLE t (value varchar(9), tenant varchar(9), n int) CHARACTER SET {charset};
         INSERT INTO t VALUES ('Zürich', 'acme', 7), ('b', 'ACME', 0), ('c', 'acme ', 8), ('d', 'ácme', 9)""")
     for source in [
@@ -54,7 +54,7 @@ async def test_a_claim_is_exact_and_a_parent_follows_the_collation(database, pro
                 "Zürich"
             ]
     by_tenant = project(url, table="t", value="value", depends_on={"up": "tenant"})
-    assert {"Zürich", "b"} <= set(await offered(by_tenant, up="Acme"))
+    assert set(await offered(by_tenant, up="Acme")) == {"Zürich", "b"}
     assert (await offered(by_tenant, "zur"), await offered(by_tenant, up="Łódź")) == (
         ["Zürich"],
         [],
@@ -74,6 +74,27 @@ async def test_ids_that_differ_in_their_last_digit_are_kept_apart(database, proj
     for source, claim in cases:
         file = project(url, table="t", value="value", **source)
         assert await offered(file, t=claim) == ["ours"], source
+
+
+@pytest.mark.parametrize("index", [False, True])
+async def test_live_and_indexed_agree_on_parents(database, write, index):
+    url = database("""CREATE TABLE org (value varchar(9), land varchar(9));
+        INSERT INTO org VALUES ('acme', 'fr'), ('other', 'fr');
+        CREATE TABLE t (value varchar(9), org varchar(9));
+        INSERT INTO t VALUES ('a', 'acme'), ('b', 'ACME'), ('c', 'acme '), ('d', 'ácme')""")
+    file = write(f"""
+databases: {{d: "{url}"}}
+sources:
+  org: {{table: org, value: value, depends_on: {{land: land}}}}
+  t: {{table: t, value: value, depends_on: {{org: org}}, index: {json.dumps(index)}}}
+prompts:
+  p: {{arguments: {{land: {{}}, org: {{source: org, multiple: true}}, a: t}}, template: x}}
+""")
+    if index:
+        typeahead("index", "build", file)
+    async with Completer.from_file(file) as completer:
+        for parents in ({"org": "acme"}, {"org": "acme, other"}, {"land": "fr"}):
+            assert (await completer.complete("p", "a", "", parents)).values == ["a", "b"]
 
 
 async def test_the_documented_search_ignores_case(database, project):

@@ -1,10 +1,19 @@
 """The keys for a host, and for sources behind a host or an HTTP API."""
 
+import os
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SecretStr,
+    ValidationInfo,
+    field_validator,
+)
 
 from .fields import Spec
 from .kinds import OF_REMOTE, Kind
@@ -51,6 +60,18 @@ class HostSpec(Spec):
     """A Streamable HTTP server, in place of a command."""
     headers: Headers = {}
     """Sent to the URL. They are never logged."""
+    cwd: str | None = Field(None, min_length=1)
+    """The folder in which the command runs. It starts from this file's folder, the default."""
+
+    @field_validator("cwd")
+    @classmethod
+    def _needs_a_command(cls, cwd: str | None, info: ValidationInfo) -> str | None:
+        if cwd and info.data.get("url"):
+            raise ValueError("`cwd` goes with `command`")
+        return cwd
+
+    def folder_from(self, files_folder: Path) -> Path:
+        return files_folder.absolute() / os.path.expanduser(self.cwd or "")  # noqa: PTH111
 
     @property
     def plain_env(self) -> dict[str, str]:

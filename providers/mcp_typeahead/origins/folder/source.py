@@ -2,13 +2,21 @@
 
 import heapq
 import os
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
 
 from mcp_typeahead.completion.meanings import Found, Meaning, Unknown
+from mcp_typeahead.completion.misplaced import (
+    MOST_NAMESAKES,
+    end_of_search,
+    last_name,
+    with_namesakes,
+)
 from mcp_typeahead.completion.name_rules import NameRule
 from mcp_typeahead.completion.sampled import near_among_suggestions
 from mcp_typeahead.completion.scope import Scope
@@ -44,9 +52,13 @@ class FolderSource(Source):
         return await self._threads.run(lambda: self._page(text, scope))
 
     async def near(self, text: str, scope: Scope) -> Answer:
-        return await near_among_suggestions(
+        text = self._from_root(text.strip())
+        near = await near_among_suggestions(
             partial(self.suggest, scope=scope), text, scope.deadline, "/"
         )
+        search = replace(scope, deadline=end_of_search(scope.deadline))
+        namesakes = await self._threads.run(lambda: self._namesakes(text, search))
+        return with_namesakes(text, near, namesakes, "/")
 
     async def resolve(self, texts: Sequence[str], scope: Scope, rule: NameRule) -> list[Meaning]:
         return await self._threads.run(lambda: [self._meaning(text) for text in texts])
@@ -64,10 +76,7 @@ class FolderSource(Source):
 
     def _meaning(self, text: str) -> Meaning:
         """Any spelling of a path stands for itself, but its names must be exact."""
-        path = Path(text)
-        for root in (self._root.absolute(), os.path.realpath(self._root)):
-            if path.is_relative_to(root):
-                path = path.relative_to(root)
+        path = self._relative(text)
         self._require_folder()
         if not text or path.anchor:
             return Unknown(text)
@@ -79,6 +88,55 @@ class FolderSource(Source):
             is_folder = offered.endswith("/")
         is_taken = self._takes_folders if is_folder else not text.endswith(("/", "/."))
         return Found(text, NamedRow(Item(text))) if is_taken else Unknown(text)
+
+    def _relative(self, text: str) -> Path:
+        path = Path(text)
+        for root in (self._root.absolute(), os.path.realpath(self._root)):
+            if path.is_relative_to(root):
+                path = path.relative_to(root)
+        return path
+
+    def _from_root(self, text: str) -> str:
+        """The text as suggestions would spell it."""
+        path = self._relative(text)
+        return path.as_posix() + ("/" if text.endswith("/") else "") if path.parts else text
+
+    def _namesakes(self, text: str, scope: Scope) -> list[Item]:
+        """As many as there is time to find. Those below the text's own folders are found first."""
+        *upper, _ = text.split("/")
+        name, found, seen = fold(last_name(text, "/")), list[Item](), set[str]()
+        with suppress(SourceFailure):  # the time is up
+            starts = [""]
+            for folder in upper:
+                if len(spelled := self._spelled(starts[-1], f"{folder}/", scope)) != 1:
+                    break
+                starts.append(starts[-1] + spelled[0])
+            for start in reversed(starts):
+                for path in self._walk(start, name, seen, scope):
+                    if path not in scope.without:
+                        found.append(Item(path))
+                    if len(found) >= MOST_NAMESAKES:
+                        return found
+        return found
+
+    def _walk(self, start: str, name: str, seen: set[str], scope: Scope) -> Iterator[str]:
+        """Paths whose last name has that fold, the shallowest first. Links may lead in a circle."""
+        waiting = deque([start])
+        while waiting:
+            if (above := waiting.popleft()) in seen:
+                continue
+            seen.add(above)
+            with suppress(OSError), os.scandir(self._root / above) as entries:
+                for entry in entries:
+                    if has_passed(scope.deadline):
+                        raise Timeout
+                    is_folder = entry.is_dir(follow_symlinks=False)
+                    is_namesake = fold(entry.name) == name
+                    if (is_folder or is_namesake) and (offered := self._offered_as(entry)):
+                        if is_folder:
+                            waiting.append(above + offered)
+                        if is_namesake and (self._takes_folders or not offered.endswith("/")):
+                            yield above + offered
 
     def _path_of(self, folders: Sequence[str], scope: Scope) -> str | None:
         self._require_folder()

@@ -1,4 +1,4 @@
-"""The host of `wrap -- COMMAND`: a process, whose own processes end when we do."""
+"""A host that is a command: a process, whose own processes end when we do."""
 
 import asyncio
 import os
@@ -6,14 +6,16 @@ import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import AsyncIterable, AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterable, AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from mcp_typeahead.server.stdio.pipes import LONGEST_LINE
 
 from .link import SECONDS_TO_EXIT, Link
+
+_KILL = getattr(signal, "SIGKILL", signal.SIGTERM)  # Windows has no SIGKILL
 
 
 def program_of(command: Sequence[str], env: Mapping[str, str], folder: Path) -> str:
@@ -30,19 +32,48 @@ def program_of(command: Sequence[str], env: Mapping[str, str], folder: Path) -> 
 async def child_process(
     command: Sequence[str], more_env: Mapping[str, str], folder: Path
 ) -> AsyncIterator[Link]:
+    if not folder.is_dir():
+        raise FileNotFoundError(f"there is no folder {folder}; check the host's `cwd`")
     env, pipe = {**os.environ, **more_env}, asyncio.subprocess.PIPE
-    yield _Child(
-        await asyncio.create_subprocess_exec(
-            program_of(command, env, folder),
-            *command[1:],
-            env=env,
-            cwd=folder,
-            stdin=pipe,
-            stdout=pipe,
-            limit=LONGEST_LINE,
-            start_new_session=True,
-        )
+    process = await asyncio.create_subprocess_exec(
+        program_of(command, env, folder),
+        *command[1:],
+        env=env,
+        cwd=folder,
+        stdin=pipe,
+        stdout=pipe,
+        limit=LONGEST_LINE,
+        start_new_session=True,  # so that one signal reaches all that a launcher has started
     )
+    child = _Child(process)
+    try:
+        with _watched(process.pid):
+            yield child
+    finally:
+        if process.returncode is None:  # we are leaving on an error
+            child.signal_its_group(_KILL)
+
+
+@contextmanager
+def _watched(group: int) -> Iterator[None]:
+    """Ends the process group if we are killed meanwhile."""
+    if sys.platform == "win32":
+        yield
+        return
+    with subprocess.Popen(
+        [sys.executable, "-I", "-S", Path(__file__).with_name("watchdog.py")],
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,  # out of reach of a signal to our own group
+    ) as watchdog:
+        assert watchdog.stdin
+        try:
+            watchdog.stdin.write(str(group).encode())
+            yield
+        finally:
+            watchdog.kill()
 
 
 class _Child(Link):
@@ -67,14 +98,13 @@ class _Child(Link):
         self._input.close()
         await asyncio.wait([ended, stopped], timeout=SECONDS_TO_EXIT, return_when="FIRST_COMPLETED")
         asking_signal = stopped.result() if stopped.done() else signal.SIGTERM
-        killing_signal = getattr(signal, "SIGKILL", signal.SIGTERM)  # Windows has no SIGKILL
-        for number in (asking_signal, killing_signal):
-            self._signal_its_group(number)
+        for number in (asking_signal, _KILL):
+            self.signal_its_group(number)
             await asyncio.wait([ended], timeout=SECONDS_TO_EXIT)
         status = self._process.returncode or 0
         return status if status >= 0 else 128 - status  # as a shell reports a signal
 
-    def _signal_its_group(self, number: int) -> None:
+    def signal_its_group(self, number: int) -> None:
         pid = self._process.pid
         if sys.platform == "win32":
             subprocess.run(["taskkill", "/T", "/F", "/PID", str(pid)], capture_output=True)

@@ -1,7 +1,8 @@
 """Our own session with a file's `host`, for commands and programs that run outside a server."""
 
 import asyncio
-import os
+import math
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
@@ -9,17 +10,29 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from mcp import Client, MCPError, StdioServerParameters
-from mcp_types import INVALID_PARAMS, METHOD_NOT_FOUND, UNSUPPORTED_PROTOCOL_VERSION
+from mcp import Client, MCPError
+from mcp_types import (
+    HEADER_MISMATCH,
+    INVALID_PARAMS,
+    METHOD_NOT_FOUND,
+    UNSUPPORTED_PROTOCOL_VERSION,
+)
 
 from mcp_typeahead.config.remote_model import HostSpec
 from mcp_typeahead.errors import SourceFailure
 from mcp_typeahead.server.context import as_json
-from mcp_typeahead.server.hosts.lists import LISTINGS, Entries, all_pages
+from mcp_typeahead.server.hosts.lists import (
+    LISTINGS,
+    LONGEST_LISTING,
+    Entries,
+    all_pages,
+    in_time,
+    seconds_fresh,
+)
 from mcp_typeahead.server.hosts.tool_calls import call_for_source
 from mcp_typeahead.server.wire import Json
 
-from .child import program_of
+from .child_transport import child_transport
 from .host_client import ANSWERED
 from .remote import http_transport
 
@@ -33,6 +46,7 @@ class ConnectedHost:
 
     _client: Client
     lists: dict[str, Entries] = field(default_factory=dict)  # by method, such as "tools/list"
+    _tools_stale_at: float = math.inf
 
     @property
     def whose_lists(self) -> "ConnectedHost":
@@ -41,22 +55,63 @@ class ConnectedHost:
     async def call(self, tool: str, arguments: Json) -> Json:
         return await call_for_source(tool, arguments, self._tool, self._ask)
 
+    async def list_all(self) -> None:
+        client, offers = self._client, self._client.server_capabilities
+        listers = {
+            "tools/list": offers.tools and client.list_tools,
+            "prompts/list": offers.prompts and client.list_prompts,
+            "resources/list": offers.resources and client.list_resources,
+            "resources/templates/list": offers.resources and client.list_resource_templates,
+        }
+        for method, lister in listers.items():
+            self.lists[method] = await self._list(method, lister) if lister else {}
+
+    async def _list(self, method: str, lister: Callable[..., Awaitable[Any]]) -> Entries:
+        pages: list[Json] = []
+
+        async def ask(params: Json) -> Json:
+            page = await lister(**params)
+            pages.append(page.model_dump(by_alias=True, include={"ttl_ms"}, exclude_unset=True))
+            return as_json(page)
+
+        entries = await all_pages(LISTINGS[method], ask)
+        if method == "tools/list":
+            self._tools_stale_at = time.monotonic() + seconds_fresh(pages)
+        return entries
+
+    async def _list_tools_again(self) -> None:
+        listing = self._list("tools/list", self._client.list_tools)
+        self.lists["tools/list"] = await in_time(listing, LONGEST_LISTING, "tools/list")
+
     async def _tool(self, name: str) -> Json | None:
+        if time.monotonic() >= self._tools_stale_at:
+            await self._list_tools_again()
         return self.lists["tools/list"].get(name)
 
     async def _ask(self, _: str, params: Json) -> Json:
-        return as_json(await self._client.session.call_tool(**params, allow_input_required=True))
+        call = partial(self._client.session.call_tool, **params, allow_input_required=True)
+        known = self.lists["tools/list"].get(params["name"])
+        try:
+            return as_json(await call())
+        except MCPError as error:
+            if error.code != HEADER_MISMATCH:
+                raise
+            await self._list_tools_again()  # which tells the SDK what now goes into headers
+            if self.lists["tools/list"].get(params["name"]) == known:
+                raise
+        return as_json(await call())
 
 
 @asynccontextmanager
 async def connected(spec: HostSpec, folder: Path) -> AsyncIterator[ConnectedHost]:
-    """A command runs in the folder. Raises `SourceFailure`."""
+    """The folder is the file's. Raises `SourceFailure`."""
     stack = AsyncExitStack()
     try:
         try:
             async with asyncio.timeout(SECONDS_TO_START):
                 client = await _client(spec, folder, stack)
-                host = ConnectedHost(client, await _lists(client))
+                host = ConnectedHost(client)
+                await host.list_all()
         except Exception as error:
             raise _failure(spec, error) from error
         yield host
@@ -80,26 +135,7 @@ def _server(spec: HostSpec, folder: Path) -> Any:
     if spec.url:
         return http_transport(spec.url.get_secret_value(), spec.plain_headers)
     assert spec.command
-    env = dict(os.environ) | spec.plain_env
-    program = program_of(spec.command, env, folder)
-    return StdioServerParameters(command=program, args=spec.command[1:], env=env, cwd=folder)
-
-
-async def _lists(client: Client) -> dict[str, Entries]:
-    async def page(lister: Callable[..., Awaitable[Any]], params: Json) -> Json:
-        return as_json(await lister(**params))
-
-    offers = client.server_capabilities
-    listers = {
-        "tools/list": offers.tools and client.list_tools,
-        "prompts/list": offers.prompts and client.list_prompts,
-        "resources/list": offers.resources and client.list_resources,
-        "resources/templates/list": offers.resources and client.list_resource_templates,
-    }
-    return {
-        method: await all_pages(LISTINGS[method], partial(page, lister)) if lister else {}
-        for method, lister in listers.items()
-    }
+    return child_transport(spec.command, spec.plain_env, spec.folder_from(folder))
 
 
 def _first_error(error: BaseException) -> BaseException:

@@ -6,6 +6,7 @@ import logging
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
+from uuid import uuid4
 
 import httpx2
 from mcp_types import INTERNAL_ERROR
@@ -19,6 +20,8 @@ _REVISION = "mcp-protocol-version"
 _FOR_REQUESTS = httpx2.Timeout(30, read=None)  # a tool may take long, and its client can cancel it
 _FOR_NOTIFICATIONS = httpx2.Timeout(3)  # all later messages wait for one
 _FOR_LEAVING = httpx2.Timeout(1)
+_NO_SESSION = (404, 400)  # as the protocol says, and as older SDKs answer
+_SECONDS_TO_PING = 5
 _SECONDS_TO_RENEW = 30
 _SECONDS_BETWEEN_LISTENS = 2
 
@@ -41,16 +44,33 @@ class HostClient(httpx2.AsyncClient):
         if message["method"] == "initialize":
             self._handshake, self._session = request, ""
         response = await self._in_session(request, options)
-        if response.status_code == 404 and _SESSION in request.headers:  # so it was not run
-            await response.aread()
-            if await self._renew(request):
-                response = await self._in_session(request, options)
+        if await self._was_turned_away(request, response) and await self._renew(request):
+            response = await self._in_session(request, options)
         return await _with_status(response, message) if response.is_error else response
 
     async def _in_session(self, request: httpx2.Request, options: Json) -> httpx2.Response:
         if self._session and _SESSION in request.headers:
             request.headers[_SESSION] = self._session
         return await super().send(request, **options)
+
+    async def _was_turned_away(self, request: httpx2.Request, response: httpx2.Response) -> bool:
+        """Whether the host does not know the request's session, and so has not run it."""
+        if _SESSION not in request.headers or response.status_code not in _NO_SESSION:
+            return False
+        error = await _error_in(response)
+        if response.status_code == 404:
+            return True
+        # A 400 may also be about the request. It is about the session if a ping gets the same.
+        names = ("accept", _SESSION, _REVISION)
+        headers = {name: request.headers[name] for name in names if name in request.headers}
+        ping = {"jsonrpc": "2.0", "id": f"typeahead-{uuid4().hex}", "method": "ping"}
+        probe = self.build_request("POST", request.url, headers=headers, json=ping)
+        with suppress(TimeoutError, httpx2.TransportError):
+            async with asyncio.timeout(_SECONDS_TO_PING):
+                reply = await super().send(probe)
+            is_same = (await _error_in(reply)).get("message") == error.get("message")
+            return reply.status_code == 400 and is_same
+        return False
 
     async def _renew(self, failed: httpx2.Request) -> bool:
         """Repeats the client's handshake, once for all requests that lost the same session."""
@@ -87,7 +107,7 @@ class HostClient(httpx2.AsyncClient):
             except httpx2.ConnectError:
                 await asyncio.sleep(_SECONDS_BETWEEN_LISTENS)
                 continue
-            if response.status_code != 404:
+            if response.status_code not in _NO_SESSION:
                 return response
             await response.aclose()
             async with self._renewal:
@@ -95,11 +115,15 @@ class HostClient(httpx2.AsyncClient):
                     await self._renewal.wait()
 
 
+async def _error_in(response: httpx2.Response) -> Json:
+    with suppress(ValueError):
+        return object_at(json.loads(await response.aread()), "error")
+    return {}
+
+
 async def _with_status(response: httpx2.Response, request: Json) -> httpx2.Response:
     """The SDK would drop the status, and take a gateway's 404 for a method that the host lacks."""
-    status, error = response.status_code, {}
-    with suppress(ValueError):
-        error = object_at(json.loads(await response.aread()), "error")
+    status, error = response.status_code, await _error_in(response)
     is_of_protocol = type(error.get("code")) is int and error["code"] < 0
     is_probe = request["method"] == "server/discover"  # which older hosts turn down
     if status in (400, 404) and is_of_protocol:

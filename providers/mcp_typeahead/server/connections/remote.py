@@ -13,6 +13,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared import inbound
 from mcp.shared.message import ClientMessageMetadata, SessionMessage
 
+from mcp_typeahead.concurrency.background import BackgroundTasks
 from mcp_typeahead.server.hosts.lists import LISTINGS, LONGEST_LISTING, all_pages
 from mcp_typeahead.server.hosts.proxied import stable_meta
 from mcp_typeahead.server.stdio.messages import MalformedError, parse_message
@@ -63,6 +64,9 @@ class _Remote(Link):
         self._header_maps: dict[str, dict[tuple[str, ...], str]] = {}
         self._own_pages = asyncio.Queue[Json]()
         self._listing = asyncio.Lock()
+        # Each unanswered call that may be sent once more, with the headers that it had.
+        self._calls: dict[object, tuple[types.JSONRPCRequest, dict[str, str]]] = {}
+        self._retries = BackgroundTasks("the host")
 
     async def send(self, line: bytes) -> None:
         try:
@@ -77,10 +81,14 @@ class _Remote(Link):
         elif method == "notifications/cancelled":
             with suppress(TypeError):
                 self._unanswered.pop(params.get("requestId"), None)
-        if method == "tools/call" and types.PROTOCOL_VERSION_META_KEY in object_at(params, "_meta"):
-            await self._learn_tool(str(params.get("name")), stable_meta(params["_meta"]))
-        metadata = ClientMessageMetadata(headers=self._headers(method, params))
-        await self._writing.send(SessionMessage(message, metadata))
+                self._calls.pop(params.get("requestId"), None)
+        is_modern = types.PROTOCOL_VERSION_META_KEY in object_at(params, "_meta")
+        if isinstance(message, types.JSONRPCRequest) and method == "tools/call" and is_modern:
+            # A client may call before it lists, but only the list tells what goes into headers.
+            if str(params.get("name")) not in self._header_maps:
+                await self._learn_tools(params)
+            self._calls[message.id] = message, self._headers(method, params)
+        await self._post(message, self._headers(method, params))
         return None
 
     async def lines(self) -> AsyncIterator[bytes]:
@@ -91,28 +99,55 @@ class _Remote(Link):
         async for received in self._reading:
             if isinstance(received, SessionMessage):
                 message = received.message
-                self._learn_from(message)
-                if getattr(message, "id", None) == _OWN_ID:
-                    self._own_pages.put_nowait(getattr(message, "result", {}))
-                    continue
-                text = message.model_dump_json(by_alias=True, exclude_unset=True)
-                await self._received.put(text.encode() + b"\n")
+                if self._may_need_other_headers(message):
+                    self._retries.start(self._call_again(message))
+                else:
+                    await self._deliver(message)
 
     async def end(self, ended: asyncio.Future[None], stopped: asyncio.Future[Any]) -> int:
         with suppress(TimeoutError):
             async with asyncio.timeout(SECONDS_TO_EXIT):
                 while set(self._unanswered.values()) - {"subscriptions/listen"}:
                     await asyncio.sleep(0.01)
+        await self._retries.cancel()
         await self._received.put(None)
         return 1 if ended.done() else 0
 
-    async def _learn_tool(self, name: str, meta: Json) -> None:
-        """A client may call before it lists, but only the list tells what goes into headers."""
-        if name not in self._header_maps:
-            with suppress(TimeoutError, MCPError):
-                async with asyncio.timeout(LONGEST_LISTING), self._listing:
-                    await all_pages(LISTINGS["tools/list"], partial(self._own_page, meta))
-                    self._header_maps.setdefault(name, {})
+    async def _post(self, message: types.JSONRPCMessage, headers: dict[str, str]) -> None:
+        await self._writing.send(SessionMessage(message, ClientMessageMetadata(headers=headers)))
+
+    async def _deliver(self, message: types.JSONRPCMessage) -> None:
+        self._learn_from(message)
+        if getattr(message, "id", None) == _OWN_ID:
+            self._own_pages.put_nowait(getattr(message, "result", {}))
+        else:
+            text = message.model_dump_json(by_alias=True, exclude_unset=True)
+            await self._received.put(text.encode() + b"\n")
+
+    def _may_need_other_headers(self, message: Any) -> bool:
+        is_error = isinstance(message, types.JSONRPCError)
+        return (
+            is_error and message.error.code == types.HEADER_MISMATCH and message.id in self._calls
+        )
+
+    async def _call_again(self, refusal: Any) -> None:
+        """Only if the list now asks for other headers. Else the error may be the tool's own."""
+        if not (sent := self._calls.pop(refusal.id, None)):
+            return
+        call, old_headers = sent
+        await self._learn_tools(call.params or {})
+        headers = self._headers(call.method, call.params or {})
+        if headers == old_headers:
+            await self._deliver(refusal)
+        elif call.id in self._unanswered:  # it was not cancelled meanwhile
+            await self._post(call, headers)
+
+    async def _learn_tools(self, call: Json) -> None:
+        ask = partial(self._own_page, stable_meta(call["_meta"]))
+        with suppress(TimeoutError, MCPError):
+            async with asyncio.timeout(LONGEST_LISTING), self._listing:
+                await all_pages(LISTINGS["tools/list"], ask)
+                self._header_maps.setdefault(str(call.get("name")), {})
 
     async def _own_page(self, meta: Json, params: Json) -> Json:
         self._own_pages = asyncio.Queue()
@@ -124,6 +159,7 @@ class _Remote(Link):
         if not isinstance(message, types.JSONRPCResponse | types.JSONRPCError):
             return
         method = self._unanswered.pop(message.id, None)
+        self._calls.pop(message.id, None)
         if isinstance(message, types.JSONRPCError):
             if message.error.code == types.CONNECTION_CLOSED:
                 log.error("cannot reach the host: %s", message.error.message)

@@ -1,12 +1,13 @@
 """A host's lists of prompts, resources and tools, kept for each caller until they change or age."""
 
+import math
 import time
-from collections.abc import Awaitable, Callable, Hashable
+from collections.abc import Awaitable, Callable, Hashable, Iterable
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple, assert_never
 
-from cachetools import TTLCache
+from cachetools import TLRUCache, TTLCache
 from mcp import MCPError
 from mcp_types import INTERNAL_ERROR, METHOD_NOT_FOUND
 
@@ -64,9 +65,25 @@ def refs_in(project: Project, method: str) -> list[Ref]:
     return [ref for ref in project.catalog.refs.values() if list_method(ref) == method]
 
 
+def seconds_fresh(pages: Iterable[Json]) -> float:
+    """How long the host lets us keep a list. Hosts from before 2026 do not say."""
+    stated = (page.get("ttlMs") for page in pages)
+    return min((ms / 1000 for ms in stated if isinstance(ms, int | float)), default=math.inf)
+
+
+class _Kept(NamedTuple):
+    entries: Entries
+    seconds: float
+
+
 class HostLists:
     def __init__(self, max_age: float, on_listed: Callable[[str, Entries], None]) -> None:
-        self._kept: TTLCache[ListKey, Entries] = TTLCache(_MOST_KEPT, max_age)
+        self.heeds_ttl = False  # in its own process, a host's `ttlMs` is meant for its clients
+        self._kept: TLRUCache[ListKey, _Kept] = TLRUCache(
+            _MOST_KEPT, lambda _, kept, now: now + min(kept.seconds, max_age)
+        )
+        # Lists that took too long for a request. Unless we keep them, no request would succeed.
+        self._late: TTLCache[ListKey, bool] = TTLCache(_MOST_KEPT, LONGEST_LISTING)
         self._listings = SharedJobs[Entries](outlive_waiters=False)
         self._waiting = BackgroundTasks("the host's lists")
         self._on_listed = on_listed
@@ -76,16 +93,22 @@ class HostLists:
         key = method, whose
         kept = self._kept.get(key)
         if kept is not None:
-            return kept
+            return kept.entries
         work = partial(self._list, key, ask)
         if key not in self._listings:
             self._waiting.start(self._keep_waiting(key, work))
-        return await in_time(self._listings.run(key, work), timeout, method)
+        try:
+            return await in_time(self._listings.run(key, work), timeout, method)
+        except MCPError:
+            if key in self._listings:
+                self._late[key] = True
+            raise
 
     def keep(self, method: str, whose: Hashable, page: Json) -> None:
         """For a whole list that the client has asked for itself."""
         entries = LISTINGS[method].entries_in(page)
-        self._kept[method, whose] = entries
+        self._kept.pop((method, whose), None)
+        self._kept[method, whose] = _Kept(entries, self._seconds_to_keep([page]))
         self._on_listed(method, entries)
 
     def forget(self) -> None:
@@ -104,11 +127,22 @@ class HostLists:
 
     async def _list(self, key: ListKey, ask: AskPage) -> Entries:
         method, _ = key
-        entries = await in_time(all_pages(LISTINGS[method], ask), LONGEST_LISTING, method)
-        if self._listings.is_wanted(key):
-            self._kept.setdefault(key, entries)  # a list that `keep` has stored meanwhile is newer
+        pages: list[Json] = []
+
+        async def ask_and_note(params: Json) -> Json:
+            pages.append(await ask(params))
+            return pages[-1]
+
+        entries = await in_time(all_pages(LISTINGS[method], ask_and_note), LONGEST_LISTING, method)
+        seconds = math.inf if self._late.pop(key, False) else self._seconds_to_keep(pages)
+        # A list that `keep` has stored meanwhile is newer.
+        if self._listings.is_wanted(key) and key not in self._kept:
+            self._kept[key] = _Kept(entries, seconds)
         self._on_listed(method, entries)
         return entries
+
+    def _seconds_to_keep(self, pages: list[Json]) -> float:
+        return seconds_fresh(pages) if self.heeds_ttl else math.inf
 
 
 async def all_pages(listing: Listing, ask: AskPage) -> Entries:

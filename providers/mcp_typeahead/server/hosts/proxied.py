@@ -16,7 +16,7 @@ from mcp_typeahead.server.tools.checking import CheckedCall
 from mcp_typeahead.server.wire import Json, completion_result, object_at, private, with_result_type
 
 from .base import UriMatch, Values
-from .lists import LONGEST_LISTING, Entries, HostLists, in_time, list_method
+from .lists import LISTINGS, LONGEST_LISTING, Entries, HostLists, in_time, list_method
 from .tool_calls import Ask, call_for_source
 
 HOSTS_COMPLETION_TIMEOUT = 10.0
@@ -52,6 +52,7 @@ class ProxiedHost:
 
     def __post_init__(self) -> None:
         self.request = replace(self.request, caller=replace(self.request.caller, host=self))
+        self._listed: dict[str, Entries] = {}  # one request lists once, even what may not be kept
 
     async def call(self, tool: str, arguments: Json) -> Json:
         return await call_for_source(tool, arguments, self.tool, self._ask_with_meta)
@@ -61,15 +62,20 @@ class ProxiedHost:
         return self.identity, repr((self.request.caller, self._meta))
 
     async def entries(self, method: str, timeout: float = DEFAULT_TIMEOUT) -> Entries:
-        ask = partial(self._ask_with_meta, method)
-        return await self.lists.entries(method, self.whose_lists, ask, timeout)
+        if method not in self._listed:
+            ask = partial(self._ask_with_meta, method)
+            self._listed[method] = await self.lists.entries(method, self.whose_lists, ask, timeout)
+        return self._listed[method]
 
     async def note_last_page(self, page: Json) -> None:
+        method = self.request.method
+        self._listed.pop(method, None)
         if self.request.params.get("cursor") is None:
-            self.lists.keep(self.request.method, self.whose_lists, page)
+            self.lists.keep(method, self.whose_lists, page)
+            self._listed[method] = LISTINGS[method].entries_in(page)
         else:
             self.lists.forget()
-            await self.entries(self.request.method, LONGEST_LISTING)
+            await self.entries(method, LONGEST_LISTING)
 
     async def listed(self, refs: list[Ref]) -> list[Ref]:
         return [r for r in refs if r.name in await self.entries(list_method(r), r.timeout)]

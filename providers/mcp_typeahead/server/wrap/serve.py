@@ -41,6 +41,7 @@ async def wrap(file: Path, connecting: Connecting | None, caller: Caller, client
         from .relay import Relay
 
         proxy = Proxy(reloading, LISTS_MAX_AGE)
+        proxy.lists.heeds_ttl = True
         await stack.enter_async_context(reloading.running())
         tasks = await stack.enter_async_context(asyncio.TaskGroup())
         relay = Relay(proxy, caller, client.send, host.send, tasks)
@@ -64,7 +65,9 @@ def _host_in(config: Config) -> Connecting:
         from mcp_typeahead.server.connections.remote import remote_server  # slow to import
 
         return remote_server(host.url.get_secret_value(), host.plain_headers)
-    return child_process(host.command or [], host.plain_env, config.location.folder)
+    return child_process(
+        host.command or [], host.plain_env, host.folder_from(config.location.folder)
+    )
 
 
 async def _pass_on(

@@ -53,6 +53,11 @@ class KeyColumn:
     def text(self) -> str:
         return self.dialect.text(self.sql)
 
+    @property
+    def _ignores_more_than_case(self) -> bool:
+        """MySQL's `_ci` collations ignore accents and padding too, which our index does not."""
+        return self.kind.is_case_blind and self.type.name.endswith("_ci")
+
     async def possible(self, texts: Sequence[str], session: Session) -> list[str]:
         """Leaves out what cannot be of its type, since that would fail the whole statement."""
         return [t for t in texts if not self.type.converts or await session.accepts(self.type, t)]
@@ -63,26 +68,24 @@ class KeyColumn:
         is_own_rule = kind is self.kind is not KeyKind.TEXT
         if kind is KeyKind.NUMBER and not all(map(plain_number, texts)):
             is_own_rule = False
-        is_blind = kind.is_case_blind and not is_own_rule
+        is_blind = kind.is_case_blind and (not is_own_rule or self._ignores_more_than_case)
+        tests = []
         if len(texts) == 1:
             if is_own_rule:
-                condition = f"{column} = {dialect.parameter(name, self.type)}"
-            elif is_blind:
-                condition = f"{dialect.case_blind(column)} = {dialect.case_blind(f':{name}')}"
-            else:
-                condition = dialect.equals(column, self.type, name, texts[0])
+                tests.append(f"{column} = {dialect.parameter(name, self.type)}")
+            if is_blind:
+                tests.append(f"{dialect.case_blind(column)} = {dialect.case_blind(f':{name}')}")
+            condition = " AND ".join(tests) or dialect.equals(column, self.type, name, texts[0])
             return condition, {name: texts[0]}
         as_text = dialect.members(name, None)
+        if self.type.takes_text and (is_own_rule or not is_blind):
+            tests.append(f"{column} IN ({dialect.members(name, self.type)})")
         if is_blind:
             members = f"SELECT {dialect.case_blind('member')} FROM ({as_text}) AS typeahead_members"
-            condition = f"{dialect.case_blind(column)} IN ({members})"
-        else:
-            typed = f"{column} IN ({dialect.members(name, self.type)})"
-            tests = [typed] if self.type.takes_text else []
-            if not is_own_rule:
-                tests.append(dialect.among(self.text, as_text))
-            condition = " AND ".join(tests)
-        return condition, {name: dialect.list_parameter(texts)}
+            tests.append(f"{dialect.case_blind(column)} IN ({members})")
+        elif not is_own_rule:
+            tests.append(dialect.among(self.text, as_text))
+        return " AND ".join(tests), {name: dialect.list_parameter(texts)}
 
     def among_rows(self, other: "KeyColumn", rows: Sequence[str], kind: KeyKind) -> str:
         """The condition that it holds what the other column has in some `FROM … WHERE …`."""
@@ -90,6 +93,9 @@ class KeyColumn:
         is_one_type = self.type == other.type and self.type.takes_text
         if kind.is_case_blind and not (is_one_type and kind is self.kind):
             ours, theirs = map(self.dialect.case_blind, (self.sql, other.sql))
+        elif kind.is_case_blind and self._ignores_more_than_case:  # the bare column has the index
+            ours = f"({self.sql}, {self.dialect.case_blind(self.sql)})"
+            theirs = f"{other.sql}, {self.dialect.case_blind(other.sql)}"
         elif are_numbers or (is_one_type and kind is self.kind is other.kind) or kind.is_case_blind:
             ours, theirs = self.sql, other.sql
         else:
