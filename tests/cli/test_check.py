@@ -111,8 +111,7 @@ def test_a_repeated_value_that_would_cross_tenants_is_an_error(database, write):
           "a://b/{{town}}": {{variables: {{town: hidden}}, query: "SELECT * FROM towns WHERE name = :town"}}
     """)
     report = json.loads(typeahead("check", file, "--json", status=1).stdout)
-    assert_found(report["errors"], [(3, "callers could see each other's rows")])
-    assert_found(report["warnings"], [(4, "cannot all be read")])
+    assert_found(report["errors"], [(line, "could see each other's rows") for line in (3, 4)])
 
 
 def test_slips_that_would_give_wrong_answers_without_failing(database, write):

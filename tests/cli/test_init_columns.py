@@ -109,9 +109,10 @@ async def test_codes_names_and_secrets_in_a_database(tmp_path):
 @pytest.mark.parametrize(
     ("argument", "source", "is_mistake"),
     [
-        ("", "", False),
-        ("team_id: {}", "", True),
-        ("", "t: {file: t.csv, depends_on: {claim_x: x}}", True),
+        ("", "", True),
+        ("", "team: {file: t.csv}", False),
+        ("team_id: {}", "team: {file: t.csv}", True),
+        ("", "team: {file: t.csv, depends_on: {claim_x: x}}", True),
     ],
 )
 def test_a_parent_that_no_argument_fills(write, argument, source, is_mistake):

@@ -51,6 +51,7 @@ class Parent:
     is_placeholder: bool = False
     # The default for a column. It is `any` until something above it is set, and opens no guard.
     inherits_by_default: bool = False
+    is_only_in_get: bool = False  # it narrows the reading of one row, and not the list
 
     @cached_property
     def claim(self) -> str | None:
@@ -69,6 +70,7 @@ class SourceOutline:
     parents: tuple[Parent, ...] = ()
     timeout: float = DEFAULT_TIMEOUT
     unique: bool = False
+    rows_hidden_by: str | None = None  # why we cannot see all callers' rows to verify `unique`
     has_titles: bool = False
     has_names: bool = False  # titles or aliases
     list_tool: str | None = None  # the host's tool that gives its rows
@@ -88,8 +90,12 @@ class SourceOutline:
         return LOADING_TIMEOUT if self.loads_first else self.timeout
 
     @cached_property
+    def claims(self) -> frozenset[str]:
+        return frozenset(parent.claim for parent in self.parents if parent.claim is not None)
+
+    @property
     def has_claim(self) -> bool:
-        return any(parent.claim is not None for parent in self.parents)
+        return bool(self.claims)
 
 
 @dataclass(frozen=True)

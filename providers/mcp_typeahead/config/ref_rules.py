@@ -6,7 +6,7 @@ from typing import Any
 
 from jinja2 import TemplateSyntaxError
 
-from mcp_typeahead.completion.graph import Argument, Missing, Ref, RefKind, claim_in
+from mcp_typeahead.completion.graph import CLAIM_PREFIX, Argument, Missing, Ref, RefKind, claim_in
 from mcp_typeahead.completion.tenants import exact_in_query, tenant_keys, tenant_keys_of_query
 from mcp_typeahead.errors import nearest, remedy
 
@@ -18,13 +18,19 @@ from .definitions import (
     ResourceDefinition,
     ToolDefinition,
 )
-from .guard_rules import guard_problems, shared_rows_problems
+from .guard_rules import (
+    guard_problems,
+    idle_claim_problem,
+    misspelt_claim,
+    shared_rows_problems,
+    unchecked_parent_problems,
+)
 from .mistakes import Location, Mistake, Problems
 from .model import ArgumentSpec, ContentSpec, PromptSpec, ResourceSpec, ToolSpec
 from .scope import Entry, Scope
 from .source_rules import select_problem
 from .sql import lexer
-from .sql.comparisons import exactness_problems, list_problem
+from .sql.comparisons import compared_names, exactness_problems, list_problem
 from .templates import compiled
 
 
@@ -165,12 +171,14 @@ def might_fill(parent: str, names: Collection[str]) -> bool:
 
 
 def _with_unset_parents(arguments: dict[str, Argument], scope: Scope) -> dict[str, Argument]:
-    """Unbinds the optional parents that no argument fills.
+    """Unbinds the optional parents that are named after a source, and that no argument fills.
 
-    Not in a file that uses claims, where such a parent might be a forgotten guard.
+    Any other name may be a misspelt claim. In a file that uses claims, even such a parent might be
+    a forgotten guard.
     """
     if any(source and source.outline.has_claim for source in scope.sources.values()):
         return arguments
+    source_names = {name.rpartition(".")[2] for name in scope.sources}  # without their package
     completed = {}
     for name, argument in arguments.items():
         others = [other for other in arguments.values() if other is not argument]
@@ -179,7 +187,8 @@ def _with_unset_parents(arguments: dict[str, Argument], scope: Scope) -> dict[st
         unset = {
             parent.name: None
             for parent in parents
-            if parent.column and parent.optional and not might_fill(parent.name, names)
+            if parent.column and parent.optional and parent.name in source_names
+            if not might_fill(parent.name, names)
         }
         completed[name] = replace(argument, bind={**unset, **argument.bind})
     return completed
@@ -224,6 +233,10 @@ def _check_graph(ref: Ref, entry: Entry[Any], key: str, scope: Scope) -> None:
             scope.report(entry.location.at(key, *keys), problem)
         if ref.cycle():
             return
+        sources = {name: source.outline for name, source in scope.sources.items() if source}
+        if len(sources) == len(scope.sources):  # else an argument may only seem to be free text
+            for keys, problem in unchecked_parent_problems(ref, sources):
+                scope.report(entry.location.at(key, *keys), problem)
         for argument in ref.arguments.values():
             for problem in _placeholder_problems(ref, argument):
                 scope.report(entry.location.at(key, argument.name), problem)
@@ -269,12 +282,21 @@ def _binding_problems(ref: Ref, argument: Argument) -> Problems:
     others = [other for other in ref.arguments if other != name]
     for parent, parent_argument in argument.parent_arguments.items():
         if parent_argument not in ref.arguments:
-            bind = f"bind: {{{parent}: {nearest(parent_argument, others) or 'ARGUMENT'}}}"
-            yield (
-                (name, "bind", parent),
-                f'"{name}" depends on "{parent_argument}", which is no argument of "{ref.name}"; add it, '
-                f"or write `{bind}`, or `bind: {{{parent}: null}}` to leave it unset",
+            problem = (
+                f'"{name}" depends on "{parent_argument}", which is no argument of "{ref.name}"'
             )
+            advice = _how_to_fill(parent, nearest(parent_argument, others))
+            yield (name, "bind", parent), f"{problem}; {advice}"
+
+
+def _how_to_fill(parent: str, similar_argument: str | None) -> str:
+    if claim := misspelt_claim(parent):
+        return f'did you mean "{claim}", which comes from the caller\'s token?'
+    return (
+        f"add it, or write `bind: {{{parent}: {similar_argument or 'ARGUMENT'}}}`, "
+        f'or call it "{CLAIM_PREFIX}{parent}" to take it from the caller\'s token. '
+        f"`bind: {{{parent}: null}}` leaves it unset, so that it filters nothing"
+    )
 
 
 def _query_problems(ref: Ref, query: str, dialect: lexer.DialectName) -> Iterator[str]:
@@ -292,8 +314,17 @@ def _query_problems(ref: Ref, query: str, dialect: lexer.DialectName) -> Iterato
         elif name in ref.arguments and ref.arguments[name].separator:
             yield from filter(None, [list_problem(query, dialect, name, is_source=False)])
     if not ref.cycle():
-        yield from exactness_problems(query, dialect, exact_in_query(ref, names))
+        inexact = list(exactness_problems(query, dialect, exact_in_query(ref, names)))
+        yield from inexact or _idle_claim_problems(ref, query, dialect)
         yield from shared_rows_problems(ref, tenant_keys_of_query(ref, names), "the query")
+
+
+def _idle_claim_problems(ref: Ref, query: str, dialect: lexer.DialectName) -> Iterator[str]:
+    """A claim that is only selected must not pass for the filter that a per-caller argument needs."""
+    names = set(lexer.placeholders(query, dialect))
+    idle = set(filter(claim_in, names)) - compared_names(query, dialect)
+    if tenant_keys_of_query(ref, names - idle) - tenant_keys_of_query(ref, names):
+        yield from map(idle_claim_problem, sorted(idle))
 
 
 def _check_template(template: str | None, location: Location, scope: Scope) -> None:

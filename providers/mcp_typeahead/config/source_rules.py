@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator
 
-from mcp_typeahead.completion.graph import Missing, Parent, SourceOutline
+from mcp_typeahead.completion.graph import Missing, Parent, SourceOutline, claim_in
 
 from .definitions import SourceDefinition
+from .guard_rules import HIDDEN_BY_HANDLER, idle_claim_problem, only_in_get_problem, unfilled_claim_problems
 from .mistakes import Location
 from .model import SOURCE_KINDS, SourceSpec
 from .remote_model import TEXT, VALUE
 from .remote_rules import remote_problems
 from .scope import Entry, Scope
 from .sql import lexer
+from .sql.comparisons import compared_names, exactness_problems
+from .sql.widening import can_widen
 
 
 def define_source(entry: Entry[SourceSpec], scope: Scope) -> SourceDefinition | None:
@@ -48,6 +51,10 @@ def define_source(entry: Entry[SourceSpec], scope: Scope) -> SourceDefinition | 
         placeholders = tuple(name for name in named if name not in (TEXT, VALUE))
         for keys, problem in remote_problems(spec):
             scope.report(location.at(*keys), problem)
+        for keys, problem in unfilled_claim_problems(spec):
+            scope.report(location.at(*keys), problem)
+        for keys, problem in unfilled_claim_problems(spec.get) if spec.get else ():
+            scope.report(location.at("get", *keys), problem)
     quiet = entry.lost("depends_on", "where", "with")
     parents = tuple(_parents(spec, placeholders, location, scope, quiet=quiet))
     has_titles = bool(spec.title_columns) or any(row.get("title") for row in spec.values or ())
@@ -56,6 +63,7 @@ def define_source(entry: Entry[SourceSpec], scope: Scope) -> SourceDefinition | 
         parents,
         spec.timeout,
         spec.unique,
+        rows_hidden_by=_rows_hidden_by(spec, database.address.dialect if database else "postgresql"),
         has_titles=has_titles,
         has_names=has_titles or bool(spec.aliases),
         list_tool=spec.tool,
@@ -73,6 +81,21 @@ def define_source(entry: Entry[SourceSpec], scope: Scope) -> SourceDefinition | 
     return SourceDefinition(outline, spec, location, database, scope.settings)
 
 
+def _rows_hidden_by(spec: SourceSpec, dialect: lexer.DialectName) -> str | None:
+    """Why we could not notice that two callers have the same value."""
+    if spec.handler is not None:
+        return HIDDEN_BY_HANDLER
+    if spec.tool is not None:
+        return "the host's tool is called in the session of one caller"
+    if spec.placeholders:
+        return f'the URL gives only the rows for one "{spec.placeholders[0]}"'
+    if spec.get:
+        return "`get` reads rows that the list does not show"
+    if not can_widen(spec.query or spec.where or "", dialect):
+        return "a placeholder hides other callers' rows; make it a column in `depends_on`"
+    return None
+
+
 def select_problem(query: str, dialect: lexer.DialectName) -> str | None:
     if lexer.is_one_select(query, dialect):
         return None
@@ -88,6 +111,15 @@ def _sql_problems(spec: SourceSpec, dialect: lexer.DialectName) -> Iterator[tupl
         yield "where", "`where` is the condition alone; remove the word WHERE"
     if lexer.has_numbered_placeholder(spec.query or spec.where or "", dialect):
         yield "query" if spec.query else "where", "placeholders have names here; write :name for $1"
+    sql = spec.query or spec.where or ""
+    claims = list(filter(claim_in, lexer.placeholders(sql, dialect)))
+    for claim in claims:
+        problem = next(exactness_problems(sql, dialect, [claim]), None)
+        has_column = claim in spec.depends_on and spec.depends_on[claim].column
+        if not (problem or has_column or claim in compared_names(sql, dialect)):
+            problem = idle_claim_problem(claim)
+        if problem:
+            yield "query" if spec.query else "where", problem
     if spec.levels and not spec.index:
         yield "levels", "live SQL cannot complete by level; add `index: true`"
     if spec.index and not spec.index.changed:
@@ -125,6 +157,7 @@ def _parents(
         default = Missing.EMPTY if name in placeholders else Missing.ANY
         via = tuple(declared.via) if declared else ()
         missing = declared.missing if declared else None
+        is_in_get = spec.get is not None and name in spec.get.placeholders
         parent = Parent(
             name,
             missing or default,
@@ -132,7 +165,10 @@ def _parents(
             via,
             is_placeholder=name in placeholders,
             inherits_by_default=missing is None,
+            is_only_in_get=is_in_get and column is None and name not in spec.placeholders,
         )
+        if parent.is_only_in_get and parent.claim is not None:
+            scope.report(location.at("get"), only_in_get_problem(name))
         for key, problem in _parent_problems(spec, parent):
             scope.report(location.at("depends_on", name, key), problem)
         yield parent

@@ -105,13 +105,6 @@ class _Checker:
                 definition.location, "query", "where"
             ):
                 continue
-            if name in self._guarding and not all(p.column for p in definition.outline.parents):
-                problem = "only `unique` keeps callers apart, and its rows cannot all be read to verify it"
-                self._warn(
-                    definition,
-                    f"{problem}; a value that repeats will be refused, so add a constraint",
-                    "unique",
-                )
             try:
                 if isinstance(opened.origin, RemoteOrigin):
                     async for warning in fetch_warnings(self._project, opened.origin, self._caller):
@@ -218,7 +211,8 @@ class _Checker:
             if row is None and not placeholders:
                 self._warn(definition, "it has no rows; check its condition, and row security")
             if spec.unique:
-                self._report_repeat(definition, await repeated_value(rows, bound))
+                under = None if self._is_key_of_all_callers(definition) else bound
+                self._report_repeat(definition, await repeated_value(rows, under))
         except Timeout:
             self._warn(definition, f"its rows could not be checked within {COMMAND_TIMEOUT:g} s")
         if spec.index and spec.index.changed:
@@ -237,6 +231,9 @@ class _Checker:
             self._warn(
                 definition, f"verifying a row took {seconds * 1000:.0f} ms; {how_to_verify(rows)}"
             )
+
+    def _is_key_of_all_callers(self, definition: SourceDefinition) -> bool:
+        return definition.name in self._guarding and not definition.outline.rows_hidden_by
 
     async def _check_copies(
         self, opened: OpenSource, rows: SqlRows, settings: Sequence[Parents]

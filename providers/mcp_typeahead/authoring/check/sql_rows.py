@@ -20,8 +20,8 @@ from mcp_typeahead.search.rows import Row
 Ask = Callable[[], Awaitable[object]]
 
 
-async def repeated_value(rows: SqlRows, placeholders: Parents) -> str | None:
-    """A value that breaks `unique`."""
+async def repeated_value(rows: SqlRows, placeholders: Parents | None) -> str | None:
+    """A value that breaks `unique`. Without `placeholders`, the rows of all callers count."""
     if isinstance(rows, DatabaseRows):
         statements = await rows.database.run_within(rows.statements)
         found = await rows.database.fetch(statements.repeated_value(placeholders))

@@ -162,9 +162,10 @@ def _argument(argument: DraftArgument, arguments: list[DraftArgument]) -> str:
         n for each in arguments if each is not argument for n in (each.name, each.source.name)
     ]
     bound = {name: above.name for name, above in argument.parents.items()}
-    # A parent is unset by itself, unless another argument seems to be meant for it.
-    for name in argument.source.links:
-        if name not in bound and might_fill(name, others):
+    # A parent that is named after its source is unset by itself, unless another argument seems
+    # to be meant for it.
+    for name, link in argument.source.links.items():
+        if name not in bound and (name != link.parent.name or might_fill(name, others)):
             bound[name] = "null"
     binds = [f"{name}: {other}" for name, other in bound.items() if name != other]
     keys = ["required: true"] if argument is arguments[-1] else []

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from mcp_typeahead.completion.scope import MAX_INHERITED_VALUES, Scope
+from mcp_typeahead.errors import SourceFailure
 from mcp_typeahead.search.answer import Answer, Item
 from mcp_typeahead.search.filters import Filters, Under
 from mcp_typeahead.search.index import Index
@@ -13,6 +14,11 @@ class CopiedRows:
     def __init__(
         self, index: Index, scope: Scope, *, is_current: bool = False, is_whole: bool = True
     ) -> None:
+        if scope.is_tenant_key and not is_whole:
+            raise SourceFailure(
+                "its list is cut short, so `unique` cannot be verified; "
+                "give what depends on it the claim too"
+            )
         self.is_current = is_current  # these provably are the origin's rows, so they may decide
         self.is_whole = is_whole
         self.count = index.row_count

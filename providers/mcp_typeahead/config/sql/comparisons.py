@@ -93,6 +93,11 @@ def comparisons(sql: str, dialect: DialectName) -> tuple[Comparison, ...]:
     return tuple(found)
 
 
+def compared_names(sql: str, dialect: DialectName) -> set[str]:
+    """Without the placeholders that are only selected, or tested for NULL."""
+    return {each.name for each in comparisons(sql, dialect)}
+
+
 def _end_of_operand(words: Sequence[str], near: int, step: int) -> int | None:
     """None unless it is a whole side of the comparison, and has no placeholder of its own."""
     at, depth = near, 0

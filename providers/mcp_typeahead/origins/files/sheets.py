@@ -20,6 +20,8 @@ from .tables import LINES_BEFORE_HEADER, MAX_CELL_LENGTH, Header, find_header, r
 
 MAX_UNPACKED_BYTES = 512 * 1024 * 1024
 _XML_FOR_A_CHARACTER = 5
+# Without the formats, the code `02134` would become 2134, and an error an empty cell.
+_IS_BINARY = "is a binary workbook (.xlsb), whose number formats we cannot read; save it as .xlsx"
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Sheet(Format):
         size = unpacked = self.file.stat().st_size
         try:
             with zipfile.ZipFile(self.file) as archive:
+                if "xl/workbook.bin" in archive.namelist():
+                    raise SourceFailure(f"{self.file} {_IS_BINARY}")
                 unpacked = sum(part.file_size for part in archive.infolist())
         except (zipfile.BadZipFile, NotImplementedError, ValueError):
             pass  # .xls is not packed, and a damaged file is reported when it is read

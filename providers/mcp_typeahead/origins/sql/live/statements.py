@@ -180,10 +180,12 @@ class Statements:
         select = f"SELECT DISTINCT value FROM typeahead_rows LIMIT {MAX_INHERITED_VALUES + 1}"
         return self.over_rows("", rows, select)
 
-    def repeated_value(self, parents: Parents) -> Statement:
-        """Any value that breaks `unique`."""
+    def repeated_value(self, parents: Parents | None) -> Statement:
+        """Any value that breaks `unique`: under these placeholders, or with None for any caller."""
         select = "SELECT value FROM typeahead_rows GROUP BY value HAVING count(*) > 1 LIMIT 1"
-        return self.over_rows("", self.selection.bound(parents), select)
+        of_all = Selected([self.selection.relation.for_every_caller], {})
+        rows = of_all if parents is None else self.selection.bound(parents)
+        return self.over_rows("", rows, select)
 
     def _suggestions(self, typed: str, selected: Selected, rows: str) -> str:
         matches = self._matches(typed)
