@@ -222,6 +222,13 @@ async def test_a_file_that_is_cut_short_is_damaged(refusal, tmp_path, name):
     assert f"{name} is damaged" in await refusal(name)
 
 
+@pytest.mark.parametrize("name", ["t.xlsb", "t.xls"])
+async def test_a_binary_workbook_is_refused(refusal, tmp_path, name):
+    with zipfile.ZipFile(tmp_path / name, "w") as archive:
+        archive.writestr("xl/workbook.bin", b"")
+    assert "save it as .xlsx" in await refusal(name)
+
+
 @pytest.mark.parametrize(
     ("name", "module", "extra"),
     [("t.ods", "python_calamine", "excel"), ("t.parquet", "duckdb", "parquet")],

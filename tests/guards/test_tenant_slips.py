@@ -9,6 +9,7 @@ import pytest
 from mcp_typeahead import Caller, Completer, RequestError, SourceError
 from mcp_typeahead.config.loading import load_config
 from support.api import serving_api
+from support.internals import build_indexes
 
 NORTH = Caller(claims={"tenant": "north"})
 URL = "http://127.0.0.1:1/customers"  # never asked
@@ -22,9 +23,9 @@ BOTH = {"customer": "customer", "order": "order"}
 def file_with(write):
     def file_with(sources, arguments=BOTH, url="postgresql://localhost/d", **content):
         tool = {"arguments": arguments, **(content or {"template": "x"})}
-        return write(
-            json.dumps({"databases": {"d": url}, "sources": sources, "tools": {"t": tool}})
-        )
+        document = {"server": {"index_dir": "index"}, "databases": {"d": url}}
+        document |= {"sources": sources, "tools": {"t": tool}}
+        return write(json.dumps(document))
 
     return file_with
 
@@ -65,6 +66,7 @@ def test_a_claim_without_its_column(mistakes, depends_on):
         {"url": URL, "with": {"q": ":text"}, **BY_TENANT},
         {"url": URL, "get": {"url": URL + "/{value}"}, **BY_TENANT},
         {"tool": "list_customers", **BY_TENANT},
+        {"file": "c.json", "levels": "/", **BY_TENANT},
         {"handler": "crm:customers", "depends_on": ["claim_tenant"]},
         {"query": "SELECT DISTINCT id FROM c WHERE t = :claim_tenant"},
         {"query": "SELECT id FROM c WHERE t = :claim_tenant GROUP BY id"},
@@ -107,16 +109,19 @@ async def assert_only_the_repeat_is_refused(file):
         {"table": "c", "where": "tenant IN (SELECT tenant FROM c WHERE tenant = :claim_tenant)"},
         {"query": "SELECT id FROM c WHERE :claim_tenant IS NULL OR tenant IN (:claim_tenant)"},
         {"table": "c", "index": True, "levels": "/", **BY_TENANT},
-        {"file": "c.json", "levels": "/", **BY_TENANT},
+        {"file": "c.json", **BY_TENANT},
     ],
 )
 async def test_a_repeat_is_seen(file_with, write, tmp_path, customer):
     write(json.dumps(ROWS), "c.json")
     with closing(sqlite3.connect(tmp_path / "c.db")) as database, database:
-        database.execute("CREATE TABLE c (id integer, tenant text)")
+        database.execute("CREATE TABLE c (id integer, tenant text, PRIMARY KEY (id, tenant))")
         database.executemany("INSERT INTO c VALUES (:id, :tenant)", ROWS)
     sources = {"customer": customer | {"value": "id", "unique": True}, "order": ORDER}
-    await assert_only_the_repeat_is_refused(file_with(sources, url="sqlite:///c.db"))
+    file = file_with(sources, url="sqlite:///c.db")
+    if "index" in customer:
+        await build_indexes(file)
+    await assert_only_the_repeat_is_refused(file)
 
 
 async def test_a_url_shows_a_repeat_only_in_a_whole_list(file_with):

@@ -16,7 +16,7 @@ _VERBATIM = {
     "resources": ("query", "template"),
     "tools": ("query", "template"),
 }
-_NAMED_ENTRIES = ("arguments", "variables")
+_NAMED_ENTRIES = ("arguments", "variables", "depends_on")
 _SECRETS = [("password",), ("secret",)]
 
 
@@ -83,7 +83,10 @@ def _is_unknown(key: str, path: KeyPath) -> bool:
 
 
 def _keeps_null_keys(path: KeyPath) -> bool:
-    """`notes:` with nothing after it still declares an argument, as `iso:` lists a package."""
+    """`notes:` with nothing after it still declares an argument, as `iso:` lists a package.
+
+    A parent without its column is kept too, so that a forgotten column cannot drop a filter.
+    """
     if len(path) == 5:
         return path[4] == "bind"
     return path == ("packages",) or (len(path) == 3 and path[2] in _NAMED_ENTRIES)

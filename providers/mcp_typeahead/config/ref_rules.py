@@ -322,9 +322,9 @@ def _query_problems(ref: Ref, query: str, dialect: lexer.DialectName) -> Iterato
 def _idle_claim_problems(ref: Ref, query: str, dialect: lexer.DialectName) -> Iterator[str]:
     """A claim that is only selected must not pass for the filter that a per-caller argument needs."""
     names = set(lexer.placeholders(query, dialect))
-    idle = set(filter(claim_in, names)) - compared_names(query, dialect)
-    if tenant_keys_of_query(ref, names - idle) - tenant_keys_of_query(ref, names):
-        yield from map(idle_claim_problem, sorted(idle))
+    compared = compared_names(query, dialect)
+    if tenant_keys_of_query(ref, compared) - tenant_keys_of_query(ref, names):
+        yield from map(idle_claim_problem, sorted(filter(claim_in, names - compared)))
 
 
 def _check_template(template: str | None, location: Location, scope: Scope) -> None:

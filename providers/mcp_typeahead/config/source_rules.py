@@ -91,6 +91,8 @@ def _rows_hidden_by(spec: SourceSpec, dialect: lexer.DialectName) -> str | None:
         return f'the URL gives only the rows for one "{spec.placeholders[0]}"'
     if spec.get:
         return "`get` reads rows that the list does not show"
+    if spec.levels and not spec.index:
+        return "`levels` does not keep track of repeated values"
     if not can_widen(spec.query or spec.where or "", dialect):
         return "a placeholder hides other callers' rows; make it a column in `depends_on`"
     return None

@@ -66,8 +66,9 @@ class WholeCopy(Copy):
         if (index := await self._index(scope)) is None:
             return None
         # A join may repeat a row in the index, so only the origin can tell what really repeats.
-        may_mislead = scope.is_tenant_key and index.breaks_unique
-        is_current = not (scope.may_be_old or may_mislead) and self.refresher.is_current
+        # An index by levels does not know its repeats at all.
+        may_repeat = scope.is_tenant_key and (index.view.layout.separator or index.breaks_unique)
+        is_current = not (scope.may_be_old or may_repeat) and self.refresher.is_current
         return _rows_of(index, scope, is_current)
 
     async def current(self, scope: Scope) -> CopiedRows:
