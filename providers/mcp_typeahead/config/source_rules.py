@@ -5,7 +5,12 @@ from collections.abc import Iterator
 from mcp_typeahead.completion.graph import Missing, Parent, SourceOutline, claim_in
 
 from .definitions import SourceDefinition
-from .guard_rules import HIDDEN_BY_HANDLER, idle_claim_problem, only_in_get_problem, unfilled_claim_problems
+from .guard_rules import (
+    HIDDEN_BY_HANDLER,
+    idle_claim_problem,
+    only_in_get_problem,
+    unfilled_claim_problems,
+)
 from .mistakes import Location
 from .model import SOURCE_KINDS, SourceSpec
 from .remote_model import TEXT, VALUE
@@ -63,7 +68,9 @@ def define_source(entry: Entry[SourceSpec], scope: Scope) -> SourceDefinition | 
         parents,
         spec.timeout,
         spec.unique,
-        rows_hidden_by=_rows_hidden_by(spec, database.address.dialect if database else "postgresql"),
+        rows_hidden_by=_rows_hidden_by(
+            spec, database.address.dialect if database else "postgresql"
+        ),
         has_titles=has_titles,
         has_names=has_titles or bool(spec.aliases),
         list_tool=spec.tool,
