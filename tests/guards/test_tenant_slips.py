@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import sys
 from contextlib import closing
 
 import pytest
@@ -10,6 +11,7 @@ from mcp_typeahead import Caller, Completer, RequestError, SourceError
 from mcp_typeahead.config.loading import load_config
 from support.api import serving_api
 from support.internals import build_indexes
+from support.product import typeahead
 
 NORTH = Caller(claims={"tenant": "north"})
 URL = "http://127.0.0.1:1/customers"  # never asked
@@ -21,7 +23,7 @@ BOTH = {"customer": "customer", "order": "order"}
 
 @pytest.fixture
 def file_with(write):
-    def file_with(sources, arguments=BOTH, url="postgresql://localhost/d", **content):
+    def file_with(sources, arguments=BOTH, url="postgresql://127.0.0.1:1/d", **content):
         tool = {"arguments": arguments, **(content or {"template": "x"})}
         document = {"server": {"index_dir": "index"}, "databases": {"d": url}}
         document |= {"sources": sources, "tools": {"t": tool}}
@@ -200,3 +202,13 @@ def test_handlers_follow_the_same_rules(file_with):
     file = file_with({"order": ORDER}, {"customer": {}, "order": {"source": "order", "allow": "x"}})
     with pytest.raises(ValueError, match="remove `allow`"):
         register(Completer.from_file(file), "customer", "claim_tenant")
+
+
+@pytest.mark.parametrize("command", [["check"], ["serve"], ["wrap", "--", sys.executable, "-V"]])
+def test_no_command_runs_such_a_file(write, command):
+    file = write("""
+        sources: {customer: {values: [{value: demo-7, t: south}], depends_on: {claim_tenant: t}}}
+        tools: {t: {arguments: {customer: {source: customer, allow: "demo*"}}, template: x}}
+    """)
+    done = typeahead(command[0], file, *command[1:], status=1)
+    assert "remove `allow`" in done.stdout + done.stderr

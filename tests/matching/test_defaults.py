@@ -66,7 +66,7 @@ async def test_the_default_opens_no_guard(write):
     file = write(
         FILE.replace(
             "{artist: {column: by, missing: error}}", "{claim_artist: by}\n    unique: true"
-        )
+        ).replace("album: {}", "album: album")
     )
     caller = Caller(claims=ABBA)
     assert await tracks(file, {}, caller=caller) == []
