@@ -12,6 +12,7 @@ from mcp_typeahead import Caller, Completer, SourceError
 from mcp_typeahead.config.loading import load_config
 from mcp_typeahead.project.project import Project
 from support.backends import MYSQL
+from support.internals import build_indexes
 from support.mysql import PASSWORD
 from support.product import eventually, over_stdio, typeahead
 
@@ -239,3 +240,20 @@ async def test_the_commands_and_odd_columns(database, project, tmp_path):
     )
     async with over_stdio("serve", draft) as client:
         assert (await client.read_resource("a://b/2")).contents[0].text == '[{"born":"2020-01-01"}]'
+
+
+@pytest.mark.parametrize("index", [False, True])
+async def test_a_key_with_zeros_finds_children_without_them(mariadb, write, index):
+    script = """CREATE TABLE team (id int(4) ZEROFILL PRIMARY KEY, name text); INSERT INTO team VALUES (7, 'Red');
+        CREATE TABLE task (name text, team int); INSERT INTO task VALUES ('a', 7), ('b', 8)"""
+    file = write(f"""
+        databases: {{d: "{mariadb.url(mariadb.create(script))}"}}
+        sources:
+          team: {{table: team, value: id, title: name, index: {index}, timeout: 20s}}
+          task: {{table: task, value: name, depends_on: {{team: team}}, index: {index}, timeout: 20s}}
+        prompts: {{p: {{arguments: {{team: team, task: task}}}}}}
+    """)
+    await build_indexes(file)
+    async with Completer.from_file(file) as completer:
+        for team in ("red", "0007"):
+            assert (await completer.complete("p", "task", "", {"team": team})).values == ["a"]

@@ -126,7 +126,7 @@ class Resolver:
             if isinstance(members, Inherited):
                 inherited[parent.name] = members
             else:
-                parents[parent.name] = members
+                parents[parent.name] = members + self._without_zeros(narrowing, parent, members)
             if kind := self._compared_as(narrowing, parent):
                 compared[parent.name] = kind
         scope = Scope(
@@ -163,6 +163,19 @@ class Resolver:
             return None
         kind = self.source_of(self.ref.arguments[name]).source.value_kind
         return kind if kind.is_case_blind else None
+
+    def _without_zeros(
+        self, narrowing: Narrowing, parent: Parent, members: tuple[str, ...]
+    ) -> tuple[str, ...]:
+        """MySQL prints a ZEROFILL key as `007`, while a column that refers to it may hold 7."""
+        above = self.ref.arguments.get(narrowing.argument.parent_arguments.get(parent.name, ""))
+        if not (parent.column and above and above.source) or parent.is_placeholder:
+            return ()
+        if self.source_of(above).source.value_kind is not KeyKind.NUMBER:
+            return ()
+        unknown = {each.text for each in narrowing.so_far.unresolved(above.name)}
+        padded = (each for each in members if each.startswith("0") and each not in unknown)
+        return tuple(str(int(each)) for each in padded if each[1:].isdecimal())
 
     async def _inherited(
         self, narrowing: Narrowing, parent: Parent, inside: str | None
