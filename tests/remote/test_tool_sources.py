@@ -15,6 +15,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.server.mcpserver import MCPServer
 
 from mcp_typeahead import Completer, SourceError
+from mcp_typeahead.completion.copies import fetched
 from mcp_typeahead.config.document import Bare
 from mcp_typeahead.errors import Declined, SourceFailure
 from mcp_typeahead.origins.remote import paging
@@ -82,8 +83,8 @@ async def test_names_resolve_and_a_new_entity_is_usable_at_once(file_with, kind,
             meta = {"claudecode/toolUseId": f"toolu_{call}", "progressToken": call}
             assert not (await client.call_tool("count_issues", {"team_id": 1}, meta=meta)).is_error
         assert host.fetches == fetches
-        del host.teams[0]
-        assert (await client.call_tool("create_team", {"name": "X", "fails": True})).is_error
+        del host.teams[0]  # as if by the next call, which is given its id and then fails
+        assert (await client.call_tool("create_team", {"name": "1", "fails": True})).is_error
         assert "was not run" in await issue(client, 1)
 
 
@@ -136,6 +137,30 @@ async def test_a_fetch_outlives_its_keystroke(file_with, server_class, mode):
         assert (await looking).structured_content["values"] == [{"value": "2", "title": "Support"}]
         assert await values(client, "plan", "team") == ["1", "2"]
         assert host.fetches == 1
+
+
+async def test_a_tool_that_fails_or_hangs_is_spared_and_recovers(file_with, monkeypatch):
+    monkeypatch.setattr(fetched, "_SECONDS_UNTIL_HUNG", 0.1)
+    host, calls = attached(file_with("tool: moody, timeout: 300ms")), []
+
+    @host.server.tool()
+    async def moody() -> list[dict]:
+        calls.append(mood)
+        assert mood != "fails"
+        if mood == "hangs":
+            await asyncio.Event().wait()
+        return host.teams
+
+    async with Client(host.server) as client:
+        mood = "fails"
+        for _ in range(20):
+            await failure(values(client, "plan", "team"))
+        assert len(calls) < 10
+        mood = "hangs"
+        while "hangs" not in calls:
+            await failure(values(client, "plan", "team"))
+        mood = "works"
+        assert await issue(client, "Support") == "2/0"
 
 
 async def test_a_cancelled_call_drops_the_lists(file_with):
@@ -221,6 +246,7 @@ async def test_wrap_starts_the_host_of_the_file(file_with, mode):
         await eventually(lambda: values(client, "plan", "team"), ["1", "2"])
         await client.call_tool("create_team", {"name": "Legal"})
         assert await values(client, "plan", "team", "leg") == ["3"]
+        assert await issue(client, 3) == await issue(client, 3) == "3/0"
 
 
 async def test_a_completer_reaches_the_host_or_says_why_not(file_with):

@@ -25,6 +25,12 @@ class Caller:
         scopes = self.scopes.split() if isinstance(self.scopes, str) else self.scopes
         object.__setattr__(self, "scopes", frozenset(scopes))
 
+    @property
+    def key(self) -> str:
+        """Tells callers apart, to give each a fair share. It decides nothing about rights."""
+        to_host = self.host.whose_lists if self.host else None
+        return str(hash((self.subject or repr(self.claims), to_host)))
+
 
 ANONYMOUS = Caller()
 

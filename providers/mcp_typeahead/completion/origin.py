@@ -1,7 +1,7 @@
 """Where a source's rows really are: a table, a file, a loader, a tool or a URL."""
 
-from collections.abc import Hashable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from typing import NamedTuple, Protocol
 
 from mcp_typeahead.search.answer import Answer
 from mcp_typeahead.search.names import Candidates, Reach
@@ -11,9 +11,21 @@ from .columns import Columns
 from .scope import Scope
 
 
+class Pages(Protocol):
+    """The pages in which a list came."""
+
+    @property
+    def size(self) -> int:
+        """Roughly its bytes in memory."""
+
+    async def still_has(self, values: Sequence[str], scope: Scope) -> bool:
+        """Asks again for the pages that held these values. If false, they may have moved."""
+
+
 class Rows(NamedTuple):
     rows: Sequence[Row]
     cut_by: str | None = None  # why the origin may have more than these
+    pages: Pages | None = None
 
 
 class Size(NamedTuple):
@@ -99,8 +111,8 @@ class Origin(RowReader):
     async def wait(self) -> None:
         """For the requests that are under way."""
 
-    def forget(self) -> None:
-        """Drop any replies that it keeps."""
+    def forget(self, values: Collection[str]) -> None:
+        """Any replies that it keeps are out of date. Their values still pass, except for these."""
 
     async def close(self) -> None:
         """End its own connections and background work."""

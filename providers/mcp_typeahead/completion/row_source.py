@@ -1,7 +1,7 @@
 """The source of everything that has rows. The copy proposes, and the origin confirms."""
 
 import time
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -51,7 +51,7 @@ class RowSource(Source):
 
     async def resolve(self, texts: Sequence[str], scope: Scope, rule: NameRule) -> list[Meaning]:
         if self._passes_kept_values(scope):
-            old = replace(scope, may_be_old=True)
+            old = replace(scope, may_be_old=True, passing=tuple(texts))
             meanings = await _again_if_damaged(partial(self._resolve, texts, old, rule))
             if all(each.is_exact for each in meanings):
                 return meanings  # nothing is rewritten or refused, so nothing needs proof
@@ -209,10 +209,11 @@ class RowSource(Source):
         if self.copy:
             await self.copy.wait()
 
-    def forget(self) -> None:
-        self.origin.forget()
+    def forget(self, values: Collection[str]) -> None:
+        """A tool may have changed the rows, and destroyed those with these values."""
+        self.origin.forget(values)
         if self.copy:
-            self.copy.forget()
+            self.copy.forget(values)
 
     async def close(self) -> None:
         if self.copy:

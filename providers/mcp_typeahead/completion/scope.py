@@ -51,6 +51,7 @@ class Scope:
     without: tuple[str, ...] = ()  # values that are neither suggested nor counted
     began_ns: int = 0  # when the request came; rows that were read after that are current
     may_be_old: bool = False  # a copy may answer alone, as for a keystroke on a shared source
+    passing: tuple[str, ...] = ()  # the copy is only asked whether these are its values
     is_tenant_key: bool = False  # exclude duplicate values: they may belong to different tenants
 
     @property

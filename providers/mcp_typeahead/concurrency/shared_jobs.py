@@ -47,6 +47,11 @@ class SharedJobs(Generic[T]):
                     self._stop_sharing(key, job)
                     job.cancel()
 
+    def drop(self, key: Hashable) -> None:
+        """Cancels a job that nobody waits for."""
+        if job := self._joinable.pop(key, None):
+            job.cancel()
+
     def is_wanted(self, key: Hashable) -> bool:
         """Inside a job: false once it has been forgotten, so that its result must not be kept."""
         return self._joinable.get(key) is asyncio.current_task()

@@ -115,7 +115,7 @@ class BackgroundCopies(Copy):
             size = await self._origin.size(scope)
             if size is None or not self._has_room_for(size, earlier):
                 return _Copied(time.monotonic() + _SECONDS_TO_KEEP)
-            rows, cut_by = await self._origin.rows(scope)
+            rows, cut_by, _ = await self._origin.rows(scope)
         pause = _PAUSE_FOR_A_SECOND_OF_READING * (time.monotonic() - started)
         due_at = time.monotonic() + min(max(pause, _SHORTEST_PAUSE), _LONGEST_PAUSE)
         if cut_by:

@@ -1,6 +1,7 @@
 """What a source can ask of its copy, wherever that lies."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 
 from mcp_typeahead.completion.scope import Scope
 from mcp_typeahead.search.text.keys import KeyKind
@@ -49,8 +50,8 @@ class Copy(ABC):
     async def wait(self) -> None:  # noqa: B027
         """For the rows that earlier requests have begun to read."""
 
-    def forget(self) -> None:  # noqa: B027
-        """Drop the rows that were read for a scope."""
+    def forget(self, values: Collection[str]) -> None:  # noqa: B027
+        """Its rows are out of date. Their values still pass, except for these."""
 
     @abstractmethod
     async def close(self) -> None: ...

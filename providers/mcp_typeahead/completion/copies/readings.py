@@ -1,17 +1,13 @@
 """What was read from one origin, kept for a while and within a budget of memory."""
 
 import asyncio
-import time
 from collections.abc import Hashable
 from functools import partial
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 from cachetools import TTLCache
 
-from mcp_typeahead.completion.scope import SECONDS_TO_VERIFY, Scope
-from mcp_typeahead.concurrency.deadline import just_before, until
 from mcp_typeahead.concurrency.shared_jobs import SharedJobs, Work
-from mcp_typeahead.errors import StillFetching, Timeout
 
 from .copy import MAX_BYTES
 
@@ -25,22 +21,12 @@ class Sized(Protocol):
 T = TypeVar("T", bound=Sized)
 
 
-class _Reading(NamedTuple, Generic[T]):
-    result: T
-    began_ns: int
-    ended_ns: int
-
-
 class Readings(Generic[T]):
-    """A read outlives the request that began it, so that the next request has its result."""
-
     def __init__(self, seconds: float) -> None:
-        self._max_age_ns = 1e9 * seconds
-        # Even if nothing is to be reused, a result lasts for the request that asked for it.
-        self._kept: TTLCache[Hashable, _Reading[T]] = TTLCache(
-            MAX_BYTES, max(seconds, SECONDS_TO_VERIFY), getsizeof=lambda each: each.result.size
+        self._kept: TTLCache[Hashable, T] = TTLCache(
+            MAX_BYTES, seconds, getsizeof=lambda each: each.size
         )
-        self._jobs = SharedJobs[_Reading[T]]()
+        self._jobs = SharedJobs[T]()
         self._expiring: asyncio.TimerHandle | None = None
 
     @property
@@ -48,44 +34,25 @@ class Readings(Generic[T]):
         return MAX_BYTES - self._kept.currsize
 
     def kept(self, key: Hashable) -> T | None:
-        reading = self._kept.get(key)
-        return reading.result if reading else None
+        return self._kept.get(key)
 
-    def start(self, key: Hashable, read: Work[T]) -> asyncio.Task[object]:
+    def start(self, key: Hashable, read: Work[T]) -> asyncio.Task[T]:
         return self._jobs.start(key, partial(self._read_and_keep, key, read))
 
-    async def result(self, key: Hashable, read: Work[T], scope: Scope) -> T:
-        """One that was read during this request, or a kept one if the scope allows that."""
-        reading = self._kept.get(key)
-        if reading and reading.ended_ns < scope.began_ns - self._max_age_ns:
-            reading = None
-        since_ns = 0 if scope.may_be_old else scope.began_ns
-        while reading is None or reading.began_ns < since_ns:
-            try:
-                async with until(just_before(scope.deadline)):
-                    reading = await self._jobs.run(key, partial(self._read_and_keep, key, read))
-            except Timeout:
-                raise StillFetching("its list is still being fetched") from None
-        return reading.result
+    def cancel(self, key: Hashable) -> None:
+        self._jobs.drop(key)
 
     async def wait(self) -> None:
         await self._jobs.wait()
 
-    def forget(self) -> None:
-        self._jobs.forget()
-        self._kept.clear()
-
     async def close(self) -> None:
         await self._jobs.cancel()
-        self.forget()
+        self._kept.clear()
 
-    async def _read_and_keep(self, key: Hashable, read: Work[T]) -> _Reading[T]:
-        began_ns = time.time_ns()
-        reading = _Reading(await read(), began_ns, time.time_ns())
-        if self._jobs.is_wanted(key):
-            self._kept[key] = reading
-            self._expire_later()
-        return reading
+    async def _read_and_keep(self, key: Hashable, read: Work[T]) -> T:
+        result = self._kept[key] = await read()
+        self._expire_later()
+        return result
 
     def _expire_later(self) -> None:
         """The cache itself drops old results only when it is used."""

@@ -31,6 +31,7 @@ class RowMaker:
     columns: Columns
     usual_decimal_mark: str | None = "."
     strips: bool = False
+    mends: bool = False  # for rows that others write, where one bad text must not fail them all
 
     def rows(self, records: Records, again: Callable[[], Records]) -> Iterator[Row]:
         """`again` reads the records a second time, if a rank such as 1.234 is ambiguous."""
@@ -49,6 +50,8 @@ class RowMaker:
             has_lists = not texts and any(isinstance(c, LISTS) for c in cells[after_about:])
             if texts is None:
                 texts = [self._text(c, number) for c in cells[: after_about if has_lists else None]]
+            if self.mends and isinstance(cells[0], str) and NOT_STORABLE.search(cells[0]):
+                texts[0] = None  # a mended value would be another value
             title = _joined(texts[1:after_title]) if after_title > 1 else None
             about = _joined(texts[after_title:after_about]) if after_about > after_title else None
             search, parents = texts[after_about:after_search], texts[after_search:]
@@ -91,9 +94,10 @@ class RowMaker:
                 problem = "a cell holds several texts, which only `aliases`, `search` and `depends_on` take"
                 raise BadRecord(number, f"{problem}; name the first as COLUMN.0")
             return str(cell).lower() if isinstance(cell, bool) else str(cell)
-        if NOT_STORABLE.search(cell):
+        text, mended = NOT_STORABLE.subn("\N{REPLACEMENT CHARACTER}", cell)
+        if mended and not self.mends:
             raise BadRecord(number, "a cell holds a NUL character or a lone surrogate; remove it")
-        return cell.strip() if self.strips else cell
+        return text.strip() if self.strips else text
 
 
 class _Fields:

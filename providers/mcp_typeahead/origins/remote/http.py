@@ -1,16 +1,14 @@
 """Fetches from an HTTP API. No message holds a header or the URL, since either may hold a secret."""
 
-import asyncio
 import json
 import logging
-import time
-from collections.abc import Mapping
-from contextlib import aclosing, suppress
-from email.utils import parsedate_to_datetime
+from collections.abc import Hashable, Mapping
+from contextlib import aclosing
 from typing import Any
 from urllib.parse import quote
 
 import httpx2
+import weblinking
 
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.config.document import as_json_data
@@ -18,11 +16,11 @@ from mcp_typeahead.config.remote_model import IN_URL, FetchSpec
 from mcp_typeahead.errors import Declined, RateLimited, SourceFailure
 
 from .fetcher import MAX_REPLY_BYTES, Fetcher, too_large
+from .rate_limits import USUAL_HOLD, Holds, seconds_to_hold
 from .replies import Reply
+from .unreachable import making_client, why_unreachable
 
 _MOST_REQUESTS = 6  # for one page, with its redirects and retries
-_LONGEST_PAUSE = 5.0  # a fetch that would have to wait longer fails
-_LONGEST_HOLD = 3600.0
 _NOT_THERE = (400, 404, 410, 422)
 
 
@@ -44,9 +42,10 @@ class HttpFetcher(Fetcher):
             if not (url or is_post):
                 address = address.copy_merge_params({k: _in_query(v) for k, v in arguments.items()})
             body = as_json_data(arguments) if is_post else None
-            return await self._site.reply(self.spec, httpx2.URL(first), address, body)
+            whose = frozenset((name, filling.get(name)) for name in self.parents)
+            return await self._site.reply(self.spec, httpx2.URL(first), address, body, whose)
         except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
-            raise SourceFailure(f"cannot reach the URL: {type(error).__name__}") from None
+            raise SourceFailure(f"cannot reach the URL: {why_unreachable(error)}") from None
 
     async def close(self) -> None:
         await self._site.close()
@@ -57,14 +56,14 @@ class Site:
 
     def __init__(self) -> None:
         self._client: httpx2.AsyncClient | None = None
-        self._resumes_at = 0.0
+        self._holds = Holds()
         for name in ("httpx2", "httpcore2"):  # they log headers and whole URLs
             logging.getLogger(name).setLevel(logging.CRITICAL)
 
-    async def reply(self, spec: FetchSpec, home: httpx2.URL, url: httpx2.URL, body: Any) -> Reply:
-        client = self._client = self._client or httpx2.AsyncClient(
-            timeout=httpx2.Timeout(None, connect=8)
-        )
+    async def reply(
+        self, spec: FetchSpec, home: httpx2.URL, url: httpx2.URL, body: Any, whose: Hashable
+    ) -> Reply:
+        client = self._client = self._client or _new_client()
         headers = {name: value.get_secret_value() for name, value in spec.headers.items()}
         accepts = {} if spec.pattern or spec.format == "csv" else {"Accept": "application/json"}
         sent = httpx2.Headers(accepts)
@@ -75,21 +74,18 @@ class Site:
                 raise SourceFailure(
                     "a redirect or a next page leads to another origin; write that one in `url`"
                 )
-            await self._wait_for_turn()
+            await self._holds.wait(whose)
             async with aclosing(await client.send(request, stream=True)) as response:
                 client.cookies.clear()  # or one caller's reply could change another's request
                 if response.next_request:
                     request = response.next_request
-                elif response.status_code == 429 or (
-                    response.is_server_error and "retry-after" in response.headers
-                ):
-                    self._resumes_at = time.monotonic() + _seconds_in(
-                        response.headers.get("retry-after", "")
-                    )
+                elif (seconds := seconds_to_hold(response)) is not None:
+                    self._holds.add(whose, seconds)
                 else:
                     return await _read(response)
         if response.next_request:
             raise SourceFailure("the URL redirects too often")
+        self._holds.add(whose, USUAL_HOLD)
         raise RateLimited(f"the URL keeps answering HTTP {response.status_code}")
 
     async def close(self) -> None:
@@ -97,11 +93,12 @@ class Site:
         if client:
             await client.aclose()
 
-    async def _wait_for_turn(self) -> None:
-        while (seconds := self._resumes_at - time.monotonic()) > 0:
-            if seconds > _LONGEST_PAUSE:
-                raise RateLimited("the URL has asked us to wait, by HTTP 429 or Retry-After")
-            await asyncio.sleep(seconds)
+
+def _new_client() -> httpx2.AsyncClient:
+    # The origin limits each caller's fetches. In a full pool, one caller's would hold up all.
+    limits = httpx2.Limits(max_connections=None, max_keepalive_connections=20)
+    with making_client():
+        return httpx2.AsyncClient(timeout=httpx2.Timeout(None, connect=8), limits=limits)
 
 
 async def _read(response: httpx2.Response) -> Reply:
@@ -114,9 +111,22 @@ async def _read(response: httpx2.Response) -> Reply:
         body += part
         if len(body) > MAX_REPLY_BYTES:
             raise too_large()
-    text = body.decode(response.encoding or "utf-8", "replace").removeprefix("\ufeff")
+    text = _decoded(body, response.encoding or "utf-8")
     texts = [] if response.status_code == 204 else [text]
-    return Reply(texts, None, response.links.get("next", {}).get("url"), str(response.url))
+    return Reply(texts, None, _next_link(response), str(response.url))
+
+
+def _decoded(body: bytearray, charset: str) -> str:
+    try:
+        return body.decode(charset, "replace").removeprefix("\ufeff")
+    except (LookupError, UnicodeError):  # Python also has codecs that are not for text
+        problem = "the reply's Content-Type names a charset that is no text encoding"
+        raise SourceFailure(problem, detail=charset) from None
+
+
+def _next_link(response: httpx2.Response) -> str | None:
+    link = weblinking.find(weblinking.parse(response.headers.get_list("link")), "next")
+    return link.uri if link else None
 
 
 def _leaves_its_segment(template: str, url: str) -> bool:
@@ -129,14 +139,3 @@ def _leaves_its_segment(template: str, url: str) -> bool:
 
 def _in_query(argument: Any) -> Any:
     return json.dumps(as_json_data(argument)) if isinstance(argument, dict) else argument
-
-
-def _seconds_in(retry_after: str) -> float:
-    """It is a number of seconds or a date."""
-    seconds = 1.0
-    with suppress(ValueError):
-        if retry_after.replace(".", "", 1).isdecimal():
-            seconds = float(retry_after)
-        else:
-            seconds = parsedate_to_datetime(retry_after).timestamp() - time.time()
-    return min(seconds, _LONGEST_HOLD)

@@ -1,27 +1,31 @@
 """A host's tool or an HTTP API. It lists all rows under the parents, or with :text it searches."""
 
 import itertools
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from mcp_typeahead.completion.copies.copy import MAX_ROWS
-from mcp_typeahead.completion.copies.readings import Readings
+from mcp_typeahead.completion.copies.fetches import Fetches
 from mcp_typeahead.completion.origin import Origin, Rows
 from mcp_typeahead.completion.scope import Scope
+from mcp_typeahead.concurrency.backoff import Backoff
+from mcp_typeahead.concurrency.limiter import Limiter
 from mcp_typeahead.config.definitions import SourceDefinition
 from mcp_typeahead.config.remote_model import TEXT, VALUE, FetchSpec
-from mcp_typeahead.errors import Declined, SourceFailure
+from mcp_typeahead.errors import Declined, RateLimited, SourceFailure
 from mcp_typeahead.search.answer import FETCH_SIZE, PAGE_SIZE, Answer, Item
 from mcp_typeahead.search.names import Candidates, NamedRow, Reach
 from mcp_typeahead.search.rows import Row
 
 from .fetcher import Fetcher
+from .page_map import PageMap, PageRequest, Recording, Repeating
 from .paging import ListReader
 from .tool import ToolFetcher
 
 MOST_REQUESTS_FOR_PARENTS = 100
 MOST_ROWS_OF_A_SEARCH = 1000  # to resolve a name; a keystroke needs only its page
+_MOST_FETCHES, _MOST_FETCHES_OF_A_CALLER = 500, 100  # at a time
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class Listing:
     rows: Sequence[Row]  # in the origin's order
     cut_by: str | None
     lacking: SourceFailure | None  # for `check`
+    requests: Sequence[PageRequest] = ()
 
     @property
     def size(self) -> int:
@@ -45,14 +50,19 @@ class RemoteOrigin(Origin):
         self._columns = definition.columns
         self._fetchers = _fetchers(definition.spec, definition.spec.get)
         self.get = self._fetchers[1] if definition.spec.get else None
-        self._replies = Readings[Listing](seconds_to_keep)  # to searches, and to `get`
+        self._replies = Fetches[Listing](seconds_to_keep)  # to searches, and to `get`
+        self._backoff = Backoff()
+        self._turns = Limiter(_MOST_FETCHES, _MOST_FETCHES_OF_A_CALLER)
 
     def key_of(self, scope: Scope) -> Hashable:
         return _key_of(self._fetchers[0], scope)
 
     async def rows(self, scope: Scope) -> Rows:
-        listing = await self.fetch(scope, {}, MAX_ROWS)
-        return Rows(listing.rows, listing.cut_by)
+        listing = await self._fetch_in_turn(scope, {}, MAX_ROWS)
+        if len(listing.requests) < 2:
+            return Rows(listing.rows, listing.cut_by)
+        pages = PageMap(listing.rows, listing.requests, self._page_again)
+        return Rows(listing.rows, listing.cut_by, pages)
 
     async def page(self, text: str, scope: Scope) -> Answer:
         listing = await self._reply(scope, {TEXT: text.strip()}, FETCH_SIZE)
@@ -83,7 +93,8 @@ class RemoteOrigin(Origin):
         """`asked` has the :text of a search, or the :value to get. Nothing is kept."""
         fetcher = self._fetcher_for(asked)
         pages = None if VALUE in asked else self.definition.spec.pages
-        reader = ListReader(fetcher, pages, self._columns, scope.caller, most_rows)
+        recording = Recording(fetcher, lambda: len(reader.rows))
+        reader: ListReader = ListReader(recording, pages, self._columns, scope.caller, most_rows)
         members = _members(fetcher, scope)
         for number, chosen in enumerate(itertools.product(*members.values())):
             if number == MOST_REQUESTS_FOR_PARENTS:
@@ -94,13 +105,13 @@ class RemoteOrigin(Origin):
             except Declined:
                 if VALUE not in asked:  # there, it is how an origin says that it has no such row
                     raise
-        return Listing(reader.rows, reader.cut_by, reader.lacking)
+        return Listing(reader.rows, reader.cut_by, reader.lacking, recording.requests)
 
     async def wait(self) -> None:
         await self._replies.wait()
 
-    def forget(self) -> None:
-        self._replies.forget()
+    def forget(self, values: Collection[str]) -> None:
+        self._replies.forget(values)
 
     async def close(self) -> None:
         await self._replies.close()
@@ -109,7 +120,39 @@ class RemoteOrigin(Origin):
 
     async def _reply(self, scope: Scope, asked: Mapping[str, str], most_rows: int) -> Listing:
         key = (_key_of(self._fetcher_for(asked), scope), most_rows, *asked.items())
-        return await self._replies.result(key, partial(self.fetch, scope, asked, most_rows), scope)
+        fetch = partial(self._fetch_in_turn, scope, asked, most_rows)
+        return await self._replies.result(key, fetch, scope)
+
+    async def _fetch_in_turn(
+        self, scope: Scope, asked: Mapping[str, str], most_rows: int
+    ) -> Listing:
+        """A failure delays only the fetches that are likely to meet it too."""
+        caller = scope.caller.key
+        # A search may fail for what one caller has typed, so it does not delay the others.
+        whose = (_key_of(self._fetcher_for(asked), scope), *asked, caller if asked else None)
+        await self._backoff.wait_for_turn(whose, scope.deadline)
+        await self._turns.enter(caller)
+        try:
+            listing = await self.fetch(scope, asked, most_rows)
+        except RateLimited:
+            raise  # the origin has said itself how long to wait
+        except SourceFailure as failure:
+            is_about_the_text = bool(asked) and isinstance(failure, Declined)  # such as too short
+            if is_about_the_text:
+                self._backoff.note_success(whose)
+            else:
+                self._backoff.note_failure(whose, failure)
+            raise
+        finally:
+            self._turns.leave(caller)
+        self._backoff.note_success(whose)
+        return listing
+
+    async def _page_again(self, request: PageRequest, scope: Scope) -> Sequence[Row]:
+        fetcher = Repeating(self._fetchers[0], request)
+        reader = ListReader(fetcher, None, self._columns, scope.caller, MAX_ROWS)
+        await reader.read(request.filling)
+        return reader.rows
 
     def _fetcher_for(self, asked: Mapping[str, str]) -> Fetcher:
         return self.get if self.get and VALUE in asked else self._fetchers[0]

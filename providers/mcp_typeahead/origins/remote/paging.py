@@ -111,7 +111,9 @@ class ListReader:
         if is_one_row and self.fetcher.spec.pattern:  # a reply need not repeat the value
             page.records = [{self.columns.value or VALUE: wanted} | each for each in page.records]
         try:
-            for row in RowMaker(self.columns).rows(enumerate(page.records, 1), again=list):
+            for row in RowMaker(self.columns, mends=True).rows(
+                enumerate(page.records, 1), again=list
+            ):
                 rows.append(row)
         except BadRecord as bad:
             raise SourceFailure(

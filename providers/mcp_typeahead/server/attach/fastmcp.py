@@ -83,7 +83,8 @@ class Guards(Middleware):
         if has_passed(self._proxy, "tools/call", params):
             return await call_next(context)
         if not self._proxy.checks_tool(context.message.name):
-            async with self._proxy.running_tool(self._host(context, params, None)):
+            host = self._host(context, params, None)
+            async with self._proxy.running_tool(host, context.message.arguments):
                 return await call_next(context)
         outer = context.fastmcp_context
         if outer and _request_of(context):

@@ -33,7 +33,7 @@ from mcp_typeahead.server.hosts.tool_calls import call_for_source
 from mcp_typeahead.server.wire import Json
 
 from .child_transport import child_transport
-from .host_client import ANSWERED
+from .host_client import ANSWERED, FAILED
 from .remote import http_transport
 
 SECONDS_TO_START = 60  # `npx` and `uvx` may have to install it first
@@ -149,6 +149,10 @@ def _failure(spec: HostSpec, error: BaseException) -> SourceFailure:
     if isinstance(error, MCPError) and error.message.startswith(ANSWERED):
         problem, _, detail = error.message.partition(": ")
         return SourceFailure(problem, detail=detail[:200])
+    if isinstance(error, SourceFailure):
+        return error
+    if isinstance(error, MCPError) and error.message.startswith(FAILED):
+        return SourceFailure(f"cannot reach the host: {error.message}")
     if isinstance(error, TimeoutError):
         return SourceFailure(f"the host did not answer within {SECONDS_TO_START} s")
     if spec.url:  # the error may quote the URL, which may hold a secret

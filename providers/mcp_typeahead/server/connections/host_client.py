@@ -9,12 +9,14 @@ from typing import Any
 from uuid import uuid4
 
 import httpx2
-from mcp_types import INTERNAL_ERROR
+from mcp_types import CONNECTION_CLOSED, INTERNAL_ERROR
 
+from mcp_typeahead.origins.remote.unreachable import making_client, why_unreachable
 from mcp_typeahead.server.wire import Json, object_at
 
 log = logging.getLogger("mcp_typeahead")
 ANSWERED = "the host answered HTTP"
+FAILED = "HTTP request failed"
 _SESSION = "mcp-session-id"
 _REVISION = "mcp-protocol-version"
 _FOR_REQUESTS = httpx2.Timeout(30, read=None)  # a tool may take long, and its client can cancel it
@@ -28,7 +30,8 @@ _SECONDS_BETWEEN_LISTENS = 2
 
 class HostClient(httpx2.AsyncClient):
     def __init__(self, headers: Mapping[str, str]) -> None:
-        super().__init__(headers=dict(headers), timeout=_FOR_REQUESTS)
+        with making_client():
+            super().__init__(headers=dict(headers), timeout=_FOR_REQUESTS)
         self._handshake: httpx2.Request | None = None
         self._session = ""  # once it is renewed; the transport knows only the first
         self._renewal = asyncio.Condition()
@@ -43,7 +46,10 @@ class HostClient(httpx2.AsyncClient):
             return await self._in_session(request, options)
         if message["method"] == "initialize":
             self._handshake, self._session = request, ""
-        response = await self._in_session(request, options)
+        try:
+            response = await self._in_session(request, options)
+        except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
+            return _unreachable(request, message, error)
         if await self._was_turned_away(request, response) and await self._renew(request):
             response = await self._in_session(request, options)
         return await _with_status(response, message) if response.is_error else response
@@ -119,6 +125,13 @@ async def _error_in(response: httpx2.Response) -> Json:
     with suppress(ValueError):
         return object_at(json.loads(await response.aread()), "error")
     return {}
+
+
+def _unreachable(request: httpx2.Request, message: Json, cause: Exception) -> httpx2.Response:
+    """The SDK would give only the name of the error's class."""
+    error = {"code": CONNECTION_CLOSED, "message": f"{FAILED}: {why_unreachable(cause)}"}
+    reply = {"jsonrpc": "2.0", "id": message["id"], "error": error}
+    return httpx2.Response(502, json=reply, request=request)
 
 
 async def _with_status(response: httpx2.Response, request: Json) -> httpx2.Response:

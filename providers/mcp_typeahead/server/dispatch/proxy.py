@@ -17,7 +17,8 @@ from mcp_typeahead.server.hosts.lists import LISTINGS, Entries, HostLists, refs_
 from mcp_typeahead.server.hosts.mismatches import mismatches, namesakes
 from mcp_typeahead.server.hosts.proxied import ProxiedHost
 from mcp_typeahead.server.request import Request
-from mcp_typeahead.server.tools.hints import is_read_only
+from mcp_typeahead.server.tools.given import values_in
+from mcp_typeahead.server.tools.hints import is_read_only, may_destroy
 from mcp_typeahead.server.wire import Json, object_at
 
 from .dispatcher import SUBSCRIBING, Dispatcher
@@ -66,7 +67,7 @@ class Proxy(FrontEnd):
         return await self.answer(host.request, host)
 
     @asynccontextmanager
-    async def running_tool(self, host: ProxiedHost) -> AsyncIterator[None]:
+    async def running_tool(self, host: ProxiedHost, arguments: object) -> AsyncIterator[None]:
         """A tool that may write outdates the fetched lists, even if it fails or is cancelled."""
         entry = None
         if self._reloading.project.fetched_lists:
@@ -75,14 +76,15 @@ class Proxy(FrontEnd):
         try:
             yield
         finally:
-            if not is_read_only(entry):
+            if self._reloading.project.fetched_lists and not is_read_only(entry):
+                in_doubt = values_in(arguments) if may_destroy(entry) else set()
                 for lists in self._reloading.project.fetched_lists:
-                    lists.forget()
+                    lists.forget(in_doubt)
 
     async def _forward_call(
         self, host: ProxiedHost, forward: Callable[[Json], Awaitable[Json]], params: Json
     ) -> Json:
-        async with self.running_tool(host):
+        async with self.running_tool(host, params.get("arguments")):
             return await forward(params)
 
     def warn_of_mismatches(self, method: str, entries: Entries) -> None:
