@@ -9,6 +9,9 @@ class HostTools(Protocol):
     def whose_lists(self) -> Hashable:
         """Equal only for callers whom the host cannot tell apart."""
 
+    async def tool(self, name: str) -> dict[str, Any] | None:
+        """Its entry in the host's list of tools."""
+
     async def call(self, tool: str, arguments: dict[str, Any]) -> dict[str, Any]:
         """The tool's result, past our guards. Texts are converted to the types that it wants.
 

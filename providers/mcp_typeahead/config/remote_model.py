@@ -13,6 +13,7 @@ from pydantic import (
     SecretStr,
     ValidationInfo,
     field_validator,
+    model_validator,
 )
 
 from .fields import Spec
@@ -95,6 +96,13 @@ class PagesSpec(Spec):
     """The argument that takes the page's number. The first is 1, or what `with` gives it."""
     offset: str | None = None
     """The argument that takes the number of rows to skip."""
+    off: Literal[True] | None = None
+    """One reply is the whole list, whatever it looks like. `pages: off` is short for this."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand_off(cls, data: Any) -> Any:
+        return {"off": True} if data in ("off", "false", False, {"off": "true"}) else data
 
 
 class FetchSpec(Spec):

@@ -4,7 +4,7 @@ from .mistakes import Problems
 from .model import SourceSpec
 from .remote_model import TEXT, VALUE, FetchSpec, HostSpec
 
-_WAYS_TO_PAGE = [{"header"}, {"next"}, {"cursor", "next"}, {"page"}, {"offset"}]
+_WAYS_TO_PAGE = [{"header"}, {"next"}, {"cursor", "next"}, {"page"}, {"offset"}, {"off"}]
 
 
 def host_problems(spec: HostSpec) -> Problems:
@@ -25,7 +25,9 @@ def remote_problems(spec: SourceSpec) -> Problems:
             yield (key,), f"with :text, the origin matches and orders; remove `{key}`"
     if pages := spec.pages:
         if pages.model_fields_set not in _WAYS_TO_PAGE:
-            ways = "link, {next: PATH}, {cursor: ARG, next: PATH}, {page: ARG} or {offset: ARG}"
+            ways = (
+                "link, off, {next: PATH}, {cursor: ARG, next: PATH}, {page: ARG} or {offset: ARG}"
+            )
             yield ("pages",), f"`pages` is one of {ways}"
         elif spec.tool and pages.model_fields_set <= {"header", "next"}:
             yield (

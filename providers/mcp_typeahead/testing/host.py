@@ -1,5 +1,6 @@
 """Stands in for the server that a package's `tool` sources call."""
 
+import inspect
 import json
 from collections.abc import Callable
 from typing import Any
@@ -11,6 +12,10 @@ class FakeHost:
     def __init__(self, **tools: Callable[..., object]) -> None:
         self._tools = tools
         self.whose_lists = object()
+
+    async def tool(self, name: str) -> dict[str, Any] | None:
+        arguments = inspect.signature(self._tools[name]).parameters
+        return {"name": name, "inputSchema": {"properties": {each: {} for each in arguments}}}
 
     async def call(self, tool: str, arguments: dict[str, Any]) -> dict[str, Any]:
         try:

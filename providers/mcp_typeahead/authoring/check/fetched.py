@@ -3,6 +3,7 @@
 import time
 from collections.abc import AsyncIterator
 
+from mcp_typeahead.authoring.invented import invented_like
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.copies.copy import MAX_ROWS
 from mcp_typeahead.completion.scope import Scope
@@ -49,9 +50,9 @@ async def fetch_warnings(
         return
     if listing.lacking:
         yield listing.lacking
-    if listing.cut_by and not origin.can_search:
+    if cut_by := listing.pages_problem if origin.can_search else listing.cut_by:
         problem = "its list is cut short, so no name resolves and other values are refused"
-        yield SourceFailure(f"{problem}: {listing.cut_by}", key=("pages",))
+        yield SourceFailure(f"{problem}: {cut_by}", key=("pages",))
     if not (listing.rows or parents or origin.can_search):
         yield SourceFailure("it has no rows")
     values = [row.value for row in listing.rows if row.value]
@@ -60,6 +61,25 @@ async def fetch_warnings(
         if all(row.value != values[0] for row in got.rows):
             problem = "`get` did not find a value of the list"
             yield SourceFailure(problem, detail=values[0], key=("get",))
+    if origin.get and (warning := await _try_invented(origin, scope, values)):
+        yield warning
+
+
+async def _try_invented(
+    origin: RemoteOrigin, scope: Scope, values: list[str]
+) -> SourceFailure | None:
+    """Raises if `get` finds a value that cannot exist."""
+    invented = invented_like(values[0] if values else "")
+    try:
+        got = await origin.fetch(scope, {VALUE: invented}, FETCH_SIZE)
+    except SourceFailure as failure:
+        problem = "for an unknown value, `get` fails and does not say that the row is not there"
+        return SourceFailure(f"{problem}: {failure}", detail=failure.detail, key=("get",))
+    if any(row.value == invented for row in got.rows):
+        problem = "`get` found an invented value, so every value would pass"
+        advice = "make it match only the reply for a row that exists"
+        raise SourceFailure(f"{problem}; {advice}", detail=invented, key=("get",))
+    return None
 
 
 def _is_strict(project: Project, source: str) -> bool:

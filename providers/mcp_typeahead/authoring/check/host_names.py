@@ -60,8 +60,9 @@ def _call_problems(
         is_declared = name in object_at(schema.root, "properties")
         if not is_declared and ((others := declared_instead(schema, name)) or takes_none):
             yield at, f'the tool "{tool}" has no argument "{name}"; {remedy(name, others)}'
+    counter = pages.page or pages.offset or ""
     for name in schema.root.get("required") or ():
-        if name not in (*spec.with_, pages.page, pages.offset):
+        if name not in (*spec.with_, counter, counter.partition(".")[0]):
             yield ("with",), f'the tool "{tool}" needs the argument "{name}"; add it to `with`'
 
 

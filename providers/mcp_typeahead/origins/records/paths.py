@@ -1,4 +1,4 @@
-"""A column inside a nested record: `name.common`, `capital.0`, `languages.*`."""
+"""A column inside a nested record: `name.common`, `capital.0`, `capital.-1`, `languages.*`."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -10,7 +10,7 @@ LISTS = (list, tuple, set, frozenset)
 _DEEPEST_COLUMN = 3
 
 
-def cells_at(record: Mapping[Any, Any], path: str) -> list[Any]:
+def cells_at(record: Any, path: str) -> list[Any]:
     """All that the path leads to. A list on the way stands for each of its members."""
     found, waiting = [], list[tuple[Any, str | None]]([(record, path)])
     while waiting:
@@ -50,8 +50,9 @@ def flattened(record: Mapping[Any, Any], above: tuple[str, ...] = ()) -> Iterabl
 def _steps(node: Any, path: str) -> list[tuple[Any, str | None]]:
     first, _, rest = path.partition(".")
     if isinstance(node, LISTS):
-        if first.isdecimal():
-            return [(member, rest or None) for member in list(node)[int(first) :][:1]]
+        if first.removeprefix("-").isdecimal():
+            is_there = -len(node) <= int(first) < len(node)
+            return [(list(node)[int(first)], rest or None)] if is_there else []
         return [(member, (rest or None) if first == EVERY_KEY else path) for member in node]
     if not isinstance(node, Mapping):
         return []

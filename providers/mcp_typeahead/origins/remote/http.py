@@ -19,11 +19,12 @@ from mcp_typeahead.errors import Declined, RateLimited, SourceFailure
 
 from .fetcher import MAX_REPLY_BYTES, Fetcher, too_large
 from .replies import Reply
+from .signs.failure import says_trouble
 
 _MOST_REQUESTS = 6  # for one page, with its redirects and retries
 _LONGEST_PAUSE = 5.0  # a fetch that would have to wait longer fails
 _LONGEST_HOLD = 3600.0
-_NOT_THERE = (400, 404, 410, 422)
+_NOT_THERE = (400, 404, 410, 416, 422)
 
 
 class HttpFetcher(Fetcher):
@@ -108,6 +109,8 @@ async def _read(response: httpx2.Response) -> Reply:
     if not response.is_success:
         advice = "; check `headers`" if response.status_code in (401, 403) else ""
         kind = Declined if response.status_code in _NOT_THERE else SourceFailure
+        if response.status_code in (400, 422) and says_trouble(await _first_words(response)):
+            kind, advice = SourceFailure, ", and its reply is about a limit, an outage or rights"
         raise kind(f"the URL answered HTTP {response.status_code}{advice}")
     body = bytearray()
     async for part in response.aiter_bytes():
@@ -116,7 +119,20 @@ async def _read(response: httpx2.Response) -> Reply:
             raise too_large()
     text = body.decode(response.encoding or "utf-8", "replace").removeprefix("\ufeff")
     texts = [] if response.status_code == 204 else [text]
-    return Reply(texts, None, response.links.get("next", {}).get("url"), str(response.url))
+    return Reply(
+        texts,
+        link=response.links.get("next", {}).get("url"),
+        url=str(response.url),
+        status=response.status_code,
+        headers=dict(response.headers),
+        content_type=response.headers.get("content-type", ""),
+    )
+
+
+async def _first_words(response: httpx2.Response) -> str:
+    async for part in response.aiter_bytes(2000):
+        return part.decode(errors="replace")
+    return ""
 
 
 def _leaves_its_segment(template: str, url: str) -> bool:

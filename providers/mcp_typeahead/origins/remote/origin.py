@@ -18,6 +18,7 @@ from mcp_typeahead.search.rows import Row
 
 from .fetcher import Fetcher
 from .paging import ListReader
+from .signs.failure import says_not_there
 from .tool import ToolFetcher
 
 MOST_REQUESTS_FOR_PARENTS = 100
@@ -29,6 +30,7 @@ class Listing:
     rows: Sequence[Row]  # in the origin's order
     cut_by: str | None
     lacking: SourceFailure | None  # for `check`
+    pages_problem: str | None  # likewise
 
     @property
     def size(self) -> int:
@@ -91,10 +93,10 @@ class RemoteOrigin(Origin):
                 break
             try:
                 await reader.read({**dict(zip(members, chosen, strict=True)), **asked})
-            except Declined:
-                if VALUE not in asked:  # there, it is how an origin says that it has no such row
+            except Declined as error:
+                if VALUE not in asked or not says_not_there(error, asked[VALUE]):
                     raise
-        return Listing(reader.rows, reader.cut_by, reader.lacking)
+        return Listing(reader.rows, reader.cut_by, reader.lacking, reader.pages_problem)
 
     async def wait(self) -> None:
         await self._replies.wait()

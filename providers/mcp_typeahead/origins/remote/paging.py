@@ -6,8 +6,6 @@ from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
-from urllib.parse import urljoin
 
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.columns import Columns
@@ -15,12 +13,14 @@ from mcp_typeahead.completion.copies.copy import MAX_CHARACTERS
 from mcp_typeahead.concurrency.deadline import until
 from mcp_typeahead.concurrency.threads import in_daemon_thread
 from mcp_typeahead.config.remote_model import VALUE, FetchSpec, PagesSpec
-from mcp_typeahead.errors import SourceFailure, Timeout
+from mcp_typeahead.errors import Declined, SourceFailure, Timeout
 from mcp_typeahead.origins.records.row_maker import BadRecord, RowMaker
 from mcp_typeahead.search.rows import Row
 
-from .fetcher import Fetcher, filled
+from .fetcher import Fetcher
 from .replies import Page, Reply
+from .signs.failure import says_not_there
+from .walk import Walk
 
 MAX_PAGES = 500
 MAX_SECONDS = 60
@@ -42,6 +42,7 @@ class ListReader:
     most_rows: int
     rows: list[Row] = field(default_factory=list)
     cut_by: str | None = None  # why the list may have more rows than these
+    pages_problem: str | None = None  # for `check`: such a reason that any search would have too
     lacking: SourceFailure | None = None  # for `check`: a column that the first page never has
 
     def __post_init__(self) -> None:
@@ -49,38 +50,38 @@ class ListReader:
         self._page_count = self._bytes = self._characters = 0
 
     async def read(self, filling: Mapping[str, str]) -> None:
-        arguments, url = filled(self.fetcher.spec.with_, filling), None
-        pages, seen = self.pages, set[int]()
-        if pages and (counter := pages.page or pages.offset):
-            arguments[counter] = int(arguments.get(counter, 1 if pages.page else 0))
+        walk = Walk(self.fetcher.spec, self.pages, filling)
         while not self._is_at_a_limit():
             started = time.monotonic()
             try:
                 async with until(self._deadline):
-                    reply = await self.fetcher.fetch(arguments, filling, self.caller, url)
+                    reply = await self.fetcher.fetch(walk.arguments, filling, self.caller, walk.url)
             except Timeout:
                 if not self.rows:
                     raise SourceFailure(f"no answer within {MAX_SECONDS} s") from None
                 continue
+            except Declined as error:
+                if not (walk.may_be_past_the_end and says_not_there(error)):
+                    raise
+                self._end(walk)
+                return
             finally:
                 if listener := fetch_listener.get():
                     listener(self.fetcher.spec, filling, time.monotonic() - started)
             page, rows = await in_daemon_thread(partial(self._parsed, reply, filling.get(VALUE)))
-            is_repeat = (digest := hash(repr(rows))) in seen
-            seen.add(digest)
-            self._add([] if is_repeat else rows, page)
-            if pages is None:
-                if page.looks_cut:
-                    self.cut_by = "the reply says that there is more; add `pages`"
+            if page.failure and not (page.records or walk.last):
+                raise page.failure
+            is_new = walk.take(page, digest=hash(repr(rows)))
+            self._add(rows if is_new else [], page)
+            if walk.has_ended:
+                self._end(walk)
                 return
-            asked = dict(arguments), url
-            url = _next_request(pages, page, arguments)
-            # Some servers give a cursor with their last page too, or repeat that page for ever.
-            has_ended = not (page.records or page.says_more) or (is_repeat and bool(rows))
-            if has_ended or (arguments, url or asked[1]) == asked:
-                if page.says_more:
-                    self.cut_by = "the reply says that there is more, but `pages` leads nowhere"
-                return
+
+    def _end(self, walk: Walk) -> None:
+        doubt = walk.doubt()
+        self.cut_by = self.cut_by or doubt
+        if self.pages or walk.unused_argument():
+            self.pages_problem = self.pages_problem or doubt
 
     def _is_at_a_limit(self) -> bool:
         limits = {
@@ -122,19 +123,3 @@ class ListReader:
                 raise
             self.lacking = self.lacking if self.rows else failure
         return page, rows
-
-
-def _next_request(pages: PagesSpec, page: Page, arguments: dict[str, Any]) -> str | None:
-    """Changes the arguments, or returns a URL. At the end of the list it does neither."""
-    following = page.at(pages.next) if pages.next else page.reply.link
-    if pages.page:
-        arguments[pages.page] += 1
-    elif pages.offset:
-        arguments[pages.offset] += len(page.records)
-    elif following in (None, "") or following is False:
-        return None
-    elif pages.cursor:
-        arguments[pages.cursor] = following
-    else:
-        return urljoin(page.reply.url, str(following))
-    return None

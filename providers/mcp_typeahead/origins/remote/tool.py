@@ -5,10 +5,11 @@ from typing import Any
 
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.host_tools import HostTools
-from mcp_typeahead.errors import Declined, SourceFailure
+from mcp_typeahead.errors import SourceFailure
 
 from .fetcher import MAX_REPLY_BYTES, Fetcher, too_large
 from .replies import Reply
+from .signs.failure import ErrorReply
 
 
 class NoHost(SourceFailure):
@@ -22,24 +23,25 @@ class ToolFetcher(Fetcher):
     async def fetch(
         self, arguments: dict[str, Any], filling: Mapping[str, str], caller: Caller, url: str | None
     ) -> Reply:
-        result = await _tools_of(caller).call(self.spec.tool or "", arguments)
+        tools, name = _tools_of(caller), self.spec.tool or ""
+        result = await tools.call(name, arguments)
         content = result.get("content")
         blocks = [b for b in content if isinstance(b, dict)] if isinstance(content, list) else []
         texts = [block["text"] for block in blocks if isinstance(block.get("text"), str)]
         if sum(map(len, texts)) > MAX_REPLY_BYTES:
             raise too_large()
         if result.get("isError"):
-            raise Declined(
-                f'the tool "{self.spec.tool}" gave an error', detail=" ".join(texts)[:200]
-            )
+            raise ErrorReply(f'the tool "{name}" gave an error', " ".join(texts))
         structured = result.get("structuredContent")
         if isinstance(structured, dict) and len(structured) == 1:
             [(key, only)] = structured.items()
             if isinstance(only, str) and (key in ("result", "content") or [only] == texts):
-                return Reply([only])  # it only wraps text
-            if only == content:
-                return Reply(texts)
-        return Reply(texts, structured)
+                texts, structured = [only], None  # it only wraps text
+            elif only == content:
+                structured = None
+        beside = {k: v for k, v in result.items() if k not in ("content", "structuredContent")}
+        entry = await tools.tool(name) or {}
+        return Reply(texts, structured, headers=beside, input_schema=entry.get("inputSchema"))
 
 
 def _tools_of(caller: Caller) -> HostTools:

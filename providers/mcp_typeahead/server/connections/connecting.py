@@ -55,6 +55,9 @@ class ConnectedHost:
     async def call(self, tool: str, arguments: Json) -> Json:
         return await call_for_source(tool, arguments, self._tool, self._ask)
 
+    async def tool(self, name: str) -> Json | None:
+        return self.lists["tools/list"].get(name)
+
     async def list_all(self) -> None:
         client, offers = self._client, self._client.server_capabilities
         listers = {

@@ -10,14 +10,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from mcp_typeahead.authoring.invented import invented_like
 from mcp_typeahead.authoring.naming import free_name, singular, words
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.config.remote_model import TEXT, VALUE, FetchSpec
-from mcp_typeahead.errors import SourceFailure
+from mcp_typeahead.errors import Declined, SourceFailure
 from mcp_typeahead.origins.records.paths import flattened
 from mcp_typeahead.origins.remote.fetcher import filled
 from mcp_typeahead.origins.remote.replies import Page, Reply
+from mcp_typeahead.origins.remote.signs.failure import says_not_there
 from mcp_typeahead.origins.remote.tool import ToolFetcher
+from mcp_typeahead.origins.remote.walk import Walk
 
 from .matching import DoubtError, column_for
 from .shapes import Column, SampledList, pages_in, rows_of
@@ -111,7 +114,7 @@ class Sampler:
                 keys["pages"] = {"page" if is_page else "offset": counter.path}
                 if is_page and 0 in (counter.schema.get("default"), counter.schema.get("minimum")):
                     with_[counter.path] = 0
-            elif TEXT not in tries and (cursor or page.looks_cut):
+            elif TEXT not in tries and (cursor or _may_go_on(keys, filling, page)):
                 raise DoubtError("it is unclear how to get its next page")
             noun = singular(keys.get("rows", "")) if tool.noun in ANYTHING else tool.noun
             above = {names[a]: column for a, (column, _) in parents.items()}
@@ -158,7 +161,8 @@ class Sampler:
                         first = {VALUE: sampled.rows[0][column.path]}
                         reply = await self._call(tool, filled(get["with"], first))
                         ways = [get, get | {"rows": sampled.noun}]
-                        if way := next((w for w in ways if _has_first(reply, w, column)), None):
+                        way = next((w for w in ways if _has_first(reply, w, column)), None)
+                        if way and await self._tells_what_is_absent(tool, required[0], column):
                             sampled.gets[column.path] = way
         for column in sampled.columns if _searches(sampled) else ():
             if column.path not in sampled.gets:
@@ -169,6 +173,15 @@ class Sampler:
                         asked = filled(sampled.keys["with"], filling | {TEXT: column.texts[0]})
                         if _has_first(await self._call(sampled.tool, asked), sampled.keys, column):
                             sampled.unfindable.remove(column.path)
+
+    async def _tells_what_is_absent(self, tool: Tool, argument: Argument, column: Column) -> bool:
+        """`get` is asked about each name too, so one that just crashes would fail them all."""
+        invented = invented_like(column.texts[0])
+        try:
+            await self._call(tool, {argument.path: invented})
+        except Declined as error:
+            return says_not_there(error, invented)
+        return True
 
     async def _call(self, tool: Tool, arguments: dict[str, Any]) -> Reply:
         seconds = min(_SECONDS_FOR_A_CALL, self._deadline - time.monotonic())
@@ -194,6 +207,13 @@ def _widest(argument: Argument) -> str | bool:
 
 def _searches(sampled: SampledList) -> bool:
     return f":{TEXT}" in sampled.keys["with"].values()
+
+
+def _may_go_on(keys: dict[str, Any], filling: dict[str, Any], page: Page) -> bool:
+    """Whether a source without `pages` would take this reply for a part of its list."""
+    walk = Walk(FetchSpec.model_validate(keys), None, filling)
+    walk.take(page, digest=0)
+    return walk.doubt() is not None
 
 
 def _cursor_in(page: Page) -> str | None:
