@@ -68,7 +68,10 @@ def by_next(request):
 
 def by_cursor(request):
     at = int(request.sent.get("after", 0))
-    return {"users": three_from(at), "info": {"end": at + 3}}  # on the last page too
+    return {
+        "users": three_from(at),
+        "info": {"end": at + 3 if at < 7 else None},
+    }  # on the last page too
 
 
 def as_csv(request):
@@ -199,7 +202,9 @@ async def test_a_list_that_was_cut_short_proves_only_its_values(
     ("reply", "logged"),
     [
         ({"error": "no"}, 'no list at "users"'),
-        ("<html>", "not JSON"),
+        ("plain words", "not JSON"),
+        ("<html>", "a web page"),
+        ({"users": USERS, "next": "http://[bad"}, "is no URL"),
         ({"users": [{"key": 1}]}, 'no column "id"'),
         ((401, {}, ""), "HTTP 401"),
         ((302, {"Location": "https://127.0.0.1:{port}/users"}, ""), "another origin"),

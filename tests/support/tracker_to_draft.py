@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
 from mcp_types import ToolAnnotations
 from pydantic import Field
 
@@ -47,7 +48,10 @@ def search_users(query: str) -> str:
 
 @reads
 def get_user(id: str) -> str:
-    return json.dumps(next(user for user in USERS if user["id"] == id))
+    for user in USERS:
+        if user["id"] == id:
+            return json.dumps(user)
+    raise ToolError(f"User {id} not found")
 
 
 @reads

@@ -150,6 +150,9 @@ class Page:
         lines = [line for part in between for line in part[:_TEXT_BESIDE_ROWS].splitlines()]
         self._prose = "\n".join(line for line in lines if not line[:1].isspace())
         self._facts = list(facts_in_text(self._prose))
+        with suppress(SourceFailure):  # a pattern may pick its rows from JSON
+            if isinstance(self.reply.data, dict):
+                self._prose, self._facts = "", list(facts_in_data(self.reply.data, None))
 
     def _read_csv(self, text: str) -> None:
         _refuse_too_many(",", MAX_CELLS, [text])

@@ -17,7 +17,7 @@ _PIECE = (
     "has|is|next|more|pages?|total|count|cursor|token|link|url|last|num|found|results?|rows|items"
     "|records|max|size|per|start|index|err(?:or)?|code|msg|timed|out"
 )
-_NAME_AND_VALUE = re.compile(r"""([A-Za-z][\w .-]{0,40})["']?[:=] *["']?([^\s"',}]*)""")
+_NAME_AND_VALUE = re.compile(r"""([A-Za-z][\w .-]{0,40})["']?[:=] *["']?(\d+(?!\S)|[^\n"',}]*)""")
 _NOTHING = {"", "0", "-1", "null", "none", "nil", "false", "no"}
 
 
