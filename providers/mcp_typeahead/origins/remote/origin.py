@@ -21,6 +21,7 @@ from mcp_typeahead.search.rows import Row
 from .fetcher import Fetcher
 from .page_map import PageMap, PageRequest, Recording, Repeating
 from .paging import ListReader
+from .signs.failure import says_not_there, says_trouble
 from .tool import ToolFetcher
 
 MOST_REQUESTS_FOR_PARENTS = 100
@@ -33,6 +34,7 @@ class Listing:
     rows: Sequence[Row]  # in the origin's order
     cut_by: str | None
     lacking: SourceFailure | None  # for `check`
+    pages_problem: str | None  # likewise
     requests: Sequence[PageRequest] = ()
 
     @property
@@ -102,10 +104,10 @@ class RemoteOrigin(Origin):
                 break
             try:
                 await reader.read({**dict(zip(members, chosen, strict=True)), **asked})
-            except Declined:
-                if VALUE not in asked:  # there, it is how an origin says that it has no such row
+            except Declined as error:
+                if VALUE not in asked or not says_not_there(error, asked[VALUE]):
                     raise
-        return Listing(reader.rows, reader.cut_by, reader.lacking, recording.requests)
+        return Listing(reader.rows, reader.cut_by, reader.lacking, reader.pages_problem, recording.requests)
 
     async def wait(self) -> None:
         await self._replies.wait()
@@ -137,8 +139,8 @@ class RemoteOrigin(Origin):
         except RateLimited:
             raise  # the origin has said itself how long to wait
         except SourceFailure as failure:
-            is_about_the_text = bool(asked) and isinstance(failure, Declined)  # such as too short
-            if is_about_the_text:
+            is_answer = isinstance(failure, Declined) and not says_trouble(failure.detail)
+            if asked and is_answer:  # such as that the text is too short
                 self._backoff.note_success(whose)
             else:
                 self._backoff.note_failure(whose, failure)
