@@ -107,7 +107,9 @@ class RemoteOrigin(Origin):
             except Declined as error:
                 if VALUE not in asked or not says_not_there(error, asked[VALUE]):
                     raise
-        return Listing(reader.rows, reader.cut_by, reader.lacking, reader.pages_problem, recording.requests)
+        return Listing(
+            reader.rows, reader.cut_by, reader.lacking, reader.pages_problem, recording.requests
+        )
 
     async def wait(self) -> None:
         await self._replies.wait()
