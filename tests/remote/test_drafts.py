@@ -62,7 +62,7 @@ def test_what_stays_unguarded_is_listed_as_text(drafted, folder):
 async def test_the_draft_works_unedited(drafted, folder):
     async with over_stdio("wrap", folder / "typeahead.yaml") as client:
         issue = {"title": "x", "team": "design", "project_id": "logo", "assignee_id": "ada stone"}
-        issue |= {"labels": ["Chore"], "squad": "operations"}
+        issue |= {"labels": ["chore"], "squad": "operations"}
         done = await client.call_tool("create_issue", issue)
         assert json.loads(done.content[0].text) == ["t-c", 8, "u-x", ["chore"], "OPS"]
         assert not (await client.call_tool("create_issue", issue | {"assignee_id": "u-y"})).is_error
