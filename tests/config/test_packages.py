@@ -175,7 +175,9 @@ tools:
 async def test_guards_need_no_expose_and_the_file_can_replace_one(install, write):
     install(GUARDS)
     async with Completer.from_file(write("packages: {crm: {}}\ntools: {merge: {}}")) as completer:
-        assert await completer.resolve("tool:checkout", {"branch": "MAIN"}) == {"branch": "main"}
+        assert await completer.resolve("tool:checkout", {"branch": "main"}) == {"branch": "main"}
+        with pytest.raises(RequestError, match="is not a value"):
+            await completer.resolve("tool:checkout", {"branch": "mian"})
         assert (await completer.complete("tool:merge", "branch")).values == []
         with pytest.raises(RequestError, match="unknown"):
             await completer.resolve("tool:crm_ours", {})

@@ -219,7 +219,9 @@ async def test_it_fails_closed_and_keeps_tenants_apart(connect, write):
 
 
 async def test_a_misspelt_name_is_logged_and_an_edit_is_announced(connect, write, tmp_path):
-    misspelt = FILE.replace("get_customer:", "get_custmer:").replace("size: size}", "sise: size}")
+    misspelt = FILE.replace("get_customer:", "get_custmer:").replace(
+        "size: {source", "sise: {source"
+    )
     log, heard = tmp_path / "log", []
 
     async def hear(message):

@@ -163,7 +163,14 @@ async def test_a_call_that_is_sent_twice_never_reaches_a_second_object(store_of,
 @on_every_source
 async def test_only_case_accents_gaps_and_stops_do_not_count(store_of):
     others = ["john.smith@corp.com", "example.com", "main", "prod", "env", "B", "lock:deploy"]
-    rows = in_a(("c1", "Acme, Inc."), ("c2", "Zoë Lee", "zl"), "fix-login", "GMT-5", *others)
+    rows = in_a(
+        ("c1", "Acme, Inc."),
+        ("c2", "Zoë Lee", "zl"),
+        "fix-login",
+        "GMT-5",
+        "ann-lee@corp.com",
+        *others,
+    )
     async with store_of(rows) as store:
         for text, value in [
             ("Acme Inc", "c1"),
@@ -190,6 +197,7 @@ async def test_only_case_accents_gaps_and_stops_do_not_count(store_of):
         for text, value in [
             *zip(sent, others, strict=True),
             ("../main", "main"),
+            ("ann_lee@corp.com", "ann-lee@corp.com"),
             ("GMT 5", "GMT-5"),
         ]:
             assert value in await store.offers("read", text), text

@@ -254,6 +254,18 @@ def test_check_names_each_cause(api, write):
     assert 'error: source "d": `get` found an invented value' in said
 
 
+@pytest.mark.parametrize("first", [0, 1])
+def test_check_finds_a_page_0_that_no_total_reveals(api, write, first):
+    def answer(request):
+        start = 3 * max(0, int(request.sent["page"]) - first)
+        return users(5)[start : start + 3]
+
+    api.answer = answer
+    file = write(f"sources: {{a: {{url: '{api.url}', value: id, pages: {{page: page}}}}}}")
+    said = typeahead("check", file, status=1 - first).stdout
+    assert ("add `page: 0` to `with`" in said) == (first == 0)
+
+
 class GeneratedApi:
     """It pages in one way, has at most one fault, and tells the truth about having more."""
 

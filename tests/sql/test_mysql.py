@@ -243,23 +243,6 @@ async def test_the_commands_and_odd_columns(database, project, tmp_path):
 
 
 @pytest.mark.parametrize("index", [False, True])
-async def test_a_key_with_zeros_finds_children_without_them(mariadb, write, index):
-    script = """CREATE TABLE team (id int(4) ZEROFILL PRIMARY KEY, name text); INSERT INTO team VALUES (7, 'Red');
-        CREATE TABLE task (name text, team int); INSERT INTO task VALUES ('a', 7), ('b', 8)"""
-    file = write(f"""
-        databases: {{d: "{mariadb.url(mariadb.create(script))}"}}
-        sources:
-          team: {{table: team, value: id, title: name, index: {index}, timeout: 20s}}
-          task: {{table: task, value: name, depends_on: {{team: team}}, index: {index}, timeout: 20s}}
-        prompts: {{p: {{arguments: {{team: team, task: task}}}}}}
-    """)
-    await build_indexes(file)
-    async with Completer.from_file(file) as completer:
-        for team in ("red", "0007"):
-            assert (await completer.complete("p", "task", "", {"team": team})).values == ["a"]
-
-
-@pytest.mark.parametrize("index", [False, True])
 async def test_a_key_with_zeros_finds_children_without_them(database, write, index):
     script = """CREATE TABLE team (id int(4) ZEROFILL PRIMARY KEY, name text); INSERT INTO team VALUES (7, 'Red');
         CREATE TABLE task (name text, team int); INSERT INTO task VALUES ('a', 7), ('b', 8)"""

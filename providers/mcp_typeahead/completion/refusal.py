@@ -9,6 +9,7 @@ from mcp_typeahead.search.answer import Item
 
 from .meanings import Ambiguous, Meaning
 from .resolved import Resolved
+from .rewriting import AS_IT_IS
 
 MAX_CANDIDATES = 10
 _LONGEST_TEXT = 200
@@ -85,6 +86,8 @@ class Refusal(RequestError):  # noqa: N818
 
 
 def taken_as(name: str, text: str, item: Item) -> str:
+    if item.title == AS_IT_IS:
+        return f"{name}: {quoted(item.value)} was sent as it is"
     title = f" ({shortened(item.title)})" if item.title else ""
     return f"{name}: {quoted(text)} was taken as {shortened(item.value)}{title}"
 

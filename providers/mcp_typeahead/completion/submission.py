@@ -55,9 +55,8 @@ async def _problem(resolver: Resolver, argument: Argument, resolved: Resolved) -
     name, unresolved = argument.name, resolved.unresolved(argument.name)
     if needs := _needed_parent(argument, resolved):
         return Problem(name, unresolved, needs=needs)
-    if not resolved.ref.is_strict(
-        argument
-    ):  # name the items with two readings, if they are at fault
+    if not resolved.ref.is_strict(argument):
+        # If some items have two readings, they are at fault, and not the new ones beside them.
         unresolved = [each for each in unresolved if each.rows] or unresolved
     return await problem_with_offers(resolver, argument, resolved, unresolved)
 

@@ -12,7 +12,7 @@ from .mistakes import Problems
 from .remote_model import IN_URL, FetchSpec, placeholder_in
 
 HIDDEN_BY_HANDLER = "a handler shows us only one caller's rows"
-_CLAIM_IN_TEXT = re.compile(r"(?:(?<!\w):|\{\s*)(claim_\w+)")
+_CLAIM_IN_TEXT = re.compile(r"(?:(?<!\w):|\{\s*|^(?=claim_\w+$))claim[-._](\w+)", re.MULTILINE)
 
 
 def guard_problems(ref: Ref) -> Problems:
@@ -61,7 +61,8 @@ def unfilled_claim_problems(spec: FetchSpec) -> Problems:
         "with": [text for text in _texts_in(spec.with_) if not placeholder_in(text)],
     }
     for key, written in texts.items():
-        for claim in dict.fromkeys(_CLAIM_IN_TEXT.findall(" ".join(written))):
+        for name in dict.fromkeys(_CLAIM_IN_TEXT.findall("\n".join(written))):
+            claim = CLAIM_PREFIX + name
             advice = f'write {{{claim}}} in the URL, or ":{claim}" as a whole value in `with`'
             yield (key,), f"{claim} is not filled in there; {advice}"
 

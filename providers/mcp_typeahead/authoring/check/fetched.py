@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import AsyncIterator
+from dataclasses import replace
 
 from mcp_typeahead.authoring.invented import invented_like
 from mcp_typeahead.completion.caller import Caller
@@ -53,6 +54,11 @@ async def fetch_warnings(
     if cut_by := listing.pages_problem if origin.can_search else listing.cut_by:
         problem = "its list is cut short, so no name resolves and other values are refused"
         yield SourceFailure(f"{problem}: {cut_by}", key=("pages",))
+    elif await _has_a_page_0(origin, scope, listing):
+        problem = "its pages count from 0, so the first is never read"
+        raise SourceFailure(
+            f"{problem}; add `{spec.pages and spec.pages.page}: 0` to `with`", key=("pages",)
+        )
     if not (listing.rows or parents or origin.can_search):
         yield SourceFailure("it has no rows")
     values = [row.value for row in listing.rows if row.value]
@@ -63,6 +69,23 @@ async def fetch_warnings(
             yield SourceFailure(problem, detail=values[0], key=("get",))
     if origin.get and (warning := await _try_invented(origin, scope, values)):
         yield warning
+
+
+async def _has_a_page_0(origin: RemoteOrigin, scope: Scope, listing: Listing) -> bool:
+    """Unless the replies give a total, only asking for it shows that."""
+    spec = origin.definition.spec
+    counter = spec.pages and spec.pages.page
+    if not counter or "." in counter or counter in spec.with_ or origin.can_search:
+        return False
+    only_page_0 = spec.model_copy(update={"with_": spec.with_ | {counter: 0}, "pages": None})
+    trial = RemoteOrigin(replace(origin.definition, spec=only_page_0), seconds_to_keep=0)
+    try:
+        rows = (await trial.fetch(scope, {}, MAX_ROWS)).rows
+    except SourceFailure:
+        return False
+    finally:
+        await trial.close()
+    return bool(rows) and {row.value for row in rows}.isdisjoint(row.value for row in listing.rows)
 
 
 async def _try_invented(

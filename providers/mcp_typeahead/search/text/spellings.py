@@ -1,6 +1,7 @@
 """When two spellings are surely one name: `Acme Inc` is `Acme, Inc.`, but `main^` is not `main`."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 
 from .fold import fold
@@ -17,6 +18,8 @@ def one_name(text: str) -> tuple[str, ...]:
     """Equal for texts that differ only in case, accents, the kind of gap between words, or a comma
     or full stop that ends a word. Beside a digit every mark counts, since `GMT-5` is not `GMT 5`.
     """
+    if "@" in text:  # each mark and accent of an address counts
+        return (unicodedata.normalize("NFC", text.strip()).lower(),)
     parts = _plain(text).split("-")  # the fold would make a space of a hyphen that is no gap
     return ("-".join(map(fold, parts)), *numbers_with_marks(text))
 
