@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, SecretStr, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 
 from .fields import Names, Spec
 
@@ -70,6 +70,11 @@ class ServerSpec(Spec):
     """Also offer the completions to models, as a tool called lookup."""
     form_tool: bool = False
     """Also offer a tool called form, which chat clients show as a form with drop-downs."""
+    watch: bool = False
+    """Under wrap and attach, check each call, but change and refuse nothing. Scopes and per-caller
+    arguments are still enforced."""
+    journal: str | None = Field(None, min_length=1)
+    """A file that gets a line for each checked call, for `typeahead report`."""
     index_dir: str | None = None
     """The folder of the index files. Default: the user's cache folder."""
     auth: AuthSpec | None = None

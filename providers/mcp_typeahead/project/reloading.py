@@ -25,7 +25,7 @@ log = logging.getLogger("mcp_typeahead")
 # Polling also sees what file events miss: network mounts and swapped symlinks.
 _POLL_SECONDS = 0.3
 _SECONDS_BETWEEN_STARTS = 2
-_RELOADED_SETTINGS = {"unknown_ref", "index_dir"}
+_RELOADED_SETTINGS = {"unknown_ref", "index_dir", "watch", "journal"}
 Stamps = dict[Path, list[object]]
 
 
