@@ -73,7 +73,7 @@ class Completer:
             await project.loaded(found)
             caller = await self._session.with_host(caller, project.config)
             # We do not see what another server's tool says of itself.
-            tool = project.config.tools.get(found.name) if found.kind is RefKind.TOOL else None
+            tool = project.tool_rules.fitted(found.name) if found.kind is RefKind.TOOL else None
             may_destroy = tool is not None and not tool.has_content
             resolved = await project.catalog.resolve(
                 found, arguments, caller, may_destroy=may_destroy

@@ -16,6 +16,8 @@ class UnknownRefError(RequestError):
 class SourceError(Exception):
     """A source could not answer. The message holds no SQL, driver text or rows."""
 
+    argument: str | None = None  # whose source it was
+
 
 class SourceFailure(Exception):  # noqa: N818
     """Raised inside a source, and turned into a `SourceError` on the way out.
@@ -68,7 +70,9 @@ def failing_to(verb: str, argument: str, ref: str) -> Iterator[None]:
     try:
         yield
     except SourceFailure as failure:
-        raise SourceError(f'cannot {verb} "{argument}" of "{ref}": {failure.public}') from failure
+        error = SourceError(f'cannot {verb} "{argument}" of "{ref}": {failure.public}')
+        error.argument = argument
+        raise error from failure
 
 
 def nearest(word: str, known: Iterable[str], likeness: float = 0.6) -> str | None:

@@ -47,7 +47,8 @@ async def test_one_statement_for_a_guarded_page_and_one_for_each_parent(
         for child in ("order", "indexed_order"):
             for parent in ("c10", "heron"):
                 assert await cost(child, "o", {"customer": parent}) == 2
-            assert await cost(child, "o") <= 2  # under all of the caller's customers
+            # Under all of the caller's customers. DuckDB is asked apart whether their ids repeat.
+            assert await cost(child, "o") <= (3 if database.kind == "duckdb" else 2)
 
 
 @pytest.mark.parametrize("database", ["sqlite", "duckdb"], indirect=True)

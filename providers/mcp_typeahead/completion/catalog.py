@@ -1,6 +1,6 @@
 """Finds a request's prompt, template or tool, and checks the size and characters of its text."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Literal
 
 from mcp_typeahead.errors import RequestError, UnknownRefError, failing_to, remedy
@@ -23,7 +23,14 @@ MAX_CONTEXT_ENTRIES = 64
 
 
 class Catalog:
-    def __init__(self, refs: Iterable[Ref], sources: Mapping[str, ObservedSource]) -> None:
+    def __init__(
+        self,
+        refs: Iterable[Ref],
+        sources: Mapping[str, ObservedSource],
+        by_patterns: Callable[[str], Ref | None],
+    ) -> None:
+        """`by_patterns` gives the ref of a tool that we have not seen in a host's list."""
+        self._by_patterns = by_patterns
         self.refs = {(ref.kind, ref.name): ref for ref in refs}
         self.sources = dict(sources)
 
@@ -39,6 +46,8 @@ class Catalog:
             is_labelled = not kind and candidate is RefKind.TOOL
             bare = name.removeprefix(TOOL_PREFIX) if is_labelled else name
             ref = self.refs.get((candidate, bare))
+            if ref is None and candidate is RefKind.TOOL:
+                ref = self._by_patterns(bare)
             if ref and ref.exists_for(caller) and (kind or ref.label == name):
                 return ref
         visible = self.visible(caller, kind)

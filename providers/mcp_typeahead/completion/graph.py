@@ -1,7 +1,7 @@
 """Prompts, templates and tools as graphs: which argument narrows which."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -36,6 +36,15 @@ class RefKind(StrEnum):
     PROMPT = "prompt"
     RESOURCE = "resource"
     TOOL = "tool"
+
+
+def is_pattern(text: str) -> bool:
+    return "*" in text or "?" in text
+
+
+def fits(text: str, pattern: str) -> bool:
+    """`*` and `?` are the only wildcards."""
+    return fnmatchcase(text, pattern.replace("[", "[[]"))
 
 
 def claim_in(name: str) -> str | None:
@@ -108,9 +117,11 @@ class Argument:
     separator: str | None = None  # with `multiple`, what stands between its items
     allow: tuple[str, ...] = ()  # patterns of texts that pass unchecked
     rewrite: Rewrite | None = None  # None leaves it to `Ref.rewrite_of`
+    unless: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # other arguments' values
+    passes_on_failure: bool = False
 
     def allows(self, text: str) -> bool:
-        return any(fnmatchcase(text, pattern.replace("[", "[[]")) for pattern in self.allow)
+        return any(fits(text, pattern) for pattern in self.allow)
 
     @cached_property
     def parent_arguments(self) -> dict[str, str]:
@@ -133,6 +144,7 @@ class Ref:
     arguments: Mapping[str, Argument]
     scopes: frozenset[str] = frozenset()
     placeholders: tuple[str, ...] = ()  # of its query
+    by_pattern: bool = False  # the file does not name this very tool
 
     @property
     def label(self) -> str:
@@ -147,6 +159,15 @@ class Ref:
         return bool(self.scopes or self.per_caller) or any(
             a.strict for a in self.arguments.values()
         )
+
+    @cached_property
+    def enforced(self) -> "Ref":
+        """What is left of it under `watch`: its scopes, and what keeps callers apart."""
+        kept = set(self.per_caller).union(*(self.above(self.arguments[n]) for n in self.per_caller))
+        arguments = {name: each for name, each in self.arguments.items() if name in kept}
+        if self.kind is RefKind.RESOURCE:  # the other variables still belong to its URI
+            arguments = {name: arguments.get(name, Argument(name)) for name in self.arguments}
+        return replace(self, arguments=arguments)
 
     @cached_property
     def timeout(self) -> float:

@@ -45,8 +45,14 @@ class Unknown(Meaning):
 
 
 @dataclass(frozen=True)
+class Unchecked(Meaning):
+    """Its source could not decide, and `on_failure` lets it pass."""
+
+
+@dataclass(frozen=True)
 class Ambiguous(Meaning):
     candidates: tuple[NamedRow, ...]
+    is_cut: bool = False  # the source may have more rows than it has listed
 
     @property
     def is_also_a_value(self) -> bool:

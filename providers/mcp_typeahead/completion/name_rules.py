@@ -34,7 +34,7 @@ class NameRule(Enum):
             for text, found in zip(unknown, await gather(unknown, reach), strict=True):
                 meaning = self.meaning(text, found, reach)
                 if isinstance(meaning, Unknown) and found.may_lack_values and reach is reaches[-1]:
-                    meaning = Ambiguous(text, ())
+                    meaning = Ambiguous(text, (), is_cut=True)
                 meanings[text] = meaning
         return [meanings[text] for text in texts]
 
@@ -56,7 +56,7 @@ class NameRule(Enum):
         if not named:
             return Unknown(text)
         if len(named) > 1 or not found.is_whole:
-            return Ambiguous(text, tuple(named))
+            return Ambiguous(text, tuple(named), is_cut=not found.is_whole)
         return Found(text, named[0])
 
     def is_by_name(self, text: str, row: NamedRow) -> bool:

@@ -15,7 +15,7 @@ from mcp_typeahead.search.text.fold import NOT_STORABLE, fold
 from mcp_typeahead.search.text.scorer import terms_of
 from mcp_typeahead.search.text.words import squeezed
 
-from .graph import Argument, SourceOutline
+from .graph import Argument, SourceOutline, is_pattern
 from .meanings import Ambiguous, Meaning, Unknown
 from .name_rules import NameRule
 from .refusal import MAX_CANDIDATES, Problem
@@ -145,7 +145,7 @@ def _may_be_meant(text: str, item: Item) -> bool:
 
 def _allowed_like(text: str, argument: Argument) -> list[str]:
     letters = squeezed(fold(text))
-    plain = (each for each in argument.allow if not set(each) & set("*?"))
+    plain = (each for each in argument.allow if not is_pattern(each))
     return [each for each in plain if letters and squeezed(fold(each)) == letters]
 
 

@@ -11,7 +11,7 @@ from mcp_typeahead.search.text.keys import KeyKind, without_case_width_or_paddin
 
 from .caller import Caller
 from .graph import Argument, Missing, Parent, Ref, Rewrite, SourceOutline
-from .meanings import Found, Meaning, Unknown
+from .meanings import Ambiguous, Found, Meaning, Unchecked, Unknown
 from .name_rules import NameRule
 from .narrowing import Blank, Narrowing
 from .observed import ObservedSource
@@ -50,8 +50,25 @@ class Resolver:
             return so_far
         if argument.source.is_handler and self._may_be_old(argument):
             return so_far  # not worth a call of the user's code on each keystroke of its children
-        meanings = await self.meanings(argument, so_far.texts_of(argument.name), so_far)
-        return so_far.with_meanings(argument.name, meanings)
+        texts = so_far.texts_of(argument.name)
+        if argument.passes_on_failure and self.purpose is Purpose.SUBMISSION:
+            return so_far.with_meanings(argument.name, await self._or_unchecked(argument, so_far))
+        return so_far.with_meanings(argument.name, await self.meanings(argument, texts, so_far))
+
+    async def _or_unchecked(self, argument: Argument, so_far: Resolved) -> list[Meaning]:
+        texts = so_far.texts_of(argument.name)
+        try:
+            meanings = await self.meanings(argument, texts, so_far)
+        except SourceFailure:
+            return list(map(Unchecked, texts))
+        # Under a parent that may be a name, the rows were looked for in the wrong place.
+        above = (m for name in self.ref.above(argument) for m in so_far.meanings.get(name, ()))
+        is_misplaced = any(isinstance(meaning, Unchecked) for meaning in above)
+        for at, each in enumerate(meanings):
+            is_cut = isinstance(each, Ambiguous) and each.is_cut
+            if is_cut or (is_misplaced and isinstance(each, Unknown)):
+                meanings[at] = Unchecked(each.text)
+        return meanings
 
     async def meanings(
         self, argument: Argument, texts: Sequence[str], so_far: Resolved

@@ -145,6 +145,16 @@ class ToolDefinition(ContentDefinition):
     spec: ToolSpec
 
 
+@dataclass(frozen=True)
+class ToolRule:
+    """An entry under `tools` for a host's tool, as it was written."""
+
+    name: str  # or a pattern
+    spec: ToolSpec
+    location: Location
+    package: str | None
+
+
 RefDefinition = PromptDefinition | ResourceDefinition | ToolDefinition
 
 
@@ -158,6 +168,7 @@ class Config:
     prompts: dict[str, PromptDefinition] = field(default_factory=dict)
     resources: dict[str, ResourceDefinition] = field(default_factory=dict)
     tools: dict[str, ToolDefinition] = field(default_factory=dict)
+    tool_rules: list[ToolRule] = field(default_factory=list)  # those of packages first
     package_settings: list[Settings] = field(default_factory=list)
     # The host's tools that a package guards without `expose`, each with that package's name.
     package_guards: dict[str, str] = field(default_factory=dict)

@@ -28,8 +28,20 @@ def guard_problems(ref: Ref) -> Problems:
                 (name, "allow"),
                 f"{problem}; remove `allow`, and have the source list those values",
             )
+        if name in ref.per_caller:
+            yield from _unchecked_problems(argument)
+        if name in argument.unless:
+            yield (name, "unless"), "`unless` names other arguments; for its own texts, use `allow`"
         for problem in _key_problems(ref, argument):
             yield (name,), problem
+
+
+def _unchecked_problems(argument: Argument) -> Problems:
+    problem = f'"{argument.name}" is per-caller, so it must always be checked'
+    if argument.unless:
+        yield (argument.name, "unless"), f"{problem}; remove `unless`"
+    if argument.passes_on_failure:
+        yield (argument.name, "on_failure"), f"{problem}; give it `on_failure: refuse`"
 
 
 def _key_problems(ref: Ref, argument: Argument) -> Iterator[str]:

@@ -4,10 +4,10 @@ import os
 from collections.abc import Collection
 from pathlib import Path
 
-from mcp_typeahead.completion.graph import TOOL_PREFIX
+from mcp_typeahead.completion.graph import TOOL_PREFIX, is_pattern
 from mcp_typeahead.errors import remedy
 
-from .definitions import Config, DatabaseDefinition
+from .definitions import Config, DatabaseDefinition, ToolDefinition
 from .includes import IncludeReader, ParsedFile, add_once, merged_entries
 from .mistakes import ConfigError, Location, Mistake
 from .model import DatabaseSpec, PackageSpec, ToolSpec
@@ -18,6 +18,7 @@ from .scope import Entry, Scope
 from .settings import Settings
 from .source_rules import define_source
 from .sql.urls import Address, MissingFileError, parse_url
+from .tool_rules import as_rule, with_patterns
 
 
 def load_config(file: Path) -> Config:
@@ -85,11 +86,23 @@ def _define_refs(
     files: list[ParsedFile], scope: Scope, config: Config, only: Collection[str] | None = None
 ) -> None:
     for section, define in DEFINERS.items():
-        for entry in merged_entries(files, section, scope.mistakes):
+        entries = merged_entries(files, section, scope.mistakes)
+        for entry in entries:
             is_wanted = only is None or not _names_of(entry).isdisjoint(only)
             if not (is_wanted and entry.spec):
                 continue
-            if definition := define(entry.spec, entry, scope):
+            spec = entry.spec
+            if isinstance(spec, ToolSpec):
+                if is_pattern(entry.name) and spec.has_content:
+                    problem = "a pattern is for a host's tools; remove `query` and `template`"
+                    scope.report(entry.location, problem)
+                if not (scope.prefix and spec.has_content):
+                    config.tool_rules.append(as_rule(entry, scope.prefix[:-1] or None))
+                spec = with_patterns(entry, entries)
+            definition = define(spec, entry, scope)
+            if isinstance(definition, ToolDefinition) and definition.ref.by_pattern:
+                config.tools[entry.name] = definition  # a file and its packages may each have "*"
+            elif definition:
                 add_once(getattr(config, section), definition.ref.name, definition, scope.mistakes)
 
 
@@ -137,10 +150,11 @@ def _load_package(
     guards = {
         tool.name
         for tool in tools
-        if tool.spec and not tool.spec.has_content and tool.name not in own_tools
+        if tool.spec and not tool.spec.has_content
+        if is_pattern(tool.name) or tool.name not in own_tools
         if _names_of(tool).isdisjoint(spec.expose)
     }
-    config.package_guards |= dict.fromkeys(guards, entry.name)
+    config.package_guards |= dict.fromkeys(guards - own_tools, entry.name)
     _define_refs(files, scope, config, only=[*spec.expose, *(TOOL_PREFIX + g for g in guards)])
     return True
 

@@ -236,7 +236,7 @@ class ContentSpec(RefSpec):
     """Which of the databases to ask, when there are several."""
     timeout: Duration = 1
     """The query's deadline. Default: 1s."""
-    max_rows: int = Field(1000, ge=1)
+    max_rows: int = Field(default=1000, ge=1)
     """More rows than this are an error."""
 
     @property
@@ -262,17 +262,26 @@ class ResourceSpec(ContentSpec):
     """Default: text/plain with a template, else application/json."""
 
 
+OnFailure = Literal["refuse", "pass"]
+
+
 class ToolArgumentSpec(ArgumentSpec):
     type: Literal["string", "integer", "number"] = "string"
     """The JSON type that our own tool asks for. SQL gets a number as a number."""
     rewrite: Rewrite | None = None
     """What becomes a value: names (a title or an alias), all (also another spelling of the value) or
     nothing. Default: all for a strict argument of a tool that cannot destroy, else names."""
+    unless: dict[str, Names] = {}
+    """It is not checked while each of these other arguments has that value, or one of those."""
+    on_failure: OnFailure | None = None
+    """As for the tool, but for this argument alone."""
 
 
 class ToolSpec(ContentSpec):
     arguments: dict[str, ToolArgumentSpec] = {}
     """The arguments, in the forms of a prompt's. For a host's tool, a.b reaches into an object."""
+    on_failure: OnFailure = "refuse"
+    """With pass, an argument goes on unchecked while its source is down or its list is not whole."""
 
 
 class PackageSpec(Spec):
@@ -306,4 +315,5 @@ class FileSpec(Spec):
     resources: dict[str, ResourceSpec] = {}
     """The resources by URI or URI template."""
     tools: dict[str, ToolSpec] = {}
-    """The tools by name: our own, or under attach and wrap the host's."""
+    """The tools by name: our own, or under attach and wrap the host's. A name with * or ? is a rule
+    for each such tool of the host."""

@@ -6,7 +6,15 @@ from typing import Any
 
 from jinja2 import TemplateSyntaxError
 
-from mcp_typeahead.completion.graph import CLAIM_PREFIX, Argument, Missing, Ref, RefKind, claim_in
+from mcp_typeahead.completion.graph import (
+    CLAIM_PREFIX,
+    Argument,
+    Missing,
+    Ref,
+    RefKind,
+    claim_in,
+    is_pattern,
+)
 from mcp_typeahead.completion.tenants import exact_in_query, tenant_keys, tenant_keys_of_query
 from mcp_typeahead.errors import nearest, remedy
 
@@ -86,17 +94,28 @@ def define_tool(spec: ToolSpec, entry: Entry[ToolSpec], scope: Scope) -> ToolDef
     arguments = _arguments(spec.arguments, location.at("arguments"), scope, of_tool=True)
     for name, argument in arguments.items():
         bind = {**_dotted_parents(argument, list(arguments)), **argument.bind}
-        rewrite = spec.arguments[name].rewrite
-        if rewrite and spec.arguments[name].source is None:
-            problem = '"rewrite" needs a source; add one or remove it'
-            scope.report(location.at("arguments", name, "rewrite"), problem)
-        arguments[name] = replace(argument, bind=bind, rewrite=rewrite)
+        written = spec.arguments[name]
+        for key in ("rewrite", "unless", "on_failure"):
+            if getattr(written, key) and written.source is None:
+                problem = f'"{key}" needs a source; add one or remove it'
+                scope.report(location.at("arguments", name, key), problem)
+        for other in written.unless.keys() - arguments.keys() if spec.has_content else ():
+            problem = f'the tool has no argument "{other}"; {remedy(other, arguments)}'
+            scope.report(location.at("arguments", name, "unless", other), problem)
+        arguments[name] = replace(
+            argument,
+            bind=bind,
+            rewrite=written.rewrite,
+            unless={other: tuple(values) for other, values in written.unless.items()},
+            passes_on_failure=(written.on_failure or spec.on_failure) == "pass",
+        )
     if spec.has_content:
         arguments = _with_unset_parents(arguments, scope)
     # A tool without content is a host's, which knows nothing of a package's prefix.
     # Model APIs refuse a dot in a tool's name.
     prefix = scope.prefix.replace(".", "_") if spec.has_content else ""
     ref = Ref(RefKind.TOOL, prefix + entry.name, arguments, frozenset(spec.scopes))
+    ref = replace(ref, by_pattern=is_pattern(entry.name))
     _check_graph(ref, entry, "arguments", scope)
     database = _check_content(ref, spec, location, scope)
     return ToolDefinition(
@@ -123,7 +142,9 @@ def missing_content(config: Config) -> Iterator[Mistake]:
     for (kind, name), each in config.contents.items():
         if kind is RefKind.PROMPT or (kind is RefKind.TOOL and name in config.package_guards):
             continue
-        if not each.has_content and not config.has_mistake_at(each.location, "query", "template"):
+        if each.ref.by_pattern:
+            yield each.location.mistake(f'"{name}" is a pattern, which is only for a host\'s tools')
+        elif not each.has_content and not config.has_mistake_at(each.location, "query", "template"):
             yield each.location.mistake(
                 f'{kind} "{name}" has no content; add `query` or `template`'
             )

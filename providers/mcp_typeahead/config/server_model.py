@@ -73,7 +73,7 @@ class ServerSpec(Spec):
     watch: bool = False
     """Under wrap and attach, check each call, but change and refuse nothing. Scopes and per-caller
     arguments are still enforced."""
-    journal: str | None = Field(None, min_length=1)
+    journal: str | None = Field(default=None, min_length=1)
     """A file that gets a line for each checked call, for `typeahead report`."""
     index_dir: str | None = None
     """The folder of the index files. Default: the user's cache folder."""

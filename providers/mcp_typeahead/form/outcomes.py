@@ -34,7 +34,7 @@ async def own_outcome(
                 return [uri, _table(json.loads(text))]
             return [uri, Part(None, text or "not found")]
         case RefKind.TOOL:
-            if (tool := project.config.tools[ref.name]).has_content:
+            if (tool := project.config.tools.get(ref.name)) and tool.has_content:
                 text, content = await project.reader_of(ref).tool_result(resolved, caller)
                 return [_table(content["rows"]) if tool.spec.template is None else Part(None, text)]
         case _:

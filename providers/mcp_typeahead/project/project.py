@@ -20,6 +20,7 @@ from mcp_typeahead.config.definitions import (
 )
 from mcp_typeahead.config.guard_rules import repeat_problem, sources_of_tenant_keys
 from mcp_typeahead.config.mistakes import ConfigError, Mistake
+from mcp_typeahead.config.tool_rules import ToolRules
 from mcp_typeahead.errors import RequestError, SourceError, SourceFailure, StillFetching
 from mcp_typeahead.origins.opening import Opening, index_folder
 from mcp_typeahead.origins.sql.databases import OpenDatabase, open_database
@@ -69,12 +70,21 @@ class Project:
         watched = {
             name: ObservedSource(opened.source, name) for name, opened in self.sources.items()
         }
-        self.catalog = Catalog((definition.ref for definition in config.refs), watched)
+        self.tool_rules = ToolRules(config)
+        self.catalog = Catalog((each.ref for each in config.refs), watched, self._ref_by_patterns)
         self.contents = {
             key: ContentReader(each, self.database_of(each))
             for key, each in config.contents.items()
         }
         self._users = 0
+
+    def _ref_by_patterns(self, tool: str) -> Ref | None:
+        definition = self.tool_rules.fitted(tool)
+        return definition.ref if definition else None
+
+    def enforced(self, ref: Ref) -> Ref:
+        """What we act on in front of a host."""
+        return ref.enforced if self.config.server.watch else ref
 
     def _repeated_tenant_keys(self) -> Iterator[Mistake]:
         """In a `values` list. Other sources are tested when they are used."""

@@ -241,6 +241,8 @@ def _needs_of_a_host(config: Config) -> Iterator[Mistake]:
     if config.host:
         yield config.location.at("host").mistake(f"the file has a `host`; {remedy}")
         return
+    if config.server.watch:
+        yield config.location.at("server", "watch").mistake(f"`watch` needs a host; {remedy}")
     for source in config.tool_sources:
         yield source.location.mistake(f'source "{source.name}" calls a host\'s tool; {remedy}')
 

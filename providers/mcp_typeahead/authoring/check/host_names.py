@@ -8,7 +8,7 @@ from mcp_typeahead.config.mistakes import Mistake
 from mcp_typeahead.config.remote_model import FetchSpec, PagesSpec
 from mcp_typeahead.errors import SourceFailure, remedy
 from mcp_typeahead.project.project import Project
-from mcp_typeahead.server.hosts.lists import LISTINGS, Entries, refs_in
+from mcp_typeahead.server.hosts.lists import LISTINGS, Entries
 from mcp_typeahead.server.hosts.mismatches import declared_instead, mismatches
 from mcp_typeahead.server.tools.hints import is_read_only
 from mcp_typeahead.server.tools.schemas import ToolSchema
@@ -17,7 +17,7 @@ from mcp_typeahead.server.wire import object_at
 
 def ref_errors(project: Project, lists: dict[str, Entries]) -> Iterator[Mistake]:
     for method in LISTINGS:
-        yield from mismatches(project, refs_in(project, method), lists[method])
+        yield from mismatches(project, method, lists[method])
 
 
 def call_errors(source: SourceDefinition, tools: Entries) -> Iterator[Mistake]:

@@ -111,8 +111,9 @@ class Guards(Middleware):
         if has_passed(self._proxy, method, {}):
             return components
         listing, entries = LISTINGS[method], self._entries(method, components)
-        self._proxy.warn_of_mismatches(method, listing.entries_in({listing.entries: entries}))
-        hidden = self._proxy.hidden_in(method, self._caller_of(_request_of(context)))
+        by_name = listing.entries_in({listing.entries: entries})
+        self._proxy.warn_of_mismatches(method, by_name)
+        hidden = self._proxy.hidden_in(method, by_name, self._caller_of(_request_of(context)))
         pairs = zip(components, entries, strict=True)
         shown = [component for component, entry in pairs if entry[listing.name] not in hidden]
         return [await self._amended(tool) for tool in shown] if method == "tools/list" else shown

@@ -14,31 +14,34 @@ from mcp_typeahead.completion.graph import RefKind
 from mcp_typeahead.errors import RequestError
 from mcp_typeahead.observability.logs import ACCESS_LOG
 from mcp_typeahead.project.project import Project
-from mcp_typeahead.server.wire import RATE_LIMITED, Json
+from mcp_typeahead.server.wire import RATE_LIMITED
 
-from .dispatcher import ToolCall
+from .call_record import CallRecord
+from .tool_guard import ToolCall
 
 _OUTCOMES = {types.INVALID_PARAMS: "refused", -32002: "refused", RATE_LIMITED: "rate_limited"}
 
 
 @contextmanager
-def access_logged(method: str, project: Project, params: Any) -> Iterator[Json]:
-    """The block may set the `outcome` of the entry that it is given. An exception sets it too."""
-    started, entry = time.perf_counter(), {"outcome": "ok"}
+def access_logged(method: str, project: Project, params: Any, record: CallRecord) -> Iterator[None]:
+    started, failure = time.perf_counter(), None
     try:
-        yield entry
+        yield
     except MCPError as error:
-        entry["outcome"] = _OUTCOMES.get(error.code, "error")
+        failure = _OUTCOMES.get(error.code, "error")
         raise
     except BaseException as error:
-        entry["outcome"] = "cancelled" if isinstance(error, asyncio.CancelledError) else "error"
+        failure = "cancelled" if isinstance(error, asyncio.CancelledError) else "error"
         raise
     finally:
         if ACCESS_LOG.isEnabledFor(logging.INFO):
             ms = round((time.perf_counter() - started) * 1000, 1)
             ref, argument = _known_names(project, params)
-            fields = {"method": method, "ref": ref, "argument": argument, **entry, "ms": ms}
-            ACCESS_LOG.info("request", extra={"fields": fields})
+            fields = {"method": method, "ref": ref, "argument": argument or record.argument}
+            ACCESS_LOG.info(
+                "request",
+                extra={"fields": fields | {"outcome": failure or record.outcome, "ms": ms}},
+            )
 
 
 def _known_names(project: Project, params: Any) -> tuple[str | None, str | None]:

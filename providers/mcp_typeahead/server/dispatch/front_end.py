@@ -2,7 +2,7 @@
 hands the requests that need checking to the dispatcher.
 """
 
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Collection, Iterator
 from contextlib import contextmanager
 
 from mcp import MCPError
@@ -13,13 +13,15 @@ from mcp_typeahead.completion.graph import RefKind
 from mcp_typeahead.errors import RequestError, SourceError
 from mcp_typeahead.project.reloading import ReloadingProject
 from mcp_typeahead.server.hosts.base import Host
-from mcp_typeahead.server.hosts.lists import LISTINGS, refs_in
+from mcp_typeahead.server.hosts.lists import LISTINGS, Entries, refs_in
+from mcp_typeahead.server.hosts.patterns import meet_tools
 from mcp_typeahead.server.request import Request
 from mcp_typeahead.server.tools.listing import amended
 from mcp_typeahead.server.wire import APPS, RICH_VALUES, Json, object_at, private, uncached
 
 from .access_log import access_logged
 from .added_tools import added_entries, added_names
+from .call_record import CallRecord, Recorder
 from .dispatcher import METHODS, SUBSCRIBING, Dispatcher
 from .list_changes import ListChanges
 
@@ -40,6 +42,7 @@ class FrontEnd:
     def __init__(self, reloading: ReloadingProject) -> None:
         self.changes = ListChanges(reloading)
         self._reloading = reloading
+        self._recorder = Recorder()
         self._added_tools = added_names(reloading.settings)
         # What we offer even if the host does not.
         self._offered = ["tools"] if self._added_tools else []
@@ -63,17 +66,35 @@ class FrontEnd:
         if method is None:
             return await self._amenders[request.method](request, host)
         project, params = self._reloading.project, method.parse(request.params)
-        dispatcher = Dispatcher(project, host, request.caller, request.client, self._added_tools)
-        with access_logged(request.method, project, params) as entry, project.in_use():
+        record = CallRecord()
+        dispatcher = Dispatcher(
+            project, host, request.caller, request.client, record, self.added_tools
+        )
+        with access_logged(request.method, project, params, record), project.in_use():
             if admit:
                 await admit()
             if params is None:
                 raise MCPError(INVALID_PARAMS, "Invalid request parameters")
-            with as_protocol_errors():
-                result = await method.handler(dispatcher, params)
-            if result.get("isError"):
-                entry["outcome"] = "refused" if dispatcher.has_refused else "error"
-            return result
+            try:
+                with as_protocol_errors():
+                    result = await method.handler(dispatcher, params)
+                record.note_result(result)
+                return result
+            except Exception:
+                record.note_result({"isError": True})
+                raise
+            finally:
+                session = host.identity, request.caller.subject or request.caller.claims
+                self._recorder.add(record, project.config, session)
+
+    @property
+    def added_tools(self) -> Collection[str]:
+        return () if self._is_watching else self._added_tools
+
+    @property
+    def _is_watching(self) -> bool:
+        """The client then gets each list as the host sent it, less what needs a scope."""
+        return self._reloading.project.config.server.watch
 
     def _offers(self, method: str) -> bool:
         return method.partition("/")[0] in self._offered
@@ -106,7 +127,7 @@ class FrontEnd:
     async def _list(self, request: Request, host: Host) -> Json:
         method, caller, client = request.method, request.caller, request.client
         listing = LISTINGS[method]
-        adds_tools = bool(self._added_tools) and listing.kind is RefKind.TOOL
+        adds_tools = bool(self.added_tools) and listing.kind is RefKind.TOOL
         if self._offers(method):
             result = await request.forward_or(uncached({listing.entries: []}, client.is_modern))
         else:
@@ -116,9 +137,11 @@ class FrontEnd:
             await host.note_last_page(result)
         project = self._reloading.project
         is_private = adds_tools or any(ref.scopes for ref in refs_in(project, method))
-        if not (is_private or listing.kind is RefKind.TOOL):
+        if listing.kind is RefKind.TOOL:
+            is_private |= any(rule.spec.scopes for rule in project.tool_rules.patterns)
+        if not is_private and (self._is_watching or listing.kind is not RefKind.TOOL):
             return result
-        hidden = self.hidden_in(method, caller)
+        hidden = self.hidden_in(method, page, caller)
         kept = [entry for name, entry in page.items() if name not in hidden]
         if listing.kind is RefKind.TOOL:
             kept = [await self.amended_tool(entry) for entry in kept]
@@ -133,10 +156,12 @@ class FrontEnd:
     async def amended_tool(self, entry: Json) -> Json:
         project = self._reloading.project
         ref = project.catalog.refs.get((RefKind.TOOL, entry["name"]))
-        if ref is None:
+        if ref is None or self._is_watching:
             return entry
         return {**entry, "inputSchema": await amended(project, ref, entry)}
 
-    def hidden_in(self, method: str, caller: Caller) -> set[str]:
+    def hidden_in(self, method: str, entries: Entries, caller: Caller) -> set[str]:
+        if method == "tools/list":
+            meet_tools(self._reloading.project, entries)
         refs = refs_in(self._reloading.project, method)
         return {ref.name for ref in refs if not ref.exists_for(caller)}

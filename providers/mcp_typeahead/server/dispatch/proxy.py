@@ -21,8 +21,10 @@ from mcp_typeahead.server.tools.given import values_in
 from mcp_typeahead.server.tools.hints import is_read_only, may_destroy
 from mcp_typeahead.server.wire import Json, object_at
 
-from .dispatcher import SUBSCRIBING, Dispatcher
+from .dispatcher import SUBSCRIBING
 from .front_end import FrontEnd, as_protocol_errors
+from .guard import Guard
+from .resource_guard import ResourceGuard
 
 log = logging.getLogger("mcp_typeahead")
 
@@ -36,13 +38,14 @@ class Proxy(FrontEnd):
         self.has_seen_requests = False  # not in a server that another one has mounted
         self._warn_once = cache(partial(log.warning, "%s"))
         self._compared: Project | None = None
+        self._last_compared: dict[str, tuple[Project, Entries]] = {}
 
     def intercepts(self, method: str, params: Mapping[str, Any]) -> bool:
         """If not, the host may get the request just as it came."""
         self.has_seen_requests = True
         if method == "tools/call":
             name = params.get("name")
-            is_ours = name in self._added_tools or self.checks_tool(name)
+            is_ours = name in self.added_tools or self.checks_tool(name)
             may_outdate_lists = bool(self._reloading.project.fetched_lists)
             return is_ours or may_outdate_lists or self._must_compare_tools()
         if method in LISTINGS:
@@ -53,6 +56,7 @@ class Proxy(FrontEnd):
         project = self._reloading.project
         return isinstance(name, str) and (
             (RefKind.TOOL, name) in project.catalog.refs
+            or bool(project.tool_rules.patterns_for(name))
             or bool(namesakes(project, RefKind.TOOL, name))
         )
 
@@ -89,7 +93,10 @@ class Proxy(FrontEnd):
 
     def warn_of_mismatches(self, method: str, entries: Entries) -> None:
         project = self._reloading.project
-        for mismatch in mismatches(project, refs_in(project, method), entries):
+        if self._last_compared.get(method) == (project, entries):
+            return  # some hosts are asked for their list on each request
+        self._last_compared[method] = project, entries
+        for mismatch in mismatches(project, method, entries):
             self._warn_once(str(mismatch))
 
     async def _listen(self, request: Request, host: Host) -> Json:
@@ -98,7 +105,7 @@ class Proxy(FrontEnd):
         uris = wanted.get("resourceSubscriptions")
         if isinstance(uris, list):
             with self._reloading.project.in_use() as project, as_protocol_errors():
-                guard = Dispatcher(project, host, request.caller, request.client)
+                guard = ResourceGuard(Guard(project, host, request.caller, request.client))
                 checked = []
                 for uri in uris:
                     checked_uri, _ = await guard.checked_uri(str(uri))

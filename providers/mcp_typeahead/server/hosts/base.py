@@ -1,6 +1,7 @@
 """What the dispatch needs of the server that owns the prompts, resources and tools."""
 
 import re
+from collections.abc import Hashable
 from typing import NamedTuple, Protocol
 
 from mcp_typeahead.completion.graph import Ref
@@ -20,7 +21,7 @@ class UriMatch(NamedTuple):
     def spelled(self, sent: str) -> str:
         """The URI with the resolved values, and without what hosts read in different ways."""
         values = self.typed | self.resolved.texts
-        has_extras = self.resource.ref.can_refuse and re.search(r"[?#\x00-\x20]", sent)
+        has_extras = self.resolved.ref.can_refuse and re.search(r"[?#\x00-\x20]", sent)
         if values == self.typed and not (has_extras and self.resource.ref.arguments):
             return sent
         return self.resource.uri_of(values)
@@ -30,6 +31,7 @@ class Host(Protocol):
     """The server that owns the prompts, resources and tools, as one request sees it."""
 
     is_ours: bool
+    identity: Hashable  # beside the caller, what tells one client from another
 
     async def entries(self, method: str) -> dict[str, Json]:
         """One of the host's lists, by name."""
@@ -61,4 +63,4 @@ class Host(Protocol):
         """`resuming` has the host's own `requestState` and `inputResponses`, or None for each."""
 
     async def call_other_tool(self, name: str) -> Json:
-        """One that the file does not name."""
+        """Just as the client sent it."""

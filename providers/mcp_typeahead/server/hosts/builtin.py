@@ -1,5 +1,6 @@
 """The host under `serve`: prompts, resources and tools come from the file's templates and queries."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 from mcp_typeahead.completion.caller import Caller
@@ -21,6 +22,7 @@ _LABELS = {"title", "description"}
 class BuiltinHost:
     project: Project
     caller: Caller
+    identity: Hashable = None
     is_ours = True
 
     def page(self, method: str) -> Json:

@@ -116,7 +116,10 @@ class ProxiedHost:
         )
 
     async def read_resource(self, uri: str, match: UriMatch | None) -> Json:
-        result = await self.request.forward({**self.request.params, "uri": uri})
+        params = self.request.params
+        result = await self.request.forward(
+            params if uri == params["uri"] else params | {"uri": uri}
+        )
         if match and self.request.method == "resources/read":
             ref = match.resource.ref
             if ref.per_caller or ref.scopes:

@@ -13,6 +13,7 @@ from mcp_typeahead.completion.meanings import Found, Meaning
 from mcp_typeahead.completion.refusal import quoted
 from mcp_typeahead.completion.scope import NumberText
 from mcp_typeahead.errors import RequestError
+from mcp_typeahead.search.text.keys import plain_number
 
 from .schemas import ArgumentSchema
 
@@ -122,3 +123,12 @@ def _as_text(sent: Any, what: str, argument: Argument, types: frozenset[str]) ->
         return sent
     found = _NAMES.get(type(sent), "infinite")
     raise RequestError(f"{what} must be a string or a number, not {found}")
+
+
+def is_one_of(sent: Any, written: Sequence[str]) -> bool:
+    """Whether a call's value is one of those in the file, where all is text."""
+    if isinstance(sent, bool):
+        return str(sent).lower() in map(str.lower, written)
+    if isinstance(sent, int | float):
+        return (plain_number(str(sent)) or str(sent)) in map(plain_number, written)
+    return isinstance(sent, str) and sent in written

@@ -66,6 +66,9 @@ class ToolSchema:
             steps, bool(found), is_required, steps[-1].types, _types_of(items), enum
         )
 
+    def declares(self, name: str) -> bool:
+        return name in object_at(self.root, "properties") or self.argument(name).is_declared
+
     def names_beside(self, name: str) -> list[str]:
         """What a misspelt name may have meant."""
         *above, _ = name.split(".")

@@ -6,7 +6,6 @@ import json
 import secrets
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
-from functools import partial
 from typing import Any
 
 import mcp_types as types
@@ -22,6 +21,7 @@ from mcp_typeahead.server.request import Request
 from mcp_typeahead.server.stdio.messages import parse_error
 from mcp_typeahead.server.wire import Json, json_line, list_changed, object_at
 
+_LINE = "\0line"  # beside a reply's own keys: the bytes that it came in
 Send = Callable[[bytes], Awaitable[None]]
 
 
@@ -64,7 +64,7 @@ class Relay:
         elif self._is_intercepted(message):
             if not _is_id(message.get("id")):
                 return  # it can get no reply, and must not reach the host unchecked
-            task = self._tasks.create_task(self._intercept(message))
+            task = self._tasks.create_task(self._intercept(message, line))
             self.running[task] = message
             task.add_done_callback(self.running.pop)
             await asyncio.sleep(0)  # let it start, so that the host gets requests in order
@@ -81,7 +81,7 @@ class Relay:
         if isinstance(message, dict) and "method" not in message and _is_id(message.get("id")):
             if awaited := self._awaited.pop(message["id"], None):
                 if not awaited.done():
-                    awaited.set_result(message)
+                    awaited.set_result({**message, _LINE: line})
                 return
             if is_ours:
                 return  # a reply to a request that was cancelled meanwhile
@@ -112,20 +112,40 @@ class Relay:
             if isinstance(params, dict) and request["id"] == params.get("requestId"):
                 task.cancel()
 
-    async def _intercept(self, request: Json) -> None:
+    async def _intercept(self, request: Json, line: bytes) -> None:
+        """What we leave unchanged goes on in its own bytes, so that no number is rounded."""
+        response: Json = {}
+        as_sent = request.get("params") or {}
+
+        async def forward(params: Json) -> Json:
+            nonlocal response
+            sent = line if params is as_sent else json_line(request | {"params": params})
+            response = await _reply_to(request["id"], sent, self._to_host, self._awaited)
+            return self._result_in(response, request["method"])
+
         outcome: Json = {"error": {"code": types.INTERNAL_ERROR, "message": "Internal error"}}
         with log_unexpected(f"answering {request['method']}"):
             try:
-                host = ProxiedHost(self._request_of(request), self._ask, self._proxy.lists)
+                host = ProxiedHost(
+                    self._request_of(request, as_sent, forward), self._ask, self._proxy.lists
+                )
                 outcome = {"result": await self._proxy.answer_for(host)}
             except MCPError as error:
                 outcome = {"error": error.error.model_dump(exclude_none=True)}
         with log_unexpected("writing to the client"):
-            reply = json_line({"jsonrpc": "2.0", "id": request["id"], **outcome})
+            [(key, ours)] = outcome.items()
+            is_unchanged = ours is response.get(key) or (
+                key == "error" and ours == response.get(key)
+            )
+            if is_unchanged and _LINE in response:
+                reply = response[_LINE]
+            else:
+                reply = json_line({"jsonrpc": "2.0", "id": request["id"], **outcome})
             await asyncio.shield(self._to_client(reply))  # half a line would spoil the next one
 
-    def _request_of(self, request: Json) -> Request:
-        params = request.get("params") or {}
+    def _request_of(
+        self, request: Json, params: Json, forward: Callable[[Json], Awaitable[Json]]
+    ) -> Request:
         if request["method"] == "initialize":
             self._handshake = dict(params)
         subscription = request["id"] if request["method"] == LISTEN else None
@@ -134,7 +154,7 @@ class Relay:
             params,
             self._caller,
             self._client_of(object_at(params, "_meta")),
-            forward=partial(self._request, request["id"], request["method"]),
+            forward=forward,
             notify=lambda name: self._to_client(json_line(list_changed(name, subscription))),
             connection=self._connection,
         )
@@ -149,21 +169,24 @@ class Relay:
         return Client(str(revision or ""), declared, meta, self._elicit)
 
     async def _ask(self, method: str, params: Json) -> Json:
-        return await self._request(next(self._own_ids), method, params)
+        request = {"jsonrpc": "2.0", "id": next(self._own_ids), "method": method, "params": params}
+        response = await _reply_to(request["id"], json_line(request), self._to_host, self._awaited)
+        return self._result_in(response, method)
 
     async def _elicit(self, params: Json) -> Json | None:
         question = {"id": next(self._own_ids), "method": "elicitation/create", "params": params}
         try:
-            return (await _reply_to(question, self._to_client, self._asked)).get("result")
+            line = json_line({"jsonrpc": "2.0", **question})
+            return (await _reply_to(question["id"], line, self._to_client, self._asked)).get(
+                "result"
+            )
         except asyncio.CancelledError:
             closing = {"method": "notifications/cancelled", "params": {"requestId": question["id"]}}
             with suppress(OSError):  # the client may have left
                 await asyncio.shield(self._to_client(json_line({"jsonrpc": "2.0", **closing})))
             raise
 
-    async def _request(self, request_id: str | int, method: str, params: Json) -> Json:
-        request = {"id": request_id, "method": method, "params": params}
-        response = await _reply_to(request, self._to_host, self._awaited)
+    def _result_in(self, response: Json, method: str) -> Json:
         if response.get("error") is not None:
             raise _error_in(response["error"])
         result = response.get("result") or {}
@@ -174,14 +197,16 @@ class Relay:
         return result
 
 
-async def _reply_to(request: Json, send: Send, awaited: dict[object, asyncio.Future[Json]]) -> Json:
+async def _reply_to(
+    request_id: object, line: bytes, send: Send, awaited: dict[object, asyncio.Future[Json]]
+) -> Json:
     reply = asyncio.Future[Json]()
-    awaited[request["id"]] = reply
+    awaited[request_id] = reply
     try:
-        await send(json_line({"jsonrpc": "2.0", **request}))
+        await send(line)
         return await reply
     finally:
-        awaited.pop(request["id"], None)
+        awaited.pop(request_id, None)
 
 
 def _error_in(sent: object) -> MCPError:

@@ -10,18 +10,15 @@ sources:
       pattern: '(?P<exists>\A)'
 
 tools:
-  git_checkout:
+  "git_*":
     arguments:
       repo_path:
-      branch_name: &revision
+      revision: &revision
         source: revision
         allow: [HEAD, "*~*", "*^*", "*:*", "*@{*"]  # no branch can have such a name
-  git_diff:
-    arguments: {repo_path: , target: *revision}
-  git_show:
-    arguments: {repo_path: , revision: *revision}
-  git_branch:
-    arguments: {repo_path: , contains: *revision, not_contains: *revision}
-  git_create_branch:
-    # `branch_name` is new, so it is left as it is.
-    arguments: {repo_path: , base_branch: revision}
+      target: *revision
+      contains: *revision
+      not_contains: *revision
+      base_branch: revision
+  # To other tools, `branch_name` may be a new branch.
+  git_checkout: {arguments: {branch_name: *revision}}

@@ -1,0 +1,118 @@
+"""Checks one call of a tool, and lets the host run it."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from mcp import MCPError
+from pydantic import BaseModel, Field
+
+from mcp_typeahead.completion.graph import Ref, RefKind
+from mcp_typeahead.errors import Declined, RequestError, SourceError, UnknownRefError
+from mcp_typeahead.server.client import Client
+from mcp_typeahead.server.hosts.patterns import meet_tool
+from mcp_typeahead.server.tools.checking import CallChecker, CheckedCall
+from mcp_typeahead.server.tools.hints import may_destroy
+from mcp_typeahead.server.tools.picks import InputRequired, Picks
+from mcp_typeahead.server.tools.schemas import ToolSchema
+from mcp_typeahead.server.wire import Json, object_at, tool_error, with_result_type
+
+from .guard import Guard
+
+
+class ToolCall(BaseModel):
+    name: str
+    arguments: Any = None  # bad ones are reported in a result, which a model can read
+    task: Any = None
+    request_state: Any = Field(default=None, alias="requestState")
+    input_responses: Any = Field(default=None, alias="inputResponses")
+
+
+@dataclass
+class ToolGuard:
+    guard: Guard
+    call: ToolCall
+    has_lookup: bool
+
+    async def result(self) -> Json:
+        guard, name = self.guard, self.call.name
+        await guard.refuse_namesake(RefKind.TOOL, name)
+        ref = await self._ref()
+        if ref and guard.is_watching and ref.exists_for(guard.caller):
+            with suppress(RequestError, SourceError, MCPError):
+                await self._checked(ref, await guard.host.tool(name), Picks(Client(), None, None))
+        if ref is None or guard.only_watches(ref):
+            guard.record.has_reached_host = True
+            return await guard.host.call_other_tool(name)
+        return with_result_type(await self._enforce(guard.enforced(ref)), guard.client.is_modern)
+
+    async def _ref(self) -> Ref | None:
+        project, name = self.guard.project, self.call.name
+        named = project.catalog.refs.get((RefKind.TOOL, name))
+        if self.guard.host.is_ours or not project.tool_rules.patterns_for(name):
+            return named
+        with suppress(MCPError):  # a check that needs the list meets that failure again
+            if entry := await self.guard.host.tool(name):
+                return meet_tool(project, entry)
+        # A host may run a tool that it does not list, and that could have any of the arguments.
+        if named and not named.by_pattern:
+            return named
+        unlisted = project.tool_rules.fitted(name)
+        return unlisted.ref if unlisted else None
+
+    async def _checked(self, ref: Ref, entry: Json | None, picks: Picks) -> CheckedCall:
+        guard = self.guard
+        guard.begin(ref)
+        guard.refuse_misspelt(ref, entry)
+        if not isinstance(self.call.arguments, dict | None):
+            raise RequestError("the arguments must be an object")
+        checker = CallChecker(
+            guard.project.catalog,
+            ref,
+            ToolSchema(object_at(entry, "inputSchema")),
+            guard.caller,
+            picks,
+            self.has_lookup,
+            guard.host.is_ours,
+            may_destroy(entry),
+            guard.record.verdicts,
+        )
+        return await checker.check(self.call.arguments or {})
+
+    async def _enforce(self, ref: Ref) -> Json:
+        host, client, record = self.guard.host, self.guard.client, self.guard.record
+        entry = await host.tool(ref.name) if ref.exists_for(self.guard.caller) else None
+        if entry is None and (ref.scopes or ref.per_caller or host.is_ours):
+            raise UnknownRefError(f'unknown tool "{ref.name}"')
+        picks = Picks(
+            client if entry else Client(), self.call.request_state, self.call.input_responses
+        )
+        try:
+            call = await self._checked(ref, entry, picks)
+            host.check_guards(ref, call.resolved)
+            record.has_reached_host = True
+            result = await host.run_tool(ref, call, picks.for_host)
+            return picks.carried_in(call.noted_in(result))
+        except InputRequired as asking:
+            record.ref = None  # the call comes again with the answer
+            return asking.result
+        except (RequestError, SourceError) as error:
+            if entry is None:  # the host hides this tool, and our error could reveal values
+                raise UnknownRefError(f'unknown tool "{ref.name}"') from None
+            record.has_refused = isinstance(error, RequestError)
+            text = f'"{ref.name}" was not run: {error}{_whose_fault(ref, error)}'
+            runs_tasks = object_at(entry, "execution").get("taskSupport") not in (None, "forbidden")
+            if runs_tasks and self.call.task is not None and not client.is_modern:
+                raise RequestError(text) from None  # the client accepts only a task as a result
+            return tool_error(text)
+
+
+def _whose_fault(ref: Ref, error: Exception) -> str:
+    if isinstance(error, RequestError):
+        return ""
+    parents = {name for each in ref.arguments.values() for name in each.parent_arguments.values()}
+    if parents and isinstance(error.__cause__, Declined):
+        return (
+            f". It answered with an error, so a parent may be wrong: {', '.join(sorted(parents))}."
+        )
+    return ". The arguments may be right."
