@@ -49,6 +49,7 @@ class Store:
 
     def __init__(self, url, rows):
         self.rows, self.server = list(rows), MCPServer("store")
+        self.is_list = url is None
 
         @self.server.tool(annotations=ToolAnnotations(read_only_hint=True))
         def list_things(box: str) -> str:
@@ -91,7 +92,7 @@ class Store:
 @pytest.fixture
 def store_of(database, kind, write):
     @asynccontextmanager
-    async def store_of(rows, pick=None, **argument):
+    async def store_of(rows, pick=None, names=None, **argument):
         rows = [(*row, None, None)[:4] for row in rows]
         cells = (", ".join(map(literal, (number, *row))) for number, row in enumerate(rows))
         url = database(
@@ -101,7 +102,7 @@ def store_of(database, kind, write):
         arguments = {"arguments": {"box": None, "thing": {"source": "thing", **argument}}}
         document = {
             "databases": {"d": url},
-            "sources": {"thing": SOURCES[kind]},
+            "sources": {"thing": SOURCES[kind] | {"names": names or {}}},
             "tools": dict.fromkeys(["read", "touch", "delete"], arguments),
         }
         file = write(json.dumps(document, ensure_ascii=False))
@@ -136,16 +137,17 @@ def random_name(chance):
 
 @on_every_source
 @pytest.mark.parametrize("strict", [True, False])
-async def test_a_call_that_is_sent_twice_never_reaches_a_second_object(store_of, kind, strict):
+@pytest.mark.parametrize("names", [{}, {"Report": "1", "lock café": "2", "12": "report", "one": "1"}])
+async def test_a_call_that_is_sent_twice_never_reaches_a_second_object(store_of, kind, strict, names):
     chance, rows = random.Random(f"{kind} {strict}"), []
     for box in map(str, range(12)):
         for key in sorted({random_name(chance) for _ in range(6)} | {"1", "2"}):
             rows.append((box, key, *(chance.choice([None, random_name(chance)]) for _ in range(2))))
     outcomes = set()
-    async with store_of(rows, strict=strict) as store:
+    async with store_of(rows, names=names, strict=strict) as store:
         for box, key, name, alias in chance.sample(rows, 50):
             text = chance.choice(
-                [key, name or key, alias or key, f"{key} ({name})", random_name(chance)]
+                [key, name or key, alias or key, f"{key} ({name})", random_name(chance), *list(names)[int(box) % 4 :][:1]]
             )
             there = {row[1] for row in store.rows if row[0] == box}
             first = await store.send("delete", text, box)
@@ -268,6 +270,24 @@ async def test_rewrite(store_of, tool, rewrite, reached):
         [listed] = [each for each in (await store.client.list_tools()).tools if each.name == tool]
         note = listed.input_schema["properties"]["thing"]["description"]
         assert note.startswith("Send an exact value" if rewrite == "nothing" else "A name will do")
+
+
+@on_every_source
+async def test_names_work_as_aliases_do(store_of):
+    rows = [*in_a("first", "second", "q2", ("c1", "Acme")), ("b", "third")]
+    names = {"Opening Quarter": "first", "q2": "second", "acme": "first", "Autumn": "third"}
+    async with store_of(rows, names=names) as store:
+        assert await store.send("delete", "autumn") is None
+        assert "third" not in store.said
+        assert await store.send("read", "autumn", "b") == "third"
+        assert await store.offers("read", "Opening Quartre") == ["first"]
+        for text, values in [("q2", ["q2", "second"]), ("Acme", ["c1", "first"])]:
+            offers = await store.offers("read", text)
+            assert sorted([await store.send("read", offer) for offer in offers]) == values
+        assert await store.send("read", "opening_quarter") == "first"
+        store.rows.remove(("a", "first", None, None))  # behind the back of a kept list
+        if store.is_list:
+            assert await store.send("read", "opening_quarter") is None
 
 
 @on_a_list

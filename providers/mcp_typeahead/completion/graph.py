@@ -72,7 +72,7 @@ class SourceOutline:
     unique: bool = False
     rows_hidden_by: str | None = None  # why we cannot see all callers' rows to verify `unique`
     has_titles: bool = False
-    has_names: bool = False  # titles or aliases
+    has_names: bool = field(default=False, compare=False)  # titles, aliases or `names`
     list_tool: str | None = None  # the host's tool that gives its rows
     show_title: bool = False
     is_handler: bool = False

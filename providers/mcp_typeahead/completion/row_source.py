@@ -129,7 +129,7 @@ class RowSource(Source):
     def _passes_kept_values(self, scope: Scope) -> bool:
         if scope.may_be_old or scope.is_per_caller or (self.copy and self.copy.has_expired):
             return False
-        return self.origin.passes_kept_values
+        return self.origin.passes_kept_values and not scope.needs_proof
 
     async def _resolve(self, texts: Sequence[str], scope: Scope, rule: NameRule) -> list[Meaning]:
         copied = await self._copied(scope)

@@ -52,6 +52,7 @@ class Scope:
     began_ns: int = 0  # when the request came; rows that were read after that are current
     may_be_old: bool = False  # a copy may answer alone, as for a keystroke on a shared source
     passing: tuple[str, ...] = ()  # the copy is only asked whether these are its values
+    needs_proof: bool = False  # a name led to the values, so no kept list may let them pass
     is_tenant_key: bool = False  # exclude duplicate values: they may belong to different tenants
 
     @property

@@ -1,7 +1,7 @@
 """The entries of a loaded file, with their names resolved and their lines."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import replace, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -78,6 +78,12 @@ class SourceDefinition:
     def matching(self) -> Matching:
         spec = self.spec
         return Matching(spec.match, spec.typos, spec.show_title, spec.order_by == "title")
+
+    def without_names(self) -> "SourceDefinition":
+        """What its rows and index depend on. `names` are laid over those."""
+        has_names = self.outline.has_titles or bool(self.spec.aliases)
+        outline = replace(self.outline, has_names=has_names)
+        return replace(self, outline=outline, spec=self.spec.model_copy(update={"names": {}}))
 
     def mistake_for(self, failure: SourceFailure) -> Mistake:
         location = self.location.at(*(failure.key or [self.kind]))

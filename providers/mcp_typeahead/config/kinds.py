@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 # The other keys that a kind may take.
+OF_EVERY_KIND = frozenset({"names"})
 OF_ANY_PARENT = frozenset({"depends_on", "unique"})
 OF_ROWS = OF_ANY_PARENT | {"value", "title", "description", "aliases", "search", "rank"}
 OF_ROWS |= {"match", "typos", "order_by", "show_title", "levels"}

@@ -141,6 +141,8 @@ class SourceSpec(FetchSpec):
     """The column that says more about a value, or several to join. It is not matched."""
     aliases: Names = []
     """Columns with other names of a row, such as a code. They find it, and stand for its value."""
+    names: dict[str, str] = {}
+    """More names, each with its value, such as {NYC: New York}. They work as aliases do."""
     search: Names = []
     """More columns that find a row, such as its city. They never stand for its value."""
     rank: str | None = None

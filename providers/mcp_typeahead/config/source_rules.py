@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 
 from mcp_typeahead.completion.graph import Missing, Parent, SourceOutline, claim_in
+from mcp_typeahead.search.text.fold import NOT_STORABLE
+from mcp_typeahead.search.text.spellings import one_name
 
 from .definitions import SourceDefinition
 from .guard_rules import (
@@ -11,6 +13,7 @@ from .guard_rules import (
     only_in_get_problem,
     unfilled_claim_problems,
 )
+from .kinds import OF_EVERY_KIND
 from .mistakes import Location
 from .model import SOURCE_KINDS, SourceSpec
 from .remote_model import TEXT, VALUE
@@ -32,7 +35,7 @@ def define_source(entry: Entry[SourceSpec], scope: Scope) -> SourceDefinition | 
         return None
     kind = spec.kinds[0]
     its_keys = SOURCE_KINDS[kind].keys
-    for key in spec.model_fields_set - its_keys - {kind}:
+    for key in spec.model_fields_set - its_keys - OF_EVERY_KIND - {kind}:
         takers = " or ".join(name for name, other in SOURCE_KINDS.items() if key in other.keys)
         is_nested = key == "refresh" and "index" in its_keys
         advice = "write `index: {refresh: …}`" if is_nested else "remove it"
@@ -60,6 +63,8 @@ def define_source(entry: Entry[SourceSpec], scope: Scope) -> SourceDefinition | 
             scope.report(location.at(*keys), problem)
         for keys, problem in unfilled_claim_problems(spec.get) if spec.get else ():
             scope.report(location.at("get", *keys), problem)
+    for name, problem in _name_problems(spec.names):
+        scope.report(location.at("names", name), problem)
     quiet = entry.lost("depends_on", "where", "with")
     parents = tuple(_parents(spec, placeholders, location, scope, quiet=quiet))
     has_titles = bool(spec.title_columns) or any(row.get("title") for row in spec.values or ())
@@ -72,7 +77,7 @@ def define_source(entry: Entry[SourceSpec], scope: Scope) -> SourceDefinition | 
             spec, database.address.dialect if database else "postgresql"
         ),
         has_titles=has_titles,
-        has_names=has_titles or bool(spec.aliases),
+        has_names=has_titles or bool(spec.aliases or spec.names),
         list_tool=spec.tool,
         show_title=spec.show_title,
         is_handler=kind == "handler",
@@ -86,6 +91,16 @@ def define_source(entry: Entry[SourceSpec], scope: Scope) -> SourceDefinition | 
         is_live=bool(database and not spec.index),
     )
     return SourceDefinition(outline, spec, location, database, scope.settings)
+
+
+def _name_problems(names: dict[str, str]) -> Iterator[tuple[str, str]]:
+    by_spelling: dict[tuple[str, ...], str] = {}
+    for name, value in names.items():
+        first = by_spelling.setdefault(one_name(name), name)
+        if not (name.strip() and value.strip()) or NOT_STORABLE.search(name + value):
+            yield name, "a name and its value must both be text, as in `names: {NYC: New York}`"
+        elif names[first] != value:
+            yield name, f'"{first}" and "{name}" are one name with two values; remove one'
 
 
 def _rows_hidden_by(spec: SourceSpec, dialect: lexer.DialectName) -> str | None:

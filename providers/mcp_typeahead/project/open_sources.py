@@ -1,9 +1,11 @@
 """A project's sources. A reload keeps each one whose definition has not changed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mcp_typeahead.completion.copies.refresher import IndexRefresher
 from mcp_typeahead.completion.copies.whole import WholeCopy
+from mcp_typeahead.completion.named_source import NamedSource
+from mcp_typeahead.config.definitions import SourceDefinition
 from mcp_typeahead.completion.origin import Origin
 from mcp_typeahead.completion.row_source import RowSource
 from mcp_typeahead.completion.source import Source
@@ -27,9 +29,16 @@ class OpenSource:
         copy = self.source.copy if isinstance(self.source, RowSource) else None
         return copy.refresher if isinstance(copy, WholeCopy) else None
 
+    def with_names(self, definition: SourceDefinition) -> Source:
+        """The source as requests see it."""
+        if names := definition.spec.names:
+            return NamedSource(self.source, names, definition.outline, definition.matching)
+        return self.source
+
 
 def open_or_keep(opening: Opening, earlier: OpenSource | None) -> OpenSource:
     """Raises a `SourceFailure` for what is already known to be wrong."""
+    opening = replace(opening, definition=opening.definition.without_names())
     try:
         made_from = _inputs_of(opening)
         if earlier and earlier.made_from == made_from:

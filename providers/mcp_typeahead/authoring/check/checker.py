@@ -30,6 +30,7 @@ from mcp_typeahead.search.text.fold import fold
 
 from .changed_column import change_warnings
 from .fetched import fetch_warnings
+from .given_names import name_warnings
 from .lint import file_warnings, template_errors
 from .orphans import orphan_warnings
 from .remedies import HOW_TO_SPEED_UP, how_to_verify, with_remedy
@@ -115,6 +116,7 @@ class _Checker:
                     continue
                 elif isinstance(opened.origin, SqlRows):
                     await self._check_sql_source(opened, opened.origin)
+                self._warnings += await name_warnings(self._project, definition, self._caller)
                 if opened.origin and not definition.outline.is_remote:
                     self._warnings += await orphan_warnings(self._project, definition)
             except SourceFailure as failure:

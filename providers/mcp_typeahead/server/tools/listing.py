@@ -76,7 +76,9 @@ async def _enum(project: Project, argument: Argument, expected: ArgumentSchema) 
     source, is_array = project.config.sources.get(argument.source.name), "array" in expected.types
     if not (source and source.spec.values and argument.strict) or source.outline.parents:
         return None
-    if source.spec.levels or argument.allow or (argument.separator and not is_array):
+    if source.spec.levels or source.spec.names:
+        return None
+    if argument.allow or (argument.separator and not is_array):
         return None
     scope = Scope({}, time.monotonic() + source.outline.longest_wait)
     items = (await project.catalog.sources[source.name].suggest("", scope)).items

@@ -1,0 +1,68 @@
+"""`names` find and resolve on any source, and only where that source has their value."""
+
+import json
+
+import pytest
+
+from mcp_typeahead import Completer, ConfigError
+from mcp_typeahead.project.reloading import ReloadingProject
+from support.crm import COPIES, Crm
+from support.product import complete, eventually, over_stdio, typeahead
+
+
+def document(source, **names):
+    refs = {"arguments": {"a": "s"}}
+    prompts = {"p": refs | {"template": "{{ a }}"}}
+    return json.dumps({"sources": {"s": source | {"names": names}}, "prompts": prompts})
+
+
+@pytest.mark.parametrize("copy", COPIES)
+@pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+async def test_a_name_follows_its_row_between_tenants(database, tmp_path, copy):
+    crm = Crm(database, tmp_path, copy, {10: ("north", "Heron"), 11: ("south", "Ibis")})
+    keys = json.loads(crm.file.read_text())
+    keys["sources"]["customer"]["names"] = {"Big Bird": crm.id(10)}
+    crm.file.write_text(json.dumps(keys))
+    async with crm.serving() as (north, south):
+        for owner, other in [(north, south), (south, north)]:
+            await crm.move(10, owner.name)
+            async with crm.busy_with(11):
+                assert await owner.offered(text="big b") == [crm.id(10)]
+                assert await owner.orders("big bird") == ["o10"]
+                assert await other.offered(text="big b") == []
+                assert "is not a value" in await other.orders("big bird")
+        with crm.down():
+            assert "its source failed" in await south.orders("big bird")
+
+
+@pytest.mark.parametrize(
+    "source", [{"values": ["a.md"]}, {"folder": "notes"}, {"handler": "named_notes:find"}], ids=str
+)
+async def test_other_kinds_of_source(write, source):
+    file = write(document(source, Plan="a.md", Planet="gone.md"))
+    (file.parent / "notes").mkdir()
+    (file.parent / "notes/a.md").touch()
+    code = "def find(request): return ['a.md'] if 'a.md'.startswith(request.text) else []"
+    (file.parent / "named_notes.py").write_text(code)
+    async with over_stdio("serve", file) as client:
+        page = (await complete(client, "p", "a", "pla")).completion
+        assert (page.values, page.total) == (["a.md"], 1)
+        assert (await client.get_prompt("p", {"a": "PLAN"})).messages[0].content.text == "a.md"
+    done = typeahead("check", file)
+    assert 'the name "Planet" finds nothing' in done.stdout + done.stderr
+    assert 'the name "Plan" ' not in done.stdout + done.stderr
+
+
+async def test_an_edit_of_names_keeps_the_source(write):
+    file = write(document({"values": ["x"]}))
+    served = ReloadingProject(file)
+    async with served.running():
+        before = served.current.sources["s"]
+        file.write_text(document({"values": ["x"]}, Ex="x"))
+        await eventually(lambda: bool(served.current.config.sources["s"].spec.names))
+        assert served.current.sources["s"] is before
+
+
+def test_one_name_with_two_values_is_a_mistake(write):
+    with pytest.raises(ConfigError, match="one name with two values"):
+        Completer.from_file(write(document({"values": ["x", "y"]}, Big_Top="x", big_top="y")))
