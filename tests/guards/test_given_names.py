@@ -3,6 +3,8 @@
 import json
 
 import pytest
+from mcp import Client
+from mcp.server.mcpserver import MCPServer
 
 from mcp_typeahead import Completer, ConfigError
 from mcp_typeahead.project.reloading import ReloadingProject
@@ -57,12 +59,39 @@ async def test_an_edit_of_names_keeps_the_source(write):
     file = write(document({"values": ["x"]}))
     served = ReloadingProject(file)
     async with served.running():
-        before = served.current.sources["s"]
+        before = served.project.sources["s"]
         file.write_text(document({"values": ["x"]}, Ex="x"))
-        await eventually(lambda: bool(served.current.config.sources["s"].spec.names))
-        assert served.current.sources["s"] is before
+        await eventually(lambda: bool(served.project.config.sources["s"].spec.names))
+        assert served.project.sources["s"] is before
 
 
 def test_one_name_with_two_values_is_a_mistake(write):
     with pytest.raises(ConfigError, match="one name with two values"):
         Completer.from_file(write(document({"values": ["x", "y"]}, Big_Top="x", big_top="y")))
+
+
+async def test_a_total_is_exact_or_absent_and_chosen_items_are_left_out(write):
+    source = {"values": ["x", "y", *(f"row {n}" for n in range(150))]}
+    keys = json.loads(document(source, row="x", Ex="x", Extra="x", Exit="y"))
+    keys["prompts"]["p"]["arguments"]["a"] = {"source": "s", "multiple": True}
+    async with over_stdio("serve", write(json.dumps(keys))) as client:
+        page = (await complete(client, "p", "a", "row")).completion
+        assert (page.values[0], len(page.values), page.has_more) == ("x", 100, True)
+        assert page.total in (None, 151)
+        assert (await complete(client, "p", "a", "ex")).completion.total == 2
+        assert (await complete(client, "p", "a", "x,ex")).completion.values == ["x,y"]
+
+
+async def test_no_enum_hides_the_names(write):
+    server = MCPServer("host")
+
+    @server.tool()
+    def t(a: str) -> str:
+        return a
+
+    text = "sources: {s: {values: [x], names: {Ex: x}}}\ntools: {t: {arguments: {a: s}}}"
+    Completer.from_file(write(text)).attach(server)
+    async with Client(server) as client:
+        [tool] = [each for each in (await client.list_tools()).tools if each.name == "t"]
+        assert "enum" not in tool.input_schema["properties"]["a"]
+        assert (await client.call_tool("t", {"a": "ex"})).content[0].text == "x"

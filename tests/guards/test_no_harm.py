@@ -137,8 +137,12 @@ def random_name(chance):
 
 @on_every_source
 @pytest.mark.parametrize("strict", [True, False])
-@pytest.mark.parametrize("names", [{}, {"Report": "1", "lock café": "2", "12": "report", "one": "1"}])
-async def test_a_call_that_is_sent_twice_never_reaches_a_second_object(store_of, kind, strict, names):
+@pytest.mark.parametrize(
+    "names", [{}, {"Report": "1", "lock café": "2", "12": "report", "one": "1"}]
+)
+async def test_a_call_that_is_sent_twice_never_reaches_a_second_object(
+    store_of, kind, strict, names
+):
     chance, rows = random.Random(f"{kind} {strict}"), []
     for box in map(str, range(12)):
         for key in sorted({random_name(chance) for _ in range(6)} | {"1", "2"}):
@@ -147,7 +151,14 @@ async def test_a_call_that_is_sent_twice_never_reaches_a_second_object(store_of,
     async with store_of(rows, names=names, strict=strict) as store:
         for box, key, name, alias in chance.sample(rows, 50):
             text = chance.choice(
-                [key, name or key, alias or key, f"{key} ({name})", random_name(chance), *list(names)[int(box) % 4 :][:1]]
+                [
+                    key,
+                    name or key,
+                    alias or key,
+                    f"{key} ({name})",
+                    random_name(chance),
+                    *list(names)[int(box) % 4 :][:1],
+                ]
             )
             there = {row[1] for row in store.rows if row[0] == box}
             first = await store.send("delete", text, box)

@@ -1,7 +1,7 @@
 """The entries of a loaded file, with their names resolved and their lines."""
 
 from collections.abc import Mapping
-from dataclasses import replace, dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from mcp_typeahead.completion.copies.refresher import IndexRefresher
 from mcp_typeahead.completion.copies.whole import WholeCopy
 from mcp_typeahead.completion.named_source import NamedSource
-from mcp_typeahead.config.definitions import SourceDefinition
 from mcp_typeahead.completion.origin import Origin
 from mcp_typeahead.completion.row_source import RowSource
 from mcp_typeahead.completion.source import Source
+from mcp_typeahead.config.definitions import SourceDefinition
 from mcp_typeahead.errors import SourceFailure
 from mcp_typeahead.origins.opening import Opening, index_folder
 

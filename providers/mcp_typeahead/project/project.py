@@ -67,7 +67,8 @@ class Project:
         if self.mistakes and not lenient:
             raise ConfigError(self.mistakes)
         watched = {
-            name: ObservedSource(opened.with_names(config.sources[name]), name) for name, opened in self.sources.items()
+            name: ObservedSource(opened.with_names(config.sources[name]), name)
+            for name, opened in self.sources.items()
         }
         self.catalog = Catalog((definition.ref for definition in config.refs), watched)
         self.contents = {
