@@ -68,7 +68,8 @@ class Project:
         if self.mistakes and not lenient:
             raise ConfigError(self.mistakes)
         watched = {
-            name: ObservedSource(opened.source, name) for name, opened in self.sources.items()
+            name: ObservedSource(opened.with_names(config.sources[name]), name)
+            for name, opened in self.sources.items()
         }
         self.tool_rules = ToolRules(config)
         self.catalog = Catalog((each.ref for each in config.refs), watched, self._ref_by_patterns)
