@@ -25,6 +25,8 @@ CASES = DEFAULT_CASES | {
     "fetched": "fetched",
     "live": "live",
     "callers": "live",
+    "journal": "journaling",
+    "report": "journaling",
 }
 
 parser = argparse.ArgumentParser("python -m benchmarks")

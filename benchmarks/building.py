@@ -16,7 +16,7 @@ ID_AND_TITLE = {
     "title": "name",
 }
 # From a small process, since a child's peak memory starts at its parent's size.
-_PEAK = (
+PEAK = (
     "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=-3);"
     "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
 )
@@ -60,7 +60,7 @@ def indexed(options, name, database, mode, server=None, **keys):
     if options.reuse and cost.exists() and "not built" not in _status(file):
         return file
     started = time.monotonic()
-    command = [sys.executable, "-c", _PEAK, *TYPEAHEAD, "index", "build", file]
+    command = [sys.executable, "-c", PEAK, *TYPEAHEAD, "index", "build", file]
     peak = float(subprocess.check_output(command)) / (1e6 if sys.platform == "darwin" else 1e3)
     cost.write_text(json.dumps([time.monotonic() - started, peak]))
     _built_in_this_run.add(file)

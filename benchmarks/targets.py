@@ -19,6 +19,9 @@ AT_MOST = {
     "Live, database time ÷ prefix": 1.5,
     "Callers, failures beyond prefix's": 0,
     "Callers, peak MB": 450,
+    "Checked call, journal on ÷ off": 1.1,
+    "Report, 1,000,000 lines, seconds": 10,
+    "Report, 1,000,000 lines, peak MB": 200,
 }
 AT_LEAST = {"HTTP throughput, 2M, ÷ no work": 1.0}
 

@@ -1,6 +1,8 @@
 """The journal's format: one JSON object a line, for each call that was checked."""
 
-from typing import Literal, NotRequired, TypedDict
+from typing import Literal, NotRequired
+
+from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 VERSION = 1
 

@@ -1,0 +1,1 @@
+"""`report`: what a journal says of the guards, and what would mend them."""
