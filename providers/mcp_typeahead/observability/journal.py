@@ -29,7 +29,7 @@ class Journal:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._real_path = os.path.realpath(path)
+        self._real_path = Path(os.path.realpath(path))
         self._file: FileIO | None = None
         self._opened: os.stat_result | None = None
         self._expected_size = 0  # unless someone else has written since we did
@@ -71,27 +71,27 @@ class Journal:
         """The file that has the name now, and its size. Ours may have been moved or deleted."""
         if self._file and self._opened:
             try:
-                status = os.stat(self._real_path)
+                status = self._real_path.stat()
                 if os.path.samestat(status, self._opened):
                     return self._file, status.st_size
             except FileNotFoundError:
                 pass
         self.close()
-        Path(self._real_path).parent.mkdir(parents=True, exist_ok=True)
-        self._file = FileIO(self._real_path, "a+", opener=_open_privately)
+        self._real_path.parent.mkdir(parents=True, exist_ok=True)
+        self._file = FileIO(str(self._real_path), "a+", opener=_open_privately)
         self._opened = os.fstat(self._file.fileno())
         self._expected_size = 0
         if not stat.S_ISREG(self._opened.st_mode):
             raise OSError("it is not a regular file")
         if self._opened.st_size == 0 and self._opened.st_mode & 0o077:
-            os.chmod(self._real_path, 0o600)  # someone else has made it, as `touch` does
+            self._real_path.chmod(0o600)  # someone else has made it, as `touch` does
         return self._file, self._opened.st_size
 
     def _rotate(self) -> None:
         from filelock import FileLock, Timeout
 
         self.close()
-        path = Path(self._real_path)
+        path = self._real_path
         older = older_part(path)
         # A process that holds the lock is about to rotate, and need not be waited for.
         with suppress(Timeout), FileLock(f"{path}.lock", timeout=0, mode=0o600):
