@@ -1,14 +1,19 @@
 """`report`: its counts, and that its proposals are sound and can be pasted."""
 
 import json
+import os
+import sys
 from pathlib import Path
 
 import pytest
 import yaml
 
 from mcp_typeahead.config.loading import load_config
+from mcp_typeahead.config.packages import PROVIDER_FILE
+from mcp_typeahead.config.tool_rules import ToolRules
 from support.journals import call, passed, refused, write_journal
-from support.product import typeahead
+from support.product import LEGACY, over_stdio, typeahead
+from support.workbooks import Books, wrapped
 
 START = "server: {journal: guard.jsonl}\nsources:\n  branch:\n    values: [main, release]\n"
 GUARD = START + "tools:\n  checkout:\n    arguments:\n      branch: branch\n"
@@ -160,3 +165,64 @@ def test_it_stays_short_and_inert_and_finds_a_common_text_among_many(write, tmp_
     assert len(printed) <= 90
     assert all(line.isprintable() and len(line) < 400 for line in printed)
     assert any(line.startswith("  taken: HEAD (120)") for line in printed)
+
+
+@pytest.mark.parametrize("kept", [{}, {"old": "release"}])
+def test_pasted_names_join_the_old_ones(report, kept):
+    text = GUARD.replace("    values:", f"    names: {json.dumps(kept)}\n    values:" if kept else "    values:")
+    lines = [line for each in ODD_TEXTS[:1] + ODD_TEXTS[2:] for line in corrected(each, "${v}")]
+    config = paste(report(text, *lines, *corrected("Old", "main" if kept else ""))["proposals"])
+    assert config.sources["branch"].spec.names == kept | dict.fromkeys(ODD_TEXTS[:1] + ODD_TEXTS[2:], "${v}")
+
+
+@pytest.mark.parametrize("named", ["", "  checkout: {scopes: x}\n", "  checkout: {arguments: {note: }}\n"])
+def test_a_tool_keeps_what_its_pattern_allows_and_no_other_tool_changes(report, named):
+    rules = 'tools:\n  "*": {arguments: {branch: {source: branch, allow: v*}, base: branch}}\n'
+    lines = [call(refused("HEAD"), refused("tip", "base")), call(refused("top"), name="merge")]
+    fitted = ToolRules(paste(report(START + rules + named, *lines)["proposals"])).fitted
+    allowed = {
+        tool: [fitted(tool).ref.arguments[name].allow for name in ("branch", "base")]
+        for tool in ("checkout", "merge", "other")
+    }
+    assert allowed == {
+        "checkout": [("v*", "HEAD"), ("tip",)],
+        "merge": [("v*", "top"), ()],
+        "other": [("v*",), ()],
+    }
+
+
+@pytest.mark.parametrize("tool", ["checkout", "*"])
+def test_a_packages_entries_are_left_alone(write, tmp_path, tool):
+    write("", "site/vcs/__init__.py")
+    guard = GUARD.partition("\n")[2].replace("checkout", f'"{tool}"')
+    write(guard, f"site/vcs/{PROVIDER_FILE}")
+    write("Name: vcs\nVersion: 1\n", "site/vcs-1.dist-info/METADATA")
+    write("[mcp_typeahead.providers]\nvcs = vcs\n", "site/vcs-1.dist-info/entry_points.txt")
+    lines = [call(refused("HEAD")), *corrected("trunk", "main")]
+    for line in lines:
+        line["arguments"][0]["source"] = "vcs.branch"
+    write_journal(tmp_path / "guard.jsonl", *lines)
+    file = write("server: {journal: guard.jsonl}\npackages: {vcs: }")
+    environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    command = [sys.executable, "-m", "mcp_typeahead"]
+    found = json.loads(typeahead("report", file, "--json", command=command, env=environment).stdout)
+    assert (found["proposals"], found["left_to_packages"]) == ([], 2)
+
+
+async def test_watch_report_paste_and_enforce(tmp_path):
+    book = {"path": "budget.xlsx"}
+    async with wrapped(tmp_path, server="{watch: true, journal: guard.jsonl}") as books:
+        for sheet in ("${active}", "Broken", "Notes"):  # the host fails on the second
+            await books.send("read_range", **book, sheet=sheet)
+    file = tmp_path / "typeahead.yaml"
+    found = json.loads(typeahead("report", file, "--json").stdout)
+    assert (found["calls"], found["taken"], found["failed"]) == (3, 1, 1)
+    paste(found["proposals"])
+    file.write_text(file.read_text().replace("watch: true, ", ""))
+    async with over_stdio("wrap", file, mode=LEGACY) as client:
+        send = Books(client, tmp_path).send
+        assert await send("read_range", **book, sheet="${active}") == book | {"sheet": "${active}"}
+        assert await send("read_range", **book, sheet="Broken") == book | {"sheet": "Notes"}
+        assert isinstance(await send("delete_sheet", **book, sheet="${active}"), str)
+    found = json.loads(typeahead("report", file, "--json").stdout)
+    assert (found["calls"], found["refused"], found["proposals"]) == (6, 1, [])

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mcp_typeahead.completion.graph import Argument, Rewrite
+from mcp_typeahead.completion.graph import Argument, Rewrite, is_pattern
 from mcp_typeahead.config.definitions import Config, ContentDefinition, SourceDefinition
+from mcp_typeahead.config.tool_rules import ToolRules
 from mcp_typeahead.observability.journal import CUT
+from mcp_typeahead.search.text.fold import NOT_STORABLE
 from mcp_typeahead.search.text.spellings import one_name
 
 from .corrections import Place
@@ -22,21 +24,23 @@ class Finding:
 
 def find(tally: Tally, config: Config) -> list[Finding]:
     """Those that would have helped the most calls come first."""
-    arguments = {place: _shared_argument(config, place) for place in tally.counts}
+    rules = ToolRules(config)
+    arguments = {place: _shared_argument(rules, place) for place in tally.counts}
     shared = {place: argument for place, argument in arguments.items() if argument}
     found = [*_to_allow(tally, shared), *_to_name(tally, shared, config)]
     return sorted(found, key=lambda finding: -finding.calls)
 
 
-def definition_at(config: Config, place: Place) -> ContentDefinition | None:
+def definition_at(rules: ToolRules, place: Place) -> ContentDefinition | None:
     if place.kind == "tool":
-        return config.tools.get(place.name)
+        return None if is_pattern(place.name) else rules.fitted(place.name)
+    config = rules.config
     return (config.prompts if place.kind == "prompt" else config.resources).get(place.name)
 
 
-def _shared_argument(config: Config, place: Place) -> Argument | None:
+def _shared_argument(rules: ToolRules, place: Place) -> Argument | None:
     """The argument, if the file still gives it that source, and all callers share its values."""
-    definition = definition_at(config, place)
+    definition = definition_at(rules, place)
     if definition is None or place.argument in definition.ref.per_caller:
         return None
     argument = definition.ref.arguments.get(place.argument)
@@ -50,9 +54,10 @@ def _to_allow(tally: Tally, arguments: dict[Place, Argument]) -> Iterator[Findin
         argument = arguments.get(place)
         if argument is None or not argument.strict or argument.allows(text):
             continue
-        has_wildcard = "*" in text or "?" in text
+        if is_pattern(text) or not _can_be_written(text):
+            continue
         # A value was refused only under another parent, or before its row was made.
-        if _can_be_written(text) and not has_wildcard and not tally.values.has(place.source, text):
+        if not tally.values.has(place.source, text):
             yield Finding(place, text, calls)
 
 
@@ -84,9 +89,8 @@ def _has_meaning(tally: Tally, finding: Finding) -> bool:
 
 def _names_in_file(source: SourceDefinition) -> set[tuple[str, ...]]:
     values = [row.get(source.spec.value or "value", "") for row in source.spec.values or []]
-    return {one_name(text) for text in [*getattr(source.spec, "names", ()), *values] if text}
+    return {one_name(text) for text in [*source.spec.names, *values] if text}
 
 
 def _can_be_written(text: str) -> bool:
-    has_surrogate = any("\ud800" <= character <= "\udfff" for character in text)
-    return bool(text.strip()) and not text.endswith(CUT) and not has_surrogate
+    return bool(text.strip()) and not text.endswith(CUT) and not NOT_STORABLE.search(text)

@@ -2,15 +2,16 @@
 
 import os
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from mcp_typeahead.completion.graph import RefKind
 from mcp_typeahead.config.definitions import Config
 from mcp_typeahead.config.document import Null, read_document
 from mcp_typeahead.config.includes import IncludeReader
 from mcp_typeahead.config.mistakes import KeyPath, Location
+from mcp_typeahead.config.tool_rules import ToolRules
 
 from .corrections import Place
 from .findings import Finding, definition_at
@@ -32,12 +33,13 @@ class Proposal:
 class Proposals:
     def __init__(self, config: Config, findings: list[Finding]) -> None:
         self._config = config
+        self._rules = ToolRules(config)
         files = IncludeReader(os.environ, "", [], set()).read(config.location.file)
         self._own_files = {parsed.location.file for parsed in files}
         self._document = cache(_document)
         self._proposals: dict[tuple[Path, KeyPath, bool], Proposal] = {}
 
-        own = [finding for finding in findings if self._entry_for(finding).file in self._own_files]
+        own = [finding for finding in findings if self._is_ours_to_change(finding)]
         self.for_packages = len(findings) - len(own)
         self.left_out = len(own[MAX_PROPOSED:])
         to_allow: dict[Place, list[Finding]] = {}
@@ -51,11 +53,17 @@ class Proposals:
             self._allow(place, texts)
         self.all = sorted(self._proposals.values(), key=lambda proposal: -proposal.calls)
 
+    def _is_ours_to_change(self, finding: Finding) -> bool:
+        is_for_tool = finding.value is None and finding.place.kind == "tool"
+        if is_for_tool and any(r.package for r in self._rules.patterns_for(finding.place.name)):
+            return False  # an entry of our own for this tool would switch the package's guard off
+        return self._entry_for(finding).file in self._own_files
+
     def _entry_for(self, finding: Finding) -> Location:
         config, place = self._config, finding.place
         if finding.value is not None:
             return config.sources[place.source].location
-        written = config.contents.get((place.kind, place.name))  # type: ignore[arg-type]
+        written = config.contents.get((RefKind(place.kind), place.name))
         # A tool that only patterns cover gets an entry of its own, so that no other is changed.
         return written.location if written else config.location.at("tools", place.name)
 
@@ -69,17 +77,13 @@ class Proposals:
 
     def _allow_of_patterns(self, place: Place) -> Any:
         """A tool's own `allow` takes the place of a pattern's, and so has to repeat it."""
-        definition = definition_at(self._config, place)
-        allow = definition.ref.arguments[place.argument].allow if definition else ()
-        if not allow:
-            return []
-        for pattern, rule in reversed(self._config.tools.items()):
-            keys = self._argument_keys(rule.location.at("arguments", place.argument))
-            if "allow" in keys and fnmatchcase(place.name, pattern.replace("[", "[[]")):
-                if rule.location.file in self._own_files:
+        definition = definition_at(self._rules, place)
+        if definition and definition.ref.arguments[place.argument].allow:
+            for rule in reversed(self._rules.patterns_for(place.name)):
+                keys = self._argument_keys(rule.location.at("arguments", place.argument))
+                if "allow" in keys:
                     return keys["allow"]  # as it is written, with its ${VAR}
-                break
-        return list(map(literal, allow))
+        return []
 
     def _argument_keys(self, location: Location) -> dict[str, Any]:
         written = self._written(location.file, location.path)
