@@ -169,13 +169,19 @@ def test_it_stays_short_and_inert_and_finds_a_common_text_among_many(write, tmp_
 
 @pytest.mark.parametrize("kept", [{}, {"old": "release"}])
 def test_pasted_names_join_the_old_ones(report, kept):
-    text = GUARD.replace("    values:", f"    names: {json.dumps(kept)}\n    values:" if kept else "    values:")
+    text = GUARD.replace(
+        "    values:", f"    names: {json.dumps(kept)}\n    values:" if kept else "    values:"
+    )
     lines = [line for each in ODD_TEXTS[:1] + ODD_TEXTS[2:] for line in corrected(each, "${v}")]
     config = paste(report(text, *lines, *corrected("Old", "main" if kept else ""))["proposals"])
-    assert config.sources["branch"].spec.names == kept | dict.fromkeys(ODD_TEXTS[:1] + ODD_TEXTS[2:], "${v}")
+    assert config.sources["branch"].spec.names == kept | dict.fromkeys(
+        ODD_TEXTS[:1] + ODD_TEXTS[2:], "${v}"
+    )
 
 
-@pytest.mark.parametrize("named", ["", "  checkout: {scopes: x}\n", "  checkout: {arguments: {note: }}\n"])
+@pytest.mark.parametrize(
+    "named", ["", "  checkout: {scopes: x}\n", "  checkout: {arguments: {note: }}\n"]
+)
 def test_a_tool_keeps_what_its_pattern_allows_and_no_other_tool_changes(report, named):
     rules = 'tools:\n  "*": {arguments: {branch: {source: branch, allow: v*}, base: branch}}\n'
     lines = [call(refused("HEAD"), refused("tip", "base")), call(refused("top"), name="merge")]
