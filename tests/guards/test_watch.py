@@ -98,7 +98,7 @@ async def test_tenants_and_scopes_are_still_enforced(tmp_path):
         ]
         for sent in ({"customer": "c2"}, {"customer": "Apex"}, {}):
             assert "was not run" in await books.send("refund", **sent)
-        assert books.journal[1]["host"] is None
+        assert [line["host"] for line in books.journal] == ["ok", None, None, None]
         assert "unknown tool" in (await failure(books.send("delete_sheet", **BUDGET))).message
         assert "delete_sheet" not in [tool.name for tool in (await books.client.list_tools()).tools]
 

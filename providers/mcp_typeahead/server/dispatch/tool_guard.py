@@ -79,6 +79,14 @@ class ToolGuard:
         )
         return await checker.check(self.call.arguments or {})
 
+    def _check_guards(self, ref: Ref, call: CheckedCall) -> None:
+        try:
+            self.guard.host.check_guards(ref, call.resolved)
+        except RequestError:
+            for name in sorted(ref.per_caller.difference(call.resolved.meanings)):
+                self.guard.record.verdicts.blame(ref.arguments[name])
+            raise
+
     async def _enforce(self, ref: Ref) -> Json:
         host, client, record = self.guard.host, self.guard.client, self.guard.record
         entry = await host.tool(ref.name) if ref.exists_for(self.guard.caller) else None
@@ -89,7 +97,7 @@ class ToolGuard:
         )
         try:
             call = await self._checked(ref, entry, picks)
-            host.check_guards(ref, call.resolved)
+            self._check_guards(ref, call)
             record.has_reached_host = True
             result = await host.run_tool(ref, call, picks.for_host)
             return picks.carried_in(call.noted_in(result))
