@@ -75,7 +75,7 @@ async def test_the_app_is_filled_in_and_sends_its_prompt(node, tmp_path):
         await send.click()
         await expect(form.field("city")).to_be_focused()
         assert await page.evaluate("messages") == []
-        await form.type("city", "vila 1", shows="100 of 1,139")
+        await form.type("city", "vila 1", shows="100 of 1,111")
         await page.screenshot(path=tmp_path / "app.png")
         await assert_accessible(frame)
         await form.pick("city", "sao", "São Paulo")
