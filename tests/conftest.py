@@ -142,3 +142,12 @@ def quick_product(request, monkeypatch):
 @pytest.fixture(autouse=True)
 def own_cache_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+
+
+@pytest.fixture(autouse=True)
+def own_home(request, tmp_path_factory, monkeypatch):
+    """Logins lie in the home. Tests that install need the real one, for pip's settings."""
+    if not request.node.get_closest_marker("install"):
+        home = str(tmp_path_factory.mktemp("home"))
+        monkeypatch.setenv("HOME", home)
+        monkeypatch.setenv("USERPROFILE", home)

@@ -117,7 +117,7 @@ async def test_a_400_gives_a_new_session_only_if_it_is_about_the_session(gateway
         await JSONResponse(body, status, headers)(scope, receive, send)
 
     gateway.app = old_host
-    transport = http_transport(gateway.url, {})
+    transport = http_transport(HostSpec(url=gateway.url))
     async with Client(transport, mode=LEGACY, validate_tool_results=False) as client:
         sessions.clear()
         await asyncio.gather(client.call_tool("a"), client.call_tool("b"))
@@ -175,7 +175,7 @@ async def test_an_unanswered_notification_or_leaving_does_not_keep_us(gateway):
         return scope["method"] == "DELETE" or (scope["method"] == "POST" and len(posts) == 2)
 
     gateway.ignores = ignores
-    async with gateway.host(), Client(http_transport(gateway.url, {}), mode=LEGACY) as client:
+    async with gateway.host(), Client(http_transport(HostSpec(url=gateway.url)), mode=LEGACY) as client:
         assert await visit(client, 1) == "1 None"
 
 

@@ -3,11 +3,14 @@
 import os
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from mcp_typeahead.completion.caller import Caller
+
+if TYPE_CHECKING:
+    from mcp_typeahead.config.remote_model import HostSpec
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="The YAML file.")]
 Claims = Annotated[
@@ -59,6 +62,12 @@ def http_url(text: str) -> str:
     if not re.fullmatch(r"https?://[^/?#{}\s]+([/?]\S*)?", text):
         raise typer.BadParameter("it must start with https:// or http://", param_hint="--url")
     return text
+
+
+def host_at(url: str, headers: list[str]) -> "HostSpec":
+    from mcp_typeahead.config.remote_model import HostSpec
+
+    return HostSpec.model_validate({"url": http_url(url), "headers": dict(map(header, headers))})
 
 
 def header(text: str) -> tuple[str, str]:

@@ -16,9 +16,8 @@ from .options import (
     Headers,
     HostUrl,
     Scopes,
-    header,
     host_and_port,
-    http_url,
+    host_at,
     local_caller,
 )
 
@@ -89,7 +88,7 @@ def wrap(
     if url:
         from mcp_typeahead.server.connections.remote import remote_server
 
-        connecting = remote_server(http_url(url), dict(map(header, headers or [])))
+        connecting = remote_server(host_at(url, headers or []))
     elif command:
         from mcp_typeahead.server.connections.child import child_process
 

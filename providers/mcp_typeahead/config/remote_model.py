@@ -52,6 +52,28 @@ Headers = Annotated[dict[str, SecretStr], AfterValidator(_checked_headers)]
 Method = Annotated[Literal["GET", "POST"], BeforeValidator(lambda word: str(word).upper())]
 
 
+def _listed_scopes(scopes: object) -> object:
+    return scopes.split() if isinstance(scopes, str) else scopes
+
+
+Scope = Annotated[str, Field(pattern=r"^[!#-\[\]-~]+$")]  # RFC 6749, section 3.3
+
+
+class HostAuthSpec(Spec):
+    client_id: str | None = Field(None, min_length=1)
+    """A client that you have registered. Without it, `login` registers one."""
+    client_secret: SecretStr | None = Field(None, min_length=1)
+    """That client's secret. It is never logged or stored."""
+    scopes: Annotated[list[Scope] | None, BeforeValidator(_listed_scopes)] = None
+    """The scopes to ask for, in place of those that the host suggests."""
+    grant: Literal["authorization_code", "client_credentials"] = "authorization_code"
+    """With `client_credentials` the client acts for itself, and nobody logs in."""
+    issuer: str | None = Field(None, pattern=r"^https?://[^\s?#]+$")
+    """The authorization server. By default, the one that the host names when first asked."""
+    redirect_uri: str | None = Field(None, pattern=r"^http://(127\.0\.0\.1|localhost):\d+/[\w./-]*$")
+    """The one that is registered for `client_id`, if its port or its path is fixed."""
+
+
 class HostSpec(Spec):
     command: list[str] | None = Field(None, min_length=1)
     """The program and its arguments."""
@@ -61,6 +83,8 @@ class HostSpec(Spec):
     """A Streamable HTTP server, in place of a command."""
     headers: Headers = {}
     """Sent to the URL. They are never logged."""
+    auth: HostAuthSpec | None = None
+    """How to get OAuth tokens for the URL, where `typeahead login` alone is not enough."""
     cwd: str | None = Field(None, min_length=1)
     """The folder in which the command runs. It starts from this file's folder, the default."""
 
@@ -73,6 +97,12 @@ class HostSpec(Spec):
 
     def folder_from(self, files_folder: Path) -> Path:
         return files_folder.absolute() / os.path.expanduser(self.cwd or "")  # noqa: PTH111
+
+    @property
+    def has_own_authorization(self) -> bool:
+        """Whether a header, or a user in the URL, takes the place of a login."""
+        has_user = self.url is not None and re.match(r"\w+://[^/?]*@", self.url.get_secret_value())
+        return bool(has_user) or "authorization" in map(str.lower, self.headers)
 
     @property
     def plain_env(self) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 from .mistakes import Problems
 from .model import SourceSpec
-from .remote_model import TEXT, VALUE, FetchSpec, HostSpec
+from .remote_model import TEXT, VALUE, FetchSpec, HostAuthSpec, HostSpec
 
 _WAYS_TO_PAGE = [{"header"}, {"next"}, {"cursor", "next"}, {"page"}, {"offset"}, {"off"}]
 
@@ -14,6 +14,21 @@ def host_problems(spec: HostSpec) -> Problems:
         yield ("env",), "`env` goes with `command`; for a URL, use `headers`"
     elif spec.headers and spec.command:
         yield ("headers",), "`headers` goes with `url`; for a command, use `env`"
+    elif spec.auth and spec.command:
+        yield ("auth",), "`auth` goes with `url`; for a command, use `env`"
+    elif spec.auth and spec.has_own_authorization:
+        yield ("auth",), "keep either `auth`, or the Authorization header or user in the URL"
+    elif spec.auth:
+        yield from _auth_problems(spec.auth)
+
+
+def _auth_problems(spec: HostAuthSpec) -> Problems:
+    if spec.grant == "client_credentials" and not (spec.client_id and spec.client_secret):
+        yield ("auth", "grant"), "`client_credentials` needs `client_id` and `client_secret`"
+    elif spec.client_secret and not spec.client_id:
+        yield ("auth", "client_secret"), "`client_secret` needs `client_id`"
+    elif spec.redirect_uri and not spec.client_id:
+        yield ("auth", "redirect_uri"), "`redirect_uri` needs `client_id`"
 
 
 def remote_problems(spec: SourceSpec) -> Problems:

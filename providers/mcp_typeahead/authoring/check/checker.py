@@ -79,7 +79,8 @@ class _Checker:
         from .host_names import call_errors, hint_warnings, ref_errors
 
         try:
-            host = await stack.enter_async_context(connected(config.host, config.location.folder))
+            connecting = connected(config.host, config.location.folder, config.location.file)
+            host = await stack.enter_async_context(connecting)
         except SourceFailure as failure:
             self._errors.append(config.location.at("host").mistake(failure.in_full()))
             return

@@ -33,7 +33,7 @@ from mcp_typeahead.server.hosts.tool_calls import call_for_source
 from mcp_typeahead.server.wire import Json
 
 from .child_transport import child_transport
-from .host_client import ANSWERED, FAILED
+from .host_client import ANSWERED, FAILED, NO_TOKEN
 from .remote import http_transport
 
 SECONDS_TO_START = 60  # `npx` and `uvx` may have to install it first
@@ -106,13 +106,13 @@ class ConnectedHost:
 
 
 @asynccontextmanager
-async def connected(spec: HostSpec, folder: Path) -> AsyncIterator[ConnectedHost]:
-    """The folder is the file's. Raises `SourceFailure`."""
+async def connected(spec: HostSpec, folder: Path, file: Path | None = None) -> AsyncIterator[ConnectedHost]:
+    """The folder is that of the file, if one names the host. Raises `SourceFailure`."""
     stack = AsyncExitStack()
     try:
         try:
             async with asyncio.timeout(SECONDS_TO_START):
-                client = await _client(spec, folder, stack)
+                client = await _client(spec, folder, file, stack)
                 host = ConnectedHost(client)
                 await host.list_all()
         except Exception as error:
@@ -122,21 +122,21 @@ async def connected(spec: HostSpec, folder: Path) -> AsyncIterator[ConnectedHost
         await stack.aclose()  # not told of an error, which the SDK would wrap in a group
 
 
-async def _client(spec: HostSpec, folder: Path, stack: AsyncExitStack) -> Client:
+async def _client(spec: HostSpec, folder: Path, file: Path | None, stack: AsyncExitStack) -> Client:
     """A command gets the older handshake first, since old servers print errors at the newer."""
     client = partial(Client, validate_tool_results=False, cache=None)
     if spec.command:
         try:
-            return await stack.enter_async_context(client(_server(spec, folder), mode="legacy"))
+            return await stack.enter_async_context(client(_server(spec, folder, file), mode="legacy"))
         except Exception as error:
             if getattr(_first_error(error), "code", None) not in _ONLY_MODERN:
                 raise
-    return await stack.enter_async_context(client(_server(spec, folder)))
+    return await stack.enter_async_context(client(_server(spec, folder, file)))
 
 
-def _server(spec: HostSpec, folder: Path) -> Any:
+def _server(spec: HostSpec, folder: Path, file: Path | None) -> Any:
     if spec.url:
-        return http_transport(spec.url.get_secret_value(), spec.plain_headers)
+        return http_transport(spec, file)
     assert spec.command
     return child_transport(spec.command, spec.plain_env, spec.folder_from(folder))
 
@@ -152,6 +152,8 @@ def _failure(spec: HostSpec, error: BaseException) -> SourceFailure:
     if isinstance(error, MCPError) and error.message.startswith(ANSWERED):
         problem, _, detail = error.message.partition(": ")
         return SourceFailure(problem, detail=detail[:200])
+    if isinstance(error, MCPError) and error.message.startswith(NO_TOKEN):
+        return SourceFailure(error.message)
     if isinstance(error, SourceFailure):
         return error
     if isinstance(error, MCPError) and error.message.startswith(FAILED):

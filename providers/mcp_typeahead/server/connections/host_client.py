@@ -17,6 +17,7 @@ from mcp_typeahead.server.wire import Json, object_at
 log = logging.getLogger("mcp_typeahead")
 ANSWERED = "the host answered HTTP"
 FAILED = "HTTP request failed"
+NO_TOKEN = "there is no token for the host"
 _SESSION = "mcp-session-id"
 _REVISION = "mcp-protocol-version"
 _FOR_REQUESTS = httpx2.Timeout(30, read=None)  # a tool may take long, and its client can cancel it
@@ -70,7 +71,7 @@ class HostClient(httpx2.AsyncClient):
         names = ("accept", _SESSION, _REVISION)
         headers = {name: request.headers[name] for name in names if name in request.headers}
         ping = {"jsonrpc": "2.0", "id": f"typeahead-{uuid4().hex}", "method": "ping"}
-        probe = self.build_request("POST", request.url, headers=headers, json=ping)
+        probe = self._post_like(request, headers, ping)
         with suppress(TimeoutError, httpx2.TransportError):
             async with asyncio.timeout(_SECONDS_TO_PING):
                 reply = await super().send(probe)
@@ -98,11 +99,19 @@ class HostClient(httpx2.AsyncClient):
         if revision:
             headers[_REVISION] = revision
         done = {"jsonrpc": "2.0", "method": "notifications/initialized"}
-        await super().send(self.build_request("POST", handshake.url, headers=headers, json=done))
+        await super().send(self._post_like(handshake, headers, done))
         log.warning("the host has lost our session, so we began a new one")
         self._session = session
         self._renewal.notify_all()
         return True
+
+    def _post_like(
+        self, model: httpx2.Request, headers: Mapping[str, str], message: Json
+    ) -> httpx2.Request:
+        """The extensions tell a login which host this is for, also after a redirect."""
+        return self.build_request(
+            "POST", model.url, headers=headers, json=message, extensions=model.extensions
+        )
 
     async def _listen(self, request: httpx2.Request, options: Json) -> httpx2.Response:
         """The stream of the host's notifications, which the SDK would give up during a restart."""
@@ -129,9 +138,15 @@ async def _error_in(response: httpx2.Response) -> Json:
 
 def _unreachable(request: httpx2.Request, message: Json, cause: Exception) -> httpx2.Response:
     """The SDK would give only the name of the error's class."""
-    error = {"code": CONNECTION_CLOSED, "message": f"{FAILED}: {why_unreachable(cause)}"}
-    reply = {"jsonrpc": "2.0", "id": message["id"], "error": error}
-    return httpx2.Response(502, json=reply, request=request)
+    problem = f"{FAILED}: {why_unreachable(cause)}"
+    return error_response(request, message, 502, CONNECTION_CLOSED, problem)
+
+
+def error_response(
+    request: httpx2.Request, message: Json, status: int, code: int, problem: str
+) -> httpx2.Response:
+    reply = {"jsonrpc": "2.0", "id": message["id"], "error": {"code": code, "message": problem}}
+    return httpx2.Response(status, json=reply, request=request)
 
 
 async def _with_status(response: httpx2.Response, request: Json) -> httpx2.Response:

@@ -38,8 +38,9 @@ class OwnSession:
         from .connecting import connected  # the SDK takes a second to import
 
         assert config.host
+        where = config.location
         try:
-            async with connected(config.host, config.location.folder) as host:
+            async with connected(config.host, where.folder, where.file) as host:
                 started.set_result(host)
                 await asyncio.Event().wait()
         except SourceFailure as failure:

@@ -2,9 +2,10 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import mcp_types as types
@@ -14,6 +15,7 @@ from mcp.shared import inbound
 from mcp.shared.message import ClientMessageMetadata, SessionMessage
 
 from mcp_typeahead.concurrency.background import BackgroundTasks
+from mcp_typeahead.config.remote_model import HostSpec
 from mcp_typeahead.server.hosts.lists import LISTINGS, LONGEST_LISTING, all_pages
 from mcp_typeahead.server.hosts.proxied import stable_meta
 from mcp_typeahead.server.stdio.messages import MalformedError, parse_message
@@ -32,23 +34,36 @@ _NAMED_BY = {
 
 
 @asynccontextmanager
-async def remote_server(url: str, headers: Mapping[str, str]) -> AsyncIterator[Link]:
-    async with http_transport(url, headers) as (reading, writing):
+async def remote_server(host: HostSpec, file: Path | None = None) -> AsyncIterator[Link]:
+    async with http_transport(host, file) as (reading, writing):
         yield _Remote(reading, writing)
 
 
 @asynccontextmanager
-async def http_transport(url: str, headers: Mapping[str, str]) -> AsyncIterator[Any]:
+async def http_transport(host: HostSpec, file: Path | None = None) -> AsyncIterator[Any]:
+    """The file is the one that names the host, for an error that says how to log in."""
+    assert host.url
+    url = host.url.get_secret_value()
     # Even under --debug, since these libraries log headers and whole URLs.
     for name in ("httpx2", "httpcore2", "mcp.client"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
     async with (
-        HostClient(headers) as http,
+        _http_client(host, file) as http,
         streamable_http_client(
             url, http_client=http, max_sse_event_size=LONGEST_LINE, keep_open_on_network_error=True
         ) as streams,
     ):
         yield streams
+
+
+def _http_client(host: HostSpec, file: Path | None) -> HostClient:
+    if host.has_own_authorization:
+        return HostClient(host.plain_headers)
+    # Here, so that a host that is a command does not wait for the SDK's OAuth to load.
+    from .login import Login
+    from .login_client import LoginClient
+
+    return LoginClient(host.plain_headers, Login(host, file))
 
 
 class _Remote(Link):

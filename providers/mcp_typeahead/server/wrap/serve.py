@@ -64,7 +64,7 @@ def _host_in(config: Config) -> Connecting:
     if host.url:
         from mcp_typeahead.server.connections.remote import remote_server  # slow to import
 
-        return remote_server(host.url.get_secret_value(), host.plain_headers)
+        return remote_server(host, config.location.file)
     return child_process(
         host.command or [], host.plain_env, host.folder_from(config.location.folder)
     )
