@@ -60,6 +60,14 @@ class RateLimited(SourceFailure):
     public = "its source is limiting requests"
 
 
+class LoginNeeded(SourceFailure):
+    """The message names the command to run. The client's user has to run it, so it is public."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        self.public = message
+
+
 class Declined(SourceFailure):
     """An origin has answered, but not with rows: a tool's error, or HTTP 404 and its like."""
 

@@ -118,10 +118,10 @@ def test_every_command_names_the_login_and_then_uses_it(host):
 
 
 async def test_a_completer_names_the_login_and_then_uses_it(host):
-    async with Completer(host.file()) as completer:
+    async with Completer.from_file(host.file()) as completer:
         with pytest.raises(SourceError) as caught:
             await completer.complete("tool:get_team", "team", "de")
-        host.obey(caught.value.__cause__)
+        host.obey(caught.value)
         assert (await completer.complete("tool:get_team", "team", "de")).values == ["design"]
 
 
@@ -144,9 +144,9 @@ async def test_a_running_wrap_follows_the_login(host):
         await call(client, "rename_team")
 
         host.state(revoke="login")
-        with pytest.raises(MCPError, match="the login has ended") as caught:
-            await call(client)
-        host.obey(caught.value)
+        result = await client.call_tool("get_team", {"team": "design"})
+        assert result.is_error and "the login has ended" in result.content[0].text
+        host.obey(result.content[0].text)
         await call(client, "rename_team")  # the further scope is kept
     assert (host.folder / "calls.jsonl").read_text()
 
@@ -203,6 +203,8 @@ def test_a_secret_does_not_follow_the_host_to_another_issuer(host):
     host.run("login", file)
     host.state(issuer=f"{host.origin}/other")
     assert "another authorization server" in host.complete(file, status=1)
+    host.run("logout", file)
+    assert "another authorization server" not in host.complete(file, status=1)
 
 
 def test_a_token_goes_only_to_its_url_and_a_header_wins(host):

@@ -175,7 +175,10 @@ async def test_an_unanswered_notification_or_leaving_does_not_keep_us(gateway):
         return scope["method"] == "DELETE" or (scope["method"] == "POST" and len(posts) == 2)
 
     gateway.ignores = ignores
-    async with gateway.host(), Client(http_transport(HostSpec(url=gateway.url)), mode=LEGACY) as client:
+    async with (
+        gateway.host(),
+        Client(http_transport(HostSpec(url=gateway.url)), mode=LEGACY) as client,
+    ):
         assert await visit(client, 1) == "1 None"
 
 

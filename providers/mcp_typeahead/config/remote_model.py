@@ -70,7 +70,9 @@ class HostAuthSpec(Spec):
     """With `client_credentials` the client acts for itself, and nobody logs in."""
     issuer: str | None = Field(None, pattern=r"^https?://[^\s?#]+$")
     """The authorization server. By default, the one that the host names when first asked."""
-    redirect_uri: str | None = Field(None, pattern=r"^http://(127\.0\.0\.1|localhost):\d+/[\w./-]*$")
+    redirect_uri: str | None = Field(
+        None, pattern=r"^http://(127\.0\.0\.1|localhost):\d+/[\w./-]*$"
+    )
     """The one that is registered for `client_id`, if its port or its path is fixed."""
 
 

@@ -19,7 +19,7 @@ from mcp_types import (
 )
 
 from mcp_typeahead.config.remote_model import HostSpec
-from mcp_typeahead.errors import SourceFailure
+from mcp_typeahead.errors import LoginNeeded, SourceFailure
 from mcp_typeahead.server.context import as_json
 from mcp_typeahead.server.hosts.lists import (
     LISTINGS,
@@ -29,11 +29,11 @@ from mcp_typeahead.server.hosts.lists import (
     in_time,
     seconds_fresh,
 )
-from mcp_typeahead.server.hosts.tool_calls import call_for_source
+from mcp_typeahead.server.hosts.tool_calls import NEEDS_LOGIN, call_for_source
 from mcp_typeahead.server.wire import Json
 
 from .child_transport import child_transport
-from .host_client import ANSWERED, FAILED, NO_TOKEN
+from .host_client import ANSWERED, FAILED
 from .remote import http_transport
 
 SECONDS_TO_START = 60  # `npx` and `uvx` may have to install it first
@@ -106,7 +106,9 @@ class ConnectedHost:
 
 
 @asynccontextmanager
-async def connected(spec: HostSpec, folder: Path, file: Path | None = None) -> AsyncIterator[ConnectedHost]:
+async def connected(
+    spec: HostSpec, folder: Path, file: Path | None = None
+) -> AsyncIterator[ConnectedHost]:
     """The folder is that of the file, if one names the host. Raises `SourceFailure`."""
     stack = AsyncExitStack()
     try:
@@ -127,7 +129,9 @@ async def _client(spec: HostSpec, folder: Path, file: Path | None, stack: AsyncE
     client = partial(Client, validate_tool_results=False, cache=None)
     if spec.command:
         try:
-            return await stack.enter_async_context(client(_server(spec, folder, file), mode="legacy"))
+            return await stack.enter_async_context(
+                client(_server(spec, folder, file), mode="legacy")
+            )
         except Exception as error:
             if getattr(_first_error(error), "code", None) not in _ONLY_MODERN:
                 raise
@@ -149,11 +153,11 @@ def _first_error(error: BaseException) -> BaseException:
 
 def _failure(spec: HostSpec, error: BaseException) -> SourceFailure:
     error = _first_error(error)
+    if isinstance(error, MCPError) and error.data == NEEDS_LOGIN:
+        return LoginNeeded(error.message)
     if isinstance(error, MCPError) and error.message.startswith(ANSWERED):
         problem, _, detail = error.message.partition(": ")
         return SourceFailure(problem, detail=detail[:200])
-    if isinstance(error, MCPError) and error.message.startswith(NO_TOKEN):
-        return SourceFailure(error.message)
     if isinstance(error, SourceFailure):
         return error
     if isinstance(error, MCPError) and error.message.startswith(FAILED):

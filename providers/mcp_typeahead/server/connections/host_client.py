@@ -17,7 +17,6 @@ from mcp_typeahead.server.wire import Json, object_at
 log = logging.getLogger("mcp_typeahead")
 ANSWERED = "the host answered HTTP"
 FAILED = "HTTP request failed"
-NO_TOKEN = "there is no token for the host"
 _SESSION = "mcp-session-id"
 _REVISION = "mcp-protocol-version"
 _FOR_REQUESTS = httpx2.Timeout(30, read=None)  # a tool may take long, and its client can cancel it
@@ -138,14 +137,14 @@ async def _error_in(response: httpx2.Response) -> Json:
 
 def _unreachable(request: httpx2.Request, message: Json, cause: Exception) -> httpx2.Response:
     """The SDK would give only the name of the error's class."""
-    problem = f"{FAILED}: {why_unreachable(cause)}"
-    return error_response(request, message, 502, CONNECTION_CLOSED, problem)
+    error = {"code": CONNECTION_CLOSED, "message": f"{FAILED}: {why_unreachable(cause)}"}
+    return error_response(request, message, 502, error)
 
 
 def error_response(
-    request: httpx2.Request, message: Json, status: int, code: int, problem: str
+    request: httpx2.Request, message: Json, status: int, error: Json
 ) -> httpx2.Response:
-    reply = {"jsonrpc": "2.0", "id": message["id"], "error": {"code": code, "message": problem}}
+    reply = {"jsonrpc": "2.0", "id": message["id"], "error": error}
     return httpx2.Response(status, json=reply, request=request)
 
 
@@ -165,5 +164,4 @@ async def _with_status(response: httpx2.Response, request: Json) -> httpx2.Respo
         error = {**error, "message": f"{problem}: {error.get('message')}"}
     else:
         error = {"code": INTERNAL_ERROR, "message": problem}
-    reply = {"jsonrpc": "2.0", "id": request["id"], "error": error}
-    return httpx2.Response(status, json=reply, request=response.request)
+    return error_response(response.request, request, status, error)

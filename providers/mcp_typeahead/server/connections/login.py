@@ -21,7 +21,7 @@ class Login:
         """The file is the one that names the host, if any does."""
         assert host.url
         self._url = host.url.get_secret_value()
-        self._spec = host.auth or HostAuthSpec()
+        self._spec = host.auth or HostAuthSpec.model_validate({})
         self._file = file
         self._store = _HomeStore()
         self.needs_a_person = self._spec.grant == "authorization_code"

@@ -9,10 +9,13 @@ import httpx2
 from mcp.client.oauth import AuthorizationRequiredError, OAuthError
 from mcp_types import INTERNAL_ERROR
 
-from .host_client import ANSWERED, NO_TOKEN, HostClient, error_response
+from mcp_typeahead.server.hosts.tool_calls import NEEDS_LOGIN
+
+from .host_client import ANSWERED, HostClient, error_response
 from .login import Login
 
 log = logging.getLogger("mcp_typeahead")
+_NO_TOKEN = "there is no token for the host"
 
 
 class LoginClient(HostClient):
@@ -30,16 +33,17 @@ class LoginClient(HostClient):
                 raise  # nobody waits for an answer, and the SDK's transport goes on
             problem = self._problem(error)
             log.error("%s", problem)
-            return error_response(request, message, 401, INTERNAL_ERROR, problem)
+            told = {"code": INTERNAL_ERROR, "message": problem, "data": NEEDS_LOGIN}
+            return error_response(request, message, 401, told)
 
     def _problem(self, error: OAuthError) -> str:
         login = self._login
         if not (isinstance(error, AuthorizationRequiredError) and login.needs_a_person):
-            return f"{NO_TOKEN}: {login.explain(error)}"
+            return f"{_NO_TOKEN}: {login.explain(error)}"
         if error.challenge and error.challenge.insufficient_scope:
             command = login.command("login", error.challenge.scopes)
             return f"{ANSWERED} 403, and wants a further scope; run `{command}`"
         command = login.command("login")
         if error.reason == "no_tokens":  # the host may as well want a key
             return f"{ANSWERED} 401; run `{command}`, or check --header, or `headers`"
-        return f"{NO_TOKEN}, since the login has ended; run `{command}`"
+        return f"{_NO_TOKEN}, since the login has ended; run `{command}`"

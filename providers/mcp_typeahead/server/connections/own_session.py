@@ -7,7 +7,7 @@ from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.host_tools import HostTools
 from mcp_typeahead.concurrency.background import BackgroundTasks
 from mcp_typeahead.config.definitions import Config
-from mcp_typeahead.errors import SourceError, SourceFailure
+from mcp_typeahead.errors import LoginNeeded, SourceError, SourceFailure
 
 
 class OwnSession:
@@ -26,7 +26,10 @@ class OwnSession:
             self._tasks.start(self._hold(config, self._started))
         host = await asyncio.shield(self._started)
         if isinstance(host, SourceFailure):
-            raise SourceError(f"{config.location.at('host')}: cannot use `host`") from host
+            problem = f"{config.location.at('host')}: cannot use `host`"
+            if isinstance(host, LoginNeeded):
+                raise SourceError(f"{problem}: {host}") from None
+            raise SourceError(problem) from host
         return replace(caller, host=host)
 
     async def aclose(self) -> None:

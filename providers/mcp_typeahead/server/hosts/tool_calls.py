@@ -8,12 +8,13 @@ from mcp import MCPError
 from mcp_types import INVALID_PARAMS
 
 from mcp_typeahead.config.document import Bare, as_json_data
-from mcp_typeahead.errors import Declined, RequestError, SourceFailure
+from mcp_typeahead.errors import Declined, LoginNeeded, RequestError, SourceFailure
 from mcp_typeahead.server.tools.arguments import as_json
 from mcp_typeahead.server.tools.schemas import ToolSchema
 from mcp_typeahead.server.wire import Json
 
 Ask = Callable[[str, Json], Awaitable[Json]]  # sends a request of our own to the host
+NEEDS_LOGIN = {"typeahead": "login"}  # the `data` of an error that says how to log in
 _FITTING_TYPES = {bool: {"boolean"}, int: {"integer", "number"}}
 
 
@@ -24,6 +25,7 @@ async def call_for_source(
     try:
         entry = await find(name)
     except Exception as error:  # under `attach`, the host's code may raise anything
+        _raise_if_login_is_needed(error)
         raise SourceFailure("the host did not list its tools", detail=str(error)[:200]) from error
     if entry is None:
         raise SourceFailure(f'the host does not list the tool "{name}" for this caller')
@@ -32,12 +34,18 @@ async def call_for_source(
     try:
         result = await ask("tools/call", {"name": name, "arguments": typed})
     except Exception as error:
+        _raise_if_login_is_needed(error)
         is_declined = isinstance(error, MCPError) and error.code == INVALID_PARAMS
         kind = Declined if is_declined else SourceFailure
         raise kind(f'the call of the tool "{name}" failed', detail=str(error)[:200]) from error
     if result.get("resultType") not in (None, "complete"):
         raise SourceFailure(f'the tool "{name}" asks for input or defers its result')
     return result
+
+
+def _raise_if_login_is_needed(error: Exception) -> None:
+    if isinstance(error, MCPError) and error.data == NEEDS_LOGIN:
+        raise LoginNeeded(error.message) from error
 
 
 def _typed(data: Any, wanted: list[Json], schema: ToolSchema, name: str) -> Any:
