@@ -1,17 +1,20 @@
 """Logins, against an authorization server that others wrote: oidc-provider."""
 
 import asyncio
+import json
 import os
 import re
 import shlex
 import sys
 from pathlib import Path
+from subprocess import PIPE, Popen
 
 import httpx2
 import pytest
 from mcp import MCPError
 
 from mcp_typeahead import Completer, SourceError
+from support.fork_server import forked_typeahead
 from support.product import LEGACY, over_stdio, typeahead
 from support.programs import free_port, listening
 
@@ -125,12 +128,23 @@ async def test_a_completer_names_the_login_and_then_uses_it(host):
         assert (await completer.complete("tool:get_team", "team", "de")).values == ["design"]
 
 
+def test_a_wrap_that_began_without_a_login_picks_it_up(host):
+    client = {"name": "test", "version": "1"}
+    hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client}
+    command = [*forked_typeahead(), "wrap", host.file(), "--url", host.url]
+    with Popen(command, stdin=PIPE, stdout=PIPE, text=True) as wrap:
+
+        def initialize(number):
+            request = {"jsonrpc": "2.0", "id": number, "method": "initialize", "params": hello}
+            print(json.dumps(request), file=wrap.stdin, flush=True)
+            return json.loads(wrap.stdout.readline())
+
+        host.obey(initialize(1)["error"]["message"])
+        assert initialize(2)["result"]["serverInfo"]["name"] == "teams"
+
+
 async def test_a_running_wrap_follows_the_login(host):
     file = host.file()
-    with pytest.raises(ExceptionGroup) as refused:
-        async with host.wrap(file, "first.log"):
-            pass
-    assert refused.group_contains(MCPError, match="typeahead login")
     host.run("login", file)
     async with host.wrap(file) as client:
         await call(client)
