@@ -41,6 +41,7 @@ def follow(page, folder, bin_folder):
         **os.environ,
         "PATH": f"{bin_folder}{os.pathsep}{os.environ['PATH']}",
         "PYTHONUNBUFFERED": "1",
+        "XDG_CONFIG_HOME": str(folder / ".config"),  # where `install` writes
     }
     for block in blocks(page):
         if block.title:

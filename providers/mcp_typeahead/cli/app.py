@@ -12,7 +12,7 @@ from mcp_typeahead.errors import RequestError, SourceError, SourceFailure
 from mcp_typeahead.extras import MissingExtraError
 from mcp_typeahead.printing import complain
 
-from . import asking, databases, indexes, packages, reporting, serving, trying, viewing
+from . import asking, databases, indexes, installing, packages, reporting, serving, trying, viewing
 
 app = typer.Typer(
     help="Type-ahead for MCP prompt arguments and URI templates, from a YAML file.",
@@ -24,7 +24,7 @@ app = typer.Typer(
 for command in (
     *(serving.serve, serving.wrap, trying.demo, asking.complete, asking.explain),
     *(databases.init, databases.check, databases.advise, viewing.graph, viewing.schema),
-    *(reporting.report, packages.packages, packages.new_package),
+    *(installing.install, reporting.report, packages.packages, packages.new_package),
 ):
     app.command()(command)
 app.command("try")(trying.try_form)

@@ -13,10 +13,30 @@ from .options import AsJson
 
 
 def report(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="The YAML file, or a journal.")],
+    file: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[FILE]", help="The YAML file, or a journal. Without it, those of `install`."
+        ),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Sum up the journal, and propose what to allow and which names to add."""
+    from mcp_typeahead.authoring.installing.store import installed_files
+
+    if file:
+        _report(file, as_json)
+        return
+    files = installed_files()
+    if as_json or not files:
+        raise typer.BadParameter("name a YAML file or a journal", param_hint="FILE")
+    for each in files:
+        say(f"{each}:")
+        _report(each, as_json=False)
+        say("")
+
+
+def _report(file: Path, as_json: bool) -> None:
     from mcp_typeahead.authoring.report.findings import find
     from mcp_typeahead.authoring.report.proposals import Proposals
     from mcp_typeahead.authoring.report.reading import read_journal

@@ -1,0 +1,1 @@
+"""Settings files as text, edited so that their comments and layout stay."""
