@@ -26,7 +26,10 @@ def get_team(team_id: str) -> str:
 
 
 async def behind_a_token(scope, receive, send):
-    if scope["type"] == "http" and f"Bearer {TOKEN}".encode() not in dict(scope["headers"]).values():
+    if (
+        scope["type"] == "http"
+        and f"Bearer {TOKEN}".encode() not in dict(scope["headers"]).values()
+    ):
         return await Response(status_code=401)(scope, receive, send)
     return await app(scope, receive, send)
 

@@ -161,3 +161,33 @@ def test_every_clients_file_is_found(platform, apps, zed, home):
     paths = [saved(home / name, text) for name, text in files.items()]
     assert find_settings(platform) == {path: client_of(SettingsFile(path)) for path in paths}
     assert len(set(find_settings(platform).values())) == 8
+
+
+def test_a_server_that_is_switched_off_elsewhere_counts_as_disabled(home):
+    choices = {"projects": {str(Path.cwd()): {"disabledMcpjsonServers": ["a"]}}}
+    saved(home / ".claude.json", json.dumps(choices))
+    saved(".claude/settings.local.json", '{"disabledMcpjsonServers": ["b"]}')
+    servers = {"mcpServers": {name: {"command": "x"} for name in "abc"}}
+    claude = saved(".mcp.json", json.dumps(servers))
+    lists = {"mcp": {"excluded": ["a"], "allowed": ["a", "c"]}}
+    gemini = saved(".gemini/settings.json", json.dumps(servers | lists))
+    for path in (claude, gemini):
+        assert [s.name for s in Installation(path).servers if not s.is_switched_off] == ["c"]
+
+
+@pytest.mark.parametrize("secret", ["/s/aB3-x_9Zq/mcp", "/mcp?key=k"])
+def test_a_url_that_may_be_a_key_is_in_no_argument_and_no_draft(secret):
+    path = saved(
+        ".mcp.json", json.dumps({"mcpServers": {"a": {"url": f"http://127.0.0.1{secret}"}}})
+    )
+    [change] = changes_for(Installation(path), path)
+    assert secret not in str(change.entry["args"]) + guard_text(change.server, change.file, [])
+
+
+def test_a_secret_that_the_server_echoes_stays_out_of_the_draft():
+    entry = {"command": "x", "args": ["--password", "swordfish"], "env": {"TOKEN": "opensesame"}}
+    [server] = Installation(saved(".mcp.json", json.dumps({"mcpServers": {"a": entry}}))).servers
+    for secret in ("swordfish", "opensesame"):
+        assert secret not in guard_text(server, Path("a.yaml"), [f"# No source: bad {secret}"])
+        with pytest.raises(UnfitError, match="secrets"):
+            guard_text(server, Path("a.yaml"), [f"    with: {{key: {secret}}}"])

@@ -42,6 +42,7 @@ def follow(page, folder, bin_folder):
         "PATH": f"{bin_folder}{os.pathsep}{os.environ['PATH']}",
         "PYTHONUNBUFFERED": "1",
         "XDG_CONFIG_HOME": str(folder / ".config"),  # where `install` writes
+        "CLAUDE_CONFIG_DIR": str(folder),
     }
     for block in blocks(page):
         if block.title:

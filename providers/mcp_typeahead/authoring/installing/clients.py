@@ -55,7 +55,7 @@ def find_settings(platform: str = sys.platform) -> dict[Path, Client]:
     profiles = [*apps.glob("Code*/User"), *apps.glob("Code*/User/profiles/*")]
     known = {
         **{each / "Claude/claude_desktop_config.json": CLAUDE_DESKTOP for each in desktops},
-        _folder("CLAUDE_CONFIG_DIR", home) / ".claude.json": CLAUDE_CODE,
+        claude_codes_own_file(): CLAUDE_CODE,
         **{each / "mcp.json": VS_CODE for each in profiles},
         home / ".cursor/mcp.json": CURSOR,
         home / ".gemini/settings.json": GEMINI,
@@ -65,6 +65,10 @@ def find_settings(platform: str = sys.platform) -> dict[Path, Client]:
         **{Path.cwd() / name: client for name, client in _IN_A_PROJECT.items()},
     }
     return {path: client for path, client in known.items() if path.is_file()}
+
+
+def claude_codes_own_file() -> Path:
+    return _folder("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json"
 
 
 def _folder(variable: str, default: Path) -> Path:

@@ -1,5 +1,6 @@
 """An entry with `wrap` in front of its server, and the way back."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from mcp_typeahead.authoring.naming import free_name, words
 from .servers import URL_KEYS, Server, UnfitError
 
 URL_VARIABLE = "TYPEAHEAD_HOST_URL"
+_PLAIN_URL = re.compile(r"https?://[\w.:\[\]-]+(/([a-z_.-]{0,15}|v\d+))*")  # a path may be a key
 _HEADER_KEYS = ("headers", "http_headers")
 _REMOTE_KEYS = (*URL_KEYS, *_HEADER_KEYS, "env_http_headers", "bearer_token_env_var")
 
@@ -25,7 +27,7 @@ def header_variables(server: Server) -> dict[str, str]:
 def has_plain_url(server: Server) -> bool:
     """Whether its URL may be shown: it has no variable, and nothing that looks like a secret."""
     _, variables = host_lines([], server.url, {})
-    return not variables and not set(server.url) & set("${}")
+    return not variables and bool(_PLAIN_URL.fullmatch(server.url))
 
 
 def wrapped(server: Server, typeahead: str, file: Path) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The YAML file for one server. It holds no secret."""
 
+import itertools
 import json
 import os
 import re
@@ -79,4 +80,9 @@ def _secrets(server: Server) -> list[str]:
         _, variables = host_lines(["program", f"{name}={value}"], None, {})
         if variables and name not in paths:
             secrets.append(value.removeprefix("Bearer "))
+    command = host.command or []
+    for previous, word in itertools.pairwise(command):
+        _, variables = host_lines([previous, word], None, {})
+        if variables and not os.access(word, os.F_OK):
+            secrets.append(word)
     return [secret for secret in secrets if len(secret) >= 8]  # a short one may be there by chance

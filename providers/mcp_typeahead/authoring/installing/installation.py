@@ -93,7 +93,9 @@ class Installation:
         content = file.with_entries(entries)
         # An undo with no edit in between brings back the very bytes.
         for earlier in map(SettingsFile, self._store.backups(successor=file.content)):
-            expected = {each.place: entries.get(each.place, each.entry) for each in servers_in(file)}
+            expected = {
+                each.place: entries.get(each.place, each.entry) for each in servers_in(file)
+            }
             if all(earlier.at(*place) == entry for place, entry in expected.items()):
                 content = earlier.content
         backup = self._store.back_up(file.content, successor=content)

@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from mcp_typeahead.config.remote_model import HostSpec
 
-from .clients import CLAUDE_CODE, GEMINI, Client, client_of, project_of
+from .clients import CLAUDE_CODE, GEMINI, Client, claude_codes_own_file, client_of, project_of
 from .documents.settings_file import Place, SettingsFile
 
 URL_KEYS = ("httpUrl", "serverUrl", "url")
@@ -191,6 +191,8 @@ def servers_in(file: SettingsFile) -> Iterator[Server]:
     for holder, project in holders.items():
         switched_off = file.at(*holder).get("disabledMcpServers") or []
         allowed = None
+        if project and file.path.name == ".mcp.json":
+            switched_off = _declined_in_claude_code(project)
         if client is GEMINI:
             switched_off = file.at("mcp").get("excluded") or []
             allowed = file.at("mcp").get("allowed")
@@ -198,3 +200,19 @@ def servers_in(file: SettingsFile) -> Iterator[Server]:
             place = (*holder, client.key, name)
             is_off = name in switched_off or (allowed is not None and name not in allowed)
             yield Server(client, place, file.at(*place), project, is_off)
+
+
+def _declined_in_claude_code(project: Path) -> list[str]:
+    """It keeps the user's choice about a project's servers in its other files."""
+    folders = [project / ".claude", Path.home() / ".claude"]
+    places: dict[Path, Place] = {
+        folder / name: () for folder in folders for name in ("settings.json", "settings.local.json")
+    }
+    places[claude_codes_own_file()] = ("projects", str(project))
+    names: list[str] = []
+    for path, place in places.items():
+        if path.is_file():
+            choices = SettingsFile(path).at(*place)
+            names += choices.get("disabledMcpjsonServers") or []
+            names += choices.get("disabledMcpServers") or []
+    return names
