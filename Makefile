@@ -17,7 +17,7 @@ test-more: $(VENV)/has-dev
 test-install: $(VENV)/has-dev
 	$(BIN)/pytest -m install $(ARGS)
 
-# Needs Node 22 or later, git and Meilisearch.
+# Needs Node 22 or later, git, Meilisearch, Redis, and Kubernetes as .ci/run installs it.
 interop: $(VENV)/has-dev .tools/has-interop
 	$(BIN)/pytest -m interop $(ARGS)
 
@@ -55,6 +55,8 @@ $(VENV)/has-dev: pyproject.toml $(wildcard providers/*/pyproject.toml) | $(BIN)/
 
 .tools/has-interop: tests/interop/package.json
 	cd tests/interop && npm install --no-package-lock --no-audit --no-fund --ignore-scripts
+	$(PYTHON) -m venv .tools/redis-mcp
+	.tools/redis-mcp/bin/python -m pip install --quiet redis-mcp-server==0.5.1
 	$(PYTHON) -m venv .tools/mcp1
-	.tools/mcp1/bin/python -m pip install --quiet 'mcp>=1.30,<2' 'mcp-server-git>=2026.10'
+	.tools/mcp1/bin/python -m pip install --quiet 'mcp>=1.30,<2' mcp-server-sqlite 'mcp-server-git>=2026.10'
 	touch $@

@@ -113,6 +113,8 @@ class SourceSpec(FetchSpec):
     """The folders in a folder are values too, and so is the folder itself, as a dot."""
     hidden: bool = False
     """A folder also offers the names that start with a dot."""
+    outside: bool = False
+    """Also take any path that may lead outside the folder, for a host that confines paths itself."""
     levels: str | None = Field(None, min_length=1)
     """The values are paths with this separator, and are completed one level at a time."""
     refresh: DurationOrOff | None = None

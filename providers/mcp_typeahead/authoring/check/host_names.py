@@ -22,7 +22,7 @@ def ref_errors(project: Project, lists: dict[str, Entries]) -> Iterator[Mistake]
 
 def call_errors(source: SourceDefinition, tools: Entries) -> Iterator[Mistake]:
     for keys, spec, pages in _calls_of(source):
-        for at, problem in _call_problems(spec, pages, tools):
+        for at, problem in call_problems(spec, pages, tools):
             yield source.mistake_for(SourceFailure(problem, key=(*keys, *at)))
 
 
@@ -44,7 +44,7 @@ def _calls_of(source: SourceDefinition) -> Iterator[tuple[tuple[str, ...], Fetch
         yield ("get",), spec.get, PagesSpec()
 
 
-def _call_problems(
+def call_problems(
     spec: FetchSpec, pages: PagesSpec, tools: Entries
 ) -> Iterator[tuple[tuple[str, ...], str]]:
     tool = spec.tool or ""

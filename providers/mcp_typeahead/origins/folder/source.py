@@ -32,10 +32,11 @@ MAX_THREADS = 8  # a network folder that hangs keeps each of them
 
 
 class FolderSource(Source):
-    def __init__(self, root: Path, patterns: Sequence[str], *, folders: bool, hidden: bool) -> None:
+    def __init__(self, root: Path, patterns: Sequence[str], *, folders: bool, hidden: bool, outside: bool) -> None:
         self._root = root
         self._takes_folders = folders
         self._takes_hidden = hidden
+        self._takes_outside = outside
         self._patterns = [pattern.lower() for pattern in patterns] or ["*"]
         self._threads = Threads(MAX_THREADS)
         self._require_folder()
@@ -78,6 +79,8 @@ class FolderSource(Source):
         """Any spelling of a path stands for itself, but its names must be exact."""
         path = self._relative(text)
         self._require_folder()
+        if self._takes_outside and self._may_lead_outside(path):
+            return Found(text, NamedRow(Item(text)))
         if not text or path.anchor:
             return Unknown(text)
         entry, is_folder = self._root, True
@@ -88,6 +91,12 @@ class FolderSource(Source):
             is_folder = offered.endswith("/")
         is_taken = self._takes_folders if is_folder else not text.endswith(("/", "/."))
         return Found(text, NamedRow(Item(text))) if is_taken else Unknown(text)
+
+    def _may_lead_outside(self, path: Path) -> bool:
+        if path.anchor or ".." in path.parts or path.parts[:1] == ("~",):
+            return True
+        real = Path(os.path.realpath(self._root / path))
+        return not real.is_relative_to(os.path.realpath(self._root))
 
     def _relative(self, text: str) -> Path:
         path = Path(text)

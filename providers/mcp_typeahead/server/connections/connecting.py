@@ -49,6 +49,12 @@ class ConnectedHost:
     _tools_stale_at: float = math.inf
 
     @property
+    def name(self) -> str | None:
+        """What it calls itself."""
+        info = self._client.server_info
+        return info.name if info else None
+
+    @property
     def whose_lists(self) -> "ConnectedHost":
         return self
 

@@ -11,6 +11,7 @@ from mcp_typeahead.errors import RequestError, remedy
 from mcp_typeahead.server.connections.connecting import connected
 
 from .guards import Guards
+from .ready import ready_draft
 from .sampling import Sampler
 from .tools import Tool, described
 
@@ -25,6 +26,8 @@ class HostDraft:
 async def draft_from_host(spec: HostSpec, named: Sequence[str]) -> HostDraft:
     """`named` are the tools that may be called, though they are not marked read-only."""
     async with connected(spec, Path.cwd()) as host:
+        if not named and (ready := await ready_draft(host, spec)):
+            return HostDraft(ready.lines, ready.summary, ready.notes)
         tools = described(list(host.lists["tools/list"].values()))
         readers = _readers(tools, named)
         sampler = Sampler(readers, Caller(host=host), spec.command or [])
