@@ -3,6 +3,8 @@ notes:
   - Where you may not list a kind of resource, its names pass unchecked.
   - "Not guarded: resource types, containers, Helm releases, and names or namespaces that may be new."
 sources:
+  type:  # only suggested, since kubectl takes many spellings
+    values: [pods, deployments, services, configmaps, secrets, statefulsets, jobs, nodes, namespaces]
   context:
     tool: kubectl_context
     with: {operation: list}
@@ -44,14 +46,14 @@ sources:
       pattern: "^(?P<heading>Name):"
 tools:
   "*": {on_failure: pass, arguments: {context: context, namespace: namespace}}
-  "kubectl_*": {arguments: {resourceType: , namespace: {source: namespace, unless: &all {allNamespaces: true}}}}
+  "kubectl_*": {arguments: {resourceType: {source: type, strict: false}, namespace: {source: namespace, unless: &all {allNamespaces: true}}}}
   kubectl_get: {arguments: {name: {source: resource, unless: *all}}}
   kubectl_describe: {arguments: {name: {source: resource_or_prefix, unless: *all}}}
   kubectl_delete: {arguments: {name: {source: resource, unless: *all}}}
-  kubectl_logs: {arguments: {name: {source: resource, allow: ["*/*"]}}}
-  kubectl_scale: {arguments: {name: resource}}
+  kubectl_logs: {arguments: {resourceType: , name: {source: resource, allow: ["*/*"]}}}
+  kubectl_scale: {arguments: {name: resource}}  # unchecked if the call omits resourceType
   kubectl_patch: {arguments: {name: resource}}
-  kubectl_rollout: {arguments: {name: resource}}
+  kubectl_rollout: {arguments: {resourceType: , name: resource}}
   exec_in_pod: {arguments: {name: {source: pod, allow: ["*/*"]}}}  # as in deploy/web
   node_management: {arguments: {nodeName: node}}
   # It is marked read-only, but it switches the context. It also takes an ARN.
@@ -60,4 +62,4 @@ tools:
   kubectl_apply: {arguments: {namespace: }}
   kubectl_create: {arguments: {namespace: }}
   kubectl_generic: {arguments: {namespace: }}
-  install_helm_chart: {arguments: {namespace: {source: namespace, unless: {createNamespace: true}}}}
+  install_helm_chart: {arguments: {namespace: }}

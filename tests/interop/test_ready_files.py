@@ -25,7 +25,7 @@ def drafted(folder, ready_file, *command, env=None):
     assert len(file.read_text().splitlines()) <= 70
     checked = typeahead("check", file, env=env)
     for line in (checked.stdout + checked.stderr).splitlines():
-        assert "warning:" not in line or "as read-only" in line
+        assert "warning:" not in line or "as read-only" in line, line
     return file
 
 
@@ -104,7 +104,7 @@ async def test_redis(tmp_path):
 
 @pytest.fixture
 def cluster(tmp_path):
-    """An API server with no nodes. Gives the environment that leads to it, and to no other."""
+    """An API server that runs nothing. Gives the environment that leads to it, and to no other."""
     if not KUBERNETES.is_dir():
         lacking("Kubernetes", "see `.ci/run`")
     port, etcd_port, key = free_port(), free_port(), tmp_path / "accounts.key"
@@ -144,12 +144,15 @@ def cluster(tmp_path):
         f"--service-account-signing-key-file={key}",
         "--disable-admission-plugins=ServiceAccount",
     ]
+    admin = {"Authorization": "Bearer admin"}
     with listening(etcd, etcd_port), listening(api, port) as server:
-        with httpx2.Client(verify=False, trust_env=False, timeout=60) as web:
+        with httpx2.Client(verify=False, trust_env=False, timeout=60, headers=admin) as web:
             deadline = time.monotonic() + 60
             while web.get(f"{url}/readyz").is_error:
                 assert time.monotonic() < deadline
                 time.sleep(0.1)
+            node = {"metadata": {"name": "worker-1"}}
+            web.post(f"{url}/api/v1/nodes", json=node).raise_for_status()
         yield {
             "PATH": f"{KUBERNETES}{os.pathsep}{os.environ['PATH']}",
             "HOME": str(tmp_path),
@@ -184,6 +187,7 @@ async def test_kubernetes(tmp_path, node, cluster):
     settings = [f"{name}={value}" for name, value in cluster.items()]
     file = drafted(tmp_path, "kubernetes.yaml", "env", *settings, node, server)
     shop = {"namespace": "shop"}
+    status = {"subCommand": "history", "resourceType": "deployment"}
     pods, maps = {"resourceType": "po", **shop}, {"resourceType": "configmap", **shop}
     async with over_stdio("wrap", file) as client:
         await said(client, "kubectl_apply", manifest=SHOP, **shop)
@@ -197,5 +201,8 @@ async def test_kubernetes(tmp_path, node, cluster):
         await offers(client, "admin", "kubectl_get", context="admn", **pods)
         await offers(client, "web-7d4f", "kubectl_describe", name="wbe-7d4f", **pods)
         await offers(client, "web-7d4f", "exec_in_pod", name="web", command=["true"], **shop)
+        await offers(client, "checkout", "kubectl_rollout", name="chekout", **status, **shop)
+        await offers(client, "worker-1", "node_management", operation="cordon", nodeName="wroker-1")
+        await offers(client, "guest", "kubectl_context", operation="set", name="Guest")
         await offers(client, "settings", "kubectl_delete", name="setings", **maps)
         await said(client, "kubectl_delete", name="settings", **maps)

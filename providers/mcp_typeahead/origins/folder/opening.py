@@ -9,4 +9,6 @@ from .source import FolderSource
 def open_source(opening: Opening) -> Source:
     spec = opening.definition.spec
     root = opening.definition.location.locate(spec.folder or "")
-    return FolderSource(root, spec.glob, folders=spec.folders, hidden=spec.hidden, outside=spec.outside)
+    return FolderSource(
+        root, spec.glob, folders=spec.folders, hidden=spec.hidden, outside=spec.outside
+    )

@@ -32,7 +32,9 @@ MAX_THREADS = 8  # a network folder that hangs keeps each of them
 
 
 class FolderSource(Source):
-    def __init__(self, root: Path, patterns: Sequence[str], *, folders: bool, hidden: bool, outside: bool) -> None:
+    def __init__(
+        self, root: Path, patterns: Sequence[str], *, folders: bool, hidden: bool, outside: bool
+    ) -> None:
         self._root = root
         self._takes_folders = folders
         self._takes_hidden = hidden

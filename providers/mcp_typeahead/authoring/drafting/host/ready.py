@@ -70,7 +70,7 @@ async def _draft(name: str, ready: Keys, host: ConnectedHost, spec: HostSpec) ->
 
 def _can_be_called(source: Keys, tools: Entries) -> bool:
     """Without its `get`, a source would refuse what its list lacks. So both must fit."""
-    calls = [source, source["get"]] if "get" in source else [source]
+    calls = [call for call in (source, source.get("get", {})) if "tool" in call]
     for call in calls:
         spec = FetchSpec.model_validate({"tool": call["tool"], "with": call.get("with", {})})
         if any(call_problems(spec, PagesSpec(), tools)):
@@ -83,7 +83,7 @@ async def _folder(asking: Keys, host: ConnectedHost) -> str | None:
     spec = FetchSpec.model_validate({"tool": asking["tool"]})
     reply = await ToolFetcher(spec).fetch({}, {}, Caller(host=host), None)
     found = re.search(asking["pattern"], "\n".join(reply.texts), re.MULTILINE)
-    return found["value"] if found and Path(found["value"]).is_dir() else None  # noqa: ASYNC240
+    return found["value"] if found and Path(found["value"]).is_dir() else None
 
 
 def _fitting_rules(rules: Keys, sources: Keys, tools: Entries) -> Iterator[tuple[str, Keys]]:
@@ -96,21 +96,20 @@ def _fitting_rules(rules: Keys, sources: Keys, tools: Entries) -> Iterator[tuple
                 continue
             conditions = argument.get("unless", {}) if isinstance(argument, dict) else {}
             source = _source_of(argument)
-            if source and not _can_be_filled(sources.get(source), schemas):
-                arguments[name] = None  # free text, whatever an earlier pattern says
-            elif all(_has(schemas, other) for other in conditions):
+            can_be_checked = (
+                source and source in sources and _can_be_filled(sources[source], schemas)
+            )
+            if can_be_checked and all(_has(schemas, other) for other in conditions):
                 arguments[name] = argument
             else:
-                arguments[name] = None
+                arguments[name] = None  # free text, whatever an earlier pattern says
         if arguments:
             yield pattern, rule | {"arguments": arguments}
         elif schemas and "arguments" not in rule:
             yield pattern, rule
 
 
-def _can_be_filled(source: Keys | None, schemas: list[ToolSchema]) -> bool:
-    if source is None:
-        return False
+def _can_be_filled(source: Keys, schemas: list[ToolSchema]) -> bool:
     parents = FetchSpec.model_validate({"with": source.get("with", {})}).placeholders
     optional = source.get("depends_on", {})
     return all(parent in optional or _has(schemas, parent) for parent in parents)

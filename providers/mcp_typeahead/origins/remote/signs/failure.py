@@ -26,6 +26,7 @@ _NOT_THERE = re.compile(
     r"|\bno (\w+ ){0,3}(found|match|with|named|exists)|out of (range|bounds)"
     # A text that cannot be an id is no row's id.
     r"|invalid|malformed|not (a )?valid|validation error|bad (object|revision|id)"
+    r"|unrecognized token|near .*: syntax error"
 )
 
 
