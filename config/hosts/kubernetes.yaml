@@ -46,7 +46,7 @@ sources:
       pattern: "^(?P<heading>Name):"
 tools:
   "*": {on_failure: pass, arguments: {context: context, namespace: namespace}}
-  "kubectl_*": {arguments: {resourceType: {source: type, strict: false}, namespace: {source: namespace, unless: &all {allNamespaces: true}}}}
+  "kubectl_*": {arguments: {resourceType: {source: type, allow: ["*"]}, namespace: {source: namespace, unless: &all {allNamespaces: true}}}}
   kubectl_get: {arguments: {name: {source: resource, unless: *all}}}
   kubectl_describe: {arguments: {name: {source: resource_or_prefix, unless: *all}}}
   kubectl_delete: {arguments: {name: {source: resource, unless: *all}}}

@@ -197,6 +197,10 @@ async def test_kubernetes(tmp_path, node, cluster):
         await said(client, "kubectl_get", name="settings", context="guest", **maps)  # cannot list
         await said(client, "kubectl_describe", name="web", **pods)
         await said(client, "kubectl_scale", name="checkout", replicas=2, **shop)
+        await said(client, "kubectl_get", resourceType="pod/web-7d4f", **shop)
+        await said(client, "kubectl_get", resourceType="pods,deploy", **shop)
+        await said(client, "kubectl_create", resourceType="namespace", name="fresh")
+        await said(client, "kubectl_get", resourceType="pods", namespace="fresh")
         await offers(client, "shop", "kubectl_get", resourceType="pods", namespace="shpo")
         await offers(client, "admin", "kubectl_get", context="admn", **pods)
         await offers(client, "web-7d4f", "kubectl_describe", name="wbe-7d4f", **pods)

@@ -114,7 +114,7 @@ def test_a_command_builds_the_index_that_levels_need(write, tmp_path):
     assert typeahead("complete", file, "p", "key").stdout == "a/\n"
 
 
-@pytest.mark.parametrize("key", ["timeout: 5s", "folders: true", "hidden: true"])
+@pytest.mark.parametrize("key", ["timeout: 5s", "folders: true", "hidden: true", "outside: true"])
 async def test_which_paths_a_folder_takes(write, tmp_path, key):
     for name in ["docs/a.md", "docs/d/e.md", "docs/.h.md", "docs/.git/c.md", "docs2/s.md"]:
         write("", name)
@@ -125,8 +125,9 @@ async def test_which_paths_a_folder_takes(write, tmp_path, key):
         "folders: true": ["d", "d/", ".", "./", str(root)],
         "hidden: true": [".h.md", ".git/c.md"],
     }
-    never = ["..", "../docs2/s.md", f"{root}/../docs2/s.md", f"{root}2/s.md", "up", "up/s.md"]
-    never += ["/", "a.md/", "a.md/.", "A.md", ".git", "d/\0"]
+    outside = ["..", "../docs2/s.md", f"{root}/../docs2/s.md", f"{root}2/s.md", "up", "up/s.md"]
+    by_key["outside: true"] = [*outside, "/", "~/a.md"]
+    never = [f"{root}/new.md", "a.md/", "a.md/.", "A.md", ".git", "d/\0"]
     taken = files + by_key.pop(key, [])
     async with Completer.from_file(write(FOLDER.replace("glob", f"{key}, glob"))) as completer:
         for text in taken:
