@@ -18,7 +18,7 @@ test-install: $(VENV)/has-dev
 	$(BIN)/pytest -m install $(ARGS)
 
 # Needs Node 22 or later, git, Meilisearch, Redis, and Kubernetes as .ci/run installs it.
-interop: $(VENV)/has-dev .tools/has-interop
+interop: $(VENV)/has-dev .tools/has-interop .tools/has-drafted-hosts
 	$(BIN)/pytest -m interop $(ARGS)
 
 lint: $(VENV)/has-dev
@@ -51,6 +51,11 @@ $(VENV)/has-demo: pyproject.toml | $(BIN)/python
 $(VENV)/has-dev: pyproject.toml $(wildcard providers/*/pyproject.toml) | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[dev]' \
 		--editable providers/typeahead-iso --editable providers/typeahead-git
+	touch $@
+
+.tools/has-drafted-hosts:
+	$(PYTHON) -m venv .tools/hosts
+	.tools/hosts/bin/python -m pip install --quiet mcp-grafana==2.1.1 excel-mcp-server==2.2.2
 	touch $@
 
 .tools/has-interop: tests/interop/package.json

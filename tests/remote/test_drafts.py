@@ -13,6 +13,7 @@ from support.product import over_stdio, typeahead
 from support.programs import ROOT, free_port, listening
 
 TRACKER = ROOT / "tests/support/tracker_to_draft.py"
+SHOP = ROOT / "tests/support/shop_to_draft.py"
 
 
 @pytest.fixture(scope="module")
@@ -35,12 +36,14 @@ def test_only_tools_that_read_are_called(drafted):
 
 def test_arguments_are_matched_by_names_and_by_rows(drafted):
     tools = {name: tool["arguments"] for name, tool in drafted[1]["tools"].items()}
+    assert tools["*"] == {"team_id": "team"}
     assert tools["create_issue"] == {
         "team": "team",
         "project_id": {"source": "project", "bind": {"team_id": "team"}},
         "assignee_id": {"source": "user", "allow": ["me"]},
         "labels": "label",
         "squad": "team_key",
+        "sprint_id": "sprint",
     }
     assert tools["create_team"] == {"parent_team_id": "team"}
     assert tools["update_team"] == {"id": "team"}
@@ -48,15 +51,79 @@ def test_arguments_are_matched_by_names_and_by_rows(drafted):
     assert "archive_project" not in tools
 
 
-def test_what_stays_unguarded_is_listed_as_text(drafted, folder):
+def test_doubts_and_what_would_help_are_told(drafted, folder):
     for text in drafted[0], (folder / "typeahead.yaml").read_text():
-        assert "create_issue: title, state, sprint_id, external_user_id" in text
-        assert "create_team: name (it may name something new)" in text
-        assert "project_id (list_projects needs one team_id" in text
-        assert "label (it is unclear which" in text
-        assert "list_sprints: it has `limit` but no pages" in text
+        assert "it may name something new: create_team.name" in text
+        assert "list_projects needs one team_id" in text
         assert "--tools list_states" in text
         assert "\x1b" not in text
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("shop")
+    done = typeahead("init", "--with", "cuenta=ana", "--", *forked_python(), SHOP, cwd=folder)
+    assert len((done.stdout + done.stderr).splitlines()) < 12
+    return folder / "typeahead.yaml"
+
+
+def test_lists_in_other_languages_are_read_widely_and_to_their_end(shop):
+    sources = {each["tool"]: each for each in yaml.safe_load(shop.read_text())["sources"].values()}
+    assert sources["kunden_auflisten"]["with"] == {"mit_archiv": True}
+    assert sources["kunden_auflisten"]["pages"] == {"cursor": "weiter", "next": "meta.after"}
+    assert sources["artikel_auflisten"]["pages"] == {"page": "seite"}
+    assert sources["listar_almacenes"]["with"] == {"estado": "todos"}
+    assert sources["listar_notas"]["rows"] == "*"
+
+
+async def test_trial_guards_a_host_in_other_languages_and_refuses_no_valid_call(shop):
+    valid = [
+        ("kunde_lesen", {"kunde": 4}),
+        ("artikel_lesen", {"nr": 2}),
+        ("umsatz_suchen", {"firma": "wind"}),
+        ("rechnung_stellen", {"kunde": 3, "nr": 77}),
+        ("ver_existencias", {"almacen": "Sevilla"}),
+        ("enviar_pedido", {"almacen": "default"}),
+        ("hay_nota", {"cuenta": "ana", "nota": "nueva"}),
+        ("guardar_nota", {"cuenta": "ana", "nota": "nueva", "texto": "x"}),
+        ("anotar_gasto", {"cuenta": "ana", "nota": "nueva"}),
+    ]
+    invented = [
+        ("kunde_lesen", {"kunde": 5}),
+        ("artikel_lesen", {"nr": 3}),
+        ("rechnung_stellen", {"kunde": 9, "nr": 77}),
+        ("enviar_pedido", {"almacen": "BIL-03"}),
+        ("leer_nota", {"cuenta": "ana", "nota": "nueva"}),
+    ]
+    async with over_stdio("wrap", shop) as client:
+        assert [call for call in valid if (await client.call_tool(*call)).is_error] == []
+        assert [call for call in invented if not (await client.call_tool(*call)).is_error] == []
+
+
+def test_a_sample_that_would_help_is_named(tmp_path):
+    assert "--with cuenta=VALUE" in typeahead("init", "--", *forked_python(), SHOP, cwd=tmp_path).stdout
+
+
+def test_with_no_guard_there_is_no_file(tmp_path):
+    host = """
+from mcp.server.mcpserver import MCPServer
+server = MCPServer("plain")
+server.tool(name="list_things")(lambda: "a")
+server.run()
+"""
+    done = typeahead("init", "--", sys.executable, "-c", host, cwd=tmp_path, status=1)
+    assert "--tools list_things" in done.stdout
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_log_of_a_host_that_does_not_start_is_shown(tmp_path):
+    host = [sys.executable, "-c", "raise SystemExit('set ' + 'SHOP_KEY')"]
+    assert "set SHOP_KEY" in typeahead("init", "--", *host, cwd=tmp_path, status=1).stderr
+
+
+def test_a_clients_settings_are_not_taken_for_data(tmp_path):
+    (tmp_path / "mcp.json").write_text('{"mcpServers": {"git": {"command": "mcp-server-git"}}}')
+    assert "typeahead install" in typeahead("init", "mcp.json", cwd=tmp_path, status=1).stderr
 
 
 async def test_the_draft_works_unedited(drafted, folder):
@@ -115,6 +182,7 @@ def test_a_commands_secrets_stay_out_of_the_file(given, written):
         ([], 2),
         (["server", "stdio"], 2),
         (["--tools", "a", "x.db"], 2),
+        (["--with", "a", "--", "server"], 2),
         (["--smart", "--", "server"], 2),
         (["--url", "nowhere"], 2),
         (["--", "no-such-server"], 1),

@@ -14,7 +14,7 @@ from mcp_typeahead.config.mistakes import ConfigError
 from mcp_typeahead.errors import RequestError, remedy
 from mcp_typeahead.printing import complain, say
 
-from .host_drafts import init_from_host
+from .host_drafts import init_from_host, refuse_client_settings
 from .options import AsJson, Claims, File, Headers, HostUrl, Scopes, local_caller
 
 
@@ -50,6 +50,10 @@ def init(
             metavar="NAMES", help="A server's tools that only read, though unmarked: a,b."
         ),
     ] = None,
+    samples: Annotated[
+        list[str] | None,
+        typer.Option("--with", metavar="NAME=VALUE", help="A sample for a server's argument."),
+    ] = None,
 ) -> None:
     """Draft a file from a database's tables, from a data file, or from a server's tools."""
     from mcp_typeahead.authoring.drafting.draft import draft
@@ -67,12 +71,14 @@ def init(
         )
     if not origin or "--" in sys.argv:  # typer drops the `--`
         if tables or exclude or smart or sheet or rows:
-            raise typer.BadParameter("a server takes only --tools, --header and --output")
-        init_from_host(origin or [], host_url, headers or [], tools or [], output)
+            raise typer.BadParameter("a server takes only --tools, --with, --header and --output")
+        init_from_host(origin or [], host_url, headers or [], tools or [], samples or [], output)
         return
     url, *more = origin
-    if more or tools:
+    if more or tools or samples:
         raise typer.BadParameter("put -- before a server's command")
+    if "://" not in url:
+        refuse_client_settings(Path(url))
     folder, has_password = output.absolute().parent, False
     is_path = "://" not in url and "=" not in url  # `host=… password=…` is never echoed
     is_data_file = "://" not in url and (

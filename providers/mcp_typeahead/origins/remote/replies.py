@@ -1,5 +1,6 @@
 """Finds the records in what a tool or an API has answered."""
 
+import ast
 import csv
 import io
 import json
@@ -25,6 +26,7 @@ from .signs.more import Total, prose_of_more, says_end, sign_of_more, totals_in,
 MAX_OBJECTS = 500_000
 MAX_CELLS = 2_000_000
 _ENOUGH_RECORDS = MAX_ROWS + 1  # to tell that a list is too long
+_LONGEST_LITERAL = 2_000_000  # characters; Python's parser needs far more memory than JSON's
 _TEXT_BESIDE_ROWS = 2000  # characters, at each end
 _WEB_PAGE = re.compile(
     r"\s*(<\?xml[^>]*>\s*)?(<!--[^>]*>\s*)*<(!doctype html|html|head|body)[\s>]", re.IGNORECASE
@@ -50,7 +52,7 @@ class Reply:
         _refuse_too_many("{[", MAX_OBJECTS, self.texts)
         _refuse_too_many(",", MAX_CELLS, self.texts)
         try:
-            documents = [json.loads(text, parse_float=str) for text in self.texts]
+            documents = list(map(_document, self.texts))
         except (ValueError, RecursionError):
             advice = "for other text, add `pattern` or `format: csv`"
             raise SourceFailure(
@@ -183,6 +185,19 @@ class Page:
             return False
         has_none = any(total.number == 0 for total in self.totals)
         return has_none or self.says_end() or sign_of_more(self._facts) is not None
+
+
+def _document(text: str) -> Any:
+    """JSON, or a list or mapping as Python prints it. Nothing in the text is run."""
+    try:
+        return json.loads(text, parse_float=str)
+    except ValueError:
+        if len(text) > _LONGEST_LITERAL or not text.lstrip().startswith(("[", "{")):
+            raise
+    try:
+        return json.loads(json.dumps(ast.literal_eval(text.strip())), parse_float=str)
+    except (SyntaxError, TypeError, MemoryError) as error:
+        raise ValueError("no literal") from error
 
 
 def unwrapped(data: Any, path: str | None = None) -> Any:

@@ -9,6 +9,7 @@ import sys
 from collections.abc import AsyncIterable, AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
+from typing import IO
 from typing import Any
 
 from mcp_typeahead.server.stdio.pipes import LONGEST_LINE
@@ -30,8 +31,9 @@ def program_of(command: Sequence[str], env: Mapping[str, str], folder: Path) -> 
 
 @asynccontextmanager
 async def child_process(
-    command: Sequence[str], more_env: Mapping[str, str], folder: Path
+    command: Sequence[str], more_env: Mapping[str, str], folder: Path, log: IO[bytes] | None = None
 ) -> AsyncIterator[Link]:
+    """Its stderr goes to `log`, or else to ours."""
     if not folder.is_dir():
         raise FileNotFoundError(f"there is no folder {folder}; check the host's `cwd`")
     env, pipe = {**os.environ, **more_env}, asyncio.subprocess.PIPE
@@ -42,6 +44,7 @@ async def child_process(
         cwd=folder,
         stdin=pipe,
         stdout=pipe,
+        stderr=log,
         limit=LONGEST_LINE,
         start_new_session=True,  # so that one signal reaches all that a launcher has started
     )

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import anyio
 from mcp.shared.message import SessionMessage
@@ -16,7 +16,7 @@ from .link import SECONDS_TO_EXIT
 
 @asynccontextmanager
 async def child_transport(
-    command: Sequence[str], more_env: Mapping[str, str], folder: Path
+    command: Sequence[str], more_env: Mapping[str, str], folder: Path, log: IO[bytes] | None = None
 ) -> AsyncIterator[Any]:
     to_session, reading = anyio.create_memory_object_stream[SessionMessage]()
     writing, from_session = anyio.create_memory_object_stream[SessionMessage]()
@@ -36,7 +36,7 @@ async def child_transport(
             await child.send(text.encode() + b"\n")
 
     with to_session, reading, writing, from_session:
-        async with child_process(command, more_env, folder) as child:
+        async with child_process(command, more_env, folder, log) as child:
             reader, writer, ended = map(asyncio.create_task, (read(), write(), child.ended()))
             try:
                 yield reading, writing

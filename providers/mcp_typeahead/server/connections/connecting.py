@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from mcp import Client, MCPError
 from mcp_types import (
@@ -113,14 +113,14 @@ class ConnectedHost:
 
 @asynccontextmanager
 async def connected(
-    spec: HostSpec, folder: Path, file: Path | None = None
+    spec: HostSpec, folder: Path, file: Path | None = None, log: IO[bytes] | None = None
 ) -> AsyncIterator[ConnectedHost]:
     """The folder is that of the file, if one names the host. Raises `SourceFailure`."""
     stack = AsyncExitStack()
     try:
         try:
             async with asyncio.timeout(SECONDS_TO_START):
-                client = await _client(spec, folder, file, stack)
+                client = await _client(spec, folder, file, log, stack)
                 host = ConnectedHost(client)
                 await host.list_all()
         except Exception as error:
@@ -130,25 +130,25 @@ async def connected(
         await stack.aclose()  # not told of an error, which the SDK would wrap in a group
 
 
-async def _client(spec: HostSpec, folder: Path, file: Path | None, stack: AsyncExitStack) -> Client:
+async def _client(spec: HostSpec, folder: Path, file: Path | None, log: IO[bytes] | None, stack: AsyncExitStack) -> Client:
     """A command gets the older handshake first, since old servers print errors at the newer."""
     client = partial(Client, validate_tool_results=False, cache=None)
     if spec.command:
         try:
             return await stack.enter_async_context(
-                client(_server(spec, folder, file), mode="legacy")
+                client(_server(spec, folder, file, log), mode="legacy")
             )
         except Exception as error:
             if getattr(_first_error(error), "code", None) not in _ONLY_MODERN:
                 raise
-    return await stack.enter_async_context(client(_server(spec, folder, file)))
+    return await stack.enter_async_context(client(_server(spec, folder, file, log)))
 
 
-def _server(spec: HostSpec, folder: Path, file: Path | None) -> Any:
+def _server(spec: HostSpec, folder: Path, file: Path | None, log: IO[bytes] | None) -> Any:
     if spec.url:
         return http_transport(spec, file)
     assert spec.command
-    return child_transport(spec.command, spec.plain_env, spec.folder_from(folder))
+    return child_transport(spec.command, spec.plain_env, spec.folder_from(folder), log)
 
 
 def _first_error(error: BaseException) -> BaseException:

@@ -1,107 +1,122 @@
-"""From sampled lists to the file's `sources` and `tools`."""
+"""Which argument of which tool gets which source."""
 
-import json
 import re
 from collections.abc import Sequence
 from typing import Any
 
-from mcp_typeahead.authoring.drafting.writing import mapping, scalar
-from mcp_typeahead.authoring.naming import free_name
+from mcp_typeahead.authoring.naming import free_name, singular
 
-from .matching import DoubtError, column_for
-from .shapes import CODES, IDS, NAMES, PATTERNS, Column, SampledList
-from .tools import CURSOR, QUERY, Argument, Tool
+from .matching import DoubtError, Proof, carried_over, column_by_name, is_vague, subject_of
+from .novelty import Novelty, novelty
+from .sampling import Evidence
+from .shapes import Column
+from .tools import Argument, Tool
 
-_ID = re.compile("(^|_)(id|number)s?$")
 _NOT_IDS = ("me", "@me", "self", "none", "null", "all", "any", "HEAD")
 
 
 class Guards:
-    def __init__(self, tools: Sequence[Tool], lists: Sequence[SampledList]) -> None:
+    def __init__(self, tools: Sequence[Tool], evidence: Evidence) -> None:
         self.sources: dict[Column, str] = {}
-        self.tools: dict[str, dict[str, Any]] = {}
-        self.unguarded: dict[str, list[str]] = {}  # arguments, each with any reason
-        self._lists = lists
+        self.parents: dict[str, list[str]] = {}  # by source
+        self.tools: dict[str, dict[str, dict[str, Any]]] = {}
+        self.doubts: dict[str, list[str]] = {}  # arguments, by why they are not guarded
+        self.vague: set[str] = set()  # such as `id`, which means another thing in the next tool
+        self._found = evidence
         for tool in tools:
             self._guard(tool)
 
     def _guard(self, tool: Tool) -> None:
-        columns: dict[Argument, Column | None] = {}
-        reasons: dict[Argument, str] = {}
+        proofs: dict[Argument, Proof] = {}
+        loose, doubted = set[Argument](), set[str]()
         for argument in tool.arguments:
             try:
-                columns[argument] = column_for(tool, argument, self._lists)
+                if found := self._match(tool, argument):
+                    proofs[argument], is_sure = found
+                    loose |= set() if is_sure else {argument}
             except DoubtError as doubt:
-                reasons[argument] = f" ({doubt})"
-        entries: dict[str, Any] = {}
-        for argument, column in columns.items():
-            if column is None:
-                continue
+                self._note(tool, argument, doubt)
+                doubted.add(argument.path)
+        entries: dict[str, dict[str, Any]] = {}
+        for argument, proof in proofs.items():
+            column = proof.column
             try:
-                parents = {name: _filler(name, column, columns) for name in column.of.parents}
+                parents = {n: _filler(n, column, tool, proofs) for n in column.of.parents}
             except DoubtError as doubt:
-                reasons[argument] = f" ({doubt})"
+                self._note(tool, argument, doubt)
                 continue
-            entries = dict.fromkeys(parent.path for parent in parents.values()) | entries
-            more = {
-                "bind": {name: a.path for name, a in parents.items() if a.path != name},
-                "allow": [word for word in _NOT_IDS if word in argument.choices],
-            }
-            source = self._source(column)
-            entries[argument.path] = {"source": source, **more} if any(more.values()) else source
+            if any(parent.path in doubted for parent in parents.values()):
+                continue  # what is in a new workbook is new too
+            is_loose = bool(loose & {argument, *parents.values()})
+            entries = {parent.path: {} for parent in parents.values()} | entries
+            entry: dict[str, Any] = {"source": self._source(column, argument)}
+            if bind := {name: a.path for name, a in parents.items() if a.path != name}:
+                entry["bind"] = bind
+            if allow := _allowed(argument, proof):
+                entry["allow"] = allow
+            if tool.is_vouched_for:
+                entry["rewrite"] = "all"  # as for a tool that is marked read-only
+            if is_loose:
+                entry["strict"] = False
+            entries[argument.path] = entry
+            if is_vague(argument, column):
+                self.vague.add(argument.path)
         if entries:
             self.tools[tool.name] = entries
-        free = [a for a in tool.arguments if not entries.get(a.path)]
-        if left := [a for a in free if a in reasons or _is_worth_listing(a)]:
-            self.unguarded[tool.name] = [a.path + reasons.get(a, "") for a in left]
 
-    def _source(self, column: Column) -> str:
-        wishes = [column.of.noun, f"{column.of.noun}_{column.kind}"]
-        return self.sources.setdefault(column, free_name(wishes, self.sources.values()))
+    def _match(self, tool: Tool, argument: Argument) -> tuple[Proof, bool] | None:
+        """With whether it is sure that the argument names something that exists."""
+        found = self._found
+        if argument in found.open:
+            raise DoubtError("it takes more than a list has, as a filter does")
+        proof = found.proofs.get(argument) or carried_over(tool, argument, found.proofs)
+        is_by_name = proof is None
+        if proof is None:
+            column = column_by_name(tool, argument, found.lists)
+            if not column or (argument, column) in found.rejected:
+                return None
+            shown = [p for p in found.proofs.values() if p.column == column]
+            proof = Proof(tool, argument, column, shown[0].allow if shown else [])
+        if proof.column.of.tool is tool:
+            return None
+        if reason := proof.column.why_unfit():
+            raise DoubtError(reason)
+        subject = subject_of(proof.column, found.proofs)
+        kind = novelty(tool, argument, proof.column, subject)
+        if kind is Novelty.NEW:
+            raise DoubtError("it may name something new")
+        # An English name for the rows, in a tool that is not about them, as in `checkout`.
+        is_plain = is_by_name and not any(word in subject for word in tool.words)
+        return proof, kind is Novelty.EXISTS or (is_plain and not is_vague(argument, proof.column))
 
-    def lines(self) -> list[str]:
-        lines = ["sources:"]
-        for column, name in self.sources.items():
-            keys = column.of.keys | {"get": column.of.gets.get(column.path)} | _columns(column)
-            lines += [f"  {name}:", *(f"    {k}: {_flow(v)}" for k, v in keys.items() if v)]
-        lines += ["tools:"]
-        for tool, entries in self.tools.items():
-            key = scalar(tool).replace("$${", "${")  # keys have no variables
-            lines += [f"  {key}:", "    arguments:"]
-            lines += [f"      {scalar(k)}: {_flow(v)}".rstrip() for k, v in entries.items()]
-        return lines if self.tools else []
+    def _note(self, tool: Tool, argument: Argument, doubt: DoubtError) -> None:
+        self.doubts.setdefault(str(doubt), []).append(f"{tool.name}.{argument.path}")
+
+    def _source(self, column: Column, argument: Argument) -> str:
+        if column not in self.sources:
+            rows = singular(column.of.keys.get("rows", "").rpartition(".")[2])
+            noun = column.of.noun or rows or argument.name
+            if not column.of.tool.verbs and not is_vague(argument, column) and "pattern" not in column.of.keys:
+                noun = re.sub("_u?id$", "", argument.name)  # we cannot tell its noun from its verb
+            name = free_name([noun, f"{noun}_{column.kind or 'value'}"], self.sources.values())
+            self.sources[column] = name
+            self.parents[name] = list(column.of.parents)
+        return self.sources[column]
 
 
-def _is_worth_listing(argument: Argument) -> bool:
-    if not argument.may_be_an_id or re.fullmatch(f"{QUERY}|{CURSOR}", argument.name):
-        return False
-    return argument.schema["type"] == "string" or bool(_ID.search(argument.name))
+def _allowed(argument: Argument, proof: Proof) -> list[str]:
+    default = argument.schema.get("default")
+    is_unlisted = default not in (None, "", []) and str(default) not in proof.column.texts
+    defaults = [str(default)] if is_unlisted and not argument.is_array else []
+    quoted = [word for word in _NOT_IDS if word in argument.choices]
+    return list(dict.fromkeys([*proof.allow, *quoted, *defaults]))
 
 
-def _filler(parent: str, child: Column, columns: dict[Argument, Column | None]) -> Argument:
+def _filler(parent: str, child: Column, tool: Tool, proofs: dict[Argument, Proof]) -> Argument:
     """It must be required, since without it the list is empty and each value is refused."""
     wanted = child.of.parents[parent]
-    fitting = [a for a, c in columns.items() if (c == wanted if wanted else a.name == parent)]
+    fitting = [a for a in tool.arguments if a.name == parent and "." not in a.path]
+    fitting = fitting or [a for a, proof in proofs.items() if proof.column == wanted]
     if len(fitting) != 1 or not fitting[0].is_required or "." in fitting[0].path:
         raise DoubtError(f"{child.of.tool.name} needs one {parent}, which a call may not give")
     return fitting[0]
-
-
-def _columns(value: Column) -> dict[str, Any]:
-    title = value.of.column(*NAMES) if value.kind not in NAMES else None
-    others = [c for c in value.of.columns if c != value and c.kind in CODES]
-    aliases = [c.path for c in others if not any(map(str.isdecimal, c.texts))]
-    if value.kind in IDS and not title and aliases:
-        return {"value": value.path, "title": aliases[0], "aliases": aliases[1:]}
-    path = None if value.path == "value" else value.path
-    return {"value": path, "title": title and title.path, "aliases": aliases}
-
-
-def _flow(data: Any) -> str:
-    if isinstance(data, dict):
-        return mapping([f"{scalar(k)}: {_flow(v)}" for k, v in data.items() if v not in ({}, [])])
-    if isinstance(data, list):
-        return f"[{', '.join(map(_flow, data))}]"
-    if isinstance(data, str):
-        return f"'{data}'" if data in PATTERNS else scalar(data)
-    return "" if data is None else json.dumps(data)

@@ -1,233 +1,304 @@
-"""Calls the tools that only read, to learn which of them list what."""
+"""Explores the tools that only read: which of them list what, and which take what is listed."""
 
-import asyncio
 import itertools
 import os
 import re
-import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from mcp_typeahead.authoring.invented import invented_like
 from mcp_typeahead.authoring.naming import free_name, singular, words
-from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.config.remote_model import TEXT, VALUE, FetchSpec
 from mcp_typeahead.errors import Declined, SourceFailure
-from mcp_typeahead.origins.records.paths import flattened
 from mcp_typeahead.origins.remote.fetcher import filled
 from mcp_typeahead.origins.remote.replies import Page, Reply
 from mcp_typeahead.origins.remote.signs.failure import says_not_there
-from mcp_typeahead.origins.remote.tool import ToolFetcher
-from mcp_typeahead.origins.remote.walk import Walk
 
-from .matching import DoubtError, column_for
+from .calls import BudgetSpentError, Calls
+from .lists import ListStudy
+from .matching import DoubtError, Proof, carried_over, column_by_name, is_akin
 from .shapes import Column, SampledList, pages_in, rows_of
-from .tools import ANYTHING, CURSOR, LIMIT, QUERY, Argument, Tool
+from .tools import ANYTHING, CURSOR, QUERY, Argument, Tool
+from .trial import Finding, Trial, Verdict
 
-MAX_CALLS = 100
-MAX_SECONDS = 60
-_SECONDS_FOR_A_CALL = 15
-_TRIES = 4  # to find rows, for each tool
-_NEXT = re.compile(r"(.*_)?(next_?(cursor|page_token|token)|end_cursor)|cursor|next")
+_TRIES = 4  # values, to find one that gives rows
+
+
+@dataclass
+class Evidence:
+    lists: list[SampledList] = field(default_factory=list)
+    proofs: dict[Argument, Proof] = field(default_factory=dict)
+    open: set[Argument] = field(default_factory=set)  # never to be guarded
+    rejected: set[tuple[Argument, Column]] = field(default_factory=set)
+    failures: dict[str, str] = field(default_factory=dict)  # by tool
+    lacking: dict[str, list[str]] = field(default_factory=dict)  # samples, by tool
+    is_cut_short: bool = False
 
 
 class Sampler:
-    def __init__(self, tools: Sequence[Tool], caller: Caller, command: Sequence[str]) -> None:
-        """It may call each of `tools`, and no other."""
-        self.lists: list[SampledList] = []
-        self.failures: dict[str, str] = {}  # by tool
-        self.called: list[str] = []
-        self._tools, self._caller = tools, caller
+    def __init__(self, calls: Calls, samples: Mapping[str, str], command: Sequence[str]) -> None:
+        self.found = Evidence()
+        self._calls = calls
+        self._samples = {words(name): text for name, text in samples.items()}
         self._command = [part for word in command[1:] for part in word.split("=", 1)]
-        self._deadline = time.monotonic() + MAX_SECONDS
+        self._unread = sorted(calls.readers, key=lambda t: (not t.says_list, len(t.required)))
+        self._findings: dict[tuple[Argument, Column], Finding] = {}
+        self._first_of_name: dict[str, Argument] = {}
 
-    async def sample(self) -> None:
-        """Parents come first, so a tool waits until its required arguments can be filled."""
-        waiting = [t for t in self._tools if t.says_list or not t.verbs]
-        waiting.sort(key=lambda t: ("list" not in t.verbs, bool(t.argument(QUERY))))
-        while tool := next((t for t in waiting if self._parents(t) is not None), None):
-            waiting.remove(tool)
-            try:
-                await self._sample(tool)
-            except (SourceFailure, DoubtError) as failure:
-                self.failures[tool.name] = str(failure)
-            # A whole list is better than a search, and one without parents fits more tools.
-            self.lists.sort(key=lambda each: (_searches(each), len(each.parents)))
-        for tool in waiting:
-            if "list" in tool.verbs:
-                self.failures[tool.name] = "there is no sample for an argument that it requires"
+    async def explore(self) -> Evidence:
+        """A list fills an argument, which opens the next list. Likely pairs come first."""
+        try:
+            for is_thorough in (False, True):
+                progress = None
+                while progress != (progress := (len(self._unread), len(self.found.proofs))):
+                    await self._read_lists()
+                    await self._try_arguments(is_thorough)
+        except BudgetSpentError:
+            self.found.is_cut_short = True
+        for tool in self._unread:
+            self.found.lacking[tool.name] = [
+                a.path
+                for a in tool.required
+                if not (a.is_array or a in self.found.open or self._values_for(tool, a)[1])
+            ]
+        return self.found
 
-    def _parents(self, tool: Tool) -> dict[Argument, tuple[Column | None, list[Any]]] | None:
-        """Each with the values to try."""
-        parents = {}
-        for argument in tool.arguments:
-            if not argument.is_required or argument is tool.argument(QUERY) or _widest(argument):
-                continue
-            column = None
+    async def _read_lists(self) -> None:
+        for tool in list(self._unread):
+            needed = [a for a in tool.required if a is not tool.argument(QUERY)]
+            if all(self._values_for(tool, argument)[1] for argument in needed):
+                self._unread.remove(tool)
+                await self._read_list(tool, needed)
+        # A whole list is better than a search, and one without parents fits more tools.
+        self.found.lists.sort(key=lambda each: (each.searches, len(each.parents)))
+
+    def _values_for(self, tool: Tool, argument: Argument) -> tuple[Column | None, list[Any]]:
+        """For a required argument, with the column that they come from."""
+        if argument.is_array and not argument.choices:
+            return None, []
+        proof = self.found.proofs.get(argument) or carried_over(tool, argument, self.found.proofs)
+        column = proof.column if proof else None
+        if not column:
             with suppress(DoubtError):
-                column = column_for(tool, argument, self.lists)
-            if column and not column.of.parents:
-                tries = [row[column.path] for row in column.of.rows]
-            else:
-                tries = argument.schema.get("enum") or self._given(argument)
-            if not tries or argument.is_array or "." in argument.path:
-                return None
-            parents[argument] = column, tries[:_TRIES]
-        return parents
+                column = column_by_name(tool, argument, self.found.lists)
+        if argument.name in self._samples:
+            return column, [self._samples[argument.name]]
+        if column and (proof or (argument, column) not in self.found.rejected):
+            return column, [row[column.path] for row in column.of.rows[:_TRIES]]
+        if argument.schema.get("type") == "boolean":
+            return None, [False]
+        if argument.is_array:
+            return None, [argument.choices]
+        return None, argument.schema.get("enum") or self._given(argument) or argument.choices
 
     def _given(self, argument: Argument) -> list[str]:
         """What the server's command says: `--owner x` for `owner`, or a folder for `repo_path`."""
         pairs = itertools.pairwise(self._command)
         given = [text for flag, text in pairs if flag[:2] == "--" and words(flag) == argument.name]
-        if re.fullmatch("(.*_)?(path|dir|directory|folder|root)", argument.name):
+        if re.fullmatch("(.*_)?(dir|directory|folder|root)|.*_path", argument.name):
             folders = filter(os.path.isdir, [*reversed(self._command), "."])
             given += [str(Path(folder).absolute()) for folder in folders]
         return given
 
-    async def _sample(self, tool: Tool) -> None:
-        parents = self._parents(tool) or {}
-        names = {a: free_name([a.name], (TEXT, VALUE)) for a in parents}
-        with_: dict[str, Any] = {a.path: f":{name}" for a, name in names.items()}
-        with_ |= {a.path: widest for a in tool.arguments if (widest := _widest(a))}
-        tries = {names[a]: texts for a, (_, texts) in parents.items()}
-        query, limit = tool.argument(QUERY), tool.argument(LIMIT)
-        counter = tool.argument("page|page_number") or tool.argument("offset|start_at|skip")
-        cursor = tool.argument(CURSOR)
-        is_capped = limit and not (counter or cursor)
-        if query and (query.is_required or is_capped or tool.verbs & {"search", "find"}):
+    async def _read_list(self, tool: Tool, needed: list[Argument]) -> None:
+        with_: dict[str, Any] = {}
+        tries: dict[str, list[Any]] = {}
+        parents: dict[str, Column | None] = {}
+        inherited: dict[str, Any] = {}  # the parents under which a parent's values were listed
+        for argument in needed:
+            column, values = self._values_for(tool, argument)
+            is_a_choice = values == argument.choices or argument.schema.get("type") == "boolean"
+            if is_a_choice or argument.is_array:
+                with_[argument.path] = values[0]
+                continue
+            name = free_name([argument.name], (TEXT, VALUE))
+            with_[argument.path], tries[name], parents[name] = f":{name}", values, column
+            inherited |= column.of.filling if column else {}
+        tries |= {name: [text] for name, text in inherited.items() if name in tries}
+        query = tool.argument(QUERY)
+        if query and query.is_required:
             with_[query.path], tries[TEXT] = f":{TEXT}", ["a", "e", "1"]
-        elif limit and is_capped:
-            if "list" in tool.verbs:
-                raise DoubtError(f"it has `{limit.path}` but no pages, so it may leave rows out")
-            return
-        elif limit and type(most := limit.schema.get("maximum")) is int:
-            with_[limit.path] = min(most, 1000)
-        filling, found = await self._first_rows(tool, with_, tries)
-        for keys, page in found if tool.noun in ANYTHING else found[:1]:
-            keys = {"tool": tool.name, "with": with_, **keys}
-            if cursor and (path := await self._next_path(tool, keys, filling, page)):
-                keys["pages"] = {"cursor": cursor.path, "next": path}
-            elif counter:
-                is_page = counter.name.startswith("page")
-                keys["pages"] = {"page" if is_page else "offset": counter.path}
-                if is_page and 0 in (counter.schema.get("default"), counter.schema.get("minimum")):
-                    with_[counter.path] = 0
-            elif TEXT not in tries and (cursor or _may_go_on(keys, filling, page)):
-                raise DoubtError("it is unclear how to get its next page")
-            noun = singular(keys.get("rows", "")) if tool.noun in ANYTHING else tool.noun
-            above = {names[a]: column for a, (column, _) in parents.items()}
-            sampled = SampledList(tool, noun, keys, rows_of(page), above)
-            if noun:
-                await self._find_single_rows(sampled, filling)
-                self.lists.append(sampled)
-
-    async def _first_rows(
-        self, tool: Tool, with_: dict[str, Any], tries: dict[str, list[Any]]
-    ) -> tuple[dict[str, Any], list[tuple[dict[str, Any], Page]]]:
-        failure, has_answered = None, False
         for texts in itertools.islice(itertools.product(*tries.values()), _TRIES):
             filling = dict(zip(tries, texts, strict=True))
-            try:
-                if found := list(pages_in(await self._call(tool, filled(with_, filling)), tool)):
-                    return filling, found
-                has_answered = True
-            except SourceFailure as error:
-                failure = error
-        if failure and not has_answered:
-            raise failure
-        if tool.says_list:
-            raise DoubtError("its reply had no rows to learn from")
-        return {}, []
+            answer = await self._calls.ask(tool, filled(with_, filling))
+            found = [] if answer.error else list(pages_in(answer.reply, tool))
+            for shape, page in found:
+                keys = {"tool": tool.name, "with": dict(with_), **shape}
+                noun = _noun_of(tool, shape, is_first=page is found[0][1])
+                sampled = SampledList(tool, noun, keys, rows_of(page), parents, filling)
+                # A search's reply may group its hits under keys that are no rows.
+                if sampled.columns and not (sampled.searches and "*" in shape.get("rows", "")):
+                    await ListStudy(sampled, self._calls).complete()
+                    await self._find_searchable(sampled)
+                    self.found.lists.append(sampled)
+            if found:
+                self.found.failures.pop(tool.name, None)
+                return
+            if tool.says_list:
+                self.found.failures[tool.name] = str(answer.error or "it gave no rows")
+            elif not answer.has_failed:
+                return
 
-    async def _next_path(
-        self, tool: Tool, keys: dict[str, Any], filling: dict[str, Any], page: Page
-    ) -> str | None:
-        """A last page may lack the cursor, so a page of one row is tried too."""
-        if (path := _cursor_in(page)) or not (limit := tool.argument(LIMIT)):
-            return path
-        reply = await self._call(tool, filled(keys["with"], filling) | {limit.path: 1})
-        return next((_cursor_in(short) for _, short in pages_in(reply, tool)), None)
+    async def _try_arguments(self, is_thorough: bool) -> None:
+        pairs = [(t, a) for t in self._calls.readers for a in t.arguments if _can_be_tried(a)]
+        pairs.sort(key=lambda pair: (not pair[1].is_required, len(pair[0].required)))
+        for tool, argument in pairs:
+            if argument in self.found.open or argument in self.found.proofs:
+                continue
+            columns = self._columns_for(tool, argument)
+            if carried := carried_over(tool, argument, self.found.proofs):
+                likely = [c for c in columns if c.of is carried.column.of]
+                # Another tool has shown the column, so it is left to rule out a filter.
+                if carried.column in likely:
+                    finding = await self._try(tool, argument, carried.column, tries=1)
+                    if finding.verdict is not Verdict.TAKES and not is_thorough:
+                        continue
+                    if finding.verdict is Verdict.TAKES:
+                        self.found.proofs[argument] = carried
+                        continue
+            else:
+                likely = [c for c in columns if is_akin(tool, argument, c)]
+            for column in likely:
+                await self._try(tool, argument, column, tries=3)
+            has_worked = bool(self._taken(argument))
+            is_first = self._first_of_name.setdefault(argument.name, argument) is argument
+            is_worth_it = argument.is_required or (is_first and not carried)
+            if has_worked or (is_thorough and is_worth_it and self._can_fill(tool, argument)):
+                for column in columns:
+                    await self._try(tool, argument, column, tries=1)
+            await self._conclude(tool, argument)
 
-    async def _find_single_rows(self, sampled: SampledList, filling: dict[str, Any]) -> None:
-        """A value that neither `get` nor the search finds would be refused, though it is right."""
-        for tool in self._tools:
-            required = [argument for argument in tool.arguments if argument.is_required]
-            if tool.verbs == {"get"} and tool.noun == sampled.noun and len(required) == 1:
-                with suppress(DoubtError, SourceFailure):
-                    if column := column_for(tool, required[0], [sampled]):
-                        get = {"tool": tool.name, "with": {required[0].path: f":{VALUE}"}}
-                        first = {VALUE: sampled.rows[0][column.path]}
-                        reply = await self._call(tool, filled(get["with"], first))
-                        ways = [get, get | {"rows": sampled.noun}]
-                        way = next((w for w in ways if _has_first(reply, w, column)), None)
-                        if way and await self._tells_what_is_absent(tool, required[0], column):
-                            sampled.gets[column.path] = way
-        for column in sampled.columns if _searches(sampled) else ():
-            if column.path not in sampled.gets:
-                sampled.unfindable.add(column.path)
-                # A search for 1 may find row 1 by chance.
-                if not column.texts[0].isdecimal():
-                    with suppress(SourceFailure):
-                        asked = filled(sampled.keys["with"], filling | {TEXT: column.texts[0]})
-                        if _has_first(await self._call(sampled.tool, asked), sampled.keys, column):
-                            sampled.unfindable.remove(column.path)
+    def _columns_for(self, tool: Tool, argument: Argument) -> list[Column]:
+        """Not of the tool's own list, which it can only filter; nor under a parent that it lacks."""
+        return [
+            column
+            for each in self.found.lists
+            if each.tool is not tool and self._parents_in(tool, argument, each) is not None
+            for column in each.columns
+            if column.is_decimal or not argument.is_number
+        ]
 
-    async def _tells_what_is_absent(self, tool: Tool, argument: Argument, column: Column) -> bool:
-        """`get` is asked about each name too, so one that just crashes would fail them all."""
-        invented = invented_like(column.texts[0])
-        try:
-            await self._call(tool, {argument.path: invented})
-        except Declined as error:
-            return says_not_there(error, invented)
-        return True
+    def _parents_in(self, tool: Tool, tried: Argument, of: SampledList) -> dict[str, Any] | None:
+        """The tool's arguments for the list's parents, with the values that were sampled."""
+        given = {}
+        for name, column in of.parents.items():
+            fitting = [
+                a
+                for a in tool.arguments
+                if a.name == name or (column and self._values_for(tool, a)[0] == column)
+            ]
+            if not fitting or fitting[0] is tried:
+                return None
+            given[fitting[0].path] = of.filling[name]
+        return given
 
-    async def _call(self, tool: Tool, arguments: dict[str, Any]) -> Reply:
-        seconds = min(_SECONDS_FOR_A_CALL, self._deadline - time.monotonic())
-        if len(self.called) >= MAX_CALLS or seconds <= 0:
-            raise SourceFailure(f"a draft makes at most {MAX_CALLS} calls, in {MAX_SECONDS} s")
-        self.called.append(tool.name)
-        fetcher = ToolFetcher(FetchSpec.model_validate({"tool": tool.name}))
-        try:
-            async with asyncio.timeout(seconds):
-                return await fetcher.fetch(arguments, {}, self._caller, None)
-        except TimeoutError:
-            raise SourceFailure(f"it gave no answer within {seconds:.0f} s") from None
+    def _can_fill(self, tool: Tool, tried: Argument) -> bool:
+        others = [a for a in tool.required if a is not tried and not a.is_number]
+        guessed = sum(not self._values_for(tool, a)[1] for a in others)
+        return guessed <= (1 if tried.is_required else 0)
+
+    def _trial(self, tool: Tool, argument: Argument, column: Column) -> Trial:
+        others = {}
+        for other in tool.required:
+            guess: Any = 1 if other.is_number else "a"
+            values = self._values_for(tool, other)[1] or [[guess] if other.is_array else guess]
+            others[other.path] = values[0]
+        others |= self._parents_in(tool, argument, column.of) or {}
+        return Trial(self._calls, tool, argument, others)
+
+    async def _try(self, tool: Tool, argument: Argument, column: Column, tries: int) -> Finding:
+        if argument in self.found.open:
+            return Finding(Verdict.OPEN)
+        finding = self._findings.get((argument, column))
+        if finding and finding.verdict is Verdict.TAKES:
+            return finding
+        finding = await self._trial(tool, argument, column).of(column, tries)
+        self._findings[argument, column] = finding
+        if finding.verdict is Verdict.OPEN:
+            self.found.open.add(argument)
+        elif finding.verdict is Verdict.REJECTS and len(tool.required) <= 1 and tries > 1:
+            self.found.rejected.add((argument, column))
+        return finding
+
+    def _taken(self, argument: Argument) -> dict[Column, Finding]:
+        found = self._findings.items()
+        return {c: f for (a, c), f in found if a is argument and f.verdict is Verdict.TAKES}
+
+    async def _conclude(self, tool: Tool, argument: Argument) -> None:
+        """Several columns may work: a name beside an id, a reference, or a number by chance."""
+        taken = self._taken(argument)
+
+        def weight(column: Column) -> tuple[bool, bool, bool, int]:
+            akin = is_akin(tool, argument, column)
+            is_whole = not (column.of.searches or column.of.doubt)
+            return taken[column].shows_the_row, akin, is_whole, len(set(column.texts))
+
+        own = [c for c in taken if c.is_own or (taken[c].shows_the_row and not c.is_reference)]
+        own = [c for c in own if not c.is_decimal or any(weight(c)[:2])]
+        if not own or argument in self.found.open:
+            return
+        covering = [c for c in own if not any(set(c.texts) < set(o.texts) for o in own)]
+        covering = [c for c in covering if not c.of.searches] or covering
+        best = max(own if all(c.is_decimal for c in own) else covering, key=weight)
+        beside = [c for c in taken if c.of is best.of and c != best]
+        known = {text for column in (best, *beside) for text in column.texts}
+        if any(not c.is_decimal and taken[c].value not in known for c in taken):
+            self.found.open.add(argument)  # it takes what this list lacks
+            return
+        trial = self._trial(tool, argument, best)
+        allow = await trial.also_taken(best, taken[best].value)
+        best.of.also_taken.setdefault(best.path, []).extend(c.path for c in beside)
+        if not trial.others.keys() - {argument.path} and not argument.is_array:
+            await self._find_get(trial, best, taken[best].value)
+        self.found.proofs[argument] = Proof(tool, argument, best, allow)
+
+    async def _find_get(self, trial: Trial, column: Column, value: str) -> None:
+        """`get` finds the rows that a list leaves out. It is asked about each name too, so it has
+        to say that a row is not there in a way that a source understands."""
+        invented = invented_like(value)
+        error = (await trial.ask(invented)).error
+        if not isinstance(error, Declined) or not says_not_there(error, invented):
+            return
+        answer = await trial.ask(value)
+        get = {"tool": trial.tool.name, "with": {trial.argument.path: f":{VALUE}"}}
+        holders = list(answer.data) if isinstance(answer.data, dict) else []
+        for way in (get, *(get | {"rows": key} for key in holders if key)):
+            if _has(answer.reply, way, column, value):
+                column.of.gets.setdefault(column.path, way)
+                return
+
+    async def _find_searchable(self, sampled: SampledList) -> None:
+        """A search for 1 may find row 1 by chance, so numbers do not count."""
+        for column in sampled.columns if sampled.searches else ():
+            first = column.texts[0]
+            asked = filled(sampled.keys["with"], sampled.filling | {TEXT: first})
+            answer = await self._calls.ask(sampled.tool, asked)
+            if not column.is_decimal and _has(answer.reply, sampled.shape, column, first):
+                sampled.searchable.add(column.path)
 
 
-def _widest(argument: Argument) -> str | bool:
-    """The value with which a filter leaves nothing out."""
-    if "." in argument.path or argument.is_array:
+def _can_be_tried(argument: Argument) -> bool:
+    if not argument.may_be_an_id or "." in argument.path:
         return False
-    if argument.schema.get("type") == "boolean":
-        return bool(re.fullmatch("include_(archived|closed|disabled|inactive)", argument.name))
-    return next((each for each in ("all", "ALL", "any") if each in argument.choices), False)
+    if argument.is_number and not argument.is_required:
+        return argument.name.endswith("id")
+    is_a_date = str(argument.schema.get("format")).startswith("date")
+    return not is_a_date and not re.fullmatch(f"{QUERY}|{CURSOR}", argument.name)
 
 
-def _searches(sampled: SampledList) -> bool:
-    return f":{TEXT}" in sampled.keys["with"].values()
+def _noun_of(tool: Tool, shape: dict[str, str], is_first: bool) -> str:
+    """What the rows are, where English names tell. Without it, only a trial finds their use."""
+    if tool.noun in ANYTHING:
+        return singular(shape.get("rows", ""))
+    is_marked = shape.get("pattern", "").startswith("^[*")  # as `git branch` marks its lines
+    return tool.noun if is_first and (tool.says_list or is_marked) else ""
 
 
-def _may_go_on(keys: dict[str, Any], filling: dict[str, Any], page: Page) -> bool:
-    """Whether a source without `pages` would take this reply for a part of its list."""
-    walk = Walk(FetchSpec.model_validate(keys), None, filling)
-    walk.take(page, digest=0)
-    return walk.doubt() is not None
-
-
-def _cursor_in(page: Page) -> str | None:
-    holder = page.records[-1]  # in CSV
+def _has(reply: Reply, keys: dict[str, Any], column: Column, value: str) -> bool:
     with suppress(SourceFailure):
-        holder = page.reply.data
-    paths = [path for path, _ in flattened(holder)] if isinstance(holder, dict) else []
-    fitting = [path for path in paths if _NEXT.fullmatch(words(path))]
-    return max(fitting, key=lambda path: words(path) != "cursor", default=None)
-
-
-def _has_first(reply: Reply, keys: dict[str, Any], column: Column) -> bool:
-    shape = {key: keys[key] for key in keys.keys() & {"rows", "pattern", "format"}}
-    with suppress(SourceFailure):
-        page = Page(reply, FetchSpec.model_validate(shape), column.path, is_one_row=True)
-        return any(str(row.get(column.path)) == column.texts[0] for row in rows_of(page))
+        page = Page(reply, FetchSpec.model_validate(keys), column.path, is_one_row=True)
+        return any(str(row.get(column.path)) == value for row in rows_of(page))
     return False

@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mcp_typeahead.authoring.naming import singular, words
-from mcp_typeahead.config.remote_model import FetchSpec
+from mcp_typeahead.config.remote_model import TEXT, FetchSpec
 from mcp_typeahead.errors import SourceFailure
 from mcp_typeahead.origins.records.nesting import row_paths
 from mcp_typeahead.origins.records.paths import flattened
 from mcp_typeahead.origins.remote.replies import Page, Reply, unwrapped
 
-from .tools import Tool
+from .tools import Tool, share_a_stem
 
-IDS = ("id", "uuid", "gid")
+IDS = ("id", "uid", "uuid", "gid")
 CODES = ("key", "slug", "code", "login", "username", "handle", "identifier", "number")
 NAMES = ("name", "display_name", "full_name", "real_name", "title", "summary", "value")
 PATTERNS = {  # each with what all lines of such a reply look like
@@ -24,6 +24,8 @@ PATTERNS = {  # each with what all lines of such a reply look like
     r"^- (?P<value>.+)$": r"- [^\s:]+",
     r"^(?P<value>.+)$": r"[^\s,:]+",
 }
+_MOST_COLUMNS = 5
+_MOST_LISTS = 4  # in one reply
 
 
 @dataclass(eq=False)
@@ -33,33 +35,85 @@ class SampledList:
     keys: dict[str, Any]  # those of its source, except for the columns
     rows: list[dict[str, Any]]
     parents: dict[str, "Column | None"] = field(default_factory=dict)  # None is free text
+    filling: dict[str, Any] = field(default_factory=dict)  # the parents' values for these rows
+    doubt: str | None = None  # why it may not be whole
     gets: dict[str, dict[str, Any]] = field(default_factory=dict)  # by column
-    unfindable: set[str] = field(default_factory=set)  # columns that a search does not find
+    searchable: set[str] = field(default_factory=set)  # columns by which a search finds a row
+    also_taken: dict[str, list[str]] = field(default_factory=dict)  # in a column's place
+
+    @property
+    def searches(self) -> bool:
+        return f":{TEXT}" in self.keys["with"].values()
+
+    @property
+    def shape(self) -> dict[str, Any]:
+        """The keys that say how to read a reply."""
+        return {k: v for k, v in self.keys.items() if k in ("rows", "pattern", "format")}
+
+    @property
+    def words(self) -> list[str]:
+        """By which the host calls the rows."""
+        holder = words(self.keys.get("rows", "")).split("_")
+        return [w for w in (self.tool.words if self.noun or not holder[0] else []) + holder if w]
 
     def column(self, *kinds: str) -> "Column | None":
-        """The first that every row has, such as `id` or `teamId` for "id"."""
-        paths = {words(path): path for path in self.rows[0] if "." not in path}
-        for kind in kinds:
-            path = paths.get(kind) or paths.get(f"{self.noun}_{kind}")
-            if path and all(type(row.get(path)) in (str, int) for row in self.rows):
-                return Column(self, path, kind)
-        return None
+        return next((c for kind in kinds for c in self.columns if c.kind == kind), None)
 
     @property
     def columns(self) -> list["Column"]:
-        """Those that an argument may hold, the likeliest first."""
-        return [column for kind in (*IDS, *CODES, *NAMES) if (column := self.column(kind))]
+        """Those that tell the rows apart, so that an argument may hold them. Likeliest first."""
+        kinds = (*IDS, *CODES, *NAMES, "")
+        columns = []
+        for path in self.rows[0]:
+            name = words(path).removeprefix(f"{self.noun}_")
+            kind = name if name in kinds else ""
+            cells = [row.get(path) for row in self.rows]
+            if not all(type(cell) in (str, int) and 0 < len(str(cell)) < 200 for cell in cells):
+                continue
+            is_a_size = self.keys.get("rows") == "*" and path == "value"
+            if not is_a_size and (kind or len(set(cells)) == len(cells)):
+                columns.append(Column(self, path, kind))
+        columns.sort(key=lambda column: (kinds.index(column.kind), "." in column.path))
+        return columns[:_MOST_COLUMNS]
 
 
 @dataclass(frozen=True)
 class Column:
     of: SampledList
     path: str
-    kind: str
+    kind: str  # its English name, if it is a usual one
 
     @property
     def texts(self) -> list[str]:
         return [str(row[self.path]) for row in self.of.rows]
+
+    @property
+    def is_decimal(self) -> bool:
+        return all(map(str.isdecimal, self.texts))
+
+    @property
+    def is_reference(self) -> bool:
+        """As `team_id` in a list of projects, which need not have every team."""
+        parts = words(self.path).split("_")
+        return len(parts) > 1 and bool(set(parts) & set(IDS)) and not self.is_own
+
+    @property
+    def is_own(self) -> bool:
+        """Whether it names its row, as far as its name and place tell."""
+        parts = words(self.path).split("_")
+        if self.kind or share_a_stem(parts, self.of.words):
+            return True
+        return self.path == next(iter(self.of.rows[0])) and not self.of.column(*IDS)
+
+    def why_unfit(self) -> str | None:
+        """Why a guard would refuse a value that is right."""
+        if self.path in self.of.gets or self.path in self.of.searchable:
+            return None
+        if self.of.searches:
+            return f"{self.of.tool.name} cannot find a row by its {self.path}"
+        if self.of.doubt:
+            return f"{self.of.tool.name} may leave rows out: {self.of.doubt.partition(';')[0]}"
+        return None
 
 
 def rows_of(page: Page) -> list[dict[str, Any]]:
@@ -83,8 +137,7 @@ def _ways_to_read(reply: Reply, tool: Tool) -> list[dict[str, str]]:
     if lines and re.fullmatch(r"\w[\w ]*(,\w[\w ]*)+", lines[0]):
         return [{"format": "csv"}]
     fitting = [row for row, each in PATTERNS.items() if all(re.fullmatch(each, x) for x in lines)]
-    # Only the marks of `git branch` show a list whatever the tool is called.
-    is_a_list = tool.says_list or any(line.startswith("* ") for line in lines)
+    is_a_list = tool.says_list or len(lines) > 1 or any(line.startswith("* ") for line in lines)
     return [{"pattern": pattern} for pattern in fitting[:1] if is_a_list]
 
 
@@ -95,8 +148,11 @@ def _paths(data: Any, tool: Tool) -> list[str]:
         return [""]
     every = row_paths([data])
     paths = [path for path in every if not any(path.startswith(f"{p}.") for p in every)]
-    if named := [path for path in paths if singular(path.rpartition(".")[2]) == tool.noun]:
-        return named
+    paths.sort(key=lambda path: singular(path.rpartition(".")[2]) != tool.noun)
     if isinstance(data, dict) and data.keys() & {"id", "name"}:
-        return [""] if tool.says_list else []  # a list of one row looks like that row
-    return paths if tool.says_list else []
+        if tool.says_list:
+            return [""]  # a list of one row looks like that row
+        return [path for path in paths if "*" not in path][:_MOST_LISTS]
+    if not paths and len({type(cell) for cell in data.values()}) == 1:
+        return ["*"] if tool.says_list or not tool.required else []  # the keys are the rows
+    return paths[:_MOST_LISTS]

@@ -1,24 +1,25 @@
 """What a tool's name and input schema say about it."""
 
+import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from mcp_typeahead.authoring.naming import singular, words
 from mcp_typeahead.server.tools.hints import is_read_only
+from mcp_typeahead.server.wire import object_at
 
-READS = {"list", "get", "read", "search", "find", "fetch", "open", "show"}
+READS = {"list", "get", "read", "search", "find", "fetch", "open", "show", "describe", "export"}
 # What such a tool is about need not be in any list yet.
 CREATES = {"create", "add", "new", "make", "insert", "register", "upsert", "save", "put", "set"}
 CREATES |= {"write", "import", "invite", "fork", "copy", "clone", "push", "restore", "unarchive"}
 CHANGES = {"update", "edit", "rename", "patch", "modify", "move"}
 _WRITES = CREATES | CHANGES | {"delete", "remove", "drop", "reset", "clear", "archive", "send"}
 QUERY = "q|query|keywords?|term|search(_(query|term|text))?"
-LIMIT = "limit|per_page|page_size|max_results|max_count|count|first"
 CURSOR = "(start_|page_|next_)?cursor|after|(next_)?page_token|next_token"
 ANYTHING = ("", "graph", "node")  # in such a tool's reply, a list's key says what it holds
-_PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
+_PLAIN_NAME = re.compile(r"[^\W\d][\w-]*")
 _DEEPEST = 3
 
 
@@ -43,18 +44,31 @@ class Argument:
         return self.schema.get("enum") or re.findall(r"""['"`]([\w@-]+)['"`]""", self.description)
 
     @property
+    def is_number(self) -> bool:
+        return self.schema.get("type") in ("integer", "number")
+
+    @property
     def may_be_an_id(self) -> bool:
         is_open = not self.schema.keys() & {"enum", "const"}
         return is_open and self.schema.get("type") in ("string", "integer", "number")
 
 
-@dataclass
+@dataclass(eq=False)
 class Tool:
     name: str
     verbs: set[str]
     noun: str
     arguments: list[Argument]
-    is_marked_read_only: bool
+    words: list[str]  # of its name, but for English verbs and the host's prefix
+    description: str
+    paths: set[str]  # of all its arguments, objects too
+    only_reads: bool
+    says_it_destroys: bool
+    is_vouched_for: bool = False  # by --tools, where the host does not say that it only reads
+
+    @property
+    def required(self) -> list[Argument]:
+        return [a for a in self.arguments if a.is_required and "." not in a.path]
 
     @property
     def writes(self) -> bool:
@@ -70,6 +84,17 @@ class Tool:
         return next((a for a in self.arguments if re.fullmatch(pattern, words(a.path))), None)
 
 
+def share_a_stem(some: Iterable[str], others: Iterable[str]) -> bool:
+    """As `kunde` and `kunden` do, or `progetto` and `progetti`."""
+    for pair in itertools.product(some, others):
+        short, long = sorted(map(singular, pair), key=len)
+        if len(short) > 2 and short == long:
+            return True
+        if len(short) > 3 and long.startswith(short[: max(4, len(short) - 1)]):
+            return True
+    return False
+
+
 def described(listed: Sequence[dict[str, Any]]) -> list[Tool]:
     first_words = {words(tool["name"]).partition("_")[0] for tool in listed}
     has_prefix = len(listed) > 1 and len(first_words) == 1  # as in `git_branch`
@@ -79,10 +104,22 @@ def described(listed: Sequence[dict[str, Any]]) -> list[Tool]:
         verbs = (READS | _WRITES).intersection(parts)
         if parts[0] not in verbs and (has_prefix or verbs.intersection(parts[1:-1])):
             del parts[0]
-        noun = singular("_".join(part for part in parts if part not in {*verbs, "all"}))
+        parts = [part for part in parts if part not in {*verbs, "all"}]
         schema = tool.get("inputSchema") or {}
         arguments = list(_arguments(schema, schema))
-        tools.append(Tool(tool["name"], verbs, noun, arguments, is_read_only(tool)))
+        tools.append(
+            Tool(
+                name=tool["name"],
+                verbs=verbs,
+                noun=singular("_".join(parts)),
+                arguments=arguments,
+                words=parts,
+                description=str(tool.get("description") or ""),
+                paths={*object_at(schema, "properties"), *(a.path for a in arguments)},
+                only_reads=is_read_only(tool),
+                says_it_destroys=object_at(tool, "annotations").get("destructiveHint") is True,
+            )
+        )
     return tools
 
 
