@@ -131,7 +131,10 @@ def grafanas_answer(path, query):
         if path.startswith("/api/datasources") and f"/uid/{row['uid']}/" in path:
             return {"status": "success", "data": ["job", "instance"]}
     for row in DASHBOARDS:
-        answers[f"/api/dashboards/uid/{row['uid']}"] = {"dashboard": row | {"panels": []}, "meta": {}}
+        answers[f"/api/dashboards/uid/{row['uid']}"] = {
+            "dashboard": row | {"panels": []},
+            "meta": {},
+        }
         answers[f"/api/dashboards/uid/{row['uid']}/versions"] = {"versions": [{"version": 1}]}
     return answers.get(path)
 
@@ -143,7 +146,9 @@ class Grafana(BaseHTTPRequestHandler):
         self.send_response(404 if answer is None else 200)
         self.send_header("Content-Type", "application/json")
         self.end_headers()
-        self.wfile.write(json.dumps({"message": "Not found"} if answer is None else answer).encode())
+        self.wfile.write(
+            json.dumps({"message": "Not found"} if answer is None else answer).encode()
+        )
 
     def do_POST(self):
         self.rfile.read(int(self.headers.get("Content-Length", 0)))
@@ -164,7 +169,13 @@ def grafana():
 async def test_grafana(grafana, tmp_path):
     # Other groups of tools, such as docs, would call grafana.com.
     groups = "search,datasource,prometheus,loki,dashboard,folder"
-    program = [TOOLS / "hosts/bin/mcp-grafana", "-usage-stats", "disabled", "-enabled-tools", groups]
+    program = [
+        TOOLS / "hosts/bin/mcp-grafana",
+        "-usage-stats",
+        "disabled",
+        "-enabled-tools",
+        groups,
+    ]
     file = draft(tmp_path, "--", "env", f"GRAFANA_URL={grafana}", *program, least=20)
     async with over_stdio("wrap", file) as client:
         assert not await is_refused(client, "list_datasources", name="prod")

@@ -13,6 +13,7 @@ from support.product import over_stdio, typeahead
 from support.programs import ROOT, free_port, listening
 
 TRACKER = ROOT / "tests/support/tracker_to_draft.py"
+FORGE = ROOT / "tests/support/forge_to_draft.py"
 SHOP = ROOT / "tests/support/shop_to_draft.py"
 
 
@@ -30,7 +31,7 @@ def drafted(folder):
 
 
 def test_only_tools_that_read_are_called(drafted):
-    lists = {"list_teams", "list_projects", "list_labels", "list_issues"}
+    lists = {"list_teams", "list_projects", "list_labels", "list_issues", "list_sprints"}
     assert drafted[2] == {*lists, "search_users", "get_user", "read_graph", "milestone"}
 
 
@@ -100,8 +101,37 @@ async def test_trial_guards_a_host_in_other_languages_and_refuses_no_valid_call(
         assert [call for call in invented if not (await client.call_tool(*call)).is_error] == []
 
 
+async def test_samples_open_lists_and_no_accident_is_taken_for_proof(tmp_path):
+    samples = ["--with", "owner=acme", "--with", "repo=shop"]
+    typeahead("init", *samples, "--", *forked_python(), FORGE, cwd=tmp_path)
+    print((tmp_path / "typeahead.yaml").read_text())
+    here = {"owner": "acme", "repo": "shop"}
+    valid = [
+        ("close_issue", here | {"issue_number": 2}),
+        ("create_branch", here | {"branch": "new", "from_branch": "main"}),
+        ("post_message", {"channel_id": "G0SECRET"}),
+        ("post_message", {"channel_id": "general"}),
+        ("activite", {"depuis": "2020-01-01"}),
+        ("traduire", {"texte": "bonjour"}),
+        ("supprimer_projet", {"id": "p-77aa"}),
+        ("creer_projet", {"id": "p-new", "titre": "Neuf"}),
+    ]
+    invented = [
+        ("close_issue", here | {"issue_number": 9}),
+        ("create_branch", here | {"branch": "new", "from_branch": "mian"}),
+        ("post_message", {"channel_id": "C0NOWHERE"}),
+        ("supprimer_projet", {"id": "p-0000"}),
+    ]
+    async with over_stdio("wrap", tmp_path / "typeahead.yaml") as client:
+        assert [call for call in valid if (await client.call_tool(*call)).is_error] == []
+        assert [call for call in invented if not (await client.call_tool(*call)).is_error] == []
+
+
 def test_a_sample_that_would_help_is_named(tmp_path):
-    assert "--with cuenta=VALUE" in typeahead("init", "--", *forked_python(), SHOP, cwd=tmp_path).stdout
+    assert (
+        "--with cuenta=VALUE"
+        in typeahead("init", "--", *forked_python(), SHOP, cwd=tmp_path).stdout
+    )
 
 
 def test_with_no_guard_there_is_no_file(tmp_path):

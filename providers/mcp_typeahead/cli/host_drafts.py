@@ -17,7 +17,12 @@ _HOW_TO_REACH_ONE = re.compile(r'\bcommand"?\s*[:=]|mcp_?servers|"type"\s*:\s*"(
 
 
 def init_from_host(
-    command: list[str], url: str | None, headers: list[str], tools: list[str], samples: list[str], output: Path
+    command: list[str],
+    url: str | None,
+    headers: list[str],
+    tools: list[str],
+    samples: list[str],
+    output: Path,
 ) -> None:
     from mcp_typeahead.authoring.drafting.host.draft import draft_from_host
     from mcp_typeahead.authoring.drafting.host.secrets import host_lines

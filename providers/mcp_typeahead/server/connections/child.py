@@ -9,8 +9,7 @@ import sys
 from collections.abc import AsyncIterable, AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
-from typing import IO
-from typing import Any
+from typing import IO, Any
 
 from mcp_typeahead.server.stdio.pipes import LONGEST_LINE
 

@@ -130,7 +130,9 @@ async def connected(
         await stack.aclose()  # not told of an error, which the SDK would wrap in a group
 
 
-async def _client(spec: HostSpec, folder: Path, file: Path | None, log: IO[bytes] | None, stack: AsyncExitStack) -> Client:
+async def _client(
+    spec: HostSpec, folder: Path, file: Path | None, log: IO[bytes] | None, stack: AsyncExitStack
+) -> Client:
     """A command gets the older handshake first, since old servers print errors at the newer."""
     client = partial(Client, validate_tool_results=False, cache=None)
     if spec.command:

@@ -13,7 +13,7 @@ from mcp_typeahead.config.remote_model import FetchSpec
 from mcp_typeahead.errors import SourceFailure
 from mcp_typeahead.origins.remote.replies import Reply
 from mcp_typeahead.origins.remote.signs.facts import facts_in_data
-from mcp_typeahead.origins.remote.signs.failure import failure_in
+from mcp_typeahead.origins.remote.signs.failure import failure_in, says_trouble
 from mcp_typeahead.origins.remote.tool import ToolFetcher
 
 from .tools import Tool
@@ -31,6 +31,11 @@ class BudgetSpentError(Exception):
 class Answer:
     reply: Reply
     error: SourceFailure | None = None
+
+    @property
+    def is_trouble(self) -> bool:
+        """As a rate limit or a timeout, which tell nothing about what was sent."""
+        return self.error is not None and says_trouble(self.error.detail)
 
     @property
     def data(self) -> Any:
@@ -91,6 +96,6 @@ class Calls:
             async with asyncio.timeout(_SECONDS_FOR_A_CALL):
                 return Answer(await fetcher.fetch(arguments, {}, self._caller, None))
         except TimeoutError:
-            return Answer(Reply([]), SourceFailure(f"no answer within {_SECONDS_FOR_A_CALL} s"))
+            return Answer(Reply([]), SourceFailure("it gave no answer in time", detail="timeout"))
         except SourceFailure as error:
             return Answer(Reply([]), error)

@@ -37,7 +37,9 @@ class HostDraft:
         return "tools:" in self.lines
 
 
-async def draft_from_host(spec: HostSpec, named: Sequence[str], samples: Mapping[str, str] | None = None) -> HostDraft:
+async def draft_from_host(
+    spec: HostSpec, named: Sequence[str], samples: Mapping[str, str] | None = None
+) -> HostDraft:
     """`named` are the tools that may be called, though they are not marked read-only.
 
     `samples` are values for arguments that no list gives.
@@ -88,9 +90,13 @@ def _what_would_help(tools: Sequence[Tool], readers: Sequence[Tool], found: Evid
         options = " ".join(f"--with {name}=VALUE" for name, _ in lacking.most_common(_MOST_NAMES))
         notes.append(f"Some tools that may list need a sample. Add {options}")
     unmarked = [tool for tool in tools if tool not in readers and not tool.writes]
-    if names := [tool.name for tool in unmarked if tool.verbs & {"list", "search", "get", "describe"}]:
+    if names := [
+        tool.name for tool in unmarked if tool.verbs & {"list", "search", "get", "describe"}
+    ]:
         listed = ",".join(names[:8])
-        notes.append(f"Not marked read-only, so not called. If they only read, add --tools {listed}")
+        notes.append(
+            f"Not marked read-only, so not called. If they only read, add --tools {listed}"
+        )
     elif not readers:
         notes.append("No tool is marked read-only. Name those that only read with --tools")
     if found.is_cut_short:

@@ -96,7 +96,11 @@ class Guards:
         if column not in self.sources:
             rows = singular(column.of.keys.get("rows", "").rpartition(".")[2])
             noun = column.of.noun or rows or argument.name
-            if not column.of.tool.verbs and not is_vague(argument, column) and "pattern" not in column.of.keys:
+            if (
+                not column.of.tool.verbs
+                and not is_vague(argument, column)
+                and "pattern" not in column.of.keys
+            ):
                 noun = re.sub("_u?id$", "", argument.name)  # we cannot tell its noun from its verb
             name = free_name([noun, f"{noun}_{column.kind or 'value'}"], self.sources.values())
             self.sources[column] = name

@@ -44,7 +44,7 @@ class ListStudy:
                 if not str(self._with.get(argument.path)).startswith(":"):
                     await self._widen(argument)
         rows, doubt = await self._read({})
-        sampled.rows = rows or sampled.rows
+        sampled.replace_rows(rows or sampled.rows)
         sampled.doubt = sampled.doubt or doubt
 
     async def _widen(self, argument: Argument) -> None:

@@ -15,6 +15,7 @@ from mcp_typeahead.config.remote_model import TEXT, VALUE, FetchSpec
 from mcp_typeahead.errors import Declined, SourceFailure
 from mcp_typeahead.origins.remote.fetcher import filled
 from mcp_typeahead.origins.remote.replies import Page, Reply
+from mcp_typeahead.origins.remote.signs.arguments import is_page_size
 from mcp_typeahead.origins.remote.signs.failure import says_not_there
 
 from .calls import BudgetSpentError, Calls
@@ -282,6 +283,8 @@ class Sampler:
 
 def _can_be_tried(argument: Argument) -> bool:
     if not argument.may_be_an_id or "." in argument.path:
+        return False
+    if argument.is_number and (is_page_size(argument.path) or "default" in argument.schema):
         return False
     if argument.is_number and not argument.is_required:
         return argument.name.endswith("id")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from mcp_typeahead.authoring.naming import singular, words
@@ -24,6 +25,7 @@ PATTERNS = {  # each with what all lines of such a reply look like
     r"^- (?P<value>.+)$": r"- [^\s:]+",
     r"^(?P<value>.+)$": r"[^\s,:]+",
 }
+_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ].*)?")  # an invented one would fail by its form alone
 _MOST_COLUMNS = 5
 _MOST_LISTS = 4  # in one reply
 
@@ -59,7 +61,11 @@ class SampledList:
     def column(self, *kinds: str) -> "Column | None":
         return next((c for kind in kinds for c in self.columns if c.kind == kind), None)
 
-    @property
+    def replace_rows(self, rows: list[dict[str, Any]]) -> None:
+        self.rows = rows
+        vars(self).pop("columns", None)
+
+    @cached_property
     def columns(self) -> list["Column"]:
         """Those that tell the rows apart, so that an argument may hold them. Likeliest first."""
         kinds = (*IDS, *CODES, *NAMES, "")
@@ -71,7 +77,9 @@ class SampledList:
             if not all(type(cell) in (str, int) and 0 < len(str(cell)) < 200 for cell in cells):
                 continue
             is_a_size = self.keys.get("rows") == "*" and path == "value"
-            if not is_a_size and (kind or len(set(cells)) == len(cells)):
+            if is_a_size or _DATE.fullmatch(str(cells[0])):
+                continue
+            if kind or len(set(cells)) == len(cells):
                 columns.append(Column(self, path, kind))
         columns.sort(key=lambda column: (kinds.index(column.kind), "." in column.path))
         return columns[:_MOST_COLUMNS]
@@ -83,11 +91,11 @@ class Column:
     path: str
     kind: str  # its English name, if it is a usual one
 
-    @property
+    @cached_property
     def texts(self) -> list[str]:
         return [str(row[self.path]) for row in self.of.rows]
 
-    @property
+    @cached_property
     def is_decimal(self) -> bool:
         return all(map(str.isdecimal, self.texts))
 

@@ -60,7 +60,9 @@ class Trial:
         words = dict.fromkeys([*self.argument.choices[:6], *_WORDS_FOR_A_ROW])
         if self.argument.is_number:
             return []
-        taken = [w for w in words if w not in column.texts and await self._works_as(w, value, column)]
+        taken = [
+            w for w in words if w not in column.texts and await self._works_as(w, value, column)
+        ]
         return taken + (_PATHS if await self._works_as(f"./{value}", value, column) else [])
 
     async def ask(self, value: str) -> Answer:
@@ -84,7 +86,9 @@ class Trial:
     async def _works_as(self, text: str, value: str, column: Column) -> bool:
         """Plain text where a value gives data is an error, whatever it says."""
         is_plain = (await self.ask(text)).data is None
-        return is_plain == ((await self.ask(value)).data is None) and await self._works(text, column)
+        return is_plain == ((await self.ask(value)).data is None) and await self._works(
+            text, column
+        )
 
     async def _works(self, text: str, column: Column) -> bool:
         """Whether the answer is another than for an invented text of the same form."""
@@ -94,11 +98,13 @@ class Trial:
         invented = _invented(text, column, 1)
         control = await self.ask(invented)
         if control.has_failed:
-            return True
+            return not control.is_trouble
         if answer.is_empty or _are_alike(control, invented, answer, text):
             return False
         if control.is_empty:
-            return answer.data is not None or control.text in ("", "null") or not control.reply.texts
+            return (
+                answer.data is not None or control.text in ("", "null") or not control.reply.texts
+            )
         if isinstance(control.data, list):
             return False
         # An error without `isError`, in any language, is the same for each invented text.
