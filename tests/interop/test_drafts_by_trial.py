@@ -24,7 +24,6 @@ def draft(folder, *arguments, least):
     """The file, once it has at least so many guarded arguments, and all is short."""
     said = typeahead("init", *arguments, cwd=folder).stdout
     file = folder / "typeahead.yaml"
-    print(said, file.read_text())
     assert len(said.splitlines()) <= 15
     assert len(file.read_text().splitlines()) <= 60
     assert int(said.partition("Guarded arguments: ")[2].partition(",")[0]) >= least
@@ -66,7 +65,7 @@ async def test_excel(tmp_path):
         book.create_sheet(Path(name).stem.title()).append(["a", 1])
         book.save(books / name)
     command = [TOOLS / "hosts/bin/excel-mcp-server", "stdio", "--allow-dir", books]
-    file = draft(tmp_path, "--", *command, least=70)
+    file = draft(tmp_path, "--", *command, least=80)
     async with over_stdio("wrap", file) as client:
         for path in ("budget.xlsx", "./budget.xlsx", str(books / "budget.xlsx")):
             assert not await is_refused(client, "read_range", path=path, sheet="Budget")
@@ -176,7 +175,7 @@ async def test_grafana(grafana, tmp_path):
         "-enabled-tools",
         groups,
     ]
-    file = draft(tmp_path, "--", "env", f"GRAFANA_URL={grafana}", *program, least=20)
+    file = draft(tmp_path, "--", "env", f"GRAFANA_URL={grafana}", *program, least=24)
     async with over_stdio("wrap", file) as client:
         assert not await is_refused(client, "list_datasources", name="prod")
         assert not await is_refused(client, "search_dashboards", query="node")

@@ -104,7 +104,6 @@ async def test_trial_guards_a_host_in_other_languages_and_refuses_no_valid_call(
 async def test_samples_open_lists_and_no_accident_is_taken_for_proof(tmp_path):
     samples = ["--with", "owner=acme", "--with", "repo=shop"]
     typeahead("init", *samples, "--", *forked_python(), FORGE, cwd=tmp_path)
-    print((tmp_path / "typeahead.yaml").read_text())
     here = {"owner": "acme", "repo": "shop"}
     valid = [
         ("close_issue", here | {"issue_number": 2}),

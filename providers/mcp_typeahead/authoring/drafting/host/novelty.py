@@ -10,6 +10,8 @@ from .shapes import IDS, Column
 from .tools import CHANGES, CREATES, Argument, Tool, share_a_stem
 
 EXISTING = "base|source|from|parent|old|current"
+# These are nouns too, as in `list_merge_requests`, so they count only as a name's first word.
+_NEEDS_A_ROW = re.compile("close|reopen|merge|assign|cancel|approve|resolve|stop|restart|complete")
 _SAYS_NEW = re.compile(
     r"\bnew (name|one)|to create\b|created (if|when)|(n't|not) exist|if (missing|absent|needed)"
     r"|generates? one|\b(nuev[oa]|neue?[rsn]?|nouve(au|l|lle)|nuov[oa]|nov[oa]|nieuwe?)\b"
@@ -33,6 +35,8 @@ def novelty(tool: Tool, argument: Argument, column: Column, subject: Collection[
     if says_new or "new" in argument.name.split("_") or _is_called_new(tool, argument):
         return Novelty.NEW
     if not tool.verbs:
+        if tool.words and _NEEDS_A_ROW.fullmatch(tool.words[0]):
+            return Novelty.EXISTS
         return _in_any_language(tool, argument, subject)
     # `add_team_member` is about a member, but `create_branch_from_tag` is about a branch.
     thing = re.split("_(?:from|to|in|for|with)_", tool.noun)[0].rpartition("_")[2]
