@@ -55,7 +55,7 @@ class Installation:
             drafted = await draft_from_host(server.host(), [])
         except SourceFailure as failure:
             raise UnfitError(_reason(server, failure)) from failure
-        if not any(line.startswith("tools:") for line in drafted.lines):
+        if not drafted.has_guards:
             raise UnfitError("we found nothing to guard; `typeahead init` says what would help")
         change.summary, change.draft = drafted.summary, guard_text(server, file, drafted.lines)
         with tempfile.TemporaryDirectory() as folder:

@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import time
+import unicodedata
 from pathlib import Path
 
 import platformdirs
@@ -59,7 +60,10 @@ def _root() -> Path:
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[^a-z0-9_]+", "-", name.lower()).strip("-")[:40] or "server"
+    """Letters, their marks and digits of any script, in one form, as a file system may fold them."""
+    folded = unicodedata.normalize("NFC", name.casefold())
+    kept = "".join(c if c == "_" or unicodedata.category(c)[0] in "LMN" else " " for c in folded)
+    return "-".join(kept.split())[:40] or "server"
 
 
 def _digest(content: bytes) -> str:

@@ -53,11 +53,17 @@ async def draft_from_host(
         evidence = await Sampler(calls, samples or {}, spec.command or []).explore()
     guards = Guards(tools, evidence)
     doubts = [f"Not guarded, as {why}: {_some(names)}" for why, names in guards.doubts.items()]
-    notes = [*doubts[:_MOST_NOTES], *_what_would_help(tools, calls.readers, evidence)]
-    count = sum(bool(entry) for entries in guards.tools.values() for entry in entries.values())
+    entries = [(t, path, e) for t, each in guards.tools.items() for path, e in each.items() if e]
+    strict = [tool for tool, _, entry in entries if entry.get("strict", True)]
+    loose = [f"{tool}.{path}" for tool, path, entry in entries if not entry.get("strict", True)]
+    notes = doubts[:_MOST_NOTES]
+    if loose:
+        notes.append(f"Not strict, so an unlisted value passes: {_some(loose)}")
+    notes += _what_would_help(tools, calls.readers, evidence)
     return HostDraft(
         [*lines_of(guards, tools), *(line for note in notes for line in comment_lines(note))],
-        f"Sources: {len(guards.sources)}. Guarded arguments: {count}, in {len(guards.tools)} tools. "
+        f"Sources: {len(guards.sources)}. "
+        f"Guarded arguments: {len(strict)}, in {len(set(strict))} tools. "
         f"It took {calls.count} of at most {MAX_CALLS} calls.",
         notes,
     )

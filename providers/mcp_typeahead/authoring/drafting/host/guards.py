@@ -6,8 +6,18 @@ from typing import Any
 
 from mcp_typeahead.authoring.naming import free_name, singular
 
-from .matching import DoubtError, Proof, carried_over, column_by_name, is_vague, subject_of
-from .novelty import Novelty, novelty
+from .matching import (
+    DoubtError,
+    Proof,
+    carried_over,
+    column_by_name,
+    from_twin,
+    has_namesake,
+    has_role,
+    is_vague,
+    subject_of,
+)
+from .novelty import Novelty, may_make_a_row, novelty
 from .sampling import Evidence
 from .shapes import Column
 from .tools import Argument, Tool
@@ -34,6 +44,8 @@ class Guards:
                 if found := self._match(tool, argument):
                     proofs[argument], is_sure = found
                     loose |= set() if is_sure else {argument}
+                elif self._is_left_unclear(tool, argument):
+                    self._note(tool, argument, DoubtError("it is unclear what it names"))
             except DoubtError as doubt:
                 self._note(tool, argument, doubt)
                 doubted.add(argument.path)
@@ -48,6 +60,9 @@ class Guards:
             if any(parent.path in doubted for parent in parents.values()):
                 continue  # what is in a new workbook is new too
             is_loose = bool(loose & {argument, *parents.values()})
+            is_shown = proof.argument in self._found.proofs and proof.argument.name == argument.name
+            if parents and has_role(argument) and not is_shown:
+                is_loose = True  # a ticket's parent may be in another project
             entries = {parent.path: {} for parent in parents.values()} | entries
             entry: dict[str, Any] = {"source": self._source(column, argument)}
             if bind := {name: a.path for name, a in parents.items() if a.path != name}:
@@ -70,6 +85,8 @@ class Guards:
         if argument in found.open:
             raise DoubtError("it takes more than a list has, as a filter does")
         proof = found.proofs.get(argument) or carried_over(tool, argument, found.proofs)
+        twin = from_twin(tool, found.proofs).get(argument)
+        proof = proof or twin
         is_by_name = proof is None
         if proof is None:
             column = column_by_name(tool, argument, found.lists)
@@ -85,9 +102,15 @@ class Guards:
         kind = novelty(tool, argument, proof.column, subject)
         if kind is Novelty.NEW:
             raise DoubtError("it may name something new")
+        if twin and not may_make_a_row(tool, proof.column, subject):
+            return proof, True
         # An English name for the rows, in a tool that is not about them, as in `checkout`.
         is_plain = is_by_name and not any(word in subject for word in tool.words)
         return proof, kind is Novelty.EXISTS or (is_plain and not is_vague(argument, proof.column))
+
+    def _is_left_unclear(self, tool: Tool, argument: Argument) -> bool:
+        is_a_list = any(each.tool is tool for each in self._found.lists)
+        return argument.is_required and not is_a_list and has_namesake(argument, self._found.proofs)
 
     def _note(self, tool: Tool, argument: Argument, doubt: DoubtError) -> None:
         self.doubts.setdefault(str(doubt), []).append(f"{tool.name}.{argument.path}")

@@ -16,7 +16,7 @@ from mcp_typeahead.origins.remote.walk import Walk
 
 from .calls import Calls
 from .shapes import SampledList, rows_of
-from .tools import CURSOR, Argument
+from .tools import CURSOR, Argument, Tool
 
 _MOST_PAGES = 10
 _MOST_ROWS = 1000
@@ -25,6 +25,12 @@ _NEXT = re.compile(r"(.*_)?(next(_?(cursor|page_token|token))?|cursor|after)")
 # A trial cannot show these while there is no hidden row.
 _WIDENING = re.compile(
     r"(include|show|with)_(archived|closed|disabled|inactive|private|hidden|all)|all|recursive"
+)
+_EVERYTHING = ("all", "", "*")
+_NONSENSE = "zq907x"
+# These say how rows are shown, and not which.
+_SHOWING = re.compile(
+    r"(.*_)?(sort|order|direction|format|output|fields|detail|view|lang|language|locale)(_.*)?"
 )
 
 
@@ -48,6 +54,11 @@ class ListStudy:
         sampled.doubt = sampled.doubt or doubt
 
     async def _widen(self, argument: Argument) -> None:
+        default = argument.schema.get("default")
+        has_text_default = isinstance(default, str) and default and not argument.is_required
+        if has_text_default and not _SHOWING.fullmatch(argument.name):
+            await self._widen_default(argument)
+            return
         options = _options(argument)
         if not options:
             return
@@ -59,6 +70,27 @@ class ListStudy:
             self._list.doubt = f"no one value of `{argument.path}` lists every row"
         elif widest and (now != every or _says_all(argument, widest[0])):
             self._with[argument.path] = widest[0]
+
+    async def _widen_default(self, argument: Argument) -> None:
+        """A default such as `open` may hide rows, even if there is no such row today."""
+        path, tool = argument.path, self._list.tool
+        is_free = "enum" not in argument.schema
+        guesses = [*_EVERYTHING, *_words_about(argument, tool), _NONSENSE] if is_free else []
+        now = self._names((await self._read({}))[0])
+        found = {}
+        for option in dict.fromkeys([*_options(argument), *guesses]):
+            found[option] = self._names((await self._read({path: option}))[0])
+        every = now.union(*found.values())
+        widest = [option for option, names in found.items() if names == every]
+        wide = [each for each in widest if each in _EVERYTHING or _says_all(argument, each)]
+        if now != every and widest:
+            self._with[path] = (wide or widest)[0]
+        elif now != every:
+            self._list.doubt = f"no one value of `{path}` lists every row"
+        elif wide and (_NONSENSE not in widest or wide[0] in _words_about(argument, tool)):
+            self._with[path] = wide[0]
+        elif len(widest) < len(found):
+            self._list.doubt = f"the default of `{path}` may narrow it"
 
     async def _find_pages(self) -> None:
         free = [a for a in self._arguments if a.path not in self._with and not a.is_array]
@@ -183,6 +215,13 @@ def _options(argument: Argument) -> list[Any]:
         return [argument.choices]
     joined = [] if "enum" in argument.schema else [",".join(dict.fromkeys(choices))]
     return sorted([*joined, *choices], key=lambda each: not _says_all(argument, each))
+
+
+def _words_about(argument: Argument, tool: Tool) -> list[str]:
+    """Those that may be its values, as in "status: open, closed or all"."""
+    said = f"{argument.description} {tool.says_of(argument)}".strip() or tool.description
+    # Values tend to come last, after the words that say what the argument is for.
+    return list(dict.fromkeys(re.findall(r"\w[\w-]+", said)))[-_MOST_CHOICES:]
 
 
 def _says_all(argument: Argument, option: Any) -> bool:

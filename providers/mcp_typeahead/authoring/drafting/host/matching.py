@@ -49,6 +49,30 @@ def carried_over(tool: Tool, argument: Argument, proofs: Mapping[Argument, Proof
     return fitting[0] if len({proof.column for proof in fitting}) == 1 else None
 
 
+def from_twin(tool: Tool, proofs: Mapping[Argument, Proof]) -> dict[Argument, Proof]:
+    """The proofs of a tool that reads, if this one requires the same ids of several things."""
+    required = {argument.name: argument for argument in tool.required if argument.may_be_an_id}
+    for reader in dict.fromkeys(proof.tool for proof in proofs.values()):
+        shown = {a.name: proofs[a] for a in reader.required if a in proofs}
+        lists = {proof.column.of for proof in shown.values()}
+        # A row under a parent is one thing, though it takes two ids to name it.
+        are_several = len(lists) > 1 and not any(each.parents for each in lists)
+        if are_several and shown.keys() <= required.keys():
+            return {required[name]: proof for name, proof in shown.items()}
+    return {}
+
+
+def has_namesake(argument: Argument, proofs: Mapping[Argument, Proof]) -> bool:
+    """Whether another tool's argument of this name takes a list. Any tool may have an `id`."""
+    is_telling = argument.may_be_an_id and singular(argument.name) not in _KINDS
+    return is_telling and any(_stem(argument) == _stem(other) for other in proofs)
+
+
+def has_role(argument: Argument) -> bool:
+    """As `parent_id` has, which names another row than the one that the call is about."""
+    return bool(re.match(f"({EXISTING}|target|to|head)(_|$)", argument.name))
+
+
 def is_vague(argument: Argument, column: Column) -> bool:
     """Whether its name, like `id` or `nombre`, leaves open what it is the id or name of."""
     if share_a_stem(argument.name.split("_"), column.of.words):
@@ -106,7 +130,7 @@ def column_by_name(tool: Tool, argument: Argument, lists: Sequence[SampledList])
     if named := next((each for n in nouns for each in lists if each.noun == n), None):
         column = named.column(parts["kind"]) if parts["kind"] else None
         if not column and parts["kind"] in (None, "name"):
-            column = _column_meant(argument, named, must_be_name=bool(parts["kind"]))
+            column = _column_meant(tool, argument, named, must_be_name=bool(parts["kind"]))
         if not column:
             raise DoubtError(f"it is unclear which column of {named.tool.name} it takes")
     elif not parts["noun"] or not (column := _column_seen(tool, argument, lists)):
@@ -116,14 +140,19 @@ def column_by_name(tool: Tool, argument: Argument, lists: Sequence[SampledList])
     return column
 
 
-def _column_meant(argument: Argument, named: SampledList, must_be_name: bool) -> Column | None:
-    """For a bare name such as `labels`: the only column, or the one that its schema points to."""
+def _column_meant(
+    tool: Tool, argument: Argument, named: SampledList, must_be_name: bool
+) -> Column | None:
+    """For a bare name such as `labels`: the only column, or the one that a description names."""
     columns = [c for c in named.columns if c.kind in (NAMES if must_be_name else _KINDS)]
     if len(columns) > 1 and argument.schema["type"] != "string":
         columns = [column for column in columns if all(map(str.isdecimal, column.texts))]
     elif len(columns) > 1:
-        said = set(map(singular, words(argument.description.replace("IDs", "id")).split("_")))
-        columns = [column for column in columns if column.kind in said]
+        for text in (argument.description, tool.says_of(argument)):
+            said = set(map(singular, words(text.replace("IDs", "id")).split("_")))
+            if meant := [column for column in columns if column.kind in said]:
+                columns = meant
+                break
     return columns[0] if len(columns) == 1 else None
 
 

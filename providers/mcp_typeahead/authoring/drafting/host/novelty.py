@@ -50,6 +50,14 @@ def novelty(tool: Tool, argument: Argument, column: Column, subject: Collection[
     return Novelty.NEW if is_about_it and is_written and not has_new_name else Novelty.EXISTS
 
 
+def may_make_a_row(tool: Tool, column: Column, subject: Collection[str]) -> bool:
+    """Whether it is named for the rows, speaks of something new, or takes another cell of a row."""
+    cells = {words(path) for path in column.of.rows[0] if path != column.path}
+    takes_a_cell = any(a.name in cells and not a.is_number for a in tool.arguments)
+    says_new = bool(_SAYS_NEW.search(tool.description.lower()))
+    return share_a_stem(tool.words, subject) or says_new or takes_a_cell
+
+
 def _is_called_new(tool: Tool, argument: Argument) -> bool:
     """Elsewhere in the tool's texts, as in "Omit for a new chart sheet named `sheet`"."""
     texts = ". ".join([tool.description, *(other.description for other in tool.arguments)])

@@ -70,6 +70,8 @@ def _columns(value: Column) -> dict[str, Any]:
     names = [c.path for c in others if c.kind in NAMES and value.kind not in NAMES]
     codes = [c.path for c in others if c.kind in CODES]
     taken = value.of.also_taken.get(value.path, [])
+    if not names and not codes and value.kind not in NAMES and not value.is_human_text:
+        names = [c.path for c in others if c.is_human_text and not c.is_reference]
     if not names and (value.kind in IDS or value.is_decimal):
         names = codes[:1] or [c.path for c in others if not c.kind and not c.is_reference]
     title = names[0] if names else None

@@ -26,6 +26,7 @@ from .tools import ANYTHING, CURSOR, QUERY, Argument, Tool
 from .trial import Finding, Trial, Verdict
 
 _TRIES = 4  # values, to find one that gives rows
+_MOST_COMBINATIONS = 24  # for one tool
 
 
 @dataclass
@@ -48,15 +49,17 @@ class Sampler:
         self._unread = sorted(calls.readers, key=lambda t: (not t.says_list, len(t.required)))
         self._findings: dict[tuple[Argument, Column], Finding] = {}
         self._first_of_name: dict[str, Argument] = {}
+        self._combined: dict[Argument, str] = {}  # values that work together
 
     async def explore(self) -> Evidence:
         """A list fills an argument, which opens the next list. Likely pairs come first."""
         try:
-            for is_thorough in (False, True):
-                progress = None
-                while progress != (progress := (len(self._unread), len(self.found.proofs))):
-                    await self._read_lists()
-                    await self._try_arguments(is_thorough)
+            await self._advance(is_thorough=False)
+            await self._advance(is_thorough=True)
+            for tool in list(self._unread):
+                await self._combine(tool)
+            if self._combined:
+                await self._advance(is_thorough=True)
         except BudgetSpentError:
             self.found.is_cut_short = True
         for tool in self._unread:
@@ -66,6 +69,31 @@ class Sampler:
                 if not (a.is_array or a in self.found.open or self._values_for(tool, a)[1])
             ]
         return self.found
+
+    async def _advance(self, is_thorough: bool) -> None:
+        progress = None
+        while progress != (progress := (len(self._unread), len(self.found.proofs))):
+            await self._read_lists()
+            await self._try_arguments(is_thorough)
+
+    async def _combine(self, tool: Tool) -> None:
+        """Where a tool needs several unknown ids, no one of them can be tried alone."""
+        unknown = [
+            a for a in tool.required if _can_be_tried(a) and not self._values_for(tool, a)[1]
+        ]
+        unknown = [a for a in unknown if not a.is_number and not a.is_array]
+        if len(unknown) < 2:
+            return
+        columns = [c for of in self.found.lists if not of.parents for c in of.columns if c.is_own]
+        choices = [[c for c in columns if is_akin(tool, a, c)] + columns for a in unknown]
+        combinations = itertools.product(*map(dict.fromkeys, choices))
+        for combination in itertools.islice(combinations, _MOST_COMBINATIONS):
+            values = {a: c.texts[0] for a, c in zip(unknown, combination, strict=True)}
+            trial = self._trial(tool, unknown[0], combination[0])
+            trial.others |= {argument.path: text for argument, text in values.items()}
+            if (await trial.of(combination[0], tries=1)).verdict is Verdict.TAKES:
+                self._combined |= values
+                return
 
     async def _read_lists(self) -> None:
         for tool in list(self._unread):
@@ -198,6 +226,7 @@ class Sampler:
 
     def _can_fill(self, tool: Tool, tried: Argument) -> bool:
         others = [a for a in tool.required if a is not tried and not a.is_number]
+        others = [a for a in others if a not in self._combined]
         guessed = sum(not self._values_for(tool, a)[1] for a in others)
         return guessed <= (1 if tried.is_required else 0)
 
@@ -206,7 +235,7 @@ class Sampler:
         for other in tool.required:
             guess: Any = 1 if other.is_number else "a"
             values = self._values_for(tool, other)[1] or [[guess] if other.is_array else guess]
-            others[other.path] = values[0]
+            others[other.path] = self._combined.get(other, values[0])
         others |= self._parents_in(tool, argument, column.of) or {}
         return Trial(self._calls, tool, argument, others)
 

@@ -26,6 +26,7 @@ PATTERNS = {  # each with what all lines of such a reply look like
     r"^(?P<value>.+)$": r"[^\s,:]+",
 }
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([T ].*)?")  # an invented one would fail by its form alone
+_CODE = re.compile(r"[a-z.-]+|[A-Z.-]+|\S*[\d_/@]\S*|[\W\d]+")
 _MOST_COLUMNS = 5
 _MOST_LISTS = 4  # in one reply
 
@@ -98,6 +99,12 @@ class Column:
     @cached_property
     def is_decimal(self) -> bool:
         return all(map(str.isdecimal, self.texts))
+
+    @property
+    def is_human_text(self) -> bool:
+        """Whether most cells read like "Чайник" or "Ann Lee", and not like `msk` or `A-100`."""
+        codes = [text for text in self.texts if _CODE.fullmatch(text)]
+        return 2 * len(codes) < len(self.texts)
 
     @property
     def is_reference(self) -> bool:

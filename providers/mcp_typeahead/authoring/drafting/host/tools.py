@@ -80,6 +80,11 @@ class Tool:
         is_plural = f"_{self.noun}_" not in f"_{words(self.name)}_"
         return is_plural or self.noun in ANYTHING or bool(self.verbs & {"list", "search", "find"})
 
+    def says_of(self, argument: Argument) -> str:
+        """What the tool's own description says after the argument's name, up to the clause's end."""
+        clause = rf"\b{re.escape(argument.path)}\b(.*?)(?:[;\n。]|\.(?!\w)|$)"
+        return " ".join(re.findall(clause, self.description))
+
     def argument(self, pattern: str) -> Argument | None:
         return next((a for a in self.arguments if re.fullmatch(pattern, words(a.path))), None)
 
