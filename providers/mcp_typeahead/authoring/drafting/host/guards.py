@@ -19,7 +19,7 @@ from .matching import (
 )
 from .novelty import Novelty, may_make_a_row, novelty
 from .sampling import Evidence
-from .shapes import Column
+from .shapes import NAMES, Column
 from .tools import Argument, Tool
 
 _NOT_IDS = ("me", "@me", "self", "none", "null", "all", "any", "HEAD")
@@ -60,9 +60,7 @@ class Guards:
             if any(parent.path in doubted for parent in parents.values()):
                 continue  # what is in a new workbook is new too
             is_loose = bool(loose & {argument, *parents.values()})
-            is_shown = proof.argument in self._found.proofs and proof.argument.name == argument.name
-            if parents and has_role(argument) and not is_shown:
-                is_loose = True  # a ticket's parent may be in another project
+            is_loose = is_loose or self._may_lie_elsewhere(tool, argument, proof)
             entries = {parent.path: {} for parent in parents.values()} | entries
             entry: dict[str, Any] = {"source": self._source(column, argument)}
             if bind := {name: a.path for name, a in parents.items() if a.path != name}:
@@ -107,6 +105,17 @@ class Guards:
         # An English name for the rows, in a tool that is not about them, as in `checkout`.
         is_plain = is_by_name and not any(word in subject for word in tool.words)
         return proof, kind is Novelty.EXISTS or (is_plain and not is_vague(argument, proof.column))
+
+    def _may_lie_elsewhere(self, tool: Tool, argument: Argument, proof: Proof) -> bool:
+        """A ticket's `parent_id` may be of another project than the call's."""
+        parents = proof.column.of.parents
+        is_shown = proof.argument in self._found.proofs and proof.argument.name == argument.name
+        if not parents or not has_role(argument) or is_shown:
+            return False
+        # A name, such as a branch's, cannot point elsewhere unless the call says where.
+        roles = [other.name for other in tool.arguments if has_role(other)]
+        says_where = any(role.endswith(f"_{parent}") for role in roles for parent in parents)
+        return proof.column.kind not in NAMES or says_where
 
     def _is_left_unclear(self, tool: Tool, argument: Argument) -> bool:
         is_a_list = any(each.tool is tool for each in self._found.lists)

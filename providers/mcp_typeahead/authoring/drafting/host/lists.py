@@ -46,8 +46,10 @@ class ListStudy:
         sampled = self._list
         await self._find_pages()
         if not sampled.searches:
+            paging = sampled.keys.get("pages", {}).values()
             for argument in self._arguments:
-                if not str(self._with.get(argument.path)).startswith(":"):
+                is_filled = str(self._with.get(argument.path)).startswith(":")
+                if not is_filled and argument.path not in paging:
                     await self._widen(argument)
         rows, doubt = await self._read({})
         sampled.replace_rows(rows or sampled.rows)
