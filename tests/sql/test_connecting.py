@@ -47,7 +47,7 @@ async def ask(completer, text="", **parents):
 
 async def test_a_connect_outlives_its_request(postgres, name, load):
     with Distance(postgres.port, 0.1) as far:
-        completer = load(f"postgresql://reader@127.0.0.1:{far.port}/{name}", "350ms")
+        completer = load(f"postgresql://reader@127.0.0.1:{far.port}/{name}", "600ms")
         with pytest.raises(SourceError, match="too long"):
             await ask(completer)
         await eventually(lambda: ask(completer), ["Lyon"], patience=15)
