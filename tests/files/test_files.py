@@ -78,8 +78,48 @@ async def test_one_column_needs_no_name(read, name, content):
     "rows",
     ["7,,", "\n7,a,", "7,Total Recall,", "Total,Oil,5\n7,a,1", '7,"1 Main St\nBoston, MA, USA",1'],
 )
-async def test_a_real_row_is_not_taken_for_a_footer(read, rows):
+async def test_a_real_row_is_not_taken_for_a_footer(read, caplog, rows):
     assert "7" in [item.value for item in await read(CLEAN + rows)]
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("rows", "values", "words"),
+    [
+        ("Total,,2150.5", ["Total"], "4: this looks like a row of totals"),
+        ("Summe,,2\nExported today,,", ["Summe", "Exported today"], "4: this looks like a row"),
+        ("Subtotal,,7\n1,a,3", ["Subtotal", "1"], "4: this looks like a row of totals"),
+        ("East Total,x,2150.5\n1,a,3", ["East Total", "1"], "4: this looks like a row of totals"),
+        ("United Arab Emirates,,", ["United Arab Emirates"], "4: this looks like a footer"),
+        ("\nExported,2026-08-04,", ["Exported"], "5: this looks like a footer"),
+        (",,\nsku,name,\n1,a,", ["sku", "1"], "5: this looks like a footer or a second table"),
+        ('Ann,"Open box,3\n2,b,4\n3,27",5', ["Ann"], "4: a quoted cell here looks like several"),
+    ],
+)
+async def test_an_odd_row_is_served_and_its_line_logged(read, caplog, rows, values, words):
+    assert {item.value for item in await read(CLEAN + rows)} == {"02134", "8001", *values}
+    assert caplog.text.count(f"rows.csv:{words}") == 1
+    assert values[0] not in "".join(caplog.messages).rpartition("rows.csv")[2]
+
+
+def test_init_and_check_name_an_odd_line(write, tmp_path):
+    write("name,code\nFrance,FR\nJapan,JP\nUnited Arab Emirates,\n", "rows.csv")
+    drafted = typeahead("init", "rows.csv", "-o", "draft.yaml", cwd=tmp_path)
+    assert "rows.csv:4: this looks like a footer" in drafted.stdout + drafted.stderr
+    checked = typeahead("check", "draft.yaml", cwd=tmp_path)
+    assert "rows.csv:4: this looks like a footer" in checked.stdout
+    assert "Errors: 0." in checked.stdout
+
+
+def test_an_index_file_keeps_its_odd_lines(write):
+    rows = "".join(f"{n},{'x' * 1000}\n" for n in range(1100))
+    write(f"name,code\n{rows}United Arab Emirates,\n", "rows.csv")
+    file = write("sources: {s: {file: rows.csv, value: name}}\nprompts: {p: {arguments: {a: s}}}")
+    for _ in ("built by a worker", "reused"):
+        result = typeahead("complete", file, "p", "a", "uni")
+        assert result.stdout == "United Arab Emirates\n"
+        assert result.stderr.count("rows.csv:1102: this looks like a footer") == 1
+    assert "rows.csv:1102: this looks like a footer" in typeahead("check", file).stdout
 
 
 @pytest.mark.parametrize("padding", [0, *range(16_340, 16_384, 3)])
@@ -103,14 +143,6 @@ async def test_an_encoding_is_named_and_never_guessed(read, encoding):
         ("rows.csv", CLEAN + "1,Paris, France,3\n", "rows.csv:4: the row has 4 cells"),
         ("rows.csv", CLEAN + "Total: 2\n", "rows.csv:4: the row has 1 cells"),
         ("rows.csv", CLEAN + '1,"open,3\n2,b,4\n', "rows.csv:4: unexpected end of data"),
-        ("rows.csv", CLEAN + "Total,,2150.5\n", "rows.csv:4: this looks like a row of totals"),
-        ("rows.csv", CLEAN + "Summe,,2\nExported today,,\n", "rows.csv:4: this looks like"),
-        ("rows.csv", CLEAN + "Subtotal,,7\n1,a,3\n", "rows.csv:4: this looks like a row of totals"),
-        ("rows.csv", CLEAN + "East Total,x,2150.5\n1,a,3\n", "rows.csv:4: this looks like a row"),
-        ("rows.csv", CLEAN + "Source: the post office,,\n", "rows.csv:4: this looks like a footer"),
-        ("rows.csv", CLEAN + "\nExported,2026-08-04,\n", "rows.csv:5: this looks like a footer"),
-        ("rows.csv", CLEAN + ",,\nsku,name,\n1,a,\n", "rows.csv:5: this looks like a footer or a"),
-        ("rows.csv", CLEAN + '1,"Open box,3\n2,b,4\n3,27",5\n', "rows.csv:4: a quote here is"),
         ("rows.csv", "", "rows.csv:1: the file is empty"),
         ("rows.json", "", "rows.json:1: the file is empty"),
         ("rows.csv", CLEAN + "1,a\0,3\n", "rows.csv:4: it holds a NUL"),

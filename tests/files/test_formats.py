@@ -111,12 +111,13 @@ def refusal(read):
 
 
 @pytest.mark.parametrize("name", SHEETS)
-async def test_a_sheet_is_read_like_csv(read, refusal, tmp_path, name):
+async def test_a_sheet_is_read_like_csv(read, caplog, tmp_path, name):
     rows = [["Towns by size"], [], HEADER, [*ROWS[0], "a note"], [], HEADER, ROWS[1]]
     SHEETS[name](tmp_path / name, rows)
     assert await read(name) == EXPECTED
     SHEETS[name](tmp_path / name, [[], *rows, ["Total", "", "", 951.234]])
-    assert f"{name}:9: this looks like a row of totals" in await refusal(name)
+    assert "Total" in [item.value for item in await read(name)]
+    assert f"{name}:9: this looks like a row of totals" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -153,13 +153,16 @@ def test_windows_paths_become_uris_without_a_host():
     assert read_only_uri(PureWindowsPath(r"C:\d.db")) == "file:///C:/d.db?mode=ro"
 
 
-@pytest.mark.parametrize("last", ['Monitor 27"', "Monitor"])
-async def test_stray_quotes_never_swallow_rows(project, write, last):
-    write(f'sku\tname\nA1\t"Open box\nA2\tCable\nA3\t{last}\n', "rows.tsv")
+async def test_stray_quotes_are_named(project, write, caplog):
+    source = "file: rows.tsv, value: sku"
+    write('sku\tname\nA1\t"Open box\nA2\tCable\nA3\tMonitor\n', "rows.tsv")
     with pytest.raises(ConfigError, match=r"rows.tsv:2: .*`quoting: false`"):
-        await values(project("", "file: rows.tsv, value: sku"))
+        await values(project("", source))
+    write('sku\tname\nA1\t"Open box\nA2\tCable\nA3\tMonitor 27"\n', "rows.tsv")
+    assert await values(project("", source)) == ["A1"]
+    assert "rows.tsv:2: a quoted cell" in caplog.text and "`quoting: false`" in caplog.text
     plain = project("", "file: rows.tsv, value: name, quoting: false")
-    assert await values(plain) == ['"Open box', "Cable", last]
+    assert await values(plain) == ['"Open box', "Cable", 'Monitor 27"']
 
 
 async def test_a_quoted_cell_of_a_tsv_file_may_span_lines(project, write):

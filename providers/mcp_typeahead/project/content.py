@@ -12,7 +12,7 @@ from mcp_typeahead.completion.caller import Caller, claim_members
 from mcp_typeahead.completion.graph import claim_in
 from mcp_typeahead.completion.resolved import Resolved
 from mcp_typeahead.completion.tenants import exact_in_query, require_guards, tenant_keys_of_query
-from mcp_typeahead.config.definitions import ContentDefinition, PromptDefinition
+from mcp_typeahead.config.definitions import ContentDefinition, PromptDefinition, ToolDefinition
 from mcp_typeahead.config.templates import TITLES
 from mcp_typeahead.errors import SourceError, SourceFailure
 from mcp_typeahead.observability.throttle import ErrorLogThrottle
@@ -20,6 +20,7 @@ from mcp_typeahead.origins.sql.databases import OpenDatabase
 
 from .queries import ContentQuery, Records
 from .rendering import render
+from .template_numbers import as_numbers
 
 
 class ContentReader:
@@ -30,6 +31,14 @@ class ContentReader:
             ContentQuery(database, definition.spec.query or "", exact) if database else None
         )
         self._error_log = ErrorLogThrottle(f'{definition.ref.kind} "{definition.ref.name}"')
+
+    @property
+    def number_arguments(self) -> list[str]:
+        """Those whose `type` is integer or number. Only a tool has any."""
+        if not isinstance(self.definition, ToolDefinition):
+            return []
+        arguments = self.definition.spec.arguments
+        return [name for name, argument in arguments.items() if argument.type != "string"]
 
     async def prompt_messages(self, resolved: Resolved, caller: Caller) -> list[tuple[str, str]]:
         """The role and the text of each message."""
@@ -84,6 +93,9 @@ class ContentReader:
 
     async def _rendered(self, resolved: Resolved, rows: Records | None) -> str:
         given = _variables(resolved)
+        for name in self.number_arguments:
+            if name in resolved:
+                given[name] = as_numbers(given[name])
         if rows is not None:
             given["rows"] = rows
         return await render(self.definition.spec.template or "", given, self.definition.ref.name)

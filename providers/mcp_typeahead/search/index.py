@@ -30,6 +30,7 @@ class Index:
         self.row_count: int = blocks.contents["rows_read"]
         self.version: str | None = blocks.contents["version"]  # of the rows that it copied
         self.too_long: str | None = blocks.contents.get("too_long")  # the value of such a row
+        self.warnings: list[str] = blocks.contents.get("warnings", [])  # by its rows' reader
         self.value_kind = KeyKind(blocks.contents.get("value_kind", KeyKind.TEXT))
 
     @property

@@ -61,6 +61,10 @@ class RowReader(Protocol):
     def stream(self) -> Iterator[Row]:
         """Every row. It blocks, so a server calls it in another thread or process."""
 
+    def warnings(self) -> list[str]:
+        """What looked odd in the last `stream`. They are logged, so they hold no row's text."""
+        return []
+
     def key_kinds(self) -> Mapping[str | None, KeyKind]:
         """After `stream`, how each parent's column is compared, and under None the value's."""
         return {}

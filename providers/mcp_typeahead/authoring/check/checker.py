@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.copies.copy import MAX_ROWS
 from mcp_typeahead.completion.copies.store import FileStore
-from mcp_typeahead.completion.scope import Parents, Scope
+from mcp_typeahead.completion.scope import NumberText, Parents, Scope
 from mcp_typeahead.config.definitions import Config, DatabaseDefinition, SourceDefinition
 from mcp_typeahead.config.guard_rules import repeat_problem, sources_of_tenant_keys
 from mcp_typeahead.config.mistakes import ConfigError, Mistake
@@ -195,6 +195,8 @@ class _Checker:
         await opened.source.ready()
         index = opened.refresher.index if opened.refresher else None
         self._report_long_text(definition, index.too_long if index else None)
+        for warning in index.warnings if index else ():
+            self._warn(definition, warning)
         if index is None:
             parents = await sample_parents(self._project, definition.outline, self._caller)
             await self._time_keystrokes(definition, [parents])
@@ -290,9 +292,11 @@ class _Checker:
 
     async def _check_query(self, reader: ContentReader, database: OpenDatabase) -> None:
         content = reader.definition
+        # An argument that is left out is NULL, which `LIMIT :n` does not take.
+        samples = {name: (NumberText(1),) for name in reader.number_arguments}
         try:
             assert reader.query
-            await reader.query.records({}, content.spec.max_rows, content.spec.timeout)
+            await reader.query.records(samples, content.spec.max_rows, content.spec.timeout)
         except SourceFailure as failure:
             self._errors.append(content.mistake_for(await with_remedy(failure, database)))
 

@@ -64,7 +64,7 @@ def draft_from_file(rows: FileRows, folder: Path) -> Draft:
         )
     if not any(isinstance(record, dict) for record in records):
         sources[-1].value = ""
-    _read_all(rows, sources[-1])
+    listed += _read_all(rows, sources[-1])
     return written(sources, listed)
 
 
@@ -122,8 +122,8 @@ def _file_keys(rows: FileRows, folder: Path) -> dict[str, str]:
     return {key: text for key, text in keys.items() if text}
 
 
-def _read_all(rows: FileRows, source: DraftSource) -> None:
-    """What is wrong past the sample is said now, and not by the first `check`."""
+def _read_all(rows: FileRows, source: DraftSource) -> list[str]:
+    """What is wrong past the sample is said now, and not by the first `check`. Gives warnings."""
     columns = Columns(
         source.value or None,
         tuple(source.title),
@@ -132,4 +132,6 @@ def _read_all(rows: FileRows, source: DraftSource) -> None:
         search=tuple(source.search),
         parents={name: link.column for name, link in source.links.items()},
     )
-    deque(replace(rows, columns=columns).stream(), maxlen=0)
+    rows = replace(rows, columns=columns)
+    deque(rows.stream(), maxlen=0)
+    return rows.warnings()

@@ -151,6 +151,9 @@ class IndexRefresher:
             self._seen_ns = born_ns
 
     def _swap_in(self, index: Index) -> None:
+        for warning in index.warnings:
+            if self.index is None or warning not in self.index.warnings:
+                log.warning('source "%s": %s', self._name, warning)
         if self.polling:
             self.polling.follow(index)
             if self.index and self._builds:

@@ -12,12 +12,16 @@ from mcp_typeahead.completion.columns import Columns
 from mcp_typeahead.origins.records.row_maker import BadRecord, Records
 
 from .lines import Lines, bounded_lines
+from .odd_rows import OddLines
 from .tables import LINES_BEFORE_HEADER, Header, find_header, records_below
 
 SEPARATORS = ",;\t|"
 # With one column nothing separates, so `Washington, D.C.` stays whole.
 _NO_SEPARATOR = "\x1f"
 _IF_QUOTES_ARE_TEXT = "If quotes are plain text in this file, set `quoting: false`"
+_JOINED_ROWS = (
+    "a quoted cell here looks like several rows, but is served as one cell. " + _IF_QUOTES_ARE_TEXT
+)
 
 
 @dataclass(frozen=True)
@@ -25,12 +29,12 @@ class Delimited(Lines):
     quoting: bool
 
     def records(self, columns: Columns | None) -> Records:
-        split = _rows if self.quoting else _unquoted_rows
+        split = partial(_rows, odd=self.odd) if self.quoting else _unquoted_rows
         with self._open() as stream:
             header = self._header(stream, columns)
             stream.seek(0)
             lines = islice(bounded_lines(stream), header.line - 1, None)
-            yield from records_below(header, split(lines, header.separator, header.line))
+            yield from records_below(header, split(lines, header.separator, header.line), self.odd)
 
     def describe(self, columns: Columns) -> Columns:
         with self._open() as stream:
@@ -61,7 +65,9 @@ class Delimited(Lines):
         return best if len(best.names) > 1 else replace(best, separator=_NO_SEPARATOR)
 
 
-def _rows(lines: Iterable[str], separator: str, first: int) -> Iterator[tuple[int, list[str]]]:
+def _rows(
+    lines: Iterable[str], separator: str, first: int, odd: OddLines
+) -> Iterator[tuple[int, list[str]]]:
     # Spaces after a closing quote are harmless, though the strict reader would refuse them.
     padded = re.compile(rf'(?<=[^"\s{re.escape(separator)}]") +(?={re.escape(separator)}|\r?$)')
     tidy = (padded.sub("", line) if '" ' in line and _ends_quoted(line) else line for line in lines)
@@ -69,8 +75,8 @@ def _rows(lines: Iterable[str], separator: str, first: int) -> Iterator[tuple[in
     line = first
     try:
         for cells in reader:
-            if reader.line_num > line - first + 1:
-                _refuse_swallowed_rows(cells, separator, line)
+            if reader.line_num > line - first + 1 and _may_hold_rows(cells, separator):
+                odd.add(line, _JOINED_ROWS)
             yield line, cells
             line = first + reader.line_num
     except csv.Error as error:
@@ -85,17 +91,14 @@ def _unquoted_rows(
     return enumerate((line.rstrip("\r\n").split(separator) for line in lines), first)
 
 
-def _refuse_swallowed_rows(cells: list[str], separator: str, line: int) -> None:
+def _may_hold_rows(cells: list[str], separator: str) -> bool:
     """Two stray quotes can enclose whole rows. Such a cell has a row's separators for each line."""
     for cell in cells:
         breaks, separators = len(re.findall(r"[\r\n]+", cell)), cell.count(separator)
         is_address = breaks == 1 and separators == cell.count(", ") > 0
-        if not breaks or is_address or separators != breaks * (len(cells) - 1):
-            continue
-        problem = "a quote here is closed on a later line, which makes one cell of several rows"
-        raise BadRecord(
-            line, f"{problem}; remove the quote or the line breaks. {_IF_QUOTES_ARE_TEXT}"
-        )
+        if breaks and not is_address and separators == breaks * (len(cells) - 1):
+            return True
+    return False
 
 
 def _ends_quoted(line: str) -> bool:

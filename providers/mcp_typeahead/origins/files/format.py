@@ -1,16 +1,20 @@
 """What the reader of one kind of file must do. A new format is one of these."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from mcp_typeahead.completion.columns import Columns
 from mcp_typeahead.origins.records.row_maker import Records
 
+from .odd_rows import OddLines
+
 
 @dataclass(frozen=True)
 class Format(ABC):
     file: Path
+    # Filled while `records` are read.
+    odd: OddLines = field(default_factory=OddLines, init=False, compare=False)
 
     @abstractmethod
     def records(self, columns: Columns | None) -> Records:

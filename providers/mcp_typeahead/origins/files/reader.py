@@ -40,6 +40,7 @@ class FileRows(Origin):
     sheet: str | None = None
     list_path: str | None = None
     _key_kinds: dict[str | None, KeyKind] = field(default_factory=dict, compare=False, repr=False)
+    _warnings: list[str] = field(default_factory=list, init=False, compare=False, repr=False)
 
     @property
     def format(self) -> Format:
@@ -91,8 +92,9 @@ class FileRows(Origin):
 
     def stream(self) -> Iterator[Row]:
         with self.errors_with_location():
-            records = partial(self.format.records, self.columns)
-            maker = RowMaker(self.columns, self.format.decimal_mark(self.columns), strips=True)
+            reader = self.format
+            records = partial(reader.records, self.columns)
+            maker = RowMaker(self.columns, reader.decimal_mark(self.columns), strips=True)
             numeric = dict(enumerate(self.columns.parents))
             for row in maker.rows(records(), again=records):
                 for at in list(numeric):
@@ -101,6 +103,10 @@ class FileRows(Origin):
                 yield row
         self._key_kinds.clear()
         self._key_kinds.update(dict.fromkeys(numeric.values(), KeyKind.NUMBER))
+        self._warnings[:] = reader.odd.warnings(self.file)
+
+    def warnings(self) -> list[str]:
+        return list(self._warnings)
 
     def key_kinds(self) -> Mapping[str | None, KeyKind]:
         """Data frames save the id 1 as 1.0, so a column of whole numbers is compared by number."""

@@ -61,7 +61,7 @@ class Sheet(Format):
                 raise
             names = list(filter(None, header.names))
             table = _table(header, chain(top, rows), columns)
-            yield from records_below(Header(header.line, names), table)
+            yield from records_below(Header(header.line, names), table, self.odd)
 
 
 def _table(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from mcp_typeahead.completion.columns import Columns, loosely
 from mcp_typeahead.origins.records.row_maker import BadRecord
 
-from .footers import Footers
+from .odd_rows import OddLines, OddRowFinder
 
 LINES_BEFORE_HEADER = 50
 MAX_CELL_LENGTH = 131_072  # that of the csv module
@@ -65,12 +65,12 @@ def _likely_header(candidates: list[Header]) -> Header:
 
 
 def records_below(
-    header: Header, rows: Iterable[tuple[int, list[str]]]
+    header: Header, rows: Iterable[tuple[int, list[str]]], odd: OddLines
 ) -> Iterator[tuple[int, dict[str, str]]]:
     """`rows` start with the header's own."""
     names, rows = header.names, iter(rows)
     width = max(at for at, name in enumerate(names, 1) if name)
-    footers, after_empty_row = Footers(names), False
+    finder, after_empty_row = OddRowFinder(names, odd), False
     header_cells = next(rows)[1]
     for line, cells in rows:
         if not (is_filled := "".join(cells).strip()) or cells == header_cells:
@@ -83,7 +83,7 @@ def records_below(
                 "add or remove cells, and quote those that hold the separator. "
                 "Remove a footer or a second table",
             )
-        footers.check(line, cells[:width], after_empty_row)
+        finder.check(line, cells[:width], after_empty_row)
         after_empty_row = False
         yield line, dict(zip(names, cells, strict=False))
-    footers.finish()
+    finder.finish()

@@ -65,7 +65,11 @@ def build(
     repeats.write(blocks, kept)
     blocks.contents |= {"rows_read": copied, "rows": kept, "digest": digest, "start": start}
     blocks.contents |= {"is_rich": encoder.is_rich, "copied_value": sorter.copied_value}
-    blocks.contents |= {"version": version, "too_long": encoder.too_long}
+    blocks.contents |= {
+        "version": version,
+        "too_long": encoder.too_long,
+        "warnings": rows.warnings(),
+    }
     blocks.contents |= {"value_kind": kinds.pop(None, KeyKind.TEXT), "parent_kinds": kinds}
     blocks.finish()
     return True

@@ -1,0 +1,52 @@
+"""Arguments of our own tools whose `type` is integer or number."""
+
+import pytest
+
+from support.product import over_stdio, typeahead
+
+
+async def test_a_template_gets_numbers(write):
+    file = write("""
+        sources:
+          size: {values: ["21", "007", "1.50"]}
+        tools:
+          free: {arguments: {n: {type: integer}}, template: "{{ n * 2 }}"}
+          text: {arguments: {n: {}}, template: "{{ n * 2 }}"}
+          half: {arguments: {n: {type: number}}, template: "{{ n }} {{ n * 2 }}"}
+          listed: {arguments: {n: {source: size, type: number}}, template: "{{ n }} {{ n * 2 }}"}
+          shown: {arguments: {n: {source: size, type: integer, allow: [all]}}, template: "{{ n }}"}
+          many:
+            arguments: {n: {source: size, type: number, multiple: true}}
+            template: "{{ n | join('+') }}={{ n | sum }}"
+    """)
+    async with over_stdio("serve", file) as client:
+        for tool, sent, expected in [
+            ("free", 21, "42"),
+            ("free", "21", "42"),
+            ("text", "21", "2121"),
+            ("half", 0.1, "0.1 0.2"),
+            ("listed", 21, "21 42"),
+            ("listed", "1.50", "1.50 3.0"),
+            ("shown", "all", "all"),
+            ("many", ["21", "1.50"], "21+1.50=22.5"),
+            ("shown", "007", "007"),
+        ]:
+            assert (await client.call_tool(tool, {"n": sent})).content[0].text == expected
+
+
+@pytest.mark.parametrize(
+    "database", ["sqlite", "postgres", "mariadb", "mysql", "duckdb"], indirect=True
+)
+async def test_a_number_may_be_a_limit(write, database):
+    url = database("CREATE TABLE t (id integer); INSERT INTO t VALUES (1), (2), (3), (4)")
+    file = write(f"""
+        databases: {{main: "{url}"}}
+        tools:
+          page:
+            arguments: {{n: {{type: integer}}, skip: {{type: integer}}, x: {{type: number}}}}
+            query: SELECT id FROM t WHERE id > :x ORDER BY id LIMIT :n OFFSET :skip
+    """)
+    assert "Errors: 0." in typeahead("check", file).stdout
+    async with over_stdio("serve", file) as client:
+        result = await client.call_tool("page", {"n": 2, "skip": 1, "x": 1.5})
+    assert result.structured_content == {"rows": [{"id": 3}, {"id": 4}]}
