@@ -111,14 +111,17 @@ def test_init_and_check_name_an_odd_line(write, tmp_path):
     assert "Errors: 0." in checked.stdout
 
 
-def test_an_index_file_keeps_its_odd_lines(write):
+async def test_an_index_file_keeps_its_odd_lines(write, caplog):
     rows = "".join(f"{n},{'x' * 1000}\n" for n in range(1100))
     write(f"name,code\n{rows}United Arab Emirates,\n", "rows.csv")
     file = write("sources: {s: {file: rows.csv, value: name}}\nprompts: {p: {arguments: {a: s}}}")
     for _ in ("built by a worker", "reused"):
-        result = typeahead("complete", file, "p", "a", "uni")
-        assert result.stdout == "United Arab Emirates\n"
-        assert result.stderr.count("rows.csv:1102: this looks like a footer") == 1
+        caplog.clear()
+        async with Completer.from_file(file) as completer:
+            assert (await completer.complete("p", "a", "uni")).items == (
+                Item("United Arab Emirates"),
+            )
+        assert caplog.text.count("rows.csv:1102: this looks like a footer") == 1
     assert "rows.csv:1102: this looks like a footer" in typeahead("check", file).stdout
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.backends import LIVE, MYSQL
 from support.product import over_stdio, typeahead
 
 
@@ -29,14 +30,13 @@ async def test_a_template_gets_numbers(write):
             ("listed", "1.50", "1.50 3.0"),
             ("shown", "all", "all"),
             ("many", ["21", "1.50"], "21+1.50=22.5"),
-            ("shown", "007", "007"),
         ]:
             assert (await client.call_tool(tool, {"n": sent})).content[0].text == expected
+        refused = await client.call_tool("shown", {"n": "007"})
+        assert refused.is_error and "cannot hold that exactly" in refused.content[0].text
 
 
-@pytest.mark.parametrize(
-    "database", ["sqlite", "postgres", "mariadb", "mysql", "duckdb"], indirect=True
-)
+@pytest.mark.parametrize("database", [*LIVE, *MYSQL, "duckdb"], indirect=True)
 async def test_a_number_may_be_a_limit(write, database):
     url = database("CREATE TABLE t (id integer); INSERT INTO t VALUES (1), (2), (3), (4)")
     file = write(f"""
@@ -48,5 +48,5 @@ async def test_a_number_may_be_a_limit(write, database):
     """)
     assert "Errors: 0." in typeahead("check", file).stdout
     async with over_stdio("serve", file) as client:
-        result = await client.call_tool("page", {"n": 2, "skip": 1, "x": 1.5})
+        result = await client.call_tool("page", {"n": 2, "skip": 1, "x": 1})
     assert result.structured_content == {"rows": [{"id": 3}, {"id": 4}]}

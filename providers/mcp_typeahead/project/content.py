@@ -28,12 +28,14 @@ class ContentReader:
         self.definition = definition
         exact = exact_in_query(definition.ref, definition.placeholders)
         self.query = (
-            ContentQuery(database, definition.spec.query or "", exact) if database else None
+            ContentQuery(database, definition.spec.query or "", exact, self._number_arguments)
+            if database
+            else None
         )
         self._error_log = ErrorLogThrottle(f'{definition.ref.kind} "{definition.ref.name}"')
 
     @property
-    def number_arguments(self) -> list[str]:
+    def _number_arguments(self) -> list[str]:
         """Those whose `type` is integer or number. Only a tool has any."""
         if not isinstance(self.definition, ToolDefinition):
             return []
@@ -93,7 +95,7 @@ class ContentReader:
 
     async def _rendered(self, resolved: Resolved, rows: Records | None) -> str:
         given = _variables(resolved)
-        for name in self.number_arguments:
+        for name in self._number_arguments:
             if name in resolved:
                 given[name] = as_numbers(given[name])
         if rows is not None:

@@ -1,10 +1,12 @@
 """Runs the query of a resource or tool, on a database with a dialect or without one."""
 
+import re
 from collections.abc import Collection
 from functools import partial
 from typing import Any
 
-from mcp_typeahead.completion.scope import Parents
+from mcp_typeahead.completion.scope import NumberText, Parents
+from mcp_typeahead.config.sql import lexer
 from mcp_typeahead.origins.sql.databases import OpenDatabase
 from mcp_typeahead.origins.sql.live.dialect import Cells, Session, Statement
 from mcp_typeahead.origins.sql.live.pool import COMMAND_TIMEOUT, Database
@@ -14,10 +16,19 @@ from mcp_typeahead.origins.sql.rows import SqlRows, rows_in
 from mcp_typeahead.search.rows import Row
 
 Records = list[dict[str, Any]]
+_BEFORE_ROW_COUNT = re.compile(r"\b(limit|offset|limit\s+:?\w+\s*,)\s*$", re.IGNORECASE)
 
 
 class ContentQuery:
-    def __init__(self, database: OpenDatabase, sql: str, exact: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        database: OpenDatabase,
+        sql: str,
+        exact: Collection[str] = (),
+        numbers: Collection[str] = (),
+    ) -> None:
+        # For trying it out. What is left out is NULL, which `LIMIT :n` does not take.
+        self.samples: Parents = {name: (NumberText(1),) for name in numbers}
         self._exact = exact
         self._database = database
         self._sql = sql
@@ -26,7 +37,9 @@ class ContentQuery:
         require_lists_fit(self._sql, self._database.address.dialect, parents, is_source=False)
         database = self._database
         if isinstance(database, Database):
-            relation = Relation(database.dialect, query=self._sql)
+            is_mysql = database.dialect.name == "mysql"
+            sql = _with_row_counts(self._sql, parents) if is_mysql else self._sql
+            relation = Relation(database.dialect, query=sql)
             return await database.run_within(
                 partial(_live, relation, parents, self._exact, most), seconds, user
             )
@@ -35,7 +48,7 @@ class ContentQuery:
 
     async def validate(self) -> None:
         """Run it with LIMIT 0, to learn whether the SQL is valid and our role may run it."""
-        await self.records({}, 0, COMMAND_TIMEOUT)
+        await self.records(self.samples, 0, COMMAND_TIMEOUT)
 
 
 async def first_rows(rows: SqlRows, placeholders: Parents, most: int) -> list[Row]:
@@ -50,6 +63,17 @@ async def first_rows(rows: SqlRows, placeholders: Parents, most: int) -> list[Ro
     else:
         _, found = await database.run(partial(database.read, source.every_row(), most))
     return list(rows_in(source.copied(found), source.columns))
+
+
+def _with_row_counts(sql: str, parents: Parents) -> str:
+    """MySQL takes neither NULL nor a converted parameter after LIMIT, so digits are written in."""
+
+    def written(token: re.Match[str]) -> str:
+        text = ",".join(parents.get(token["name"], ()))
+        is_count = _BEFORE_ROW_COUNT.search(token.string, 0, token.start())
+        return f" {text}" if is_count and re.fullmatch("[0-9]{1,19}", text) else token[0]
+
+    return lexer.replace_placeholders(sql, "mysql", written)
 
 
 async def _live(

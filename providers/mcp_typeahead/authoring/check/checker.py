@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.copies.copy import MAX_ROWS
 from mcp_typeahead.completion.copies.store import FileStore
-from mcp_typeahead.completion.scope import NumberText, Parents, Scope
+from mcp_typeahead.completion.scope import Parents, Scope
 from mcp_typeahead.config.definitions import Config, DatabaseDefinition, SourceDefinition
 from mcp_typeahead.config.guard_rules import repeat_problem, sources_of_tenant_keys
 from mcp_typeahead.config.mistakes import ConfigError, Mistake
@@ -292,11 +292,11 @@ class _Checker:
 
     async def _check_query(self, reader: ContentReader, database: OpenDatabase) -> None:
         content = reader.definition
-        # An argument that is left out is NULL, which `LIMIT :n` does not take.
-        samples = {name: (NumberText(1),) for name in reader.number_arguments}
         try:
             assert reader.query
-            await reader.query.records(samples, content.spec.max_rows, content.spec.timeout)
+            await reader.query.records(
+                reader.query.samples, content.spec.max_rows, content.spec.timeout
+            )
         except SourceFailure as failure:
             self._errors.append(content.mistake_for(await with_remedy(failure, database)))
 
