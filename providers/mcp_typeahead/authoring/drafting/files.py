@@ -64,7 +64,8 @@ def draft_from_file(rows: FileRows, folder: Path) -> Draft:
         )
     if not any(isinstance(record, dict) for record in records):
         sources[-1].value = ""
-    listed += _read_all(rows, sources[-1])
+    for warning in _read_all(rows, sources[-1]):  # the draft keeps it, so with the draft's own path
+        listed.append(warning.replace(str(rows.file), file_keys["file"], 1))
     return written(sources, listed)
 
 
