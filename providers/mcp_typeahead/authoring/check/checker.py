@@ -195,6 +195,8 @@ class _Checker:
         await opened.source.ready()
         index = opened.refresher.index if opened.refresher else None
         self._report_long_text(definition, index.too_long if index else None)
+        for warning in index.warnings if index else ():
+            self._warn(definition, warning)
         if index is None:
             parents = await sample_parents(self._project, definition.outline, self._caller)
             await self._time_keystrokes(definition, [parents])
@@ -292,7 +294,9 @@ class _Checker:
         content = reader.definition
         try:
             assert reader.query
-            await reader.query.records({}, content.spec.max_rows, content.spec.timeout)
+            await reader.query.records(
+                reader.query.samples, content.spec.max_rows, content.spec.timeout
+            )
         except SourceFailure as failure:
             self._errors.append(content.mistake_for(await with_remedy(failure, database)))
 
