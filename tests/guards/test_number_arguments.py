@@ -50,3 +50,15 @@ async def test_a_number_may_be_a_limit(write, database):
     async with over_stdio("serve", file) as client:
         result = await client.call_tool("page", {"n": 2, "skip": 1, "x": 1})
     assert result.structured_content == {"rows": [{"id": 3}, {"id": 4}]}
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgresql", "mariadb"], indirect=True)
+async def test_a_decimal_is_compared_with_an_integer_column(write, database):
+    url = database("CREATE TABLE t (n integer); INSERT INTO t VALUES (1), (2)")
+    file = write(f"""
+        databases: {{d: "{url}"}}
+        tools: {{above: {{arguments: {{x: {{type: number}}}}, query: SELECT n FROM t WHERE n > :x, timeout: 20s}}}}
+    """)
+    async with over_stdio("serve", file) as client:
+        for x, rows in [(1.5, [{"n": 2}]), (-(10**12), [{"n": 1}, {"n": 2}])]:
+            assert (await client.call_tool("above", {"x": x})).structured_content["rows"] == rows

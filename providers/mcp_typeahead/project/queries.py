@@ -10,7 +10,13 @@ from mcp_typeahead.config.sql import lexer
 from mcp_typeahead.origins.sql.databases import OpenDatabase
 from mcp_typeahead.origins.sql.live.dialect import Cells, Session, Statement
 from mcp_typeahead.origins.sql.live.pool import COMMAND_TIMEOUT, Database
-from mcp_typeahead.origins.sql.live.relation import Binder, Relation, convertible, require_lists_fit
+from mcp_typeahead.origins.sql.live.relation import (
+    Binder,
+    Relation,
+    convertible,
+    require_lists_fit,
+    with_room_for_numbers,
+)
 from mcp_typeahead.origins.sql.reading.base import IndexOnlyDatabase
 from mcp_typeahead.origins.sql.rows import SqlRows, rows_in
 from mcp_typeahead.search.rows import Row
@@ -80,6 +86,7 @@ async def _live(
     relation: Relation, parents: Parents, exact: Collection[str], most: int, session: Session
 ) -> Records:
     dialect, info = relation.dialect, await relation.describe(session)
+    info = await with_room_for_numbers(info, relation, parents, session)
     binder = Binder(relation, info)
     fitting = await convertible(parents, binder.types, session)
     if fitting is None:

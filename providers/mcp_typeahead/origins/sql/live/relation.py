@@ -4,12 +4,12 @@ import itertools
 import math
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
 from mcp_typeahead.completion.caller import MAX_CLAIM_MEMBERS
-from mcp_typeahead.completion.scope import Parents
+from mcp_typeahead.completion.scope import NumberText, Parents
 from mcp_typeahead.config.sql import lexer
 from mcp_typeahead.config.sql.comparisons import (
     Comparison,
@@ -185,6 +185,20 @@ def combinations(
             "only `IN (:name)` takes more"
         )
     return itertools.product(*choices)
+
+
+async def with_room_for_numbers(
+    info: SelectInfo, relation: Relation, parents: Parents, session: Session
+) -> SelectInfo:
+    """`count > :x` asks for an integer, but must hold for 1.5 too."""
+    wanted = dict(info.wanted)
+    names = (token["name"] for token in lexer.tokens(relation.sql, relation.dialect.name))
+    for use, name in enumerate(filter(None, names)):
+        if use in wanted and wanted[use].name in ("smallint", "integer", "bigint"):
+            for text in parents.get(name, ()):
+                if isinstance(text, NumberText) and not await session.accepts(wanted[use], text):
+                    wanted[use] = SqlType("numeric", converts=True)
+    return replace(info, wanted=wanted)
 
 
 async def convertible(
