@@ -9,6 +9,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from .caller import Caller
+from .session_settings import SessionSettings
 
 CLAIM_PREFIX = "claim_"
 TOOL_PREFIX = "tool:"
@@ -93,6 +94,7 @@ class SourceOutline:
     database: str | None = None
     is_live: bool = False
     sql: tuple[str, Any] | None = None  # with its dialect, if it has placeholders
+    session: SessionSettings = field(default_factory=SessionSettings)  # of its database
 
     @cached_property
     def longest_wait(self) -> float:
@@ -100,7 +102,13 @@ class SourceOutline:
 
     @cached_property
     def claims(self) -> frozenset[str]:
-        return frozenset(parent.claim for parent in self.parents if parent.claim is not None)
+        """Those that filter its rows: as parents, or through its database's policies."""
+        of_parents = (parent.claim for parent in self.parents if parent.claim is not None)
+        return self.session.claims.union(of_parents)
+
+    def missing_claims(self, caller: Caller) -> list[str]:
+        of_parents = (p.claim for p in self.parents if p.claim and p.claim not in caller.claims)
+        return list(dict.fromkeys([*of_parents, *self.session.missing_claims(caller)]))
 
     @property
     def has_claim(self) -> bool:
@@ -145,6 +153,7 @@ class Ref:
     scopes: frozenset[str] = frozenset()
     placeholders: tuple[str, ...] = ()  # of its query
     by_pattern: bool = False  # the file does not name this very tool
+    session_claims: frozenset[str] = frozenset()  # that its query's database is given
 
     @property
     def label(self) -> str:

@@ -131,6 +131,11 @@ class Resolver:
         assert source
         if source.is_live:
             inside = inside or source.database
+        settings = None
+        if source.session.claims:
+            settings = source.session.for_caller(self.caller)
+            if settings is None:
+                return None
         parents, inherited, compared = {}, {}, {}
         for parent in source.parents:
             members: tuple[str, ...] | Inherited | Blank = narrowing.by(parent)
@@ -155,6 +160,7 @@ class Resolver:
             began_ns=self.began_ns,
             may_be_old=self._may_be_old(argument),
             is_tenant_key=source.unique and argument.name in all_tenant_keys(self.ref),
+            settings=settings,
         )
         if source.is_file:
             return await self._with_spellings(argument, scope, narrowing.so_far)
@@ -206,7 +212,7 @@ class Resolver:
         scope = await self._scope(above, inside if is_subquery else None)
         if scope is None:
             return Blank.GIVES_NO_ROWS
-        if parent.column and not (scope.parents or scope.inherited):
+        if parent.column and not (scope.parents or scope.inherited or scope.settings):
             return Blank.DOES_NOT_NARROW
         if is_subquery and source.source.table:
             return Inherited(blank.source.name, source.source.table, scope)

@@ -8,6 +8,7 @@ from mcp_typeahead.search.text.keys import KeyKind
 
 from .caller import ANONYMOUS, Caller
 from .graph import claim_in
+from .session_settings import SettingValues
 
 # The parents that are set, each with its values. A row needs one value of every parent.
 Parents = Mapping[str, tuple[str, ...]]
@@ -54,6 +55,7 @@ class Scope:
     passing: tuple[str, ...] = ()  # the copy is only asked whether these are its values
     needs_proof: bool = False  # a name led to the values, so no kept list may let them pass
     is_tenant_key: bool = False  # exclude duplicate values: they may belong to different tenants
+    settings: SettingValues | None = None  # the database's `session`, if it has the caller's claims
 
     @property
     def exact_parents(self) -> list[str]:
@@ -62,6 +64,8 @@ class Scope:
 
     @property
     def is_per_caller(self) -> bool:
+        if self.settings:
+            return True
         return any(map(claim_in, self.parents)) or KeyKind.TEXT in self.compared.values()
 
     def compared_as(self, parent: str) -> KeyKind | None:
@@ -72,7 +76,8 @@ class Scope:
     def key(self) -> Hashable:
         """Scopes with equal keys have the same rows, apart from `without`.
 
-        The caller's claims are among the parents.
+        The caller's claims are among the parents and the settings.
         """
         above = [(name, each.name, each.scope.key) for name, each in self.inherited.items()]
-        return (self.is_tenant_key, *self.parents.items(), *self.compared.items(), *above)
+        parents = (*self.parents.items(), *self.compared.items(), *above)
+        return (self.is_tenant_key, self.settings, *parents)

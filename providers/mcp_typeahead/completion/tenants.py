@@ -7,6 +7,8 @@ the customers are filtered by tenant. Such a parent is a *tenant key*. Two thing
 - Its value is one that its own source offers to this caller. `Resolver` verifies that.
 - No two tenants have the same value. A file must promise that with `unique`, and a value that
   repeats all the same is refused. So its source must show us the rows of all tenants.
+
+A claim in a database's `session` counts as a claim of every source and query there.
 """
 
 from collections.abc import Collection, Iterable, Set
@@ -14,6 +16,7 @@ from collections.abc import Collection, Iterable, Set
 from mcp_typeahead.errors import RequestError
 
 from .graph import Argument, Ref, claim_in
+from .session_settings import ALL_CLAIMS
 
 
 def tenant_keys(ref: Ref, argument: Argument) -> frozenset[str]:
@@ -25,11 +28,14 @@ def tenant_keys(ref: Ref, argument: Argument) -> frozenset[str]:
 
 def tenant_keys_of_query(ref: Ref, placeholders: Collection[str]) -> frozenset[str]:
     """The same, for the query of a resource or tool."""
-    return _keys_among(ref, placeholders, set(filter(None, map(claim_in, placeholders))))
+    claims = ref.session_claims.union(filter(None, map(claim_in, placeholders)))
+    return _keys_among(ref, placeholders, claims)
 
 
 def _keys_among(ref: Ref, parents: Iterable[str], own_claims: Set[str]) -> frozenset[str]:
     """An unrelated claim is no help: a filter by region still mixes that region's tenants."""
+    if ALL_CLAIMS in own_claims:
+        return frozenset()
     per_caller = ref.per_caller.intersection(parents)
     if not own_claims:
         return per_caller

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from mcp_typeahead.completion.graph import CLAIM_PREFIX, Argument, Ref, SourceOutline, claim_in
+from mcp_typeahead.completion.session_settings import ALL_CLAIMS
 from mcp_typeahead.completion.tenants import all_tenant_keys, claims_behind, tenant_keys
 from mcp_typeahead.errors import nearest
 
@@ -145,7 +146,9 @@ def shared_rows_problems(ref: Ref, keys: Iterable[str], reader: str) -> Iterator
         source = ref.arguments[name].source
         if source is None or (source.unique and not source.rows_hidden_by):
             continue
-        claims = " or ".join(CLAIM_PREFIX + claim for claim in sorted(claims_behind(ref, name)))
+        named = sorted(claims_behind(ref, name) - {ALL_CLAIMS})
+        claims = " or ".join(CLAIM_PREFIX + claim for claim in named)
+        claims = claims or "a claim_ parent, and name that claim in `session`"
         problem = (
             f'{reader} depends on the per-caller "{name}", so two callers with an equal value '
             f"would share its rows; filter it by {claims} too"

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from mcp_typeahead.completion.graph import TOOL_PREFIX, is_pattern
+from mcp_typeahead.completion.session_settings import SessionSettings
 from mcp_typeahead.errors import remedy
 
 from .definitions import Config, DatabaseDefinition, ToolDefinition
@@ -15,6 +16,7 @@ from .packages import PROVIDER_FILE, installed_packages
 from .ref_rules import DEFINERS
 from .remote_rules import host_problems
 from .scope import Entry, Scope
+from .session_rules import session_problems
 from .settings import Settings
 from .source_rules import define_source
 from .sql.urls import Address, MissingFileError, parse_url
@@ -55,7 +57,7 @@ def _define_database(
     entry: Entry[DatabaseSpec], scope: Scope, config: Config
 ) -> DatabaseDefinition | None:
     spec, location = entry.spec, entry.location
-    if spec is None or entry.lost("url", "password"):
+    if spec is None or entry.lost("url", "password", "session"):
         return None
     password = spec.password.get_secret_value() if spec.password else None
     try:
@@ -65,7 +67,12 @@ def _define_database(
             config.inputs.add(error.file)  # a refused edit is tried again when the file is back
         scope.report(location.at("url"), f'database "{entry.name}": {error}')
         return None
-    address = Address(url, spec.pool_size, spec.pgbouncer)
+    settings = tuple((name.lower(), text) for name, text in spec.session.items())
+    address = Address(url, spec.pool_size, spec.pgbouncer, SessionSettings(settings))
+    if problems := list(session_problems(spec.session, address.dialect)):
+        for keys, problem in problems:
+            scope.report(location.at("session", *keys), problem)
+        return None
     return DatabaseDefinition(scope.prefix + entry.name, address, location)
 
 

@@ -24,6 +24,9 @@ class DatabaseSpec(Spec):
     """The most connections that one process opens."""
     pgbouncer: bool = False
     """The URL leads to a pooler in transaction mode, so no prepared statement is kept."""
+    session: dict[str, str] = {}
+    """PostgreSQL settings for each transaction, such as role, or those that row security reads.
+    Each value is a constant, ":claim_NAME", or ":claims" for all claims as JSON."""
 
 
 class ParentSpec(Spec):

@@ -54,9 +54,7 @@ def define_prompt(spec: PromptSpec, entry: Entry[PromptSpec], scope: Scope) -> P
     database = _check_content(ref, spec, location, scope)
     for at, message in enumerate(spec.messages or []):
         _check_template(message.template, location.at("messages", at, "template"), scope)
-    return PromptDefinition(
-        _with_placeholders(ref, spec, database), spec, location, ref.name, database
-    )
+    return PromptDefinition(_with_query(ref, spec, database), spec, location, ref.name, database)
 
 
 def define_resource(
@@ -84,7 +82,7 @@ def define_resource(
     ref = Ref(RefKind.RESOURCE, entry.name, arguments, frozenset(spec.scopes))
     _check_graph(ref, entry, "variables", scope)
     database = _check_content(ref, spec, location, scope)
-    ref = _with_placeholders(ref, spec, database)
+    ref = _with_query(ref, spec, database)
     name = scope.prefix + spec.name if spec.name else entry.name
     return ResourceDefinition(ref, spec, location, name, database, uri)
 
@@ -118,9 +116,7 @@ def define_tool(spec: ToolSpec, entry: Entry[ToolSpec], scope: Scope) -> ToolDef
     ref = replace(ref, by_pattern=is_pattern(entry.name))
     _check_graph(ref, entry, "arguments", scope)
     database = _check_content(ref, spec, location, scope)
-    return ToolDefinition(
-        _with_placeholders(ref, spec, database), spec, location, ref.name, database
-    )
+    return ToolDefinition(_with_query(ref, spec, database), spec, location, ref.name, database)
 
 
 # By the section of the file.
@@ -237,14 +233,16 @@ def _check_content(
         return None
     database = scope.database(spec.database, location)
     dialect = database.address.dialect if database else "postgresql"
-    for problem in _query_problems(ref, spec.query, dialect):
+    for problem in _query_problems(_with_query(ref, spec, database), spec.query, dialect):
         scope.report(location.at("query"), problem)
     return database
 
 
-def _with_placeholders(ref: Ref, spec: ContentSpec, database: DatabaseDefinition | None) -> Ref:
-    names = lexer.placeholders(spec.query or "", database.address.dialect) if database else ()
-    return replace(ref, placeholders=names)
+def _with_query(ref: Ref, spec: ContentSpec, database: DatabaseDefinition | None) -> Ref:
+    if database is None:
+        return ref
+    names = lexer.placeholders(spec.query or "", database.address.dialect)
+    return replace(ref, placeholders=names, session_claims=database.address.session.claims)
 
 
 def _check_graph(ref: Ref, entry: Entry[Any], key: str, scope: Scope) -> None:

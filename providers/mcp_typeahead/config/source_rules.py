@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from mcp_typeahead.completion.graph import Missing, Parent, SourceOutline, claim_in
+from mcp_typeahead.completion.session_settings import SessionSettings
 from mcp_typeahead.search.text.fold import NOT_STORABLE
 from mcp_typeahead.search.text.spellings import one_name
 
@@ -53,6 +54,10 @@ def define_source(entry: Entry[SourceSpec], scope: Scope) -> SourceDefinition | 
         if database and not (database.address.can_be_live or spec.index):
             name = database.address.url.get_backend_name()
             scope.report(location.at(kind), f"{name} cannot answer live; add `index: true`")
+    session = database.address.session if database else SessionSettings()
+    if session.claims and spec.index:
+        problem = "an index holds all callers' rows, but `session` shows only those of one"
+        scope.report(location.at("index"), f"{problem}; remove `index`")
     is_remote, placeholders = kind in ("tool", "url"), in_sql
     if is_remote:
         named = [*spec.placeholders, *(spec.get.placeholders if spec.get else ())]
@@ -74,7 +79,7 @@ def define_source(entry: Entry[SourceSpec], scope: Scope) -> SourceDefinition | 
         spec.timeout,
         spec.unique,
         rows_hidden_by=_rows_hidden_by(
-            spec, database.address.dialect if database else "postgresql"
+            spec, database.address.dialect if database else "postgresql", session
         ),
         has_titles=has_titles,
         has_names=has_titles or bool(spec.aliases or spec.names),
@@ -89,6 +94,7 @@ def define_source(entry: Entry[SourceSpec], scope: Scope) -> SourceDefinition | 
         database=database.name if database else None,
         sql=(spec.query or spec.where or "", dialect) if in_sql else None,
         is_live=bool(database and not spec.index),
+        session=session,
     )
     return SourceDefinition(outline, spec, location, database, scope.settings)
 
@@ -103,8 +109,12 @@ def _name_problems(names: dict[str, str]) -> Iterator[tuple[str, str]]:
             yield name, f'"{first}" and "{name}" are one name with two values; remove one'
 
 
-def _rows_hidden_by(spec: SourceSpec, dialect: lexer.DialectName) -> str | None:
+def _rows_hidden_by(
+    spec: SourceSpec, dialect: lexer.DialectName, session: SessionSettings
+) -> str | None:
     """Why we could not notice that two callers have the same value."""
+    if session.claims:
+        return "row security hides other callers' rows"
     if spec.handler is not None:
         return HIDDEN_BY_HANDLER
     if spec.tool is not None:

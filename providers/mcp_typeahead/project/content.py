@@ -104,6 +104,7 @@ class ContentReader:
 
     async def _rows(self, resolved: Resolved, caller: Caller) -> Records:
         assert self.query
+        assert self.definition.database
         spec = self.definition.spec
         parents = {name: resolved.values_of(name) for name in resolved.meanings}
         claims = {}
@@ -111,10 +112,11 @@ class ContentReader:
             claim = claim_in(placeholder)
             if claim is not None:
                 claims[placeholder] = claim_members(caller, claim)
-        if not all(claims.values()):
+        settings = self.definition.database.address.session.for_caller(caller)
+        if settings is None or not all(claims.values()):
             return []
         given, name = {**parents, **claims}, self.definition.ref.name
-        records = await self.query.records(given, spec.max_rows + 1, spec.timeout, name)
+        records = await self.query.records(given, spec.max_rows + 1, spec.timeout, name, settings)
         if len(records) > spec.max_rows:
             raise TooManyRows(spec.max_rows)
         return records

@@ -7,6 +7,7 @@ from typing import Any
 
 from mcp_typeahead.completion.scope import NumberText, Parents
 from mcp_typeahead.config.sql import lexer
+from mcp_typeahead.completion.session_settings import SettingValues
 from mcp_typeahead.origins.sql.databases import OpenDatabase
 from mcp_typeahead.origins.sql.live.dialect import Cells, Session, Statement
 from mcp_typeahead.origins.sql.live.pool import COMMAND_TIMEOUT, Database
@@ -39,7 +40,14 @@ class ContentQuery:
         self._database = database
         self._sql = sql
 
-    async def records(self, parents: Parents, most: int, seconds: float, user: str = "") -> Records:
+    async def records(
+        self,
+        parents: Parents,
+        most: int,
+        seconds: float,
+        user: str = "",
+        settings: SettingValues | None = None,
+    ) -> Records:
         require_lists_fit(self._sql, self._database.address.dialect, parents, is_source=False)
         database = self._database
         if isinstance(database, Database):
@@ -47,7 +55,7 @@ class ContentQuery:
             sql = _with_row_counts(self._sql, parents) if is_mysql else self._sql
             relation = Relation(database.dialect, query=sql)
             return await database.run_within(
-                partial(_live, relation, parents, self._exact, most), seconds, user
+                partial(_live, relation, parents, self._exact, most), seconds, user, settings
             )
         work = partial(_as_written, database, self._sql, parents, self._exact, most)
         return await database.run(work, seconds, user)

@@ -2,11 +2,12 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
+from mcp_typeahead.completion.session_settings import SessionSettings
 from mcp_typeahead.extras import MissingExtraError, require_extra
 
 from .lexer import DialectName
@@ -48,6 +49,7 @@ class Address:
     url: "URL"
     pool_size: int = 8
     pgbouncer: bool = False
+    session: SessionSettings = field(default_factory=SessionSettings)
 
     @property
     def dialect(self) -> DialectName:

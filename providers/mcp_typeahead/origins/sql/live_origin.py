@@ -13,6 +13,7 @@ from cachetools import LRUCache
 from mcp_typeahead.completion.copies.copy import MAX_CHARACTERS, MAX_ROWS
 from mcp_typeahead.completion.origin import Rows, Size, Wanted
 from mcp_typeahead.completion.scope import Scope
+from mcp_typeahead.completion.session_settings import SettingValues
 from mcp_typeahead.concurrency.background import BackgroundTasks
 from mcp_typeahead.concurrency.deadline import halfway_to, just_before, until
 from mcp_typeahead.concurrency.shared_jobs import SharedJobs
@@ -62,7 +63,7 @@ class LiveOrigin(DatabaseRows):
 
     async def wider_page(self, text: str, scope: Scope, page: Answer) -> Answer:
         """Under `smart`, words in any order, and ties by title."""
-        statements, typed = await self._described(), self._typed(text)
+        statements, typed = await self._described(scope.settings), self._typed(text)
         if statements.by_prefix is statements or not (typed or statements.orders_by_title):
             return page
         if page.has_more and not statements.orders_by_title:
@@ -231,30 +232,43 @@ class LiveOrigin(DatabaseRows):
             selected = await statements.selection.narrowed(scope, session)
             return await ask(statements, selected, session) if selected else ()
 
-        await self._described()
+        await self._described(scope.settings)
+        database = database or self.database
         try:
-            return await (database or self.database).run(work, scope.deadline, self.definition.name)
+            return await database.run(work, scope.deadline, self.definition.name, scope.settings)
         except SourceFailure as failure:
             if not isinstance(failure, Timeout | Overloaded):
                 self._statements = None  # the table may have changed
             raise
 
-    async def _described(self) -> Statements:
-        """The columns are asked for in a job that outlives the request."""
-        return self._statements or await self._describing.run(None, self._describe_now)
+    async def _described(self, settings: SettingValues | None) -> Statements:
+        """The columns are asked for in a job that outlives the request.
 
-    async def _describe_now(self) -> Statements:
+        It has the caller's settings, since the role that logs in may have no rights of its own.
+        """
+        return self._statements or await self._describing.run(
+            settings, partial(self._describe_now, settings)
+        )
+
+    async def _describe_now(self, settings: SettingValues | None) -> Statements:
         seconds = max(COMMAND_TIMEOUT, self.definition.spec.timeout)
-        return await self.database.run_within(self._statements_in, seconds, self.definition.name)
+        return await self.database.run_within(
+            self._statements_in, seconds, self.definition.name, settings
+        )
 
     async def _statements_in(self, session: Session) -> Statements:
         self._statements = self._statements or await self.statements(session)
         return self._statements
 
     async def _warm_up(self) -> None:
+        session = self.database.address.session
+        if any(
+            name in ("role", "search_path") for name, _ in {*session.written} - {*session.constants}
+        ):
+            return  # only a caller can reach the table
         async with self.database.warming:
             with suppress(SourceFailure):  # the first request will meet it, and report it
-                await self._described()
+                await self._described(session.constants)
 
 
 async def _first_rows(

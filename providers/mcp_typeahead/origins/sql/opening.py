@@ -40,7 +40,11 @@ def open_source(opening: Opening) -> Source:
 def _index_of(rows: SqlRows, opening: Opening) -> WholeCopy:
     index = opening.definition.spec.index
     assert index
-    store = opening.on_disk(rows, _identity(rows.database.address.url))
+    address = rows.database.address
+    identity = _identity(address.url)
+    if address.session.written:  # another role or setting may see other rows
+        identity = (identity, address.session.written)
+    store = opening.on_disk(rows, identity)
     # If the database cannot answer meanwhile, even a short command builds the first index.
     builds = opening.builds_indexes or not (rows.can_search or store.newest_ns())
     name = opening.definition.name

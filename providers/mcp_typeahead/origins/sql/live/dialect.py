@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
+from mcp_typeahead.completion.session_settings import SettingValues
 from mcp_typeahead.concurrency.deadline import NEVER
 from mcp_typeahead.config.sql.comparisons import Comparison
 from mcp_typeahead.config.sql.lexer import DialectName
@@ -81,6 +82,7 @@ class Session(ABC):
     """One read-only connection. Each use of it goes from `stop_at` to `end`."""
 
     _deadline = NEVER
+    settings: SettingValues = ()  # for this use alone; only PostgreSQL takes any
     on_statement: Callable[[Statement, float], None] | None = None  # with the seconds it took
 
     async def stop_at(self, deadline: float) -> None:

@@ -9,7 +9,9 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
+from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.copies.background import CopyTurn
+from mcp_typeahead.completion.session_settings import SettingValues
 from mcp_typeahead.concurrency.deadline import NEVER, until
 from mcp_typeahead.concurrency.limiter import Limiter
 from mcp_typeahead.config.sql.lexer import DialectName
@@ -60,6 +62,16 @@ class Database:
         self.warming = asyncio.Lock()  # sources warm up in turn, and leave the pool to requests
         self.copy_turn = CopyTurn()
         self._for_copies: Database | None = None
+        # For work that brings no settings. While `session` needs a caller, such work is refused.
+        self.settings = None if address.session.claims else address.session.constants
+
+    def act_as(self, caller: Caller) -> bool:
+        """For a command, which has one caller. If they lack a claim, only constants are set."""
+        session = self.address.session
+        settings = session.for_caller(caller)
+        self.settings = session.constants if settings is None else settings
+        self.for_copies.settings = self.settings
+        return settings is not None
 
     @property
     def for_copies(self) -> "Database":
@@ -77,24 +89,30 @@ class Database:
             async with asyncio.timeout(_WARMING_TIMEOUT), self.warming:
                 pass
 
-    async def run(self, work: Work[T], deadline: float, user: str = "") -> T:
+    async def run(
+        self, work: Work[T], deadline: float, user: str = "", settings: SettingValues | None = None
+    ) -> T:
         """Do the work, again on another connection if this one turns out to be dead.
 
         The database is told the deadline. The caller must enforce it too, as the link may hang.
         """
         for _ in range(self.address.pool_size):
             with suppress(Disconnected):
-                async with self.session(deadline, user) as session:
+                async with self.session(deadline, user, settings) as session:
                     return await work(session)
-        async with self.session(deadline, user) as session:
+        async with self.session(deadline, user, settings) as session:
             return await work(session)
 
     async def run_within(
-        self, work: Work[T], seconds: float = COMMAND_TIMEOUT, user: str = ""
+        self,
+        work: Work[T],
+        seconds: float = COMMAND_TIMEOUT,
+        user: str = "",
+        settings: SettingValues | None = None,
     ) -> T:
         deadline = time.monotonic() + seconds
         async with until(deadline):
-            return await self.run(work, deadline, user)
+            return await self.run(work, deadline, user, settings)
 
     async def fetch(
         self, statement: Statement, seconds: float = COMMAND_TIMEOUT
@@ -138,7 +156,13 @@ class Database:
         return Statement(str(compiled), compiled.params or {})
 
     @asynccontextmanager
-    async def session(self, deadline: float, user: str = "") -> AsyncIterator[Session]:
+    async def session(
+        self, deadline: float, user: str = "", settings: SettingValues | None = None
+    ) -> AsyncIterator[Session]:
+        if settings is None:
+            settings = self.settings
+        if settings is None:
+            raise SourceFailure("the database's `session` needs the claims of a caller")
         await self._limiter.enter(user)
         try:
             session = await self._connections.take()
@@ -147,6 +171,7 @@ class Database:
             raise
         reusable, listener = True, statement_listener.get()
         session.on_statement = partial(listener, self, user) if listener else None
+        session.settings = settings
         try:
             await session.stop_at(deadline)
             yield session

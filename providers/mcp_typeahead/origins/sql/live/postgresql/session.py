@@ -2,6 +2,7 @@
 
 On a direct connection our settings belong to the session, so a statement needs nothing around it.
 Behind a pooler they would reach other clients, so there each use is a transaction of its own.
+So is each use with a caller's settings, which must end with it.
 """
 
 import asyncio
@@ -9,14 +10,16 @@ import itertools
 import math
 import re
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Coroutine, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 import asyncpg
+from asyncpg.prepared_stmt import PreparedStatement
 from cachetools import LRUCache, TTLCache
 
+from mcp_typeahead.completion.session_settings import SettingValues
 from mcp_typeahead.config.sql.lexer import placeholders, replace_placeholders
 from mcp_typeahead.origins.sql.live.dialect import (
     BATCH_ROWS,
@@ -28,7 +31,10 @@ from mcp_typeahead.origins.sql.live.dialect import (
     Statement,
 )
 
+from .pipelining import begin_with
 from .types import INTEGER_BITS, converted, surely_converts
+
+T = TypeVar("T")
 
 # A generic plan can be a hundred times slower for an untypical text, and JIT compiling takes longer
 # than the query.
@@ -40,6 +46,8 @@ _SETTINGS = (
 )
 # The server logs each statement that is cancelled, and most end soon by themselves.
 _SECONDS_BEFORE_CANCELLING = 0.2
+_SET_LOCALLY = """SELECT pg_catalog.set_config(name, value, true)
+FROM unnest(CAST(:names AS text[]), CAST(:values AS text[])) AS setting (name, value)"""
 _FIRST_USER_OID = 16384  # types below it are built in, and never change
 _TYPES = """SELECT oid, format_type(oid, -1), typcategory = 'S',
 typcategory IN ('N', 'D', 'E', 'B') OR typname = 'uuid' FROM pg_type WHERE oid = ANY(:oids)"""
@@ -61,7 +69,8 @@ class PostgresqlSession(Session):
         self._has_described = False
         self._is_direct = False
         self._limit: float | None = None  # seconds that the session allows a statement
-        self._fetching: asyncio.Task[Sequence[Cells]] | None = None
+        self._fetching: asyncio.Task[Any] | None = None
+        self._set_locally: PreparedStatement[Any] | None = None
 
     async def set_up(self) -> None:
         """A pooler gives its clients process ids of its own, also where no key tells us of it."""
@@ -76,15 +85,23 @@ class PostgresqlSession(Session):
     async def _rows_of(self, statement: Statement) -> Sequence[Cells]:
         if self._has_begun or not self._is_direct:
             await self._begin()
+        elif self.settings:
+            await self._begin_with_settings()
         else:
             await self._limit_session()
-        self._fetching = asyncio.create_task(self._fetch_now(statement))
-        return await asyncio.shield(self._fetching)
+        return await self._shielded(self._fetch_now(statement))
 
-    async def _fetch_now(self, statement: Statement) -> Sequence[Cells]:
+    async def _shielded(self, work: Coroutine[Any, Any, T]) -> T:
+        """If the request is cancelled, `end` decides whether the statement is too."""
+        task = self._fetching = asyncio.create_task(work)
+        return await asyncio.shield(task)
+
+    async def _fetch_now(
+        self, statement: Statement, *, has_fixed_columns: bool = False
+    ) -> Sequence[Cells]:
         sql, *arguments = _positional(statement)
         # What follows a `describe` may have other columns than the last time.
-        if not self._is_pooled or self._has_described:
+        if not self._is_pooled or (self._has_described and not has_fixed_columns):
             return list[Any](await self._connection.fetch(sql, *arguments))
         # A pooler keeps no statement for us. With its description at hand, the driver can send
         # its text and its arguments together.
@@ -113,7 +130,7 @@ class PostgresqlSession(Session):
                 if not blamed or int(blamed[1]) in as_text:
                     raise
                 as_text.add(int(blamed[1]))
-                await self._begin("ROLLBACK TO describing")
+                await self._roll_back_to("describing")
         columns = [(column.name, column.type.oid) for column in prepared.get_attributes()]
         wanted = [parameter.oid for parameter in prepared.get_parameters()]
         types = dict(self._built_in_types)
@@ -140,7 +157,7 @@ class PostgresqlSession(Session):
                 await self.fetch(Statement(select, {"text": text}))
                 accepted = True
             except (asyncpg.DataError, asyncpg.CheckViolationError, asyncpg.PostgresSyntaxError):
-                await self._begin("ROLLBACK TO converting")
+                await self._roll_back_to("converting")
                 accepted = False
             self._accepted[sql_type.name, text] = accepted
         return accepted
@@ -168,12 +185,32 @@ class PostgresqlSession(Session):
 
     async def _begin(self, *commands: str) -> None:
         """Begins a transaction unless one is open, and runs the commands in the same round trip."""
-        if not self._has_begun:
+        is_new = not self._has_begun
+        if is_new:
             self._has_begun = True
             settings = [*self._settings, _timeout_of(self._deadline - time.monotonic())]
             commands = ("BEGIN READ ONLY", *(f"SET LOCAL {each}" for each in settings), *commands)
         if commands:
             await self._connection.execute("; ".join(commands))
+        if is_new:
+            await self._give_settings()
+
+    async def _roll_back_to(self, savepoint: str) -> None:
+        await self._connection.execute(f"ROLLBACK TO {savepoint}")
+        await self._give_settings()  # they may have been given after the savepoint
+
+    async def _give_settings(self) -> None:
+        if self.settings:
+            await self._shielded(self._fetch_now(_setting(self.settings), has_fixed_columns=True))
+
+    async def _begin_with_settings(self) -> None:
+        """On a direct connection, where this is the only round trip beside the statement's own."""
+        limit = ("statement_timeout", str(_milliseconds(self._deadline - time.monotonic())))
+        sql, *arguments = _positional(_setting((*self.settings, limit)))
+        if self._set_locally is None:
+            self._set_locally = await self._connection.prepare(sql)
+        self._has_begun = True
+        await self._shielded(begin_with(self._connection, self._set_locally, *arguments))
 
     async def _limit_session(self) -> None:
         """We cancel a late statement ourselves, so a limit that is nearly right is kept."""
@@ -190,9 +227,17 @@ class PostgresqlSession(Session):
         return getattr(self._connection.get_settings(), setting, None)
 
 
+def _setting(settings: SettingValues) -> Statement:
+    names, values = zip(*settings, strict=True)
+    return Statement(_SET_LOCALLY, {"names": names, "values": values})
+
+
 def _timeout_of(seconds: float) -> str:
-    milliseconds = 0 if seconds > 2_000_000 else max(1, math.ceil(seconds * 1000))
-    return f"statement_timeout = {milliseconds}"
+    return f"statement_timeout = {_milliseconds(seconds)}"
+
+
+def _milliseconds(seconds: float) -> int:
+    return 0 if seconds > 2_000_000 else max(1, math.ceil(seconds * 1000))
 
 
 def _number_uses(select: str, as_text: set[int]) -> str:
