@@ -1,4 +1,7 @@
-"""What a keystroke pays, on PostgreSQL, when the database verifies the rows of an index."""
+"""What a keystroke pays, on PostgreSQL, when the database verifies the rows of an index.
+
+Also what `session` adds to a live keystroke, directly and through PgBouncer.
+"""
 
 import json
 import subprocess
@@ -26,7 +29,10 @@ def guarded(options):
             f"""CREATE TABLE places AS SELECT row_number() OVER () AS id, *,
                 CASE WHEN country >= 'J' THEN '{_TENANT}' ELSE 'south' END AS tenant FROM cities;
             CREATE TABLE countries AS SELECT DISTINCT country, tenant FROM places;
-            ALTER TABLE places ADD PRIMARY KEY (id); VACUUM ANALYZE""",
+            ALTER TABLE places ADD PRIMARY KEY (id); VACUUM ANALYZE;
+            CREATE TABLE secured AS SELECT * FROM countries;
+            ALTER TABLE secured ENABLE ROW LEVEL SECURITY;
+            CREATE POLICY own ON secured USING (tenant = current_setting('app.tenant'))""",
             name,
         )
         # Round trips are counted through a proxy, whose own delay must not be timed.
@@ -44,6 +50,9 @@ def guarded(options):
             round_trips[label] = _round_trips(partial(_ask, servers["counted"], prompt), proxy)
             assert round_trips[label] <= most, f"{label}: {round_trips[label]} round trips"
         records = race(contenders, names)
+        pooler = running.enter_context(cluster.behind_pgbouncer())
+        ways = [["direct", *_row_security(cluster, name, cluster.port)]]
+        ways.append(["PgBouncer", *_row_security(cluster, name, pooler)])
     rows = []
     for label in _KEYSTROKES:
         assert any(answer["values"] for _, _, answer in records[label])
@@ -51,6 +60,38 @@ def guarded(options):
         rows.append([label, round_trips[label], *speed(records[label], records[STOCK]), ratio])
     heads = ["Keystroke", "Round trips", *SPEED, "Median ÷ unguarded"]
     print_table(f"Guarded keystrokes on an index, {size}", heads, *rows)
+    heads = ["Connection", "With a claim_ parent", "With `session`"]
+    print_table("Round trips of a live keystroke under row security", heads, *ways)
+
+
+def _row_security(cluster, name, port):
+    """The round trips for the same rows: filtered by a parent, and by a policy."""
+    with Distance(port, 0) as proxy:
+        url = cluster.url(name).replace(f":{cluster.port}/", f":{proxy.port}/")
+        plain = {"url": url, "pgbouncer": port != cluster.port}
+        databases = {
+            "parent": plain,
+            "policy": plain | {"session": {"app.tenant": ":claim_tenant"}},
+        }
+        tables = {"parent": {"table": "countries", "depends_on": {"claim_tenant": "tenant"}}}
+        tables["policy"] = {"table": "secured"}
+        live = {"value": "country", "match": "prefix", "timeout": "10s"}
+        document = {
+            "databases": databases,
+            "sources": {way: {"database": way, **live, **tables[way]} for way in tables},
+            "prompts": {
+                way: {"arguments": {"city": way}, "template": "{{ city }}"} for way in tables
+            },
+        }
+        file = cluster.folder / "policy.yaml"
+        file.write_text(json.dumps(document))
+        with serving({"live": file}, f"--claim=tenant={_TENANT}") as servers:
+            asks = [partial(_ask, servers["live"], way) for way in tables]
+            answers = [ask(data.Keystroke("", None))[1]["values"] for ask in asks]
+            by_parent, by_policy = (_round_trips(ask, proxy) for ask in asks)
+    assert answers[0] == answers[1] != []
+    assert by_policy <= by_parent + 1, f"{by_policy} round trips against {by_parent}"
+    return by_parent, by_policy
 
 
 def _project(file, url):

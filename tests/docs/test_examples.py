@@ -132,6 +132,6 @@ BASELINE[:1] = TYPEAHEAD[:1] = {forked_python()!r}
 runpy.run_module("benchmarks", run_name="__main__")
 """
     printed = subprocess.check_output([sys.executable, "-c", script, *tiny], cwd=ROOT, text=True)
-    assert printed.count("###") == 20
+    assert printed.count("###") == 21
     assert "| typeahead, live | 100.0 / 100.0 | 100.0 / 100.0 | 100.0 / 100.0 |" in printed
     assert "| Wrapped call, 5k, median ÷ unwrapped |" in printed

@@ -7,13 +7,15 @@ import asyncio
 import random
 import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import closing, nullcontext
 
+import asyncpg
 import pytest
 import sqlalchemy
 
 from mcp_typeahead.completion import row_source
 from mcp_typeahead.concurrency.deadline import NEVER
+from mcp_typeahead.origins.sql.live.dialect import Statement
 from support import index_only
 from support.crm import NAMES, NOON, TENANTS, Crm
 from support.internals import build_indexes
@@ -28,7 +30,7 @@ ORIGINS = [
     for database in DATABASES
     for copy in ("index", "changed", "cache", "live", "levels", "via")
     if database != "duckdb" or copy not in ("cache", "live")  # it cannot answer live
-] + [("sqlite", "file"), ("sqlite", "loader")]
+] + [("sqlite", "file"), ("sqlite", "loader"), ("postgresql", "policy")]
 
 on_every_database = pytest.mark.parametrize("database", DATABASES, indirect=True)
 on_every_origin = pytest.mark.parametrize(("database", "copy"), ORIGINS, indirect=["database"])
@@ -60,11 +62,22 @@ async def test_a_moved_customer_is_gone_at_once_with_the_origin_up_or_down(crm_w
 
 @on_every_origin
 async def test_no_series_of_changes_shows_a_row_to_the_wrong_tenant(database, tmp_path, copy):
-    chance = random.Random(f"{database.kind} {copy}")
-    crm = Crm(database, tmp_path, copy, CUSTOMERS | BYSTANDERS)
+    await _go_through_changes(Crm(database, tmp_path, copy, CUSTOMERS | BYSTANDERS))
+
+
+@on("postgresql")
+async def test_nor_under_row_security_through_pgbouncer(database, tmp_path, postgres):
+    with postgres.behind_pgbouncer(connections=1) as port:
+        crm = Crm(database, tmp_path, "policy", CUSTOMERS | BYSTANDERS, pooler_port=port)
+        await _go_through_changes(crm, has_outage=False)  # PgBouncer would queue each request
+
+
+async def _go_through_changes(crm, has_outage=True):
+    copy = crm.copy
+    chance = random.Random(f"{crm.database.kind} {copy}")
     changes = ["move", "move", "rename", "delete", "create", "create again"]
     chance.shuffle(changes)
-    outage = chance.randrange(len(changes))
+    outage = chance.randrange(len(changes)) if has_outage else None
     async with crm.serving() as tenants:
         for step, change in enumerate(changes):
             number = chance.choice([each for each in crm.customers if each not in BYSTANDERS])
@@ -93,6 +106,41 @@ async def test_no_series_of_changes_shows_a_row_to_the_wrong_tenant(database, tm
                 await tenants[TENANTS.index(other)].orders(name)
                 if copy != "levels":  # which have no titles
                     assert await tenants[0].orders("Rook Ltd") == ["o27"]
+
+
+@pytest.mark.parametrize("is_pooled", [False, True])
+@on("postgresql")
+async def test_a_setting_never_outlives_its_request(crm_with, postgres, is_pooled):
+    chance = random.Random(is_pooled)
+    left_over = "SELECT coalesce(current_setting('app.tenant', true), '')"
+
+    async def on_the_same_connection():
+        if is_pooled:  # as another program behind the pooler
+            url = f"postgresql://reader@127.0.0.1:{port}/{crm.database.name}"
+            other = await asyncpg.connect(url, statement_cache_size=0)
+            try:
+                return await other.fetchval(left_over)
+            finally:
+                await other.close()
+        ours = crm.served.project.databases["d"]
+        [(found,)] = await ours.run_within(lambda s: s.fetch(Statement(left_over)), settings=())
+        return found
+
+    with postgres.behind_pgbouncer(connections=1) if is_pooled else nullcontext() as port:
+        crm = crm_with("policy", pooler_port=port)
+        async with crm.serving() as tenants:
+            for step in range(40):
+                one, other = chance.sample(tenants, 2)
+                request = asyncio.create_task(one.offered() if step % 2 else one.orders("c10"))
+                await asyncio.sleep(chance.random() * 0.008)
+                request.cancel()
+                await asyncio.wait([request])
+                if step == 20:
+                    with crm.down():
+                        pass
+                    await eventually(other.offered, [crm.id(n) for n in crm.owned_by(other.name)])
+                assert await on_the_same_connection() == ""
+                assert await other.offered() == [crm.id(n) for n in crm.owned_by(other.name)]
 
 
 @on("sqlite")

@@ -34,6 +34,7 @@ COPIES = {
         "index": {"changed": "stamp", "poll": "50ms"},
         "depends_on": {"claim_tenant": {"column": "tenant", "via": "access"}},
     },
+    "policy": {"cache": "5m", "unique": None, "depends_on": None},  # PostgreSQL's row security
     "file": {"table": None, "timeout": None, "file": "customers.csv"},
     "loader": {"table": None, "timeout": None, "loader": "crm_rows:customers"},
 }
@@ -43,6 +44,11 @@ def customers():
     with pathlib.Path(__file__).with_name("customers.csv").open() as file:
         return [dict(zip(["id", "tenant", "name"], row, strict=True)) for row in csv.reader(file)][1:]
 """
+_POLICIES = """
+    ALTER TABLE customers ENABLE ROW LEVEL SECURITY;
+    ALTER TABLE orders ENABLE ROW LEVEL SECURITY;
+    CREATE POLICY own ON customers USING (tenant = current_setting('app.tenant', true));
+    CREATE POLICY own ON orders USING (customer IN (SELECT id FROM customers));"""
 _NUMBERS = range(10, 30)  # customer c17 has the order o17, whoever owns it
 
 
@@ -54,11 +60,12 @@ class Customer(NamedTuple):
 class Crm:
     """`database` is the fixture. `copy` is a key of COPIES. `customers` are by their number."""
 
-    def __init__(self, database, folder, copy, customers, timeout="20s"):
+    def __init__(self, database, folder, copy, customers, timeout="20s", pooler_port=None):
         self.database, self.folder, self.copy = database, folder, copy
         self.customers = {number: Customer(*row) for number, row in customers.items()}
         self.file, self.csv = folder / "typeahead.yaml", folder / "customers.csv"
         self.is_down = False
+        self._pooler_port = pooler_port
         self._is_in_csv = copy in ("file", "loader")
         self._clock = (NOON + timedelta(seconds=n) for n in itertools.count(1000))
         self.url = database(self._script())
@@ -185,13 +192,25 @@ class Crm:
             script += f"""CREATE TABLE access (customer varchar(20), tenant varchar(9),
                 FOREIGN KEY (customer) REFERENCES customers (id));
                 {insert("access", [row[:2] for row in ours])}"""
-        return script
+        return script + _POLICIES if self.copy == "policy" else script
+
+    def _database_entry(self):
+        if self.copy != "policy":
+            return self.url
+        # With one connection, each request follows another caller's on it.
+        entry = {"url": self.url, "pool_size": 1, "session": {"app.tenant": ":claim_tenant"}}
+        if self._pooler_port:
+            url = self.url.replace(f":{self.database.server.port}/", f":{self._pooler_port}/")
+            entry |= {"url": url, "pgbouncer": True}
+        return entry
 
     def _document(self, timeout):
         customer = {"table": "customers", "value": "id", "title": "name", "timeout": timeout}
         customer |= {"unique": True, "depends_on": {"claim_tenant": "tenant"}, **COPIES[self.copy]}
         order = {"table": "orders", "value": "id", "timeout": timeout}
         indexed = {**order, "index": True}
+        if self.copy == "policy":
+            indexed = order  # no index can hold such rows
         order = indexed if self.database.kind == "duckdb" else {**order, "cache": "5m"}
         inherits = {"customer": {"column": "customer", "missing": "inherit"}}
         sources = {
@@ -205,7 +224,7 @@ class Crm:
         template = "{{ customer }} {{ titles.customer }} {{ order }} {{ indexed_order }}"
         return {
             "server": {"lookup_tool": True, "index_dir": "index"},
-            "databases": {"d": self.url},
+            "databases": {"d": self._database_entry()},
             "sources": sources,
             "prompts": {"p": {"arguments": {name: name for name in sources}, "template": template}},
             "resources": {

@@ -104,15 +104,15 @@ class Cluster:
         return int(self.sql(f"SELECT count(*) FROM pg_stat_activity WHERE datname = '{database}'"))
 
     @contextmanager
-    def behind_pgbouncer(self):
-        """Yields the port of a PgBouncer in transaction mode, with two server connections."""
+    def behind_pgbouncer(self, connections=2):
+        """Yields the port of a PgBouncer in transaction mode, with so many server connections."""
         command, port = program("pgbouncer", "install Debian's pgbouncer"), free_port()
         (self.folder / "users").write_text('"reader" ""\n"owner" ""\n')
         (self.folder / "pgbouncer.ini").write_text(
             f"[databases]\n* = host=127.0.0.1 port={self.port}\n[pgbouncer]\n"
             f"listen_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
             f"auth_type = trust\nauth_file = {self.folder}/users\n"
-            "pool_mode = transaction\ndefault_pool_size = 2\n"
+            f"pool_mode = transaction\ndefault_pool_size = {connections}\nserver_login_retry = 0\n"
         )
         with listening([command, self.folder / "pgbouncer.ini"], port, **unprivileged()):
             yield port

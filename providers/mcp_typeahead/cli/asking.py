@@ -13,6 +13,7 @@ from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.graph import Ref
 from mcp_typeahead.completion.meanings import Ambiguous
 from mcp_typeahead.completion.resolved import Resolved
+from mcp_typeahead.completion.session_settings import as_option
 from mcp_typeahead.errors import failing_to, remedy
 from mcp_typeahead.printing import answer_lines, complain, how_many, say
 from mcp_typeahead.search.answer import NOTHING, Answer
@@ -60,9 +61,8 @@ def complete(
             complain(f'"{ref}" has no argument "{name}"; {remedy(name, found.arguments)}')
         asked = found.arguments.get(argument)
         if asked and asked.source:
-            for parent in asked.source.parents:
-                if parent.claim and parent.claim not in caller.claims:
-                    complain(f"This source gives nothing without --claim {parent.claim}=VALUE.")
+            for claim in asked.source.missing_claims(caller):
+                complain(f"This source gives nothing without {as_option(claim)}.")
         await build_due_indexes(project, found, argument)
         with redirect_stdout(sys.stderr), failing_to("complete", argument, found.name):
             return await project.in_full(partial(press, project, found, caller))

@@ -154,6 +154,7 @@ def advise(
     database: Annotated[
         str | None, typer.Option(metavar="NAME", help="Which one, when several need indexes.")
     ] = None,
+    claims: Claims = None,
 ) -> None:
     """Print the database indexes that our queries need."""
     from mcp_typeahead.authoring.advise import advice, scripts
@@ -166,7 +167,10 @@ def advise(
     names = list(dict.fromkeys([*config.databases, *unset]))
     if database is not None and database not in names:
         raise RequestError(f'unknown database "{database}"; {remedy(database, names)}')
-    everything = [asyncio.run(advice.advise(config, n)) for n in names if database in (None, n)]
+    caller = local_caller(claims, None)
+    everything = [
+        asyncio.run(advice.advise(config, n, caller)) for n in names if database in (None, n)
+    ]
     needy = [each for each in everything if each.changes]
     if len(needy) > 1:
         choice = ", ".join(each.database for each in needy)

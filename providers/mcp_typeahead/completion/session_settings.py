@@ -28,6 +28,12 @@ class SessionSettings:
     def constants(self) -> SettingValues:
         return tuple((name, text) for name, text in self.written if not claim_in_setting(text))
 
+    @property
+    def has_rights_of_caller(self) -> bool:
+        """Whether a claim decides which tables can be reached at all."""
+        chosen = (name for name, text in self.written if claim_in_setting(text))
+        return any(name in ("role", "search_path") for name in chosen)
+
     def for_caller(self, caller: Caller) -> SettingValues | None:
         """None if the caller lacks one of the claims."""
         values = []
@@ -43,6 +49,11 @@ class SessionSettings:
 
     def missing_claims(self, caller: Caller) -> list[str]:
         return sorted(claim for claim in self.claims if _text_of(claim, caller) is None)
+
+
+def as_option(claim: str) -> str:
+    """How a command is given this claim."""
+    return f"--claim {'NAME' if claim == ALL_CLAIMS else claim}=VALUE"
 
 
 def _text_of(claim: str, caller: Caller) -> str | None:

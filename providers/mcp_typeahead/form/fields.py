@@ -84,7 +84,6 @@ def _field(config: Config, ref: Ref, argument: Argument, caller: Caller) -> Fiel
         if p.name in parents
         and (not p.optional or (parents[p.name] in keys and p.missing is not Missing.INHERIT))
     ]
-    claims = (p.claim for p in outline.parents if p.claim)
     return replace(
         plain,
         has_source=True,
@@ -92,7 +91,7 @@ def _field(config: Config, ref: Ref, argument: Argument, caller: Caller) -> Fiel
         level_separator=("/" if source.spec.folder else source.spec.levels) if source else None,
         parents=list(parents.values()),
         needs=needs,
-        missing_claims=[claim for claim in claims if claim not in caller.claims],
+        missing_claims=outline.missing_claims(caller),
     )
 
 

@@ -9,6 +9,7 @@ from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.graph import Argument, Ref
 from mcp_typeahead.completion.resolved import Typed
 from mcp_typeahead.completion.scope import Scope
+from mcp_typeahead.completion.session_settings import as_option
 from mcp_typeahead.config.definitions import SourceDefinition
 from mcp_typeahead.config.remote_model import FetchSpec
 from mcp_typeahead.config.sql.lexer import placeholders
@@ -59,7 +60,7 @@ async def explain(
         started = time.monotonic()
         keystroke = await project.catalog.keystroke(ref, name, text, context, caller)
         assert keystroke
-        setting[:] = _scope_lines(source, keystroke.scope)
+        setting[:] = _scope_lines(source, keystroke.scope, caller)
         has_scope = keystroke.scope is not None
         return await keystroke.matches()
 
@@ -90,7 +91,7 @@ async def explain(
     for step in list(steps):
         say("")
         say(f"{step.statement.purpose}: {duration(step.seconds)}, for source {step.source}")
-        for line in await _statement_lines(step.statement, step.database):
+        for line in await _statement_lines(step.statement, step.database, caller):
             say(f"  {line}")
     if isinstance(outcome, SourceFailure):
         raise outcome
@@ -113,7 +114,13 @@ def _why_none_ran(
     return "`cache` had the answer"
 
 
-def _scope_lines(source: SourceDefinition, scope: Scope | None) -> Iterator[str]:
+def _scope_lines(source: SourceDefinition, scope: Scope | None, caller: Caller) -> Iterator[str]:
+    session = source.outline.session
+    if missing := session.missing_claims(caller):
+        yield f"Nothing is asked without {' '.join(map(as_option, missing))}"
+        return
+    for name, text in session.for_caller(caller) or ():
+        yield f"Setting: {name} = {text!r}"
     if scope is None:
         needed = ", ".join(parent.name for parent in source.outline.parents if not parent.optional)
         yield f"Nothing is asked, since a parent is unset or unresolved. It needs: {needed}"
@@ -142,9 +149,10 @@ def _fetch_lines(spec: FetchSpec, filling: Mapping[str, str], seconds: float) ->
     yield from (f"  :{name} = {text!r}" for name, text in filling.items())
 
 
-async def _statement_lines(statement: Statement, database: Database) -> list[str]:
+async def _statement_lines(statement: Statement, database: Database, caller: Caller) -> list[str]:
+    settings = database.address.session.for_caller(caller)
     try:
-        plan = await database.run_within(lambda session: session.plan(statement))
+        plan = await database.run_within(lambda session: session.plan(statement), settings=settings)
     except SourceFailure as failure:
         plan = [f"none: {failure}"]
     names = placeholders(statement.sql, database.dialect.name)

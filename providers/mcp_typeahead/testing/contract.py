@@ -39,10 +39,14 @@ async def _violations_of(
     if not all(parent.optional or parent.name in parents for parent in outline.parents):
         return  # no prompt of the package shows what to set them to
 
+    if (settings := outline.session.for_caller(caller)) is None:
+        return
+
     source = project.catalog.sources[outline.name]
 
     def scope() -> Scope:
-        return Scope(parents, time.monotonic() + outline.longest_wait, caller, may_be_old=True)
+        deadline = time.monotonic() + outline.longest_wait
+        return Scope(parents, deadline, caller, may_be_old=True, settings=settings)
 
     async def ask(text: str) -> Answer:
         with suppress(RequestError):

@@ -6,9 +6,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from mcp_typeahead.authoring.naming import words
+from mcp_typeahead.completion.caller import ANONYMOUS, Caller
+from mcp_typeahead.completion.session_settings import as_option
 from mcp_typeahead.config.definitions import Config, SourceDefinition
 from mcp_typeahead.config.mistakes import ConfigError, KeyPath
-from mcp_typeahead.errors import SourceFailure
+from mcp_typeahead.errors import RequestError, SourceFailure
 from mcp_typeahead.origins.sql.live.dialect import Cells, Statement
 from mcp_typeahead.origins.sql.live.pool import Database
 from mcp_typeahead.origins.sql.live.relation import Relation
@@ -66,13 +68,18 @@ def needs_key(config: Config, only: str | None, path: KeyPath) -> bool:
     return path[0] in ("include", "packages")
 
 
-async def advise(config: Config, database_name: str) -> Advice:
+async def advise(config: Config, database_name: str, caller: Caller = ANONYMOUS) -> Advice:
     if database_name not in config.databases:  # its URL was not needed, and is not set
         return Advice(database_name)
     if not (address := config.databases[database_name].address).can_be_live:
         remark = f"{database_name} answers no keystrokes, so we have no advice for it."
         return Advice(database_name, remarks=[remark])
+    missing = address.session.missing_claims(caller)
+    if missing and address.session.has_rights_of_caller:
+        options = " ".join(map(as_option, missing))
+        raise RequestError(f'only a caller can read database "{database_name}"; add {options}')
     database = Database(address)
+    database.act_as(caller)
     adviser = _Adviser(config, database, database_name)
     try:
         for source in config.sources.values():

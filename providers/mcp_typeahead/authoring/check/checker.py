@@ -6,10 +6,12 @@ from collections.abc import Iterable, Sequence
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field, replace
 
+from mcp_typeahead.authoring.policies import secured_tables
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.copies.copy import MAX_ROWS
 from mcp_typeahead.completion.copies.store import FileStore
 from mcp_typeahead.completion.scope import Parents, Scope
+from mcp_typeahead.completion.session_settings import as_option
 from mcp_typeahead.config.definitions import Config, DatabaseDefinition, SourceDefinition
 from mcp_typeahead.config.guard_rules import repeat_problem, sources_of_tenant_keys
 from mcp_typeahead.config.mistakes import ConfigError, Mistake
@@ -34,6 +36,7 @@ from .given_names import name_warnings
 from .lint import file_warnings, template_errors
 from .orphans import orphan_warnings
 from .remedies import HOW_TO_SPEED_UP, how_to_verify, with_remedy
+from .row_security import RowSecurityCheck
 from .samples import sample_parents
 from .sql_rows import repeated_value, seconds_to_verify, too_long_value
 
@@ -164,14 +167,27 @@ class _Checker:
                 advice = "we never commit, but cannot make its sessions read-only; use a read-only account"
                 self._warnings.append(mistake(f"{subject}: {advice}"))
             return True
+        database.act_as(self._caller)
         try:
             can_write = await database.fetch(Statement(database.dialect.system.writable_table))
+            secured = await secured_tables(database)
         except SourceFailure as failure:
             self._errors.append(mistake(f"{subject}: {failure.in_full()}"))
             return False
         if can_write:
             advice = "we only ever read, so connect with a role that has SELECT alone"
             self._warnings.append(mistake(f"{subject}: the role can write; {advice}"))
+        session = database.address.session
+        missing = session.missing_claims(self._caller)
+        knows_role = not (missing and session.has_rights_of_caller)
+        config = self._project.config
+        self._warnings += RowSecurityCheck(config, definition.name, secured, knows_role).warnings()
+        if missing:
+            options = " ".join(map(as_option, missing))
+            self._warnings.append(
+                mistake(f"{subject}: its sources and queries were not run; add {options}")
+            )
+            return False
         folded = database.dialect.fold(database.dialect.text(":text"))
         try:
             [(found,)] = await database.fetch(

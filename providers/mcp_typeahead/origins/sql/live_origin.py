@@ -262,9 +262,7 @@ class LiveOrigin(DatabaseRows):
 
     async def _warm_up(self) -> None:
         session = self.database.address.session
-        if any(
-            name in ("role", "search_path") for name, _ in {*session.written} - {*session.constants}
-        ):
+        if session.has_rights_of_caller:
             return  # only a caller can reach the table
         async with self.database.warming:
             with suppress(SourceFailure):  # the first request will meet it, and report it

@@ -65,13 +65,12 @@ class Database:
         # For work that brings no settings. While `session` needs a caller, such work is refused.
         self.settings = None if address.session.claims else address.session.constants
 
-    def act_as(self, caller: Caller) -> bool:
+    def act_as(self, caller: Caller) -> None:
         """For a command, which has one caller. If they lack a claim, only constants are set."""
         session = self.address.session
         settings = session.for_caller(caller)
         self.settings = session.constants if settings is None else settings
         self.for_copies.settings = self.settings
-        return settings is not None
 
     @property
     def for_copies(self) -> "Database":
