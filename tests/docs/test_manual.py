@@ -44,7 +44,16 @@ def forked_bin(tmp_path_factory):
 @pytest.mark.parametrize(
     "page", [p for p in RUNNABLE if p not in [*ON_THE_DEMO, ON_A_REAL_SERVER]], ids=name_of
 )
-def test_a_page_does_what_it_shows(page, tmp_path, forked_bin):
+def test_a_page_does_what_it_shows(page, tmp_path, forked_bin, request, monkeypatch):
+    if "$ psql" in page.read_text():
+        postgres = request.getfixturevalue("postgres")
+        postgres.sql("CREATE DATABASE crm")
+        for name, value in {
+            "PGHOST": "127.0.0.1",
+            "PGPORT": postgres.port,
+            "PGUSER": "owner",
+        }.items():
+            monkeypatch.setenv(name, str(value))
     if "chinook.sqlite" in page.read_text():
         sqlite(tmp_path / "chinook.sqlite", MUSIC)
     follow(page, tmp_path, forked_bin)

@@ -133,14 +133,8 @@ async def test_all_claims_and_a_role_for_a_login_without_rights(postgres, file_w
     await advise(load_config(file), "d", Caller(claims={"role": "member"}))
     with pytest.raises(RequestError, match="--claim role=VALUE"):
         await advise(load_config(file), "d")
-    assert "reads request.jwt.claims" in await warnings_of(
-        file_with(
-            url,
-            {"role": "member"},
-            customer={"query": "SELECT name FROM customers WHERE false"},
-            query="SELECT 1",
-        )
-    )
+    found = await check(load_config(file_with(url, {"role": "member"})), Caller())
+    assert "reads request.jwt.claims" in found.warnings[0].message
 
 
 async def test_constants_are_shared_and_part_of_an_index(postgres, file_with):

@@ -147,6 +147,8 @@ class _Adviser:
                 "reads a query, a view or a partitioned table. `typeahead explain` "
                 "shows its plan; if that is slow, add `index: true`."
             )
+        if self._database.address.session.claims:
+            return None  # we could count only the rows of one caller
         count = await self._database.count_rows(table.table or "", SMALL_TABLE_ROWS)
         if count <= SMALL_TABLE_ROWS:
             return f"needs none on its table, with {SMALL_TABLE_ROWS:,} rows or fewer."
