@@ -5,12 +5,17 @@ from contextlib import asynccontextmanager, nullcontext
 
 import pytest
 from mcp import Client
+from sqlalchemy import make_url
 
 from mcp_typeahead import Caller
 from mcp_typeahead.authoring.advise.advice import advise
 from mcp_typeahead.authoring.check.checker import check
+from mcp_typeahead.completion.session_settings import SessionSettings
 from mcp_typeahead.config.loading import load_config
-from mcp_typeahead.errors import RequestError
+from mcp_typeahead.config.sql.urls import Address
+from mcp_typeahead.errors import RequestError, SourceFailure, Timeout
+from mcp_typeahead.origins.sql.live.dialect import Statement
+from mcp_typeahead.origins.sql.live.pool import Database
 from mcp_typeahead.project.reloading import ReloadingProject
 from mcp_typeahead.server.standalone import TypeaheadServer
 from support.distance import Distance
@@ -91,6 +96,33 @@ async def test_a_claim_is_bound_and_without_it_nothing_is_sent(postgres, file_wi
             sent = len(proxy.awaited())
             assert await ask() == await ask(tenant=" ") == await ask(tenant=[]) == ([], [])
             assert len(proxy.awaited()) == sent
+
+
+@pytest.mark.parametrize("is_pooled", [False, True])
+async def test_a_late_or_writing_statement_is_stopped_and_leaves_nothing(postgres, is_pooled):
+    name = postgres.create("CREATE SEQUENCE counter")
+    with postgres.behind_pgbouncer(1) if is_pooled else nullcontext(postgres.port) as port:
+        url = make_url(f"postgresql://owner@127.0.0.1:{port}/{name}")
+        database = Database(Address(url, 1, is_pooled, SessionSettings(tuple(TENANT.items()))))
+
+        def run(sql, settings, seconds=10):
+            return database.run_within(
+                lambda s: s.fetch(Statement(sql)), seconds, settings=settings
+            )
+
+        north = (("app.tenant", "north"),)
+        try:
+            with pytest.raises(SourceFailure, match="needs the claims"):
+                await run("SELECT 1", None)
+            with pytest.raises(SourceFailure, match="read-only"):
+                await run("SELECT nextval('counter')", north)
+            await run("SELECT set_config('app.tenant', 'kept', false)", north)
+            with pytest.raises(Timeout):
+                await run("SELECT pg_sleep(60)", north, 0.2)
+            [(left,)] = await run("SELECT current_setting('app.tenant', true)", ())
+            assert not left
+        finally:
+            await database.close()
 
 
 async def test_a_typo_finds_only_the_callers_own_rows(postgres, file_with):

@@ -93,7 +93,8 @@ class PostgresqlSession(Session):
 
     async def _shielded(self, work: Coroutine[Any, Any, T]) -> T:
         """If the request is cancelled, `end` decides whether the statement is too."""
-        task = self._fetching = asyncio.create_task(work)
+        task = asyncio.create_task(work)
+        self._fetching = task
         return await asyncio.shield(task)
 
     async def _fetch_now(
