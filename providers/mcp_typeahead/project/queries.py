@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any
 
 from mcp_typeahead.completion.scope import NumberText, Parents
-from mcp_typeahead.config.sql import lexer
 from mcp_typeahead.completion.session_settings import SettingValues
+from mcp_typeahead.config.sql import lexer
 from mcp_typeahead.origins.sql.databases import OpenDatabase
 from mcp_typeahead.origins.sql.live.dialect import Cells, Session, Statement
 from mcp_typeahead.origins.sql.live.pool import COMMAND_TIMEOUT, Database
