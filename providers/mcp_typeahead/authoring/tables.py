@@ -9,6 +9,7 @@ class ColumnKind(Enum):
     NUMBER = auto()
     DATE = auto()
     BYTES = auto()
+    LIST = auto()  # of texts, in a file
     OTHER = auto()
 
 
@@ -36,6 +37,12 @@ class Table:
     sample: list[dict[str, str | None]] = field(default_factory=list, repr=False)
     private: list[str] = field(default_factory=list)  # columns that are never suggested
     personal: list[str] = field(default_factory=list)  # columns that name or locate a person
+    is_read_whole: bool = False  # the sample has every row
+    deleted: str | None = None  # the column that marks a row as deleted
+    tenant: str | None = None  # the column that says whose a row is
+    owner: ForeignKey | None = field(default=None, repr=False)  # or the way to a table with one
+    claim: str | None = None  # the caller's claim that the tenant must equal
+    has_row_security: bool = False  # the database filters it for our role
 
     def columns_of(self, *kinds: ColumnKind) -> list[str]:
         return [name for name, kind in self.columns.items() if kind in kinds]

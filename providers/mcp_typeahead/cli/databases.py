@@ -54,6 +54,7 @@ def init(
         list[str] | None,
         typer.Option("--with", metavar="NAME=VALUE", help="A sample for a server's argument."),
     ] = None,
+    claims: Claims = None,
 ) -> None:
     """Draft a file from a database's tables, from a data file, or from a server's tools."""
     from mcp_typeahead.authoring.drafting.draft import draft
@@ -70,7 +71,7 @@ def init(
             "give a database, a file, `-- COMMAND...`, or --url with any --header"
         )
     if not origin or "--" in sys.argv:  # typer drops the `--`
-        if tables or exclude or smart or sheet or rows:
+        if tables or exclude or smart or sheet or rows or claims:
             raise typer.BadParameter("a server takes only --tools, --with, --header and --output")
         init_from_host(origin or [], host_url, headers or [], tools or [], samples or [], output)
         return
@@ -79,6 +80,7 @@ def init(
         raise typer.BadParameter("put -- before a server's command")
     if "://" not in url:
         refuse_client_settings(Path(url))
+    caller = local_caller(claims, None)
     folder, has_password = output.absolute().parent, False
     is_path = "://" not in url and "=" not in url  # `host=… password=…` is never echoed
     is_data_file = "://" not in url and (
@@ -88,7 +90,7 @@ def init(
         if tables or exclude:
             raise RequestError("--tables and --exclude are for a database; use --sheet or --rows")
         file_rows = FileRows(Path(url).absolute(), encoding, Columns(), sheet=sheet, list_path=rows)
-        drafted = draft_from_file(file_rows, folder)
+        drafted = draft_from_file(file_rows, folder, list(caller.claims))
     else:
         if sheet or rows:
             raise RequestError("--sheet and --rows are for a data file; use --tables")
@@ -98,7 +100,7 @@ def init(
         except ValueError as error:
             raise RequestError(str(error).partition("; paths start")[0]) from None
         has_password = address.password is not None
-        drafted = asyncio.run(draft(address, folder, tables or [], exclude or [], smart))
+        drafted = asyncio.run(draft(address, folder, tables or [], exclude or [], smart, caller))
     output.parent.mkdir(parents=True, exist_ok=True)
     with output.open("x", encoding="utf-8") as file:
         file.write(drafted.text)

@@ -9,13 +9,14 @@ from .cells import holds_dates
 from .privacy import FIRST_NAME, LAST_NAME, lists_people
 
 KEY = (
-    r"id|key|(.*_)?(code|sku|slug|zip|iata|isbn|symbol)|(iso|cca|alpha)_?\d?|.*_(id|key)|"
+    r"id|key|(.*_)?(code|sku|slug|zip|iata|isbn|symbol|abbr|abbreviation)|(iso|cca|alpha)_?\d?|.*_(id|key)|"
     "(id|cod|code|codigo|codice)_.*"
 )
 GROUP = (
     "(.*_)?(sub_?)?(continent|region|country|state|province|category|type|kind|group|department|"
     "team|brand|genre)(_name|_code)?"
 )
+CALENDAR = "(.*_)?(year|quarter|month|week|weekday|day|day_of_week)(_name)?"
 _LONGEST_TITLE = 100  # on average
 _DATE = "(.*_)?(date|time|timestamp|day)|.*_(at|on)|date_.*"
 _CREATED = "(.*_)?(created?|creation|inserted|added)(_.*)?"
@@ -34,7 +35,7 @@ def name_columns(table: Table) -> list[str]:
         return first + last
     own = f"({own}|{own.rpartition('_')[2]})"
     return _first(
-        [column for column in texts if not re.fullmatch(DELIVERY, words(column))],
+        [column for column in texts if not re.fullmatch(f"{DELIVERY}|{CALENDAR}", words(column))],
         f"((display|full|{own})_?)?name",
         "(company|organi[sz]ation)_?name",
         *([LAST_NAME, FIRST_NAME, "(user|nick)_?name|login|handle"] if lists_people(table) else []),
@@ -66,7 +67,7 @@ def title_columns(table: Table) -> list[str]:
 
 def rank_column(table: Table, title: list[str]) -> str | None:
     """Rows that only have a date for a title come newest first."""
-    dates = [column for column in title if holds_dates(table, column)]
+    dates = [column for column in title[:1] if holds_dates(table, column)]
     return next(iter(dates or _first(_usable(table, ColumnKind.NUMBER), _RANKS)), None)
 
 
@@ -93,7 +94,7 @@ def is_stamp(column: str) -> bool:
 
 
 def _usable(table: Table, *kinds: ColumnKind) -> list[str]:
-    unusable = {*table.private, *table.referring_columns}
+    unusable = {*table.private, *table.referring_columns, table.tenant, table.deleted}
     columns = (column for column in table.columns_of(*kinds) if column not in unusable)
     return [column for column in columns if table.sampled(column) or not table.sample]
 

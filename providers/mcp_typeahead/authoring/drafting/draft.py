@@ -8,11 +8,13 @@ from sqlalchemy import URL
 
 from mcp_typeahead.authoring.reflection import reflect
 from mcp_typeahead.authoring.tables import Table
+from mcp_typeahead.completion.caller import ANONYMOUS, Caller
 from mcp_typeahead.config.sql.urls import Address
 from mcp_typeahead.errors import SourceFailure
 from mcp_typeahead.origins.sql.databases import open_database
 
 from .choice import Choice, choose
+from .finding import add_other_names
 from .keys import tidy_keys
 from .links import add_links
 from .privacy import mark_columns
@@ -20,6 +22,8 @@ from .prompts import draft_prompts, parents_first
 from .queries import Quote, quoting_of
 from .sampling import read_sample, try_reading
 from .sources import DraftSource, draft_sources
+from .tenants import mark_deleted, mark_tenants, require_a_use, tenant_notes
+from .titles import tell_apart
 from .writing import comment_lines, database_lines, prompt_lines, source_lines, tool_lines
 
 
@@ -32,9 +36,10 @@ class Draft:
 
 
 async def draft(
-    url: URL, folder: Path, wanted: Sequence[str], unwanted: Sequence[str], is_smart: bool
+    url: URL, folder: Path, wanted: Sequence[str], unwanted: Sequence[str], is_smart: bool, caller: Caller = ANONYMOUS
 ) -> Draft:
     """`folder` is where the file will lie. `wanted` and `unwanted` are patterns for tables."""
+    claims = list(caller.claims)
     database = open_database(Address(url))
     try:
         tables = await reflect(database)
@@ -49,13 +54,23 @@ async def draft(
     tidy_keys(tables)
     readable = [table for table in choice.chosen if not table.problem]
     mark_columns(readable, tables)
-    drafted = draft_sources([t for t in readable if t.rows or t in choice.named], choice.named)
+    tenant_lists = mark_tenants([t for t in tables if not t.problem], claims) - choice.named
+    require_a_use(claims, readable)
+    readable = [table for table in readable if table not in tenant_lists]
+    for table in readable:
+        mark_deleted(table)
+    filled = [t for t in readable if t.rows or t.has_row_security or t in choice.named]
+    drafted = draft_sources(filled, choice.named)
     drafted = drafted or draft_sources(readable, choice.named)  # a schema that is not filled yet
-    add_links(drafted, [t for t in tables if not (t.problem or t in choice.excluded)])
+    closed = choice.excluded | tenant_lists
+    add_links(drafted, [t for t in tables if not (t.problem or t in closed)])
     sources = parents_first(drafted.values())
     for source in sources:
         source.needs_index = not database.address.can_be_live
-    notes = _notes(choice, sources)
+        tell_apart(source, source.table)
+        add_other_names(source)
+    notes = tenant_notes([source.table for source in sources])
+    notes += _notes(choice, sources, tenant_lists)
     if not sources:
         raise SourceFailure(". ".join(["no table has anything to suggest", *notes]))
     head = ["server:", "  lookup_tool: true", "", "databases:", *database_lines(url, folder), ""]
@@ -84,14 +99,17 @@ def written(
     return Draft("\n".join(lines) + "\n", len(sources), len(prompts), notes)
 
 
-def _notes(choice: Choice, sources: list[DraftSource]) -> list[str]:
-    used = {source.table for source in sources}
+def _notes(choice: Choice, sources: list[DraftSource], tenant_lists: set[Table]) -> list[str]:
+    used = {source.table for source in sources} | tenant_lists
     used |= {table for source in sources for link in source.links.values() for table in link.via}
     unused = [table for table in choice.chosen if table not in used and not table.problem]
     broken = [table for table in choice.chosen + choice.passed_over if table.problem]
     lists = {
         "Users will see this personal data": _columns((s.table, s.personal) for s in sources),
         "Left out, as they look secret or private": _columns((t, t.private) for t in choice.chosen),
+        "Left out, as they list the tenants, unless --tables names them": [
+            t.name for t in choice.chosen if t in tenant_lists
+        ],
         "Left out, with nothing to suggest": [t.name for t in unused if t.rows],
         "Left out, with no rows, unless --tables names them": [
             t.name for t in unused if not t.rows

@@ -3,6 +3,7 @@
 import os
 import re
 from collections import Counter, deque
+from collections.abc import Collection
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -24,6 +25,7 @@ from .columns import GROUP, KEY, name_columns
 from .draft import Draft, written
 from .privacy import mark_columns
 from .sources import DraftSource
+from .tenants import mark_tenants, require_a_use, tenant_notes
 from .things import sources_in
 
 _SAMPLE_ROWS = 50_000  # a sorted file shows its variety late
@@ -31,7 +33,7 @@ _MOST_COLUMNS = 200
 _NUMBER = re.compile(r"[-+]?(0|[1-9][\d,. ]*|0[.,]\d+)")
 
 
-def draft_from_file(rows: FileRows, folder: Path) -> Draft:
+def draft_from_file(rows: FileRows, folder: Path, claims: Collection[str] = ()) -> Draft:
     """`folder` is where the draft will lie. `rows` has no columns yet."""
     rows.require_file()
     rows.text_size()
@@ -44,19 +46,22 @@ def draft_from_file(rows: FileRows, folder: Path) -> Draft:
         records = [record for _, record in islice(reader.records(None), _SAMPLE_ROWS)]
     table = _table(rows, records)
     mark_columns([table], [table])
+    mark_tenants([table], claims)
+    require_a_use(claims, [table])
     file_keys = _file_keys(rows, folder)
-    if not (sources := sources_in(table)):
+    if not (sources := sources_in(table, file_keys)):
         private = f"; these look private: {', '.join(table.private)}" if table.private else ""
         is_workbook = isinstance(reader, Sheet)
         sheet = "; if the rows are on another sheet, name it with --sheet" if is_workbook else ""
         raise SourceFailure(f"{file_keys['file']} has nothing to suggest{private}{sheet}")
-    for source in sources:
-        source.file_keys = file_keys
     notes = {
-        "Users will see this personal data": [c for source in sources for c in source.personal],
+        "Users will see this personal data": list(
+            dict.fromkeys(column for source in sources for column in source.personal)
+        ),
         "Left out, as they look secret or private": table.private,
     }
     listed = [f"{heading}: {', '.join(names)}" for heading, names in notes.items() if names]
+    listed += tenant_notes([table])
     if isinstance(reader, Delimited | Sheet) and _lacks_header(table):
         listed.append(
             "The header looks like a row, and is not suggested. If it is one, "
@@ -90,6 +95,7 @@ def _table(rows: FileRows, records: list[Any]) -> Table:
     )
     name = rows.sheet or (rows.file.stem if is_vague else last_step)
     table, lists, names = Table(name, name, ""), set[str](), Counter[str]()
+    table.is_read_whole = len(records) < _SAMPLE_ROWS
     for record in records:
         cells = flattened(record) if isinstance(record, dict) else [("value", record)]
         table.sample.append(texts := {})
@@ -106,7 +112,7 @@ def _table(rows: FileRows, records: list[Any]) -> Table:
         if sampled and max(map(len, sampled)) <= MAX_TEXT_LENGTH:
             is_number = all(map(_NUMBER.fullmatch, sampled))
             kind = ColumnKind.NUMBER if is_number else ColumnKind.TEXT
-            table.columns[column] = ColumnKind.OTHER if column in lists else kind
+            table.columns[column] = ColumnKind.LIST if column in lists else kind
     return table
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from mcp_typeahead.authoring.naming import free_name, singular, words
 from mcp_typeahead.authoring.tables import ForeignKey, Table
 
-from .columns import is_date, is_stamp, name_columns
+from .columns import is_date, is_stamp
 from .keys import joined_pairs
 from .privacy import lists_people
 from .sources import DraftSource, Link
@@ -42,12 +42,7 @@ def _owner(child: DraftSource) -> Link | None:
     is_dated = any(is_date(child.table, column) for column in child.title)
     if not is_dated or any(link.via for link in child.links.values()):  # `via` needs a `table`
         return None
-    named = [
-        link
-        for link in child.links.values()
-        if link.parent.is_unique and link.parent.title and name_columns(link.parent.table)
-        if not is_stamp(link.column)
-    ]
+    named = [link for link in child.links.values() if link.can_lend_its_name]
     customers = [link for link in named if re.search("customer|client", link.parent.name)]
     people = [link for link in named if lists_people(link.parent.table)]
     return next(iter(customers or people or named), None)
@@ -70,6 +65,8 @@ def _link(child: DraftSource, parent: DraftSource, key: ForeignKey) -> str | Non
             link = Link(above.parent, key.columns[above.column])
             shared[name] = _add(child, name, link)
     covered = {parent.value, *(parent.links[name].column for name in shared)}
+    if parent.table.tenant and (parent.table.claim or parent.table.has_row_security):
+        covered.add(parent.table.tenant)
     if set(key.columns) - covered and not parent.is_unique:
         return f"no one column of {parent.table.name} stands for its key"
     column = key.columns[parent.value]

@@ -32,6 +32,9 @@ _TABLE_OF_SECRETS = re.compile(
 )
 _ID = re.compile("(.*_)?(uu|gu)?id|sku")
 _HOME = re.compile(r"(.*_)?((address|street)(_?line)?_?\d?|post(al)?_?code|zip(_?code)?)")
+_SENSITIVE = re.compile(
+    "(.*_)?(sex|gender|race|ethnicity|religion|age|diagnosis|condition|medication|disability)"
+)
 _HARMLESS = re.compile("(.*_)?(name|title|label)")
 _PERSONAL = re.compile(
     f"(.*_)?({FIRST_NAME}|{LAST_NAME}|(middle|user|nick|maiden|contact)_?name|login|"
@@ -52,6 +55,13 @@ def mark_columns(chosen: list[Table], tables: list[Table]) -> None:
 
 def lists_people(table: Table) -> bool:
     return bool(_PEOPLE.search(singular(table.bare_name)))
+
+
+def is_discreet(table: Table, column: str) -> bool:
+    """Whether it says where a person lives, or what they are. Nobody is found by that."""
+    if not (_HOME.fullmatch(words(column)) or _SENSITIVE.fullmatch(words(column))):
+        return False
+    return lists_people(table) or any(not _HOME.fullmatch(words(c)) for c in table.personal)
 
 
 def _mark(table: Table, by_name: dict[str, Table], seen: set[Table]) -> None:
@@ -90,7 +100,7 @@ def _is_private(table: Table, column: str) -> bool:
             is_copy = ours == column and theirs in key.table.columns
             if is_copy and theirs not in key.table.referring_columns:
                 return _is_private(key.table, theirs)
-    if kind not in (ColumnKind.TEXT, ColumnKind.OTHER):
+    if kind not in (ColumnKind.TEXT, ColumnKind.LIST, ColumnKind.OTHER):
         return False
     if looks_random(table, column) and not _is_id(table, column):
         return True

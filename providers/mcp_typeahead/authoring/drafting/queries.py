@@ -9,6 +9,7 @@ from mcp_typeahead.config.sql.urls import Address
 from mcp_typeahead.origins.sql.live.relation import name_parts
 
 from .sources import DraftSource
+from .tenants import NOT_DELETED, is_time_of_deletion
 
 Quote = Callable[[str], str]
 
@@ -28,6 +29,9 @@ def row_query(source: DraftSource, argument: str, parents: Mapping[str, str], qu
         for name, link in source.key_links.items()
         if name in parents
     ]
+    conditions += row_conditions(table, "", quote)
+    if table.claim and table.tenant:
+        conditions.append(f"{quote(table.tenant)} = :claim_{table.claim}")
     columns = ", ".join(map(quote, _public(table)))
     return f"SELECT {columns}\nFROM {_named(table, quote)} WHERE {' AND '.join(conditions)}"
 
@@ -37,13 +41,48 @@ def titled_query(source: DraftSource, quote: Quote) -> str:
     link = source.named_after
     own = [source.value, *source.title, *(each.column for each in source.links.values())]
     own += [*source.aliases, *source.search, *source.description, *filter(None, [source.rank])]
+    own += [source.table.tenant] if source.table.claim and source.table.tenant else []
+    conditions = row_conditions(source.table, "t", quote)
     columns = [f"t.{quote(column)}" for column in dict.fromkeys(own)]
     columns += [f"p.{quote(c)} AS {quote(alias)}" for alias, c in source.borrowed_title.items()]
     return (
         f"SELECT {', '.join(columns)}\n"
         f"FROM {_named(source.table, quote)} t LEFT JOIN {_named(link.parent.table, quote)} p "
         f"ON p.{quote(link.parent.value)} = t.{quote(link.column)}"
+        + (f" WHERE {' AND '.join(conditions)}" if conditions else "")
     )
+
+
+def where(table: Table, quote: Quote) -> str:
+    return " AND ".join(row_conditions(table, "", quote))
+
+
+def row_conditions(table: Table, alias: str, quote: Quote) -> list[str]:
+    """They leave out deleted rows, and those whose owner is another tenant's."""
+    prefix = f"{alias}." if alias else ""
+    conditions = [_owned(table, prefix, quote)] if table.owner else []
+    if table.deleted:
+        conditions.append(_not_deleted(table, table.deleted, prefix + quote(table.deleted)))
+    return conditions
+
+
+def _owned(table: Table, prefix: str, quote: Quote) -> str:
+    if not (key := table.owner):
+        return f"{prefix}{quote(table.tenant or '')} = :claim_{table.claim}"
+    ours = ", ".join(prefix + quote(column) for column in key.columns.values())
+    theirs = ", ".join(map(quote, key.columns))
+    owners = f"SELECT {theirs} FROM {_named(key.table, quote)} WHERE {_owned(key.table, '', quote)}"
+    return f"({ours}) IN ({owners})" if len(key.columns) > 1 else f"{ours} IN ({owners})"
+
+
+def _not_deleted(table: Table, column: str, sql: str) -> str:
+    if is_time_of_deletion(table, column):
+        return f"{sql} IS NULL"
+    if table.columns[column] is ColumnKind.OTHER:  # a boolean
+        return f"{sql} IS NOT TRUE"
+    if table.columns[column] is ColumnKind.TEXT:
+        return f"lower(coalesce({sql}, '')) IN ({', '.join(map(repr, NOT_DELETED))})"
+    return f"coalesce({sql}, 0) = 0"
 
 
 def _public(table: Table) -> list[str]:

@@ -1,29 +1,14 @@
 """Decides which tables become sources, and what each suggests."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass, field
 
 from mcp_typeahead.authoring.naming import free_name, singular, words
 from mcp_typeahead.authoring.tables import ColumnKind, Table
 
-from .cells import determines, distinct, holds_codes, holds_names, looks_random
-from .columns import (
-    DELIVERY,
-    GROUP,
-    KEY,
-    is_date,
-    is_stamp,
-    name_columns,
-    rank_column,
-    title_columns,
-)
+from .cells import looks_random
+from .columns import is_stamp, name_columns, rank_column, title_columns
 from .keys import joined_pairs, own_columns
-
-_MOST_ALIASES = 4
-_MOST_SEARCHED = 3
-_ALIASES = "(.*_)?(alias(es)?|synonyms?|aka|(alt|alternate|alternative|other)_.*)"
-_NO_NAME = f"{DELIVERY}|(.*_)?(address|street|post(al)?_?code|zip|notes?|comments?|path|url)"
 
 
 @dataclass(frozen=True)
@@ -37,6 +22,12 @@ class Link:
     is_guessed: bool = False
     # For a composite key: each parent of the parent, and the child's own link to it.
     shared: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def can_lend_its_name(self) -> bool:
+        parent = self.parent
+        has_name = bool(parent.title and name_columns(parent.table))
+        return parent.is_unique and has_name and not is_stamp(self.column)
 
 
 @dataclass(eq=False)
@@ -53,6 +44,7 @@ class DraftSource:
     search: list[str] = field(default_factory=list)
     description: list[str] = field(default_factory=list)
     named_after: Link | None = None  # the parent whose title completes ours
+    parent_leads: bool = False  # its title comes first, as in `Carbon 14`
 
     @property
     def rank(self) -> str | None:
@@ -67,6 +59,19 @@ class DraftSource:
         return {free_name([f"{parent.name}_{words(c)}"], taken): c for c in parent.title}
 
     @property
+    def whole_title(self) -> list[str]:
+        if self.parent_leads:
+            return [*self.borrowed_title, *self.title]
+        return [*self.title, *self.borrowed_title]
+
+    @property
+    def parent_columns(self) -> list[str]:
+        """Our columns that hold a parent's value or name."""
+        links = [link for link in self.links.values() if not link.via]
+        names = [c for link in links if link.parent.file_keys for c in link.parent.title]
+        return [*(link.column for link in links), *names]
+
+    @property
     def key_links(self) -> dict[str, Link]:
         """The parents that are part of a row's key."""
         key = set(self.table.primary_key) - {self.value}
@@ -78,7 +83,7 @@ class DraftSource:
 
     @property
     def personal(self) -> list[str]:
-        shown = dict.fromkeys([self.value, *self.title, *self.aliases, *self.description])
+        shown = dict.fromkeys([self.value, *self.title, *self.aliases, *self.search])
         return [column for column in shown if column in self.table.personal]
 
     def descends_from(self, other: "DraftSource") -> bool:
@@ -92,7 +97,7 @@ class DraftSource:
 
 
 def draft_sources(tables: list[Table], named: set[Table]) -> dict[Table, DraftSource]:
-    """Without their links."""
+    """Without their links and other names."""
     referred: dict[Table, Counter[str]] = {table: Counter() for table in tables}
     for key in (key for table in tables for key in table.foreign_keys if key.table in referred):
         own = [column for column in key.columns if column not in key.table.referring_columns]
@@ -110,50 +115,7 @@ def draft_sources(tables: list[Table], named: set[Table]) -> dict[Table, DraftSo
             name = free_name([singular(table.bare_name), singular(table.name)], names)
             names.add(name)
             sources[table] = DraftSource(table, name, value, title)
-            add_other_names(sources[table], list(table.columns))
     return sources
-
-
-def add_other_names(source: DraftSource, columns: list[str]) -> None:
-    """Codes that stand for one row become aliases. Other names find a row, and describe it."""
-    table = source.table
-    used = {source.value, *source.title, *table.private, *table.referring_columns}
-    free = [c for c in columns if c not in used and not re.fullmatch(_NO_NAME, words(c))]
-    free = [column for column in free if not (is_stamp(column) or is_date(table, column))]
-    codes = [column for column in free if _is_alias(source, column)][:_MOST_ALIASES]
-    source.aliases = [c for c in free if c in codes or re.fullmatch(_ALIASES, words(c))]
-    rows = distinct(table, source.value)
-    names = [
-        column
-        for column in free
-        if column not in source.aliases
-        and holds_names(table, column)
-        and 10 * distinct(table, column) > rows  # a text that many rows share finds none of them
-        and determines(table, source.value, column)
-    ]
-    source.description = names[:_MOST_SEARCHED]
-    keywords = [column for column in free if words(column).endswith("keywords")]
-    source.search = list(dict.fromkeys(source.description + keywords))
-    if source.title and len({tuple(map(row.get, source.title)) for row in table.sample}) < rows:
-        # Rows with equal titles differ in where they belong.
-        parents = [link.parent for link in source.links.values()]
-        source.description += [[*parent.title, parent.value][0] for parent in parents]
-
-
-def _is_alias(source: DraftSource, column: str) -> bool:
-    table, header = source.table, words(column)
-    is_number = "".join(table.sampled(column)).isdigit()
-    if is_number and "".join(table.sampled(source.value)).isdigit():
-        return False  # it could be mistaken for the value
-    is_code = holds_codes(table, column) or (is_number and bool(re.fullmatch(KEY, header)))
-    # In a few rows, the states of the customers may differ by chance.
-    is_group = re.fullmatch(GROUP, header) and not header.startswith(source.name)
-    return (
-        is_code
-        and not is_group
-        and determines(table, column, source.value)
-        and determines(table, source.value, column)
-    )
 
 
 def _only_joins(table: Table) -> bool:
@@ -165,8 +127,11 @@ def _key_column(table: Table, referred: Counter[str]) -> str | None:
     """The column that other tables refer to, else the one that identifies a row."""
     candidates = [column for column, _ in referred.most_common()]
     own = [column for column in table.primary_key if column not in table.referring_columns]
+    in_a_tenant = [column for column in table.primary_key if column != table.tenant]
     if len(table.primary_key) == 1:
         candidates += table.primary_key
+    elif len(in_a_tenant) == 1 and (table.claim or table.has_row_security):
+        candidates += in_a_tenant
     elif table.primary_key:
         candidates += [] if name_columns(table) else own[-1:]
     else:

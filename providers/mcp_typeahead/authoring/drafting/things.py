@@ -8,19 +8,22 @@ from mcp_typeahead.authoring.naming import free_name, singular, words
 from mcp_typeahead.authoring.tables import ColumnKind, Table
 
 from .cells import determines, distinct, holds_codes, holds_names, is_unique
-from .columns import GROUP, KEY, name_columns, title_columns
-from .sources import DraftSource, Link, add_other_names
+from .columns import CALENDAR, GROUP, KEY, name_columns, title_columns
+from .finding import add_other_names
+from .privacy import is_discreet
+from .sources import DraftSource, Link
+from .titles import tell_apart
 
 _MOST_PARENTS = 4
-_MOST_PLAIN_PARENTS = 2  # those that are one column, with no code beside the name
 _ROWS_IN_A_GROUP = 5  # on average, where the column's name gives no hint
 _PART_OF_A_THING = re.compile("^(id|code|codigo|cod|name)_|_(id|code|key|name|title)$")
 
 
-def sources_in(table: Table) -> list[DraftSource]:
+def sources_in(table: Table, file_keys: dict[str, str]) -> list[DraftSource]:
     """Parents first, and the rows' own source last. Empty if there is nothing to suggest."""
     kinds = (ColumnKind.TEXT, ColumnKind.NUMBER)
-    plain = [column for column in table.columns_of(*kinds) if column not in table.private]
+    hidden = {*table.private, table.tenant}
+    plain = [c for c in table.columns_of(*kinds) if c not in hidden and not is_discreet(table, c)]
     if not plain:
         return []
     codes = [column for column in plain if _identifies(table, column)]
@@ -35,11 +38,12 @@ def sources_in(table: Table) -> list[DraftSource]:
         for above in parents:
             if determines(table, parent.value, above.value):
                 parent.links[above.name] = Link(above, above.value)
-        add_other_names(parent, group)
         main.links[parent.name] = Link(parent, parent.value)
         parents.append(parent)
-    taken = {column for p in parents for column in [p.value, *p.title, *p.aliases, *p.search]}
-    add_other_names(main, [column for column in table.columns if column not in taken])
+    for source in [*parents, main]:
+        source.file_keys = file_keys
+        tell_apart(source, table)
+        add_other_names(source)
     return [*parents, main]
 
 
@@ -75,9 +79,10 @@ def _main_source(
     key = min(keys, key=lambda column: ("." in column, words(column) != "id"), default=None)
     others = replace(table, columns={c: k for c, k in table.columns.items() if c != key})
     filled = [c for c in names if c != key and 2 * len(table.sampled(c)) > len(table.sample)]
-    varied = sorted(filled, key=count, reverse=True)[:1]
+    things = [column for column in filled if not re.fullmatch(CALENDAR, words(column))]
+    varied = sorted(things or filled, key=count, reverse=True)[:1]
     title = name_columns(others)
-    if not title or (varied and 2 * count(title[-1]) < count(varied[0])):
+    if not title or (varied and _names_a_group(table, title[-1], varied[0])):
         title = varied
     if key:
         return DraftSource(table, name, key, title or title_columns(others))
@@ -85,10 +90,20 @@ def _main_source(
         title = [max(codes, key=count)]  # the name is only that of a group
     group = next((group for group in groups if title and title[-1] in group), [])
     if len(group) > 1 and not set(group).isdisjoint(codes):
-        return replace(_source_of(table, group, codes), name=name, table=table)
+        coded = replace(_source_of(table, group, codes), name=name, table=table)
+        pairs = {(row[coded.value], row.get(title[-1])) for row in table.sample if row.get(coded.value)}
+        if len(pairs) == count(coded.value):  # or else one code would stand for two things
+            return coded
     value = title[-1] if title else max(codes or plain, key=count)
     is_telling = len(groups) > 1 and not name_columns(replace(table, columns=_only(table, value)))
     return DraftSource(table, _name_of(value) if is_telling else name, value, [])
+
+
+def _names_a_group(table: Table, title: str, other: str) -> bool:
+    """As an area's name does in a list of its counties."""
+    ours, theirs = distinct(table, title), distinct(table, other)
+    repeats = 3 * ours < 2 * len(table.sample) and words(title) not in ("name", "title")
+    return 2 * ours < theirs or (repeats and ours < theirs)
 
 
 def _parent_groups(table: Table, groups: list[list[str]]) -> list[list[str]]:
@@ -105,7 +120,7 @@ def _parent_groups(table: Table, groups: list[list[str]]) -> list[list[str]]:
             hinted.append(group)
         elif repeats and count > 2:
             others.append(group)
-    chosen = [*paired, *[*hinted, *others][:_MOST_PLAIN_PARENTS]][:_MOST_PARENTS]
+    chosen = [*paired, *hinted, *others][:_MOST_PARENTS]
     return sorted(chosen, key=lambda group: distinct(table, group[0]))
 
 

@@ -16,7 +16,7 @@ from mcp_typeahead.observability.printable import printable
 
 from .columns import changed_column
 from .prompts import DraftArgument, DraftPrompt
-from .queries import Quote, row_query, titled_query
+from .queries import Quote, row_query, titled_query, where
 from .sources import DraftSource, Link
 
 # A live keystroke folds and sorts every title, which is slower beyond ASCII.
@@ -51,16 +51,18 @@ def database_lines(url: URL, folder: Path) -> list[str]:
 
 
 def source_lines(source: DraftSource, quote: Quote | None, is_smart: bool) -> list[str]:
-    table, rows = source.table, source.table.rows or 0
+    table = source.table
     keys = (source.file_keys or {"table": table.name}) | {"value": source.value}
     lines = [f"{key}: {scalar(text)}" for key, text in keys.items() if text]
     if quote and source.named_after:
         lines[:1] = _query_lines(titled_query(source, quote))
-    if source.title:
-        lines.append(f"title: {_names([*source.title, *source.borrowed_title])}")
+    elif quote and (condition := where(table, quote)):
+        lines.append(f"where: {_sql(condition)}")
+    if source.whole_title:
+        lines.append(f"title: {_names(source.whole_title)}")
     if source.personal:
         lines[-1] += "  # personal data: every user of this server can list it"
-    if source.title:
+    if source.whole_title:
         lines += ["show_title: true"]
     if rank := source.rank:
         lines.append(f"rank: {scalar(rank)}")
@@ -70,21 +72,38 @@ def source_lines(source: DraftSource, quote: Quote | None, is_smart: bool) -> li
         lines.append(f"search: {_names(source.search)}")
     if source.description:
         lines.append(f"description: {_names(source.description)}")
-    if is_smart:
-        changed = None if source.named_after else changed_column(table)
-        index = mapping([f"changed: {scalar(changed)}"]) if changed else "true"
-        lines.append(f"index: {index}")
-    if source.needs_index and not is_smart:
-        lines.append("index: true")
-    elif rows > (most := _most_live_rows(source)) and not is_smart:
-        lines.append(f"index: true  # over {most:,} rows, or slow to read")
+    lines += _index_lines(source, is_smart)
     if source.is_unique:
         lines.append("unique: true")
-    if source.links:
+    is_filtered = table.claim and table.tenant
+    if source.links or is_filtered:
         lines.append("depends_on:")
+    if is_filtered:
+        lines.append(f"  claim_{table.claim}: {scalar(table.tenant or '')}")
     lines += [f"  {name}: {_parent(link)}" for name, link in source.links.items()]
     lines += [f"# {printable(remark)}" for remark in source.remarks]
     return [f"  {source.name}:", *(f"    {line}" for line in lines)]
+
+
+def _index_lines(source: DraftSource, is_smart: bool) -> list[str]:
+    table, most = source.table, _most_live_rows(source)
+    if table.has_row_security or table.owner:  # an index cannot tell whose these rows are
+        return []
+    if is_smart:
+        changed = None if source.named_after else changed_column(table)
+        line = f"index: {mapping([f'changed: {scalar(changed)}']) if changed else 'true'}"
+    elif source.needs_index:
+        line = "index: true"
+    elif (table.rows or 0) > most:
+        line = f"index: true  # over {most:,} rows, or slow to read"
+    else:
+        return []
+    return ["# The index is one file with the rows of all tenants.", line] if table.tenant else [line]
+
+
+def _sql(text: str) -> str:
+    """`${` means nothing in SQL, so it is not escaped."""
+    return "'{}'".format(text.replace("'", "''")) if text.isprintable() else json.dumps(text)
 
 
 def _most_live_rows(source: DraftSource) -> int:
@@ -103,7 +122,7 @@ def _parent(link: Link) -> str:
 def prompt_lines(prompt: DraftPrompt, quote: Quote | None) -> list[str]:
     *above, last = prompt.arguments
     by = f" by {_spoken(prompt.by)}" if prompt.by else ""
-    key = f" (id {{{{ {last.name} }}}})" if last.source.title else ""
+    key = f" (id {{{{ {last.name} }}}})" if last.source.whole_title else ""
     parents = {name: argument.name for name, argument in last.parents.items()}
     query = _query_lines(row_query(last.source, last.name, parents, quote)) if quote else []
     return [
@@ -132,7 +151,7 @@ def tool_lines(sources: list[DraftSource], quote: Quote) -> list[str]:
             parents[name] = _for_apis(name, [own, *parents.values()])
         above = {n: DraftArgument(parents[n], link.parent) for n, link in source.key_links.items()}
         arguments = [*above.values(), DraftArgument(own, source, parents=above)]
-        by = ", by its id or its title" if source.title else ""
+        by = ", by its id or its title" if source.whole_title else ""
         lines += [
             f"  {tool}:",
             f"    description: Read one {_spoken(source.name)}{by}",
@@ -175,7 +194,7 @@ def _argument(argument: DraftArgument, arguments: list[DraftArgument]) -> str:
 
 
 def _shown(argument: DraftArgument) -> str:
-    if not argument.source.title:
+    if not argument.source.whole_title:
         return argument.name
     is_a_method = hasattr(dict, argument.name)  # such as `copy`, which Jinja would find first
     return f"{TITLES}['{argument.name}']" if is_a_method else f"{TITLES}.{argument.name}"
