@@ -61,7 +61,7 @@ def drafted(folder, text):
             ("Taylor County", None, None),
         ),
         (COUNTIES, "find_county", "area", "ab", {"state": "texas"}, ("10180", "Abilene, TX", None)),
-        (TOWNS, "find_list", "list", "bonito", {"uf": "51"}, ("5201", "Bonito", "51")),
+        (TOWNS, "find_list", "list", "bonito", {"uf": "51"}, ("5201", "Bonito 51", None)),
     ],
     ids=["currency", "gap", "alias", "county", "area", "not English"],
 )

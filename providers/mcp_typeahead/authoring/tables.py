@@ -42,7 +42,12 @@ class Table:
     tenant: str | None = None  # the column that says whose a row is
     owner: ForeignKey | None = field(default=None, repr=False)  # or the way to a table with one
     claim: str | None = None  # the caller's claim that the tenant must equal
-    has_row_security: bool = False  # the database filters it for our role
+    has_row_security: bool = False  # policies hold for our role
+    is_filtered_by_policy: bool = False  # and they read a setting that a claim fills
+
+    @property
+    def is_per_caller(self) -> bool:
+        return bool(self.claim or self.owner or self.is_filtered_by_policy)
 
     def columns_of(self, *kinds: ColumnKind) -> list[str]:
         return [name for name, kind in self.columns.items() if kind in kinds]

@@ -16,7 +16,7 @@ _AMOUNT = re.compile(r"[-+(]?[$€£]? ?[-(]?((0|[1-9][\d, ]*)([.,]\d+)*([eE][-+
 _DAY = re.compile(
     r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[./]\d\d?[./]\d{4}|[A-Z][a-z]{2} \d\d?,? \d{4})($|[ T])"
 )
-_UNKNOWN = re.compile("n/?a|nan|null", re.IGNORECASE)
+UNKNOWN = re.compile("n/?a|nan|null", re.IGNORECASE)
 _CHANGE_OF_KIND = re.compile(r"\d(?=[A-Za-z])|[A-Za-z](?=\d)|[a-z](?=[A-Z])")
 
 
@@ -52,7 +52,7 @@ def holds_labels(table: Table, column: str) -> bool:
     texts = table.sampled(column)
     if not texts or len("".join(texts)) > _LONGEST_NAME * len(texts):
         return False
-    known = [text for text in texts[:: len(texts) // 200 + 1] if not _UNKNOWN.fullmatch(text)]
+    known = [text for text in texts[:: len(texts) // 200 + 1] if not UNKNOWN.fullmatch(text)]
     others = [t for t in known if _NO_NAME.search(t) or _AMOUNT.fullmatch(t) or _DAY.match(t)]
     return len(others) < _MOST * len(known)
 

@@ -5,7 +5,7 @@ import re
 from mcp_typeahead.authoring.naming import singular, words
 from mcp_typeahead.authoring.tables import ColumnKind, Table
 
-from .cells import holds_dates
+from .cells import distinct, holds_dates
 from .privacy import FIRST_NAME, LAST_NAME, lists_people
 
 KEY = (
@@ -33,6 +33,8 @@ def name_columns(table: Table) -> list[str]:
     first, last = _first(texts, FIRST_NAME), _first(texts, LAST_NAME)
     if first and last:
         return first + last
+    # Of two columns such as `table_name` and `column_name`, the one that repeats names a group.
+    texts.sort(key=lambda column: 2 * distinct(table, column) <= len(table.sample))
     own = f"({own}|{own.rpartition('_')[2]})"
     return _first(
         [column for column in texts if not re.fullmatch(f"{DELIVERY}|{CALENDAR}", words(column))],

@@ -1,7 +1,7 @@
 """The steps of `init`, in their order."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sqlalchemy import URL
@@ -12,6 +12,7 @@ from mcp_typeahead.completion.caller import ANONYMOUS, Caller
 from mcp_typeahead.config.sql.urls import Address
 from mcp_typeahead.errors import SourceFailure
 from mcp_typeahead.origins.sql.databases import open_database
+from mcp_typeahead.origins.sql.live.pool import Database
 
 from .choice import Choice, choose
 from .finding import add_other_names
@@ -20,6 +21,7 @@ from .links import add_links
 from .privacy import mark_columns
 from .prompts import draft_prompts, parents_first
 from .queries import Quote, quoting_of
+from .row_security import RowSecurity, act_as
 from .sampling import read_sample, try_reading
 from .sources import DraftSource, draft_sources
 from .tenants import mark_deleted, mark_tenants, require_a_use, tenant_notes
@@ -36,12 +38,19 @@ class Draft:
 
 
 async def draft(
-    url: URL, folder: Path, wanted: Sequence[str], unwanted: Sequence[str], is_smart: bool, caller: Caller = ANONYMOUS
+    url: URL,
+    folder: Path,
+    wanted: Sequence[str],
+    unwanted: Sequence[str],
+    is_smart: bool,
+    caller: Caller = ANONYMOUS,
 ) -> Draft:
     """`folder` is where the file will lie. `wanted` and `unwanted` are patterns for tables."""
-    claims = list(caller.claims)
     database = open_database(Address(url))
     try:
+        security = (
+            await act_as(database, caller) if isinstance(database, Database) else RowSecurity()
+        )
         tables = await reflect(database)
         choice = choose(tables, wanted, unwanted)
         for table in choice.chosen:
@@ -52,29 +61,49 @@ async def draft(
     finally:
         await database.close()
     tidy_keys(tables)
-    readable = [table for table in choice.chosen if not table.problem]
-    mark_columns(readable, tables)
-    tenant_lists = mark_tenants([t for t in tables if not t.problem], claims) - choice.named
-    require_a_use(claims, readable)
-    readable = [table for table in readable if table not in tenant_lists]
-    for table in readable:
-        mark_deleted(table)
-    filled = [t for t in readable if t.rows or t.has_row_security or t in choice.named]
-    drafted = draft_sources(filled, choice.named)
-    drafted = drafted or draft_sources(readable, choice.named)  # a schema that is not filled yet
-    closed = choice.excluded | tenant_lists
-    add_links(drafted, [t for t in tables if not (t.problem or t in closed)])
-    sources = parents_first(drafted.values())
+    security.mark(tables)
+    mark_columns([table for table in choice.chosen if not table.problem], tables)
+    tenant_lists = mark_tenants(tables, caller.claims) - choice.named
+    require_a_use(caller.claims, choice.chosen)
+    hidden = [t for t in choice.chosen if t not in tenant_lists and _is_hidden(t, choice)]
+    left_out = {*tenant_lists, *hidden}
+    sources = _sources([t for t in tables if not (t.problem or t in left_out)], choice)
     for source in sources:
         source.needs_index = not database.address.can_be_live
-        tell_apart(source, source.table)
-        add_other_names(source)
-    notes = tenant_notes([source.table for source in sources])
-    notes += _notes(choice, sources, tenant_lists)
+        source.may_have_index = not security.session.claims
+    notes = security.notes(choice.chosen, hidden, bool(caller.claims))
+    notes += tenant_notes([source.table for source in sources])
+    if listing := ", ".join(table.name for table in choice.chosen if table in tenant_lists):
+        notes.append(f"Left out, as they list the tenants, unless --tables names them: {listing}")
+    notes += _notes(
+        replace(choice, chosen=[t for t in choice.chosen if t not in left_out]), sources
+    )
     if not sources:
         raise SourceFailure(". ".join(["no table has anything to suggest", *notes]))
-    head = ["server:", "  lookup_tool: true", "", "databases:", *database_lines(url, folder), ""]
+    address = database_lines(url, folder, security.session)
+    head = ["server:", "  lookup_tool: true", "", "databases:", *address, ""]
     return written(sources, notes, head, quoting_of(database.address), is_smart)
+
+
+def _is_hidden(table: Table, choice: Choice) -> bool:
+    """Under row security, a table that shows no rows need not be empty."""
+    shows_nothing = not table.rows and table not in choice.named
+    return table.has_row_security and (bool(table.problem) or shows_nothing)
+
+
+def _sources(tables: list[Table], choice: Choice) -> list[DraftSource]:
+    """Parents first. `tables` are all that can be read, also those that were not chosen."""
+    chosen = [table for table in choice.chosen if table in tables]
+    for table in chosen:
+        mark_deleted(table)
+    drafted = draft_sources([t for t in chosen if t.rows or t in choice.named], choice.named)
+    drafted = drafted or draft_sources(chosen, choice.named)  # a schema that is not filled yet
+    add_links(drafted, [table for table in tables if table not in choice.excluded])
+    sources = parents_first(drafted.values())
+    for source in sources:
+        tell_apart(source, source.table)
+        add_other_names(source)
+    return sources
 
 
 def written(
@@ -99,17 +128,14 @@ def written(
     return Draft("\n".join(lines) + "\n", len(sources), len(prompts), notes)
 
 
-def _notes(choice: Choice, sources: list[DraftSource], tenant_lists: set[Table]) -> list[str]:
-    used = {source.table for source in sources} | tenant_lists
+def _notes(choice: Choice, sources: list[DraftSource]) -> list[str]:
+    used = {source.table for source in sources}
     used |= {table for source in sources for link in source.links.values() for table in link.via}
     unused = [table for table in choice.chosen if table not in used and not table.problem]
     broken = [table for table in choice.chosen + choice.passed_over if table.problem]
     lists = {
         "Users will see this personal data": _columns((s.table, s.personal) for s in sources),
         "Left out, as they look secret or private": _columns((t, t.private) for t in choice.chosen),
-        "Left out, as they list the tenants, unless --tables names them": [
-            t.name for t in choice.chosen if t in tenant_lists
-        ],
         "Left out, with nothing to suggest": [t.name for t in unused if t.rows],
         "Left out, with no rows, unless --tables names them": [
             t.name for t in unused if not t.rows

@@ -20,7 +20,7 @@ from mcp_typeahead.origins.files.sheets import Sheet
 from mcp_typeahead.origins.records.paths import EVERY_KEY, flattened, members
 from mcp_typeahead.search.build.row_sorter import MAX_TEXT_LENGTH
 
-from .cells import holds_codes
+from .cells import UNKNOWN, holds_codes
 from .columns import GROUP, KEY, name_columns
 from .draft import Draft, written
 from .privacy import mark_columns
@@ -110,7 +110,8 @@ def _table(rows: FileRows, records: list[Any]) -> Table:
     for column in islice(usual, _MOST_COLUMNS):
         sampled = table.sampled(column)
         if sampled and max(map(len, sampled)) <= MAX_TEXT_LENGTH:
-            is_number = all(map(_NUMBER.fullmatch, sampled))
+            known = [text for text in sampled if not UNKNOWN.fullmatch(text)]
+            is_number = all(map(_NUMBER.fullmatch, known))
             kind = ColumnKind.NUMBER if is_number else ColumnKind.TEXT
             table.columns[column] = ColumnKind.LIST if column in lists else kind
     return table

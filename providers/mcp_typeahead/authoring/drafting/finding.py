@@ -32,8 +32,9 @@ def is_typed(table: Table, column: str) -> bool:
         return kind is not ColumnKind.BYTES
     if len(table.sample) > _FEW_ROWS and table.is_read_whole and _is_constant(table, column):
         return False
-    if re.fullmatch(KEY, header) and "".join(table.sampled(column)).isdigit():
-        return True
+    if "".join(texts := table.sampled(column)).isdigit():
+        has_zeros = any(re.match(r"0\d", text) for text in texts)  # as no amount has
+        return has_zeros or bool(re.fullmatch(KEY, header))
     return kind in (ColumnKind.TEXT, ColumnKind.LIST) and holds_labels(table, column)
 
 

@@ -65,7 +65,7 @@ def _link(child: DraftSource, parent: DraftSource, key: ForeignKey) -> str | Non
             link = Link(above.parent, key.columns[above.column])
             shared[name] = _add(child, name, link)
     covered = {parent.value, *(parent.links[name].column for name in shared)}
-    if parent.table.tenant and (parent.table.claim or parent.table.has_row_security):
+    if parent.table.tenant and parent.table.is_per_caller:
         covered.add(parent.table.tenant)
     if set(key.columns) - covered and not parent.is_unique:
         return f"no one column of {parent.table.name} stands for its key"
@@ -103,7 +103,9 @@ def _link_through(
         column = _column_for(parent, upper, table)
         has_room = sum(link.is_many_to_many for link in child.links.values()) < MAX_JOIN_TABLES
         can_join = child.table.has_one_key_with(table) and not parent.descends_from(child)
-        if column and has_room and can_join and not child.named_after:
+        # A list for all callers would offer nothing until a per-caller parent is set.
+        would_hide = parent.table.is_per_caller and not child.table.is_per_caller
+        if column and has_room and can_join and not (child.named_after or would_hide):
             link = Link(parent, column, (table,), is_many_to_many=True)
             _add(child, _role(upper), link, singular(table.bare_name))
             return

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 from sqlalchemy.dialects import mysql, sqlite
 
-from mcp_typeahead.authoring.tables import ColumnKind, Table
+from mcp_typeahead.authoring.tables import ColumnKind, ForeignKey, Table
 from mcp_typeahead.config.sql.urls import Address
 from mcp_typeahead.origins.sql.live.relation import name_parts
 
@@ -60,19 +60,21 @@ def where(table: Table, quote: Quote) -> str:
 def row_conditions(table: Table, alias: str, quote: Quote) -> list[str]:
     """They leave out deleted rows, and those whose owner is another tenant's."""
     prefix = f"{alias}." if alias else ""
-    conditions = [_owned(table, prefix, quote)] if table.owner else []
+    conditions = [_owned(table.owner, prefix, quote)] if table.owner else []
     if table.deleted:
         conditions.append(_not_deleted(table, table.deleted, prefix + quote(table.deleted)))
     return conditions
 
 
-def _owned(table: Table, prefix: str, quote: Quote) -> str:
-    if not (key := table.owner):
-        return f"{prefix}{quote(table.tenant or '')} = :claim_{table.claim}"
+def _owned(key: ForeignKey, prefix: str, quote: Quote) -> str:
+    owner = key.table
+    rows = f"SELECT {', '.join(map(quote, key.columns))} FROM {_named(owner, quote)}"
+    if owner.owner:
+        rows += f" WHERE {_owned(owner.owner, '', quote)}"
+    elif owner.claim and owner.tenant:  # or else its policies filter it
+        rows += f" WHERE {quote(owner.tenant)} = :claim_{owner.claim}"
     ours = ", ".join(prefix + quote(column) for column in key.columns.values())
-    theirs = ", ".join(map(quote, key.columns))
-    owners = f"SELECT {theirs} FROM {_named(key.table, quote)} WHERE {_owned(key.table, '', quote)}"
-    return f"({ours}) IN ({owners})" if len(key.columns) > 1 else f"{ours} IN ({owners})"
+    return f"({ours}) IN ({rows})" if len(key.columns) > 1 else f"{ours} IN ({rows})"
 
 
 def _not_deleted(table: Table, column: str, sql: str) -> str:

@@ -39,6 +39,7 @@ class DraftSource:
     links: dict[str, Link] = field(default_factory=dict, repr=False)  # by the parent's name
     remarks: list[str] = field(default_factory=list)
     needs_index: bool = False  # its database cannot answer live
+    may_have_index: bool = True  # not where the database is told who asks
     file_keys: dict[str, str] = field(default_factory=dict)  # in place of `table`
     aliases: list[str] = field(default_factory=list)
     search: list[str] = field(default_factory=list)
@@ -130,7 +131,7 @@ def _key_column(table: Table, referred: Counter[str]) -> str | None:
     in_a_tenant = [column for column in table.primary_key if column != table.tenant]
     if len(table.primary_key) == 1:
         candidates += table.primary_key
-    elif len(in_a_tenant) == 1 and (table.claim or table.has_row_security):
+    elif len(in_a_tenant) == 1 and table.is_per_caller:
         candidates += in_a_tenant
     elif table.primary_key:
         candidates += [] if name_columns(table) else own[-1:]

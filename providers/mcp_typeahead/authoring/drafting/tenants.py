@@ -19,14 +19,18 @@ NOT_DELETED = ("", "0", "f", "false", "n", "no")
 
 
 def mark_tenants(tables: list[Table], claims: Collection[str]) -> set[Table]:
-    """Fills in `tenant`, and with a claim, `claim` and `owner`. Returns the tables of tenants."""
+    """Fills in `tenant`, and with a claim, `claim` or `owner`. Returns the tables of tenants."""
     stem = _tenant_stem(tables, claims)
-    if not stem:
-        return set()
-    claim = next((name for name in claims if _stem(name) == stem), next(iter(claims), None))
+    lists = _mark_columns(tables, stem, claims) if stem else set()
+    _mark_owners(tables)
+    return lists
+
+
+def _mark_columns(tables: list[Table], stem: str, claims: Collection[str]) -> set[Table]:
+    claim = next((name for name in claims if stem_of(name) == stem), next(iter(claims), None))
     lists = {table for table in tables if singular(table.bare_name) == stem and table.primary_key}
     for table in tables:
-        table.tenant = next((c for c in table.columns if _stem(c) == stem and _is_key(c)), None)
+        table.tenant = next((c for c in table.columns if stem_of(c) == stem and _is_key(c)), None)
         for key in table.foreign_keys:
             if list(key.columns.values()) == [table.tenant]:
                 lists.add(key.table)
@@ -36,16 +40,15 @@ def mark_tenants(tables: list[Table], claims: Collection[str]) -> set[Table]:
                 [table.tenant] = key.columns.values()
         if table in lists and len(table.primary_key) == 1:
             [table.tenant] = table.primary_key
-        if table.tenant and not table.has_row_security:
+        if table.tenant and not table.is_filtered_by_policy:
             table.claim = claim
-    _mark_owners(tables)
     return lists
 
 
 def _tenant_stem(tables: list[Table], claims: Collection[str]) -> str | None:
     """`tenant` for `tenant_id`. A column that is named after a claim comes first."""
-    counts = Counter(s for t in tables for s in {_stem(c) for c in t.columns if _is_key(c)})
-    stems = [stem for stem in map(_stem, claims) if stem in counts]
+    counts = Counter(s for t in tables for s in {stem_of(c) for c in t.columns if _is_key(c)})
+    stems = [stem for stem in map(stem_of, claims) if stem in counts]
     stems += [stem for stem, _ in counts.most_common() if re.fullmatch(_TENANT, stem)]
     stems += [
         stem
@@ -55,7 +58,7 @@ def _tenant_stem(tables: list[Table], claims: Collection[str]) -> str | None:
     return next(iter(stems), None)
 
 
-def _stem(name: str) -> str:
+def stem_of(name: str) -> str:
     return re.sub(f"{_ENDING}$", "", words(name))
 
 
@@ -66,18 +69,18 @@ def _is_key(column: str) -> bool:
 
 def _mark_owners(tables: list[Table]) -> None:
     """An order's lines belong to the order's tenant."""
-    claimed = [table for table in tables if table.claim]
+    claimed = [table for table in tables if table.is_per_caller]
     for above in claimed:
         for table in tables:
             key = next((key for key in table.foreign_keys if key.table is above), None)
-            if key and not (table.claim or table.has_row_security):
-                table.claim, table.owner = above.claim, key
+            if key and not table.is_per_caller:
+                table.owner = key
                 claimed.append(table)
 
 
 def require_a_use(claims: Collection[str], tables: list[Table]) -> None:
     """A draft that ignored `--claim` would look safe, and show everything."""
-    if claims and not any(table.claim or table.has_row_security for table in tables):
+    if claims and not any(table.is_per_caller or table.has_row_security for table in tables):
         raise RequestError(
             "--claim: no column says whose a row is; name the claim after that column, "
             "as in --claim shop=7 for shop_id"
@@ -107,14 +110,14 @@ def is_time_of_deletion(table: Table, column: str) -> bool:
 def tenant_notes(tables: list[Table]) -> list[str]:
     """`tables` are those that became sources."""
     notes = []
-    if mixed := [t for t in tables if t.tenant and not (t.claim or t.has_row_security)]:
+    if mixed := [t for t in tables if t.tenant and not (t.is_per_caller or t.has_row_security)]:
         columns = ", ".join(f"{table.name}.{table.tenant}" for table in mixed)
-        claim = _stem(mixed[0].tenant or "") or "tenant"
+        claim = stem_of(mixed[0].tenant or "") or "tenant"
         notes.append(
             f"Every user will see the rows of all tenants: {columns}. To give each caller their "
             f"own, draft again with --claim {claim}=VALUE, which filters by that claim of the token."
         )
-    common = [table.name for table in tables if not (table.claim or table.has_row_security)]
-    if common and any(table.claim or table.has_row_security for table in tables):
+    common = [table.name for table in tables if not (table.is_per_caller or table.has_row_security)]
+    if common and any(table.is_per_caller for table in tables):
         notes.append(f"The same for every caller, as no claim filters them: {', '.join(common)}")
     return notes

@@ -7,9 +7,9 @@ from functools import partial
 from mcp_typeahead.authoring.naming import free_name, singular, words
 from mcp_typeahead.authoring.tables import ColumnKind, Table
 
-from .cells import determines, distinct, holds_codes, holds_names, is_unique
+from .cells import determines, distinct, holds_codes, holds_names, holds_tokens, is_unique
 from .columns import CALENDAR, GROUP, KEY, name_columns, title_columns
-from .finding import add_other_names
+from .finding import add_other_names, is_typed
 from .privacy import is_discreet
 from .sources import DraftSource, Link
 from .titles import tell_apart
@@ -27,7 +27,7 @@ def sources_in(table: Table, file_keys: dict[str, str]) -> list[DraftSource]:
     if not plain:
         return []
     codes = [column for column in plain if _identifies(table, column)]
-    names = [column for column in plain if holds_names(table, column)]
+    names = [column for column in plain if _holds_a_name(table, column)]
     groups = _groups(table, [column for column in plain if column in (*codes, *names)])
     main = _main_source(table, plain, codes, names, groups)
     own = {main.value, *main.title}
@@ -47,10 +47,20 @@ def sources_in(table: Table, file_keys: dict[str, str]) -> list[DraftSource]:
     return [*parents, main]
 
 
+def _holds_a_name(table: Table, column: str) -> bool:
+    """Also one such as `No. 457`, which is more than a code."""
+    if holds_names(table, column):
+        return True
+    has_spaces = any(" " in text for text in table.sampled(column))
+    return has_spaces and is_typed(table, column) and not _identifies(table, column)
+
+
 def _identifies(table: Table, column: str) -> bool:
     """A whole number is a code if its header says so, or if it numbers the rows."""
     if re.fullmatch(KEY, words(column)) or holds_codes(table, column):
         return True
+    if holds_tokens(table, column) and is_unique(table, column) and is_typed(table, column):
+        return not holds_names(table, column)
     is_first = column == next(iter(table.columns))
     return is_first and is_unique(table, column) and "".join(table.sampled(column)).isdigit()
 
@@ -91,7 +101,9 @@ def _main_source(
     group = next((group for group in groups if title and title[-1] in group), [])
     if len(group) > 1 and not set(group).isdisjoint(codes):
         coded = replace(_source_of(table, group, codes), name=name, table=table)
-        pairs = {(row[coded.value], row.get(title[-1])) for row in table.sample if row.get(coded.value)}
+        pairs = {
+            (row[coded.value], row.get(title[-1])) for row in table.sample if row.get(coded.value)
+        }
         if len(pairs) == count(coded.value):  # or else one code would stand for two things
             return coded
     value = title[-1] if title else max(codes or plain, key=count)

@@ -3,8 +3,7 @@
 import re
 
 from mcp_typeahead.authoring.naming import words
-from mcp_typeahead.authoring.tables import Table
-from mcp_typeahead.search.text.fold import fold
+from mcp_typeahead.authoring.tables import ColumnKind, Table
 
 from .cells import determines, distinct, holds_dates, holds_names
 from .columns import is_date, is_stamp, name_columns
@@ -33,7 +32,7 @@ def tell_apart(source: DraftSource, table: Table) -> None:
     added = _fewest_parts(rows, [*fixed, *name], choices, set(parents))
     if not added:
         return
-    source.title = [*name, *(column for column in added if column not in parents)]
+    source.title = [*name, *(c for c in table.columns if c in added and c not in parents)]
     for column in parents.keys() & added:
         source.named_after, source.parent_leads = parents[column], not name
     if len(name) == 1 and is_typed(table, name[0]):
@@ -60,9 +59,12 @@ def _own_parts(source: DraftSource, table: Table) -> list[str]:
     """Names, codes, dates, and then numbers such as a year. No amounts, and no bare ids."""
     names, codes, dates, numbers = [], [], [], []
     unfit = {source.value, table.tenant, table.deleted, *table.private, *table.personal}
+    ids = {c for key in table.foreign_keys if len(key.columns) == 1 for c in key.columns.values()}
     for column in table.columns:
         texts = table.sampled(column)
         if column in unfit or not texts or is_discreet(table, column) or is_stamp(column):
+            continue
+        if table.columns[column] is ColumnKind.OTHER:  # a flag or a document
             continue
         if len("".join(texts)) > _LONGEST_PART * len(texts):
             continue
@@ -71,7 +73,7 @@ def _own_parts(source: DraftSource, table: Table) -> list[str]:
         if is_date(table, column) or holds_dates(table, column):
             dates.append(column)
         elif all(re.fullmatch(r"-?\d+", text) for text in texts):
-            is_id = column in table.referring_columns or words(column).endswith("_id")
+            is_id = column in ids or words(column).endswith("_id")
             if not is_id and (not name_columns(table) or 2 * len(set(texts)) <= len(texts)):
                 numbers.append(column)
         elif is_typed(table, column):
@@ -104,7 +106,7 @@ def _fewest_parts(
 def _alike(rows: list[_Row], columns: list[str]) -> list[list[_Row]]:
     groups: dict[tuple[str, ...], list[_Row]] = {}
     for row in rows:
-        groups.setdefault(tuple(fold(row.get(c) or "") for c in columns), []).append(row)
+        groups.setdefault(tuple((row.get(c) or "").casefold() for c in columns), []).append(row)
     return [group for group in groups.values() if len(group) > 1]
 
 

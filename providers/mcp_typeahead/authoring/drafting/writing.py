@@ -10,7 +10,7 @@ from pathlib import Path
 from sqlalchemy import URL
 
 from mcp_typeahead.authoring.naming import free_name
-from mcp_typeahead.config.ref_rules import might_fill
+from mcp_typeahead.completion.session_settings import SessionSettings
 from mcp_typeahead.config.templates import TITLES
 from mcp_typeahead.observability.printable import printable
 
@@ -33,21 +33,31 @@ _MAY_BE_SECRET = re.compile("password|pwd|secret|token|credential|odbc_connect",
 _NOT_TEXT_IN_YAML = re.compile(r"null|true|false|yes|no|on|off|\d.*", re.IGNORECASE)
 
 
-def database_lines(url: URL, folder: Path) -> list[str]:
+def database_lines(url: URL, folder: Path, session: SessionSettings) -> list[str]:
     """`folder` is where the file will lie."""
+    keys = _address_keys(url, folder)
+    if session.written:
+        settings = [f"{scalar(name)}: {scalar(text)}" for name, text in session.written]
+        keys["session"] = f"{mapping(settings)}  # for the policies of row security"
+    if list(keys) == ["url"]:
+        return [f"  main: {keys['url']}"]
+    return ["  main:", *(f"    {key}: {text}" for key, text in keys.items())]
+
+
+def _address_keys(url: URL, folder: Path) -> dict[str, str]:
     if url.drivername in ("sqlite", "duckdb"):
         file = Path(str(url.database))
         is_near = file.is_relative_to(folder)
         path = Path(os.path.relpath(file, folder)) if is_near else file
-        return [f"  main: {scalar(url.set(database=path.as_posix()).render_as_string())}"]
+        return {"url": scalar(url.set(database=path.as_posix()).render_as_string())}
     bare = url.difference_update_query(["sslpassword"])._replace(password=None).render_as_string()
     if any(map(_MAY_BE_SECRET.search, url.difference_update_query(["sslpassword"]).query)):
-        return [
-            "  main: ${TYPEAHEAD_DB_URL}  # the URL may hold a secret, so it is not written here"
-        ]
+        return {
+            "url": "${TYPEAHEAD_DB_URL}  # the URL may hold a secret, so it is not written here"
+        }
     if url.password is None:
-        return [f"  main: {scalar(bare)}"]
-    return ["  main:", f"    url: {scalar(bare)}", f"    password: ${{{PASSWORD_VARIABLE}}}"]
+        return {"url": scalar(bare)}
+    return {"url": scalar(bare), "password": f"${{{PASSWORD_VARIABLE}}}"}
 
 
 def source_lines(source: DraftSource, quote: Quote | None, is_smart: bool) -> list[str]:
@@ -87,7 +97,8 @@ def source_lines(source: DraftSource, quote: Quote | None, is_smart: bool) -> li
 
 def _index_lines(source: DraftSource, is_smart: bool) -> list[str]:
     table, most = source.table, _most_live_rows(source)
-    if table.has_row_security or table.owner:  # an index cannot tell whose these rows are
+    if table.owner or table.has_row_security or not source.may_have_index:
+        # An index could not tell whose these rows are.
         return []
     if is_smart:
         changed = None if source.named_after else changed_column(table)
@@ -98,7 +109,9 @@ def _index_lines(source: DraftSource, is_smart: bool) -> list[str]:
         line = f"index: true  # over {most:,} rows, or slow to read"
     else:
         return []
-    return ["# The index is one file with the rows of all tenants.", line] if table.tenant else [line]
+    return (
+        ["# The index is one file with the rows of all tenants.", line] if table.tenant else [line]
+    )
 
 
 def _sql(text: str) -> str:
@@ -177,15 +190,9 @@ def _query_lines(sql: str) -> list[str]:
 
 def _argument(argument: DraftArgument, arguments: list[DraftArgument]) -> str:
     """The last of the `arguments` is required."""
-    others = [
-        n for each in arguments if each is not argument for n in (each.name, each.source.name)
-    ]
     bound = {name: above.name for name, above in argument.parents.items()}
-    # A parent that is named after its source is unset by itself, unless another argument seems
-    # to be meant for it.
-    for name, link in argument.source.links.items():
-        if name not in bound and (name != link.parent.name or might_fill(name, others)):
-            bound[name] = "null"
+    # Beside a claim, a parent that no argument fills is a mistake unless the file says so.
+    bound |= {name: "null" for name in argument.source.links if name not in bound}
     binds = [f"{name}: {other}" for name, other in bound.items() if name != other]
     keys = ["required: true"] if argument is arguments[-1] else []
     if binds:
