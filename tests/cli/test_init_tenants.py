@@ -122,3 +122,18 @@ async def test_a_role_that_bypasses_the_policies_filters_by_itself(postgres, tmp
     file, _, said = drafted(postgres.url(name, "owner"), tmp_path, "--claim", "tenant=1")
     assert "Row security does not hold" in said
     await assert_kept_apart(file, "tenant")
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("org_id,name\n7,Ash Club\n8,Elm Club\n", ["org_id"]),
+        ("sku,name,tenant_id,tenant_name\nB1,Bolt,1,North\nN1,Nut,1,North\nP1,Pin,2,South\n", ["sku"]),
+    ],
+    ids=["a list of organizations", "rows of tenants"],
+)
+def test_what_is_a_tenant_in_a_file(tmp_path, text, values):
+    (data := tmp_path / "list.csv").write_text(text)
+    _, draft, said = drafted(data, tmp_path)
+    assert [source["value"] for source in draft["sources"].values()] == values
+    assert ("--claim tenant=VALUE" in said) == ("tenant_id" in text)

@@ -77,7 +77,7 @@ def looks_random(table: Table, column: str) -> bool:
     if not _mostly(table, column, re.compile(r"[\w+/=-]{8,}", re.ASCII).fullmatch):
         return False
     changes = sum(len(_CHANGE_OF_KIND.findall(text)) for text in texts)
-    return len(set(texts)) == len(texts) and changes > 2 * len(texts)
+    return len(set(texts)) >= _MOST * len(texts) and changes > 2 * len(texts)
 
 
 def _mostly(table: Table, column: str, fits: Callable[[str], object]) -> bool:

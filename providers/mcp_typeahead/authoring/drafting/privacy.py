@@ -27,6 +27,7 @@ _PRIVATE_TEXT = re.compile(
     r"|://[^/\s:]+:[^/\s]+@"  # a URL with a password
 )
 _PRIVATE_SHARE = 0.05  # of the sampled texts
+_FIRST_ROWS = 200  # they count by themselves too, as a column's use may change
 _TABLE_OF_SECRETS = re.compile(
     "(^|_)(session|key|setting|config|gift_?card|voucher|coupon|invite|invitation)$"
 )
@@ -114,7 +115,8 @@ def _is_private(table: Table, column: str) -> bool:
         return True
     texts = table.sampled(column)
     share = 0 if lists_people(table) else _PRIVATE_SHARE
-    return sum(bool(_PRIVATE_TEXT.search(text)) for text in texts) > share * len(texts)
+    found = [bool(_PRIVATE_TEXT.search(text)) for text in texts]
+    return any(sum(part) > share * len(part) for part in (found[:_FIRST_ROWS], found))
 
 
 def _is_id(table: Table, column: str) -> bool:

@@ -8,8 +8,14 @@ from mcp_typeahead.authoring.naming import singular, words
 from mcp_typeahead.authoring.tables import ColumnKind, Table
 from mcp_typeahead.errors import RequestError
 
-_TENANT = "tenant|workspace|org|organi[sz]ation"
-_TENANT_IF_EVERYWHERE = "account|company"
+from .cells import is_unique
+
+# What a tenant is called, and in how many tables, and what share of them, its column must be.
+_TENANTS = {
+    "tenant": (1, 0.0),
+    **dict.fromkeys(["workspace", "org", "organization", "organisation"], (1, 0.25)),
+    **dict.fromkeys(["account", "company"], (3, 0.5)),
+}
 _ENDING = "_?(id|uuid|key|slug|code)"
 _DELETED = re.compile(
     "(is_?|date_?)?(soft_?)?(deleted|discarded|removed|trashed)(_?(at|on|date|time|flag))?|"
@@ -47,15 +53,21 @@ def _mark_columns(tables: list[Table], stem: str, claims: Collection[str]) -> se
 
 def _tenant_stem(tables: list[Table], claims: Collection[str]) -> str | None:
     """`tenant` for `tenant_id`. A column that is named after a claim comes first."""
-    counts = Counter(s for t in tables for s in {stem_of(c) for c in t.columns if _is_key(c)})
-    stems = [stem for stem in map(stem_of, claims) if stem in counts]
-    stems += [stem for stem, _ in counts.most_common() if re.fullmatch(_TENANT, stem)]
-    stems += [
-        stem
-        for stem, count in counts.most_common()
-        if re.fullmatch(_TENANT_IF_EVERYWHERE, stem) and count > max(2, len(tables) / 2)
-    ]
+    keys = [(table, column) for table in tables for column in table.columns if _is_key(column)]
+    present = {stem_of(column) for _, column in keys}
+    stems = [stem for stem in map(stem_of, claims) if stem in present]
+    counts = Counter(stem_of(column) for table, column in keys if not _is_own_key(table, column))
+    for stem, (fewest, share) in _TENANTS.items():
+        if counts[stem] >= max(fewest, share * len(tables)):
+            stems.append(stem)
     return next(iter(stems), None)
+
+
+def _is_own_key(table: Table, column: str) -> bool:
+    """As `org_id` is in a list of organizations."""
+    if table.primary_key:
+        return table.primary_key == [column]
+    return column == next(iter(table.columns)) and len(table.sample) > 1 and is_unique(table, column)
 
 
 def stem_of(name: str) -> str:

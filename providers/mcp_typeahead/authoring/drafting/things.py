@@ -22,7 +22,9 @@ _PART_OF_A_THING = re.compile("^(id|code|codigo|cod|name)_|_(id|code|key|name|ti
 def sources_in(table: Table, file_keys: dict[str, str]) -> list[DraftSource]:
     """Parents first, and the rows' own source last. Empty if there is nothing to suggest."""
     kinds = (ColumnKind.TEXT, ColumnKind.NUMBER)
-    hidden = {*table.private, table.tenant}
+    hidden = set(table.private)
+    if table.tenant:  # with its name, if the sheet has that too
+        hidden |= {c for c in table.columns if _name_of(c) == _name_of(table.tenant)}
     plain = [c for c in table.columns_of(*kinds) if c not in hidden and not is_discreet(table, c)]
     if not plain:
         return []

@@ -57,7 +57,7 @@ def _named_parents(source: DraftSource) -> dict[str, Link]:
 
 def _own_parts(source: DraftSource, table: Table) -> list[str]:
     """Names, codes, dates, and then numbers such as a year. No amounts, and no bare ids."""
-    names, codes, dates, numbers = [], [], [], []
+    names, codes, dates, numbers = list[str](), list[str](), list[str](), list[str]()
     unfit = {source.value, table.tenant, table.deleted, *table.private, *table.personal}
     ids = {c for key in table.foreign_keys if len(key.columns) == 1 for c in key.columns.values()}
     for column in table.columns:
