@@ -128,7 +128,10 @@ async def test_a_role_that_bypasses_the_policies_filters_by_itself(postgres, tmp
     ("text", "values"),
     [
         ("org_id,name\n7,Ash Club\n8,Elm Club\n", ["org_id"]),
-        ("sku,name,tenant_id,tenant_name\nB1,Bolt,1,North\nN1,Nut,1,North\nP1,Pin,2,South\n", ["sku"]),
+        (
+            "sku,name,tenant_id,tenant_name\nB1,Bolt,1,North\nN1,Nut,1,North\nP1,Pin,2,South\n",
+            ["sku"],
+        ),
     ],
     ids=["a list of organizations", "rows of tenants"],
 )

@@ -67,7 +67,9 @@ def _is_own_key(table: Table, column: str) -> bool:
     """As `org_id` is in a list of organizations."""
     if table.primary_key:
         return table.primary_key == [column]
-    return column == next(iter(table.columns)) and len(table.sample) > 1 and is_unique(table, column)
+    return (
+        column == next(iter(table.columns)) and len(table.sample) > 1 and is_unique(table, column)
+    )
 
 
 def stem_of(name: str) -> str:
