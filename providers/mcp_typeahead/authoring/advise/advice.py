@@ -16,6 +16,8 @@ from mcp_typeahead.origins.sql.live.statements import Statements
 from mcp_typeahead.origins.sql.rows import DatabaseRows
 from mcp_typeahead.search.text.tiers import Match
 
+from .existing_indexes import has_index_starting_with
+from .sizes import estimated_size, rows_by_statistics
 from .wanted_indexes import (
     STARTS_WITH_PREFIXES,
     WantedIndex,
@@ -140,6 +142,8 @@ class _Adviser:
                 "reads a query, a view or a partitioned table. `typeahead explain` "
                 "shows its plan; if that is slow, add `index: true`."
             )
+        if await rows_by_statistics(self._database, table) > SMALL_TABLE_ROWS:
+            return None  # even if row security hides them from a count
         count = await self._database.count_rows(table.table or "", SMALL_TABLE_ROWS)
         if count <= SMALL_TABLE_ROWS:
             return f"needs none on its table, with {SMALL_TABLE_ROWS:,} rows or fewer."
@@ -153,7 +157,7 @@ class _Adviser:
             remark = obstacle
         elif not can_index_texts(statements) or spec.match not in STARTS_WITH_PREFIXES:
             remark = "will still read each row under its parents to match text; `index: true` avoids that."
-        elif (spec.title or spec.aliases or spec.search) and not spec.unique:
+        elif (spec.title or spec.aliases or spec.search) and not statements.unique:
             remark = "still reads all rows of a value, unless it is `unique`."
         elif spec.match is Match.SMART:
             remark = "finds prefixes by an index, but reads each row under its parents for words; `index: true` avoids that."
@@ -181,12 +185,16 @@ class _Adviser:
             for found, valid, first in existing
         ):
             return
+        if system.index_keys and has_index_starting_with(
+            wanted.keys, await self._catalog(system.index_keys, wanted.table)
+        ):
+            return
         self._advised_starts.add((table, wanted.keys[0]))
         create = system.create_index.format(f"{index} {definition}")
         drop = system.drop_index.format(schema + index, bare=index, table=table)
         is_left_invalid = any(found == index for found, _, _ in existing)  # by a build that failed
         self.advice.changes[index] = Change(
-            f"{source.name}: {wanted.purpose}",
+            f"{source.name}: {wanted.purpose} ({await estimated_size(self._database, wanted)})",
             (drop, create) if is_left_invalid else (create,),
             drop,
         )

@@ -48,7 +48,8 @@ def for_verifying(statements: Statements) -> Iterator[WantedIndex]:
 
 def _for_values(statements: Statements) -> WantedIndex:
     value = statements.columns.value or ""
-    return _on_columns(statements.relation, [value], "to verify a value", statements.info.types)
+    purpose = "to match and verify a value" if statements.key_ranges else "to verify a value"
+    return _on_columns(statements.relation, [value], purpose, statements.info.types)
 
 
 def for_polls(table: Relation, changed: str) -> WantedIndex:
@@ -94,6 +95,10 @@ def _on_the_fold(source: SourceDefinition, statements: Statements) -> Iterator[W
     texts = _matched_texts(statements)
     is_indexable = source.spec.match in STARTS_WITH_PREFIXES and can_index_texts(statements)
     read = dict.fromkeys(filter(None, [*chain(*texts), columns.rank, *in_where]))
+    if statements.key_ranges:
+        # The value's own index finds it. Rows that two indexes find are read from the table,
+        # so copies of its columns would only take room.
+        texts, read = texts[1:], {}
     for parents in _parent_settings(source, statements):
         start = tuple(map(dialect.quote, parents))
         under = f" under {', '.join(parents)}" if parents else ""
@@ -106,7 +111,7 @@ def _on_the_fold(source: SourceDefinition, statements: Statements) -> Iterator[W
             others = tuple(dialect.quote(c) for c in read if c not in (*parents, columns.rank))
             keys = (*start, dialect.quote(columns.rank))
             yield WantedIndex(table, f"for empty text{under}", keys, others)
-        elif parents and not is_indexable:
+        elif parents and not (is_indexable and texts):
             yield _on_columns(table, parents, f"to find the rows{under}")
 
 

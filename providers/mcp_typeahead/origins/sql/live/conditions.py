@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 
 from mcp_typeahead.search.text.fold import successor
 from mcp_typeahead.search.text.tiers import WORD_BREAK, Match, Matching, Tier
-from mcp_typeahead.search.text.words import word_characters
+from mcp_typeahead.search.text.words import letters_alike, word_characters
 
 from .dialect import Dialect
+from .key_ranges import KeyRanges
 from .loose_names import loose_pattern
 
 # The title without NULLIF, to match the advised index.
@@ -24,7 +25,9 @@ class Conditions:
         has_title: bool,
         aliases: Sequence[str],
         searched: Sequence[str],
+        keys: KeyRanges | None,
     ) -> None:
+        self._keys = keys
         self._dialect = dialect
         self._matching = matching
         self._searched = list(searched)  # the aliases, and the texts that only find a row
@@ -38,7 +41,11 @@ class Conditions:
     def parameters(self, typed: str) -> dict[str, object]:
         words = enumerate(self._words_in(typed))
         of_words = {f"word{at}": self._dialect.patterns(word)["word"] for at, word in words}
-        return {"text": typed, **self._dialect.patterns(typed), **of_words}
+        parameters = {"text": typed, **self._dialect.patterns(typed), **of_words}
+        if self._keys:
+            parameters |= self._keys.range_parameters(typed)
+            parameters |= self._keys.name_parameters(typed.partition(" (")[0])
+        return parameters
 
     def spells(self, is_list: bool, only: str | None = None) -> str:
         """One of a row's names, or `only` that one, is `:text` or is in the list `:texts`."""
@@ -51,13 +58,15 @@ class Conditions:
 
     def loose_parameters(self, folded: str, start: str) -> dict[str, object]:
         folded = self._dialect.patterns(folded).get("text", folded)  # as the dialect spells it
-        first = "".join(word_characters(folded)[:1])
+        letters = "".join(word_characters(folded))
+        first, alike = letters[:1], "".join(map(letters_alike, letters))
         return {
             "text": start,
             **self._dialect.patterns(start or first),
             "loose": loose_pattern(folded) or "$never",
             "first_letter": first,
             "next_letter": successor(first),
+            **(self._keys.name_parameters(alike) if self._keys else {}),
         }
 
     def resembles(self, names: Sequence[str], has_start: bool) -> str:
@@ -65,6 +74,8 @@ class Conditions:
         tests = []
         for name in names:
             test = self._dialect.fits_loosely(name)
+            if self._keys and name == "value":
+                test = f"{self._keys.is_named} AND {test}"
             if has_start:
                 test = f"{self._any_from_start(self._test(Match.PREFIX), [name])} AND {test}"
             tests.append(test)
@@ -73,10 +84,10 @@ class Conditions:
     def matches(self, typed: str) -> str:
         texts = self._names + self._searched
         if self._matching.mode is Match.SMART:
-            starts = self._any_from_start(self._test(Match.PREFIX), texts)
+            starts = self._any_from_start(self._test(Match.PREFIX), texts, typed)
             return f"({starts} OR {self._has_every_word(typed, texts)})"
         if self._matching.mode is Match.PREFIX:
-            return self._any_from_start(self._test(Match.PREFIX), texts)
+            return self._any_from_start(self._test(Match.PREFIX), texts, typed)
         return self._any(self._test(self._matching.mode), texts)
 
     def tier(self, typed: str, *, is_match: bool) -> str:
@@ -121,13 +132,20 @@ class Conditions:
     def _any(self, test: Callable[[str], str], texts: Sequence[str]) -> str:
         return "(" + " OR ".join(test(self._dialect.fold(text)) for text in texts) + ")"
 
-    def _any_from_start(self, test: Callable[[str], str], texts: Sequence[str]) -> str:
-        """Folding is slow, so most rows are ruled out by their first characters."""
-        dialect = self._dialect
-        shown = f"{dialect.may_be_shown(dialect.fold('value'))} AND "
-        tests = (
-            (shown if text == self._shown_form else "")
-            + f"{dialect.may_start(text)} AND {test(dialect.fold(text))}"
-            for text in texts
-        )
+    def _any_from_start(
+        self, test: Callable[[str], str], texts: Sequence[str], start: str | None = None
+    ) -> str:
+        """Without a `start`, the parameters name a whole value."""
+        fold = self._dialect.fold
+        tests = (f"{self._may_start(text, start)} AND {test(fold(text))}" for text in texts)
         return "(" + " OR ".join(tests) + ")"
+
+    def _may_start(self, text: str, start: str | None) -> str:
+        """Folding is slow, so most rows are ruled out by their key or their first characters."""
+        dialect, keys = self._dialect, self._keys
+        if text == self._shown_form:
+            is_shown = keys.is_named if keys else dialect.may_be_shown(dialect.fold("value"))
+            return f"{is_shown} AND {dialect.may_start(text)}"
+        if keys and text == "value":
+            return keys.is_named if start is None else keys.starts_with(start)
+        return dialect.may_start(text)

@@ -15,6 +15,8 @@ from mcp_typeahead.errors import SourceFailure
 from mcp_typeahead.search.text.keys import KeyKind
 from mcp_typeahead.search.text.tiers import Match
 
+from .key_ranges import KeyRanges
+
 if TYPE_CHECKING:
     import sqlalchemy
 
@@ -60,6 +62,8 @@ class SystemSql(NamedTuple):
     readable_columns: str | None  # schema, table and column; None if all can be read
     table: str  # its schema, if index names need one, and whether it can be indexed
     indexes: str  # each one's name, whether it is valid, and its first column
+    # The columns whose text no two rows share, by a constraint, and whether each is NOT NULL.
+    unique_columns: str
     primary_key: str  # the columns of :table
     # The keys from :table to :other_table: an id for each key, a column, and the column it refers to.
     foreign_keys: str
@@ -67,6 +71,10 @@ class SystemSql(NamedTuple):
     drop_index: str  # with {} for the index in its schema, or {bare} and {table}
     analyze: str
     can_index_the_fold: bool
+    index_keys: str | None = None  # of each usable index: its name and each key's SQL, in order
+    estimated_rows: str | None = None
+    stored_bytes: str = "length"  # the function that gives a cell's size
+    index_entry_bytes: int = 8  # beside its keys
 
 
 class Disconnected(SourceFailure):
@@ -169,6 +177,10 @@ class Dialect(ABC):
         It lets an index on the value find such rows.
         """
         return "true"
+
+    def key_ranges(self, sql_type: SqlType) -> KeyRanges | None:
+        """For a type whose own index can find a value by the start of its text."""
+        return None
 
     def sortable(self, column: str, sql_type: SqlType) -> str:
         """A number, text or bytes that Python orders as the database orders the column."""

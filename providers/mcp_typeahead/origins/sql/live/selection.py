@@ -10,7 +10,7 @@ from mcp_typeahead.completion.scope import Parents, Scope
 from mcp_typeahead.errors import SourceFailure
 from mcp_typeahead.search.text.keys import KeyKind
 
-from .dialect import SelectInfo, Session
+from .dialect import Cells, SelectInfo, Session, Statement
 from .key_columns import KeyColumn
 from .relation import Binder, Relation, convertible
 from .via import Via, join_between
@@ -21,6 +21,14 @@ class Selected(NamedTuple):
 
     branches: list[str]
     parameters: dict[str, Any]
+
+
+class ValueFacts(NamedTuple):
+    """What the table's constraints and indexes say of the value's column."""
+
+    is_unique: bool = False
+    is_never_null: bool = False  # known only for a unique one
+    has_ranges_indexed: bool = False
 
 
 @runtime_checkable
@@ -36,6 +44,7 @@ class Selection:
     value: KeyColumn
     parents: dict[str, KeyColumn] = field(default_factory=dict)
     vias: dict[str, Via] = field(default_factory=dict)  # by parent
+    value_facts: ValueFacts = field(default_factory=ValueFacts)
 
     def __post_init__(self) -> None:
         self._binder = Binder(self.relation, self.info)
@@ -58,6 +67,8 @@ class Selection:
                 spelled[parent] = name = columns.parents[parent]
                 selection.parents[parent] = await KeyColumn.described(relation, info, name, session)
         selection.columns = replace(columns, parents=spelled)
+        if relation.table:
+            selection.value_facts = await selection._read_value_facts(session)
         return selection
 
     @property
@@ -108,6 +119,19 @@ class Selection:
             others = f"{self.value.text} NOT IN ({dialect.members('without', None)})"
             branches = [f"{branch}\n  AND {others}" for branch in branches]
         return Selected(branches, parameters)
+
+    async def _read_value_facts(self, session: Session) -> ValueFacts:
+        dialect, table, value = self.relation.dialect, self.relation.names, self.columns.value
+        unique = await session.fetch(Statement(dialect.system.unique_columns, table))
+        not_null = [is_not_null for name, is_not_null in unique if name == value]
+        indexes: Sequence[Cells] = ()
+        if dialect.key_ranges(self.value.type):
+            indexes = await session.fetch(Statement(dialect.system.indexes, table))
+        return ValueFacts(
+            is_unique=bool(not_null) and not self.vias,
+            is_never_null=any(not_null),
+            has_ranges_indexed=any(is_valid and first == value for _, is_valid, first in indexes),
+        )
 
     def _is_only_row(self) -> str:
         """The condition that no other row has this value, whoever it belongs to."""

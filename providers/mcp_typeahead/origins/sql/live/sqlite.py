@@ -165,6 +165,13 @@ class Sqlite(Dialect):
             FROM pragma_index_list(:table) AS list, pragma_index_info(list.name) AS info
             WHERE seqno = 0
             UNION ALL SELECT '', true, name FROM pragma_table_info(:table) WHERE pk = 1""",
+        # A column of another type may hold both 1 and '1'.
+        unique_columns="""SELECT name, "notnull" FROM pragma_table_info(:table) AS cell
+            WHERE (type LIKE '%INT%' OR type LIKE '%CHAR%' OR type LIKE '%TEXT%')
+            AND (pk = 1 AND (SELECT max(pk) FROM pragma_table_info(:table)) = 1
+            OR name IN (SELECT min(info.name)
+            FROM pragma_index_list(:table) AS list, pragma_index_info(list.name) AS info
+            WHERE "unique" AND NOT partial GROUP BY list.name HAVING count(*) = 1))""",
         primary_key="SELECT name FROM pragma_table_info(:table) WHERE pk > 0 ORDER BY pk",
         foreign_keys="""SELECT id, "from", coalesce("to",
             (SELECT name FROM pragma_table_info(:other_table) WHERE pk = seq + 1))

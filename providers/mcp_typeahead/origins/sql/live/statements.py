@@ -13,6 +13,7 @@ from mcp_typeahead.search.text.tiers import Match, Matching
 from .conditions import MATCHED_TITLE, Conditions
 from .dialect import Session, SqlType, Statement
 from .key_columns import KeyColumn
+from .key_ranges import VALUE_KEY
 from .selection import Selected, Selection
 
 LEADING_ROWS = 1000
@@ -41,12 +42,13 @@ class Statements:
             if problem := self.type_of(name).problem:
                 raise SourceFailure(f'"{name}" {problem}')
         self._dialect = relation.dialect
-        self._unique = unique
+        self.unique = unique or selection.value_facts.is_unique
+        self.key_ranges = self._dialect.key_ranges(selection.value.type)
         self.name_columns = [*columns.title, *columns.aliases]
         self._searched = [f"alias_{number + 1}" for number in range(len(columns.searched))]
         self._aliases = self._searched[: len(columns.aliases)]
         self._conditions = Conditions(
-            self._dialect, matching, bool(columns.title), self._aliases, self._searched
+            self._dialect, matching, bool(columns.title), self._aliases, self._searched, self.key_ranges
         )
         self._is_rich = bool(columns.title or columns.description)
         self._folded = self._dialect.fold("value")
@@ -132,7 +134,7 @@ class Statements:
     def _best_rows(self, selected: str, most: int) -> str:
         texts = "title, description" if self._is_rich else "NULL AS title, NULL AS description"
         cells = ", ".join(["value", texts, *(f"NULL AS {alias}" for alias in self._aliases)])
-        if self._unique or not self._is_rich:
+        if self.unique or not self._is_rich:
             return f"SELECT DISTINCT {cells} FROM ({selected}) AS typeahead_rows LIMIT {most}"
         place = f"row_number() OVER (PARTITION BY value ORDER BY {self._best_row_first})"
         numbered = f"SELECT typeahead_rows.*, {place} AS place FROM ({selected}) AS typeahead_rows"
@@ -158,8 +160,10 @@ class Statements:
 
         Every client starts with empty text, and this avoids grouping the whole table for it.
         """
-        if typed or not self.columns.rank:
+        if typed:
             return None
+        if not self.columns.rank:
+            return self._page_of_first_keys(rows)
         floor = (
             "SELECT row_rank FROM typeahead_rows WHERE row_rank IS NOT NULL "
             f"ORDER BY row_rank DESC LIMIT 1 OFFSET {LEADING_ROWS}"
@@ -169,6 +173,16 @@ class Statements:
         page = self._suggestions(typed, rows, "typeahead_leading")
         statement = self.over_rows(typed, rows, f", {leading}\n{page}")
         return statement._replace(purpose="Page among the highest-ranked rows")
+
+    def _page_of_first_keys(self, rows: Selected) -> Statement | None:
+        is_indexed = self.selection.value_facts.has_ranges_indexed
+        if not self.key_ranges or not is_indexed or self.orders_by_title:
+            return None
+        is_first = f"{VALUE_KEY} = ANY(ARRAY({self.key_ranges.first_keys(FETCH_SIZE)}))"
+        leading = f"typeahead_leading AS (SELECT * FROM typeahead_rows WHERE {is_first})"
+        page = self._suggestions("", rows, "typeahead_leading")
+        statement = self.over_rows("", rows, f", {leading}\n{page}")
+        return statement._replace(purpose="Page among the first keys")
 
     def count(self, typed: str, rows: Selected) -> Statement:
         distinct = "" if self._is_unique(rows) else "DISTINCT "
@@ -242,7 +256,7 @@ WHERE place = 1
         return self._conditions.matches(typed) if typed else "true"
 
     def _is_unique(self, rows: Selected) -> bool:
-        return self._unique and len(rows.branches) == 1  # branches may share a row
+        return self.unique and len(rows.branches) == 1  # branches may share a row
 
     def over_rows(self, typed: str, rows: Selected, select: str) -> Statement:
         """Put `typeahead_rows` before a SELECT, or before a comma and more WITH clauses."""
@@ -255,12 +269,18 @@ WHERE place = 1
         )
 
     def _selected(self, rows: Selected, test: str | None = None) -> str:
-        test = test or f"{self._text(self.columns.value)} <> ''"
+        test = test or self._has_value
         branches = (f"SELECT {self._cells}\n  {branch}\n  AND {test}" for branch in rows.branches)
         return "\n  UNION ALL ".join(branches)
 
     def _hint(self, words: str) -> str:
         return f"{words} " if self._dialect.has_materialized else ""
+
+    @property
+    def _has_value(self) -> str:
+        if self.key_ranges and self.selection.value_facts.is_never_null:
+            return "true"  # so an index without the value can count rows
+        return f"{self._text(self.columns.value)} <> ''"
 
     @cached_property
     def _cells(self) -> str:
@@ -276,6 +296,8 @@ WHERE place = 1
             cells.append(f"{self._joined(columns.title)} AS {MATCHED_TITLE}")
         searched = zip(columns.searched, self._searched, strict=True)
         cells += [f"{self._text(column)} AS {alias}" for column, alias in searched]
+        if self.key_ranges:
+            cells.append(f"{self.selection.value.sql} AS {VALUE_KEY}")
         if columns.rank:
             cells.append(f"{self.relation.column(columns.rank)} AS row_rank")
         return ", ".join(cells)

@@ -61,6 +61,9 @@ class Mysql(Dialect):
             WHERE {_TABLE}""",
         indexes=f"""SELECT INDEX_NAME, true, COLUMN_NAME FROM information_schema.STATISTICS
             WHERE {_TABLE} AND SEQ_IN_INDEX = 1""",
+        unique_columns=f"""SELECT min(COLUMN_NAME), min(NULLABLE) = ''
+            FROM information_schema.STATISTICS WHERE {_TABLE} AND NON_UNIQUE = 0
+            GROUP BY INDEX_NAME HAVING count(*) = 1""",
         primary_key=f"""SELECT COLUMN_NAME FROM information_schema.STATISTICS
             WHERE {_TABLE} AND INDEX_NAME = 'PRIMARY' ORDER BY SEQ_IN_INDEX""",
         foreign_keys=f"""SELECT CONSTRAINT_NAME, COLUMN_NAME, REFERENCED_COLUMN_NAME
@@ -71,6 +74,7 @@ class Mysql(Dialect):
         drop_index="DROP INDEX {bare} ON {table}",
         analyze="ANALYZE TABLE {}",
         can_index_the_fold=False,
+        estimated_rows=f"SELECT TABLE_ROWS FROM information_schema.TABLES WHERE {_TABLE}",
     )
 
     async def connect(self, address: Address) -> Session:

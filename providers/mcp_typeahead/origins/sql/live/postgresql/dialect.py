@@ -19,6 +19,7 @@ from mcp_typeahead.origins.sql.live.dialect import (
     SystemSql,
     ascii_spellings,
 )
+from mcp_typeahead.origins.sql.live.key_ranges import IntegerRanges, KeyRanges, UuidRanges
 from mcp_typeahead.search.text.fold import REPLACEMENTS
 from mcp_typeahead.search.text.tiers import WORD_BREAK, Match
 
@@ -27,6 +28,7 @@ from .connecting import connect, search_path
 from .session import PostgresqlSession
 
 _TABLES = "pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace"
+_IS_WHOLE_BTREE = "indpred IS NULL AND relam = (SELECT oid FROM pg_am WHERE amname = 'btree')"
 # The messages of other SQLSTATE classes can quote a row or a parameter.
 _QUOTES_NO_DATA = ("08", "0A", "25", "26", "28", "3D", "3F", "40", "42", "53", "54", "55", "57")
 
@@ -53,10 +55,17 @@ class Postgresql(Dialect):
             AND has_column_privilege(attrelid, attnum, 'SELECT')""",
         table=f"""SELECT nspname, CAST(relkind AS text) IN ('r', 'm') FROM {_TABLES}
             WHERE pg_class.oid = to_regclass(:qualified)""",
-        indexes="""SELECT relname, indisvalid, CASE WHEN indpred IS NULL THEN attname END
+        indexes=f"""SELECT relname, indisvalid, CASE WHEN {_IS_WHOLE_BTREE} THEN attname END
             FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid
             LEFT JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[0]
             WHERE indrelid = to_regclass(:qualified)""",
+        # A constraint does not reach the tables that inherit, though it does reach partitions.
+        unique_columns="""SELECT attname, attnotnull
+            FROM pg_index JOIN pg_class ON pg_class.oid = indrelid
+            JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[0]
+            WHERE indrelid = to_regclass(:qualified) AND indisunique AND indisvalid
+            AND indnkeyatts = 1 AND indpred IS NULL AND (relkind = 'p' OR NOT relhassubclass)
+            AND atttypid <> ALL(CAST('{real, double precision}' AS regtype[]))""",
         primary_key="""SELECT attname FROM pg_index JOIN pg_attribute ON attrelid = indrelid
             AND attnum = ANY(indkey) WHERE indisprimary AND indrelid = to_regclass(:qualified)
             ORDER BY attnum""",
@@ -71,6 +80,14 @@ class Postgresql(Dialect):
         drop_index="DROP INDEX CONCURRENTLY IF EXISTS {}",
         analyze="ANALYZE {}",
         can_index_the_fold=True,
+        index_keys=f"""SELECT relname, pg_get_indexdef(indexrelid, place, false)
+            FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid,
+            generate_series(1, CAST(indnkeyatts AS integer)) AS place
+            WHERE indrelid = to_regclass(:qualified) AND indisvalid AND {_IS_WHOLE_BTREE}
+            ORDER BY relname, place""",
+        estimated_rows="SELECT reltuples FROM pg_class WHERE oid = to_regclass(:qualified)",
+        stored_bytes="pg_column_size",
+        index_entry_bytes=13,
     )
 
     async def connect(self, address: Address) -> Session:
@@ -150,6 +167,11 @@ class Postgresql(Dialect):
 
     def may_be_shown(self, folded_value: str) -> str:
         return f"{folded_value} = ANY(CAST(:shown_values AS text[]))"
+
+    def key_ranges(self, sql_type: SqlType) -> KeyRanges | None:
+        if sql_type.name in types.INTEGER_BITS:
+            return IntegerRanges()
+        return UuidRanges() if sql_type.name == "uuid" else None
 
     def for_showing(self, select: str, info: SelectInfo) -> str:
         places = [f"column{at}" for at in range(len(info.names))]  # names may repeat
