@@ -69,5 +69,5 @@ def test_postgresql_uses_the_advice_for_a_title(write, postgres, title):
     file = people(write, postgres.url(name), f"title: {title}, order_by: title")
     postgres.sql(typeahead("advise", file).stdout, name)
     explained = typeahead("explain", file, "p", "a", "zoe1234").stdout
-    assert "BitmapOr" in explained  # of the indexes on the value and on the title
+    assert "typeahead_people_" in explained  # letters need only the index on the title
     assert "Answer: 11 of 11" in explained

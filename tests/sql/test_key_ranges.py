@@ -12,7 +12,9 @@ EDGES = [2**63 - 1, -(2**63), 10**18, -(10**18)]
 KEYS = {"bigint": "(n - 40) * 7", "uuid": "CAST(md5(CAST(n AS text)) AS uuid)"}
 
 
-@pytest.mark.parametrize("start", ["", " ", "0", "01", "12", " 12", " 0", "9", " 9", "1 ", "a", "9" * 19])
+@pytest.mark.parametrize(
+    "start", ["", " ", "0", "01", "12", " 12", " 0", "9", " 9", "1 ", "a", "9" * 19]
+)
 def test_ranges_hold_just_the_integers_with_that_start(start):
     ranges = IntegerRanges().ranges(start)
     for number in [*range(-1300, 1300), *EDGES]:

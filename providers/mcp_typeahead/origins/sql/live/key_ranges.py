@@ -46,7 +46,7 @@ class KeyRanges(ABC):
 
     def range_parameters(self, typed: str) -> dict[str, object]:
         """For `starts_with`."""
-        parameters = {}
+        parameters: dict[str, object] = {}
         for at, (low, high) in enumerate(self.ranges(typed)):
             parameters |= {f"low{at}": low, f"high{at}": high}
         return parameters

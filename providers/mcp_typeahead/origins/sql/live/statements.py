@@ -18,6 +18,7 @@ from .selection import Selected, Selection
 
 LEADING_ROWS = 1000
 MOST_NAMED_ROWS = 1000
+_MOST_SORTED_ROWS = 10_000
 
 
 def title_starts(titles: Collection[str]) -> list[str]:
@@ -48,7 +49,12 @@ class Statements:
         self._searched = [f"alias_{number + 1}" for number in range(len(columns.searched))]
         self._aliases = self._searched[: len(columns.aliases)]
         self._conditions = Conditions(
-            self._dialect, matching, bool(columns.title), self._aliases, self._searched, self.key_ranges
+            self._dialect,
+            matching,
+            bool(columns.title),
+            self._aliases,
+            self._searched,
+            self.key_ranges,
         )
         self._is_rich = bool(columns.title or columns.description)
         self._folded = self._dialect.fold("value")
@@ -179,7 +185,13 @@ class Statements:
         if not self.key_ranges or not is_indexed or self.orders_by_title:
             return None
         is_first = f"{VALUE_KEY} = ANY(ARRAY({self.key_ranges.first_keys(FETCH_SIZE)}))"
-        leading = f"typeahead_leading AS (SELECT * FROM typeahead_rows WHERE {is_first})"
+        # Going by the key would pass the rows of every other parent, so a few are just sorted.
+        leading = f"""typeahead_size AS MATERIALIZED (
+SELECT EXISTS (SELECT 1 FROM typeahead_rows OFFSET {_MOST_SORTED_ROWS}) AS is_large),
+typeahead_leading AS (
+SELECT * FROM typeahead_rows WHERE NOT (SELECT is_large FROM typeahead_size)
+UNION ALL SELECT * FROM typeahead_rows WHERE (SELECT is_large FROM typeahead_size)
+AND {is_first})"""
         page = self._suggestions("", rows, "typeahead_leading")
         statement = self.over_rows("", rows, f", {leading}\n{page}")
         return statement._replace(purpose="Page among the first keys")
