@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from mcp_typeahead.authoring.naming import words
+from mcp_typeahead.authoring.policies import secured_tables
 from mcp_typeahead.completion.caller import ANONYMOUS, Caller
 from mcp_typeahead.completion.session_settings import as_option
 from mcp_typeahead.config.definitions import Config, SourceDefinition
@@ -18,6 +19,8 @@ from mcp_typeahead.origins.sql.live.statements import Statements
 from mcp_typeahead.origins.sql.rows import DatabaseRows
 from mcp_typeahead.search.text.tiers import Match
 
+from .existing_indexes import has_index_starting_with
+from .sizes import estimated_size, rows_by_statistics
 from .wanted_indexes import (
     STARTS_WITH_PREFIXES,
     WantedIndex,
@@ -26,6 +29,7 @@ from .wanted_indexes import (
     for_keystrokes,
     for_parent_columns,
     for_polls,
+    for_values,
     for_verifying,
 )
 
@@ -121,6 +125,12 @@ class _Adviser:
             statements = await self._database.run_within(rows.statements)
             if index:
                 await self._add(source, for_verifying(statements))
+            elif await self._is_under_policies(source):
+                remark = "is under row security, where no index on folded text is used; index the columns that its policies test."
+                self.advice.remarks.append(f"{source.name} {remark}")
+                await self._add(
+                    source, [*for_parent_columns(statements.selection), for_values(statements)]
+                )
             else:
                 self._remark_on(source, statements, await self._obstacle(statements.relation))
                 await self._add(source, for_keystrokes(source, statements))
@@ -133,6 +143,11 @@ class _Adviser:
             if obstacle := await self._obstacle(table, is_polled=True):
                 self.advice.remarks.append(f"{source.name} {obstacle}")
             await self._add(source, [wanted])
+
+    async def _is_under_policies(self, source: SourceDefinition) -> bool:
+        """PostgreSQL applies a policy before any function that could leak a hidden row."""
+        secured = await secured_tables(self._database)
+        return any(each.is_called(source.spec.table or "") and not each.bypass for each in secured)
 
     async def _catalog(self, sql: str, table: Relation) -> Sequence[Cells]:
         return await self._database.fetch(Statement(sql, table.names))
@@ -147,6 +162,8 @@ class _Adviser:
                 "reads a query, a view or a partitioned table. `typeahead explain` "
                 "shows its plan; if that is slow, add `index: true`."
             )
+        if await rows_by_statistics(self._database, table) > SMALL_TABLE_ROWS:
+            return None
         if self._database.address.session.claims:
             return None  # we could count only the rows of one caller
         count = await self._database.count_rows(table.table or "", SMALL_TABLE_ROWS)
@@ -162,7 +179,7 @@ class _Adviser:
             remark = obstacle
         elif not can_index_texts(statements) or spec.match not in STARTS_WITH_PREFIXES:
             remark = "will still read each row under its parents to match text; `index: true` avoids that."
-        elif (spec.title or spec.aliases or spec.search) and not spec.unique:
+        elif (spec.title or spec.aliases or spec.search) and not statements.unique:
             remark = "still reads all rows of a value, unless it is `unique`."
         elif spec.match is Match.SMART:
             remark = "finds prefixes by an index, but reads each row under its parents for words; `index: true` avoids that."
@@ -190,12 +207,16 @@ class _Adviser:
             for found, valid, first in existing
         ):
             return
+        if system.index_keys and has_index_starting_with(
+            wanted.keys, await self._catalog(system.index_keys, wanted.table)
+        ):
+            return
         self._advised_starts.add((table, wanted.keys[0]))
         create = system.create_index.format(f"{index} {definition}")
         drop = system.drop_index.format(schema + index, bare=index, table=table)
         is_left_invalid = any(found == index for found, _, _ in existing)  # by a build that failed
         self.advice.changes[index] = Change(
-            f"{source.name}: {wanted.purpose}",
+            f"{source.name}: {wanted.purpose} ({await estimated_size(self._database, wanted)})",
             (drop, create) if is_left_invalid else (create,),
             drop,
         )
