@@ -230,3 +230,13 @@ async def test_check_names_the_remedy_for_slow_verifying(database, remedy, write
     [warning] = (await checker.check(config, ANONYMOUS)).warnings
     assert "verifying a row took" in warning.message
     assert remedy in warning.message
+
+
+def test_under_row_security_no_index_on_the_fold_is_asked_for(postgres, project):
+    policy = (
+        'ALTER TABLE "Towns" ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON "Towns" USING (true)'
+    )
+    advice = typeahead("advise", project(postgres.url(postgres.create(f"{ROWS} {policy}")))).stdout
+    assert "under row security" in advice
+    assert '("land")' in advice
+    assert "lower(" not in advice
