@@ -182,7 +182,7 @@ def _arguments(
     return arguments
 
 
-def might_fill(parent: str, names: Collection[str]) -> bool:
+def _might_fill(parent: str, names: Collection[str]) -> bool:
     """Whether one of these arguments or sources may be meant for the parent, as `team_id` is."""
     return any(parent in name for name in names) or bool(nearest(parent, names, likeness=0.7))
 
@@ -205,7 +205,7 @@ def _with_unset_parents(arguments: dict[str, Argument], scope: Scope) -> dict[st
             parent.name: None
             for parent in parents
             if parent.column and parent.optional and parent.name in source_names
-            if not might_fill(parent.name, names)
+            if not _might_fill(parent.name, names)
         }
         completed[name] = replace(argument, bind={**unset, **argument.bind})
     return completed

@@ -126,7 +126,7 @@ class _Adviser:
             if index:
                 await self._add(source, for_verifying(statements))
             elif await self._is_under_policies(source):
-                remark = "is under row security, where no index on folded text is used; index the columns that its policies test."
+                remark = "is under row security, which rules out an index on the fold; index what its policies test."
                 self.advice.remarks.append(f"{source.name} {remark}")
                 await self._add(
                     source, [*for_parent_columns(statements.selection), for_values(statements)]
