@@ -52,7 +52,7 @@ async def assert_kept_apart(file, claim):
 async def test_without_a_claim_the_draft_says_how_to_filter(database, tmp_path):
     file, draft, said = drafted(database(CRM), tmp_path, "--smart")
     assert "tenant" not in draft["sources"]
-    assert "all tenants: customers.tenant_id, tags.tenant_id" in said
+    assert "all tenants: customers.tenant_id, tags.tenant_id, sites." in said
     assert "--claim tenant=VALUE" in said
     assert "The index is one file with the rows of all tenants" in file.read_text()
     typeahead("index", "build", file)
@@ -93,6 +93,8 @@ async def test_a_policy_that_reads_a_setting(postgres, tmp_path, may_be_unset):
     assert "row security shows us none of their rows: customers" in said
     assert "--claim tenant=VALUE" in said
     assert "with no rows" not in said
+    assert "no policy guards them: sites" in said
+    assert "site" not in yaml.safe_load((tmp_path / "typeahead.yaml").read_text())["sources"]
     file, draft, _ = drafted(url, tmp_path, "--claim", "tenant=1", "--smart")
     assert draft["databases"]["main"]["session"] == {"app.tenant_id": ":claim_tenant"}
     assert "depends_on" not in draft["sources"]["customer"]

@@ -125,7 +125,7 @@ class _Adviser:
             statements = await self._database.run_within(rows.statements)
             if index:
                 await self._add(source, for_verifying(statements))
-            elif await self._is_under_policies(source):
+            elif await self._is_under_policies(statements.relation):
                 remark = "is under row security, which rules out an index on the fold; index what its policies test."
                 self.advice.remarks.append(f"{source.name} {remark}")
                 await self._add(
@@ -144,10 +144,10 @@ class _Adviser:
                 self.advice.remarks.append(f"{source.name} {obstacle}")
             await self._add(source, [wanted])
 
-    async def _is_under_policies(self, source: SourceDefinition) -> bool:
+    async def _is_under_policies(self, table: Relation) -> bool:
         """PostgreSQL applies a policy before any function that could leak a hidden row."""
         secured = await secured_tables(self._database)
-        return any(each.is_called(source.spec.table or "") and not each.bypass for each in secured)
+        return any(each.is_called(table.table or "") and not each.bypass for each in secured)
 
     async def _catalog(self, sql: str, table: Relation) -> Sequence[Cells]:
         return await self._database.fetch(Statement(sql, table.names))
@@ -164,7 +164,7 @@ class _Adviser:
             )
         if await rows_by_statistics(self._database, table) > SMALL_TABLE_ROWS:
             return None
-        if self._database.address.session.claims:
+        if await self._is_under_policies(table):
             return None  # we could count only the rows of one caller
         count = await self._database.count_rows(table.table or "", SMALL_TABLE_ROWS)
         if count <= SMALL_TABLE_ROWS:

@@ -24,7 +24,7 @@ from .queries import Quote, quoting_of
 from .row_security import RowSecurity, act_as
 from .sampling import read_sample, try_reading
 from .sources import DraftSource, draft_sources
-from .tenants import mark_deleted, mark_tenants, require_a_use, tenant_notes
+from .tenants import mark_deleted, mark_tenants, owners_of, require_a_use, tenant_notes
 from .titles import tell_apart
 from .writing import comment_lines, database_lines, prompt_lines, source_lines, tool_lines
 
@@ -66,12 +66,17 @@ async def draft(
     tenant_lists = mark_tenants(tables, caller.claims) - choice.named
     require_a_use(caller.claims, choice.chosen)
     hidden = [t for t in choice.chosen if t not in tenant_lists and _is_hidden(t, choice)]
-    left_out = {*tenant_lists, *hidden}
+    of_hidden = [t for t in choice.chosen if _needs_a_claim(t, hidden, choice)]
+    left_out = {*tenant_lists, *hidden, *of_hidden}
     sources = _sources([t for t in tables if not (t.problem or t in left_out)], choice)
     for source in sources:
         source.needs_index = not database.address.can_be_live
         source.may_have_index = not security.session.claims
     notes = security.notes(choice.chosen, hidden, bool(caller.claims))
+    if listing := ", ".join(table.name for table in of_hidden):
+        notes.append(
+            f"Left out, as their rows belong to those, and no policy guards them: {listing}"
+        )
     notes += tenant_notes([source.table for source in sources])
     if listing := ", ".join(table.name for table in choice.chosen if table in tenant_lists):
         notes.append(f"Left out, as they list the tenants, unless --tables names them: {listing}")
@@ -89,6 +94,13 @@ def _is_hidden(table: Table, choice: Choice) -> bool:
     """Under row security, a table that shows no rows need not be empty."""
     shows_nothing = not table.rows and table not in choice.named
     return table.has_row_security and (bool(table.problem) or shows_nothing)
+
+
+def _needs_a_claim(table: Table, hidden: list[Table], choice: Choice) -> bool:
+    """A child without a policy would show the rows of every tenant's parents."""
+    if table.has_row_security or table.is_per_caller or table in choice.named:
+        return False
+    return not owners_of(table).isdisjoint(hidden)
 
 
 def _sources(tables: list[Table], choice: Choice) -> list[DraftSource]:

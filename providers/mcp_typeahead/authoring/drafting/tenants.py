@@ -92,6 +92,14 @@ def _mark_owners(tables: list[Table]) -> None:
                 claimed.append(table)
 
 
+def owners_of(table: Table) -> set[Table]:
+    """All tables that it refers to, also through others."""
+    reached = [table]
+    for each in reached:
+        reached += {key.table for key in each.foreign_keys}.difference(reached)
+    return set(reached[1:])
+
+
 def require_a_use(claims: Collection[str], tables: list[Table]) -> None:
     """A draft that ignored `--claim` would look safe, and show everything."""
     if claims and not any(table.is_per_caller or table.has_row_security for table in tables):
@@ -126,6 +134,8 @@ def tenant_notes(tables: list[Table]) -> list[str]:
     notes = []
     if mixed := [t for t in tables if t.tenant and not (t.is_per_caller or t.has_row_security)]:
         columns = ", ".join(f"{table.name}.{table.tenant}" for table in mixed)
+        children = (t for t in tables if t not in mixed and not owners_of(t).isdisjoint(mixed))
+        columns += "".join(f", {table.name}" for table in children)
         claim = stem_of(mixed[0].tenant or "") or "tenant"
         notes.append(
             f"Every user will see the rows of all tenants: {columns}. To give each caller their "
