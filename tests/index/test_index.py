@@ -249,7 +249,7 @@ async def test_a_full_disk_leaves_live_answers_and_heals(project, files, tmp_pat
         ]
         server.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
         await eventually(lambda: len(files()), 1)
-        assert await values(client, "p", "town", TYPO) == ["Zwolle"]
+        await eventually(lambda: values(client, "p", "town", TYPO), ["Zwolle"])
     assert len(files("*-*-*")) == 1
 
 

@@ -3,9 +3,9 @@
 import asyncio
 
 import pytest
-from mcp import MCPError
 
 from mcp_typeahead.server.hosts.lists import HostLists
+from mcp_typeahead.server.protocol import ProtocolError
 
 
 class SlowHost:
@@ -37,7 +37,7 @@ class SlowHost:
 async def test_a_listing_outlives_the_request_that_began_it(hints):
     host = SlowHost()
     host.hints = hints
-    with pytest.raises(MCPError, match="in time"):
+    with pytest.raises(ProtocolError, match="in time"):
         await host.tools(timeout=0.01)
     host.may_answer.set()
     assert [await host.tools(), await host.tools()] == [["tool1"], ["tool1"]]

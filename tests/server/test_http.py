@@ -165,7 +165,7 @@ async def test_logs_and_telemetry_hold_no_secret_text_or_row(write, tmp_path, po
         sources:
           cached: {{database: d, table: t, cache: 1h, count_timeout: "off"}}
           indexed: {{database: d, table: t, index: true}}
-          broken: {{database: pg, query: "SELECT value::integer FROM t"}}
+          broken: {{database: pg, query: "SELECT value::integer::text AS value FROM t"}}
         prompts:
           p: {{arguments: {{a: {{source: cached, strict: true}}, b: broken}}, template: x}}
     """)

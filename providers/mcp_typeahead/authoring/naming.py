@@ -4,7 +4,7 @@ import re
 from collections.abc import Container
 from itertools import chain, count
 
-from mcp_typeahead.config.templates import TITLES
+from mcp_typeahead.config.definitions import TITLES
 from mcp_typeahead.search.text.fold import fold
 
 _RESERVED = {"true", "false", "none", "null", "not", "and", "or", "in", "is", "if", "else", "self"}

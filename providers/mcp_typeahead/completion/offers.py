@@ -12,7 +12,6 @@ from uuid import UUID
 from mcp_typeahead.errors import RequestError, SourceFailure
 from mcp_typeahead.search.answer import Item, shown_form, unmistakable
 from mcp_typeahead.search.text.fold import NOT_STORABLE, fold
-from mcp_typeahead.search.text.scorer import terms_of
 from mcp_typeahead.search.text.words import squeezed
 
 from .graph import Argument, SourceOutline, is_pattern
@@ -140,6 +139,8 @@ def _may_be_meant(text: str, item: Item) -> bool:
         return False
     if not (text.isdecimal() and item.value.isdecimal()):
         return True
+    from mcp_typeahead.search.text.scorer import terms_of  # it loads RapidFuzz
+
     return set(terms_of(text)) <= set(terms_of(shown_form(item.value, item.title)))
 
 

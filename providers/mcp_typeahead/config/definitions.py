@@ -31,6 +31,9 @@ if TYPE_CHECKING:
     from mcp import UriTemplate
 
 
+TITLES = "titles"  # under which a template sees the arguments' titles
+
+
 @dataclass(frozen=True)
 class DatabaseDefinition:
     name: str

@@ -1,6 +1,10 @@
 """The building blocks of the model: strict mappings, short forms and durations."""
 
+import ast
+import inspect
 import re
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import Annotated, Any, ClassVar
 
 from pydantic import (
@@ -18,9 +22,7 @@ _DURATION = r"^(\d{1,6}(?:\.\d+)?) ?(ms|s|m|h|d)$"
 
 
 class Spec(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True
-    )
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     # The key that plain text stands for: `city: town` is short for `city: {source: town}`.
     short_for: ClassVar[str | None] = None
@@ -36,10 +38,26 @@ class Spec(BaseModel):
     def __get_pydantic_json_schema__(cls, core: Any, handler: GetJsonSchemaHandler) -> Any:
         schema = handler(core)
         definition = handler.resolve_ref_schema(schema)
+        # Pydantic could read the docstrings itself, but would do so on every start.
+        for name, description in _docstrings_of_fields(cls):
+            definition["properties"][cls.model_fields[name].alias or name]["description"] = (
+                description
+            )
         definition["type"] = ["object", "null"]
         if cls.short_for:
             definition["type"].append("string")
         return schema
+
+
+def _docstrings_of_fields(model: type[Spec]) -> Iterator[tuple[str, str]]:
+    for each in reversed(model.__mro__):
+        if issubclass(each, Spec):
+            [written] = ast.parse(inspect.getsource(each)).body
+            assert isinstance(written, ast.ClassDef)
+            for pair in pairwise(written.body):
+                match pair:
+                    case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                        yield name, inspect.cleandoc(text)
 
 
 def seconds(duration: Any) -> float:

@@ -4,8 +4,6 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from jinja2 import TemplateSyntaxError
-
 from mcp_typeahead.completion.graph import (
     CLAIM_PREFIX,
     Argument,
@@ -39,7 +37,6 @@ from .scope import Entry, Scope
 from .source_rules import select_problem
 from .sql import lexer
 from .sql.comparisons import compared_names, exactness_problems, list_problem
-from .templates import compiled
 
 
 def define_prompt(spec: PromptSpec, entry: Entry[PromptSpec], scope: Scope) -> PromptDefinition:
@@ -347,8 +344,14 @@ def _idle_claim_problems(ref: Ref, query: str, dialect: lexer.DialectName) -> It
 
 
 def _check_template(template: str | None, location: Location, scope: Scope) -> None:
+    if template is None:
+        return  # a file without templates does not load Jinja
+    from jinja2 import TemplateSyntaxError
+
+    from .templates import compiled
+
     try:
-        compiled(template or "")
+        compiled(template)
     except TemplateSyntaxError as error:
         scope.report(location, f"line {error.lineno} of the template is not Jinja: {error.message}")
     except (RecursionError, SyntaxError):

@@ -5,8 +5,6 @@ from functools import lru_cache
 from jinja2 import Template, TemplateSyntaxError, meta, nodes, pass_context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-TITLES = "titles"
-
 
 @pass_context
 def _as_written(_: object, value: object) -> object:

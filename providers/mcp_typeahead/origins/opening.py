@@ -4,13 +4,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import platformdirs
 
 from mcp_typeahead.completion.copies.copy import Copy
-from mcp_typeahead.completion.copies.refresher import IndexRefresher
-from mcp_typeahead.completion.copies.store import FileStore, MemoryStore
 from mcp_typeahead.completion.origin import Origin
 from mcp_typeahead.completion.row_source import RowSource
 from mcp_typeahead.completion.source import Source
@@ -19,6 +17,10 @@ from mcp_typeahead.config.definitions import Config, SourceDefinition
 from mcp_typeahead.search.levels import LEVEL_PARENTS
 from mcp_typeahead.search.storage.folder import IndexFiles, Owner
 from mcp_typeahead.search.storage.layout import Layout
+
+if TYPE_CHECKING:  # NumPy is loaded with the first index
+    from mcp_typeahead.completion.copies.refresher import IndexRefresher
+    from mcp_typeahead.completion.copies.store import FileStore
 
 # A change to any other key of a source makes a new index.
 _KEYS_THAT_KEEP_THE_INDEX = {"timeout", "count_timeout", "cache", "index", "unique", "database"}
@@ -50,15 +52,20 @@ class Opening:
         counts = len(spec.aliases), len(definition.columns.searched)
         return Layout(definition.matching, parents, *counts, has_keys, spec.levels)
 
-    def in_memory(self, origin: Origin, *, at_once: bool) -> IndexRefresher:
+    def in_memory(self, origin: Origin, *, at_once: bool) -> "IndexRefresher":
         """If the rows are read `at_once`, a bad one is a mistake of the file."""
+        from mcp_typeahead.completion.copies.refresher import IndexRefresher
+        from mcp_typeahead.completion.copies.store import MemoryStore
+
         store = MemoryStore(self.layout, origin)
         if at_once:
             store.build_now()
         return IndexRefresher(self.definition.name, store, self.definition.spec.refresh or NEVER)
 
-    def on_disk(self, origin: Origin, place: object) -> FileStore:
+    def on_disk(self, origin: Origin, place: object) -> "FileStore":
         """`place` tells the origin from others that the same file may name at other times."""
+        from mcp_typeahead.completion.copies.store import FileStore
+
         definition = self.definition
         owner = Owner(self.config.absolute_file, definition.name, place)
         kept = dict.fromkeys(_KEYS_THAT_KEEP_THE_INDEX, True)

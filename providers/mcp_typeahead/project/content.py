@@ -12,14 +12,17 @@ from mcp_typeahead.completion.caller import Caller, claim_members
 from mcp_typeahead.completion.graph import claim_in
 from mcp_typeahead.completion.resolved import Resolved
 from mcp_typeahead.completion.tenants import exact_in_query, require_guards, tenant_keys_of_query
-from mcp_typeahead.config.definitions import ContentDefinition, PromptDefinition, ToolDefinition
-from mcp_typeahead.config.templates import TITLES
+from mcp_typeahead.config.definitions import (
+    TITLES,
+    ContentDefinition,
+    PromptDefinition,
+    ToolDefinition,
+)
 from mcp_typeahead.errors import SourceError, SourceFailure
 from mcp_typeahead.observability.throttle import ErrorLogThrottle
 from mcp_typeahead.origins.sql.databases import OpenDatabase
 
 from .queries import ContentQuery, Records
-from .rendering import render
 from .template_numbers import as_numbers
 
 
@@ -52,9 +55,14 @@ class ContentReader:
             found = {"rows": await self._rows(resolved, caller)} if self.query else {}
             given = _variables(resolved) | found
             return [
-                (message.role, await render(message.template, given, prompt.ref.name))
+                (message.role, await self._render(message.template, given))
                 for message in prompt.messages
             ]
+
+    async def _render(self, template: str, given: dict[str, Any]) -> str:
+        from .rendering import render  # a file without templates does not load Jinja
+
+        return await render(template, given, self.definition.ref.name)
 
     async def resource_text(self, resolved: Resolved, caller: Caller) -> str | None:
         """None when there is no such resource."""
@@ -100,7 +108,7 @@ class ContentReader:
                 given[name] = as_numbers(given[name])
         if rows is not None:
             given["rows"] = rows
-        return await render(self.definition.spec.template or "", given, self.definition.ref.name)
+        return await self._render(self.definition.spec.template or "", given)
 
     async def _rows(self, resolved: Resolved, caller: Caller) -> Records:
         assert self.query

@@ -1,8 +1,8 @@
 """A project's sources. A reload keeps each one whose definition has not changed."""
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
-from mcp_typeahead.completion.copies.refresher import IndexRefresher
 from mcp_typeahead.completion.copies.whole import WholeCopy
 from mcp_typeahead.completion.named_source import NamedSource
 from mcp_typeahead.completion.origin import Origin
@@ -11,6 +11,9 @@ from mcp_typeahead.completion.source import Source
 from mcp_typeahead.config.definitions import SourceDefinition
 from mcp_typeahead.errors import SourceFailure
 from mcp_typeahead.origins.opening import Opening, index_folder
+
+if TYPE_CHECKING:  # NumPy is loaded with the first index
+    from mcp_typeahead.completion.copies.refresher import IndexRefresher
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,7 @@ class OpenSource:
         return self.source.origin if isinstance(self.source, RowSource) else None
 
     @property
-    def refresher(self) -> IndexRefresher | None:
+    def refresher(self) -> "IndexRefresher | None":
         """If it has one index of all its rows."""
         copy = self.source.copy if isinstance(self.source, RowSource) else None
         return copy.refresher if isinstance(copy, WholeCopy) else None

@@ -15,6 +15,7 @@ from mcp_typeahead.config.server_model import ServerSpec
 
 from .client import Client
 from .request import Request
+from .sdk_errors import from_sdk
 from .sdk_internals import connection_stack
 from .wire import Json, is_modern, list_changed
 
@@ -47,7 +48,8 @@ def request_of(ctx: Context, call_next: CallNext, caller: Caller) -> Request:
     """For a middleware, whose host is all that comes after it."""
 
     async def forward(params: Json) -> Json:
-        return as_json(await call_next(replace(ctx, params=params)))
+        with from_sdk():
+            return as_json(await call_next(replace(ctx, params=params)))
 
     params, notify = dict(ctx.params or {}), partial(_notify, ctx)
     return Request(

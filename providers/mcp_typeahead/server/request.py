@@ -4,12 +4,10 @@ from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
-from mcp import MCPError
-from mcp_types import METHOD_NOT_FOUND
-
 from mcp_typeahead.completion.caller import Caller
 
 from .client import Client
+from .protocol import METHOD_NOT_FOUND, ProtocolError
 from .wire import Json, with_result_type
 
 Notify = Callable[[str], Awaitable[None]]  # tells one client that the named list has changed
@@ -29,7 +27,7 @@ class Request:
         """The host's result, or the default if the host lacks the method."""
         try:
             return await self.forward(self.params)
-        except MCPError as error:
+        except ProtocolError as error:
             if error.code != METHOD_NOT_FOUND:
                 raise
             return with_result_type(default, self.client.is_modern)

@@ -1,7 +1,6 @@
 """The MCP server of `serve`: the front end before the built-in host, on the SDK's `Server`."""
 
 from collections.abc import Sequence
-from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -23,6 +22,7 @@ from .hosts.lists import LISTINGS
 from .middleware.rate_limit import RateLimit
 from .middleware.replies import ensure_reply
 from .middleware.tracing import trace_request
+from .sdk_errors import from_sdk, to_sdk
 from .sdk_internals import is_initialized
 from .wire import Json, is_modern, uncached, with_result_type
 
@@ -86,7 +86,13 @@ class TypeaheadServer(Server[Any]):
         caller = self.caller_of(ctx)
         host = BuiltinHost(self._reloading.project, caller)
         request = request_of(ctx, call_next, caller)
-        result = await self.front_end.answer(request, host, partial(self.admit, ctx, caller))
+
+        async def admit() -> None:
+            with from_sdk():
+                await self.admit(ctx, caller)
+
+        with to_sdk():
+            result = await self.front_end.answer(request, host, admit)
         return self._finished(ctx, result) if ctx.method in METHODS else result
 
     def _finished(self, ctx: Context, result: Json) -> Json:

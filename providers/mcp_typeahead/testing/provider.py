@@ -66,7 +66,7 @@ class Provider:
         """Call a tool, by its name within the package. The result is as a client receives it."""
         from mcp_typeahead.server.client import Client
         from mcp_typeahead.server.dispatch.dispatcher import Dispatcher
-        from mcp_typeahead.server.dispatch.tool_guard import ToolCall
+        from mcp_typeahead.server.dispatch.params import ToolCall
         from mcp_typeahead.server.hosts.builtin import BuiltinHost
 
         dispatcher = Dispatcher(self._project, BuiltinHost(self._project, caller), caller, Client())

@@ -8,11 +8,11 @@ from jinja2 import TemplateError
 
 from mcp_typeahead.completion.columns import loosely
 from mcp_typeahead.completion.graph import RefKind
-from mcp_typeahead.config.definitions import Config, PromptDefinition, SourceDefinition
+from mcp_typeahead.config.definitions import TITLES, Config, PromptDefinition, SourceDefinition
 from mcp_typeahead.config.mistakes import Mistake
 from mcp_typeahead.config.ref_rules import missing_content
 from mcp_typeahead.config.sql.lexer import outermost_words
-from mcp_typeahead.config.templates import TITLES, fields_in, names_in
+from mcp_typeahead.config.templates import fields_in, names_in
 from mcp_typeahead.errors import nearest, remedy
 
 _BY_NAME = ("value", "title", "description", "rank")

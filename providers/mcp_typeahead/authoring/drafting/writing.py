@@ -11,7 +11,7 @@ from sqlalchemy import URL
 
 from mcp_typeahead.authoring.naming import free_name
 from mcp_typeahead.completion.session_settings import SessionSettings
-from mcp_typeahead.config.templates import TITLES
+from mcp_typeahead.config.definitions import TITLES
 from mcp_typeahead.observability.printable import printable
 
 from .columns import changed_column

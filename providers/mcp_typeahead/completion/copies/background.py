@@ -8,6 +8,7 @@ import time
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from mcp_typeahead.completion.origin import Origin, Size
 from mcp_typeahead.completion.scope import SECONDS_TO_VERIFY, Scope
@@ -16,12 +17,14 @@ from mcp_typeahead.concurrency.threads import in_daemon_thread
 from mcp_typeahead.errors import SourceFailure, Timeout
 from mcp_typeahead.observability.unexpected import log_unexpected
 from mcp_typeahead.search.build.memory import index_of
-from mcp_typeahead.search.index import Index
 from mcp_typeahead.search.storage.layout import Layout
 
 from .copied_rows import CopiedRows
 from .copy import Copy
 from .readings import Readings
+
+if TYPE_CHECKING:  # NumPy is loaded with the first index
+    from mcp_typeahead.search.index import Index
 
 _SECONDS_TO_KEEP = 55  # so that a new row is found loosely within a minute
 # A copy in use is read again after a pause that keeps reading to about 1% of the time.
@@ -54,7 +57,7 @@ class CopyTurn:
 @dataclass
 class _Copied:
     due_at: float  # when it is read again, if it is in use then
-    index: Index | None = None  # None if the rows are too many, or there is no room for them
+    index: "Index | None" = None  # None if the rows are too many, or there is no room for them
     rows_hash: int | None = None
 
     @property

@@ -1,18 +1,21 @@
 """An index as one request sees it: the rows under its scope."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from mcp_typeahead.completion.scope import MAX_INHERITED_VALUES, Scope
 from mcp_typeahead.errors import SourceFailure
 from mcp_typeahead.search.answer import Answer, Item
 from mcp_typeahead.search.filters import Filters, Under
-from mcp_typeahead.search.index import Index
 from mcp_typeahead.search.names import Candidates, Reach
+
+if TYPE_CHECKING:  # NumPy is loaded with the first index
+    from mcp_typeahead.search.index import Index
 
 
 class CopiedRows:
     def __init__(
-        self, index: Index, scope: Scope, *, is_current: bool = False, is_whole: bool = True
+        self, index: "Index", scope: Scope, *, is_current: bool = False, is_whole: bool = True
     ) -> None:
         if scope.is_tenant_key and not is_whole:
             raise SourceFailure(

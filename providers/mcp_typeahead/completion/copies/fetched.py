@@ -2,24 +2,26 @@
 
 from collections.abc import Collection, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from mcp_typeahead.completion.origin import Origin, Pages
 from mcp_typeahead.completion.scope import Scope
 from mcp_typeahead.concurrency.threads import Threads
 from mcp_typeahead.search.build.memory import index_of
-from mcp_typeahead.search.index import Index
 from mcp_typeahead.search.storage.layout import Layout
 
 from .copied_rows import CopiedRows
 from .copy import Copy
 from .fetches import Fetches
 
+if TYPE_CHECKING:  # NumPy is loaded with the first index
+    from mcp_typeahead.search.index import Index
+
 _SECONDS_UNTIL_HUNG = 2  # without a new page; a retry then asks again, beside the late fetch
 
 
 class _List(NamedTuple):
-    rows: Index
+    rows: "Index"
     is_whole: bool
     pages: Pages | None
 

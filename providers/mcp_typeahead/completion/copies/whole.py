@@ -4,19 +4,23 @@ import asyncio
 import time
 from contextlib import suppress
 from enum import Enum, auto
+from typing import TYPE_CHECKING
 
 from mcp_typeahead.completion.scope import SECONDS_TO_VERIFY, Scope
 from mcp_typeahead.concurrency.background import BackgroundTasks
 from mcp_typeahead.concurrency.deadline import halfway_to, until
 from mcp_typeahead.errors import IndexBuilding, SourceFailure, Timeout
-from mcp_typeahead.search.index import Index
 from mcp_typeahead.search.text.keys import KeyKind
 from mcp_typeahead.search.versions import SECONDS_TO_SETTLE
 
 from .copied_rows import CopiedRows
 from .copy import Copy
 from .paths import CopiedPaths
-from .refresher import IndexRefresher
+
+if TYPE_CHECKING:  # NumPy is loaded with the first index
+    from mcp_typeahead.search.index import Index
+
+    from .refresher import IndexRefresher
 
 _SECONDS_TO_CATCH_UP = 30.0
 _SECONDS_A_KEYSTROKE_WAITS = 0.3  # for a file that has changed to be read again
@@ -33,7 +37,7 @@ class Reread(Enum):
 class WholeCopy(Copy):
     def __init__(
         self,
-        refresher: IndexRefresher,
+        refresher: "IndexRefresher",
         reread: Reread = Reread.NEVER,
         *,
         is_optional: bool = False,
@@ -99,7 +103,7 @@ class WholeCopy(Copy):
         if tasks:
             await tasks.cancel()
 
-    async def _index(self, scope: Scope) -> Index | None:
+    async def _index(self, scope: Scope) -> "Index | None":
         self.refresher.discard_if_damaged()
         if self.refresher.index is None:
             # The wait ends just before the deadline, so that the error can name the cause.
@@ -138,6 +142,6 @@ class WholeCopy(Copy):
                 await self.refresher.read_again(time.time_ns())
 
 
-def _rows_of(index: Index, scope: Scope, is_current: bool) -> CopiedRows:
+def _rows_of(index: "Index", scope: Scope, is_current: bool) -> CopiedRows:
     kind = CopiedPaths if index.view.layout.separator else CopiedRows
     return kind(index, scope, is_current=is_current)

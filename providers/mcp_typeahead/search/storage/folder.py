@@ -11,8 +11,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from filelock import FileLock
-
 from .blocks import BlockReader, BlockWriter, Damaged
 from .layout import VERSION
 
@@ -52,6 +50,8 @@ class IndexFiles:
         With `keep_if_unchanged`, the file of that time stays if it has the same rows.
         """
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        from filelock import FileLock  # only a build needs it
+
         with FileLock(self.folder / f"{self._owner_prefix}.lock", mode=0o600):
             if max(files := self.finished(), default=0) > unless_newer_than_ns:
                 return

@@ -5,7 +5,7 @@ without passing the SDK's middleware. They do pass FastMCP's own.
 """
 
 import logging
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -25,6 +25,7 @@ from mcp_typeahead.server.dispatch.proxy import Proxy
 from mcp_typeahead.server.hosts.lists import LISTINGS, LONGEST_LISTING, HostLists
 from mcp_typeahead.server.hosts.proxied import ProxiedHost, stable_meta
 from mcp_typeahead.server.request import Request
+from mcp_typeahead.server.sdk_errors import from_sdk, to_sdk
 from mcp_typeahead.server.sdk_internals import fastmcp_params_changed
 from mcp_typeahead.server.wire import Json, tool_error
 
@@ -35,6 +36,7 @@ log = logging.getLogger("mcp_typeahead")
 
 Call = MiddlewareContext[Any]
 Next = CallNext[Any, Any]
+Forward = Callable[[Json], Awaitable[Json]]
 _OBJECT = "fastmcp"  # the key under which FastMCP's own result travels through the dispatch
 _RESUMING = ("requestState", "inputResponses")
 # For each list, the server's method, and a component's method that gives its entry.
@@ -76,7 +78,15 @@ class Guards(Middleware):
             message = context.message.model_copy(update=changed)
             return {_OBJECT: await call_next(context.copy(message=message))}
 
-        return (await self._proxy.answer_for(self._host(context, params, forward)))[_OBJECT]
+        return (await self._answer(context, params, forward))[_OBJECT]
+
+    async def _answer(self, context: Call, params: Json, forward: Forward) -> Json:
+        async def to_host(resolved: Json) -> Json:
+            with from_sdk():
+                return await forward(resolved)
+
+        with to_sdk():
+            return await self._proxy.answer_for(self._host(context, params, to_host))
 
     async def on_call_tool(self, context: Call, call_next: Next) -> Any:
         params = {"name": context.message.name, "arguments": context.message.arguments}
@@ -99,7 +109,7 @@ class Guards(Middleware):
             is_asking = isinstance(result, InputRequiredToolResult)
             return as_json(result.input_required) if is_asking else {_OBJECT: result}
 
-        result = await self._proxy.answer_for(self._host(context, params, forward))
+        result = await self._answer(context, params, forward)
         if result.get("resultType") == "input_required":
             return InputRequiredToolResult(InputRequiredResult.model_validate(result))
         return result.get(_OBJECT) or ToolResult.from_mcp_result(
@@ -129,7 +139,7 @@ class Guards(Middleware):
     async def _call_past_guards(self, params: Json) -> Json:
         afresh = fastmcp_params_changed(dict.fromkeys(_RESUMING))
         try:
-            with passing(self._proxy, "tools/call", params), afresh:
+            with passing(self._proxy, "tools/call", params), afresh, from_sdk():
                 result = await self._server.call_tool(params["name"], params["arguments"])
         except (ToolError, ValidationError) as error:
             return tool_error(str(error))
@@ -145,7 +155,7 @@ class Guards(Middleware):
         async def ask(method: str, asked: Json) -> Json:
             if method == "tools/call":
                 return await self._call_past_guards(asked)
-            with passing(self._proxy, method, {}):
+            with passing(self._proxy, method, {}), from_sdk():
                 components = await getattr(self._server, _LISTS[method][0])()
             return {LISTINGS[method].entries: self._entries(method, components)}
 

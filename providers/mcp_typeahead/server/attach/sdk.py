@@ -17,6 +17,7 @@ from mcp_typeahead.project.reloading import ReloadingProject
 from mcp_typeahead.server.context import Context, as_json, caller_of, request_of
 from mcp_typeahead.server.dispatch.proxy import Proxy
 from mcp_typeahead.server.hosts.proxied import ProxiedHost, stable_meta
+from mcp_typeahead.server.sdk_errors import from_sdk, to_sdk
 from mcp_typeahead.server.sdk_internals import is_fastmcp, low_level_server
 from mcp_typeahead.server.wire import Json, is_modern, object_at
 
@@ -47,13 +48,14 @@ def attach(host: Any, reloading: ReloadingProject, local_caller: Caller) -> None
             for earlier in reversed(server.middleware[: server.middleware.index(intercept)]):
                 chain = partial(_through, earlier, chain)
             meta = cast(Any, ctx.meta and stable_meta(ctx.meta))
-            with passing(proxy, method, params):
+            with passing(proxy, method, params), from_sdk():
                 return as_json(await chain(replace(ctx, method=method, params=params, meta=meta)))
 
         request = request_of(ctx, to_host, caller(ctx))
         identity = proxy, identity_of(ctx)  # one completer may be attached to several servers
         proxied = ProxiedHost(request, ask, proxy.lists, identity)
-        return await proxy.answer_for(proxied)
+        with to_sdk():
+            return await proxy.answer_for(proxied)
 
     @asynccontextmanager
     async def lifespan(app: Server[Any]) -> AsyncIterator[Any]:

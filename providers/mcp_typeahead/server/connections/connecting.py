@@ -30,6 +30,8 @@ from mcp_typeahead.server.hosts.lists import (
     seconds_fresh,
 )
 from mcp_typeahead.server.hosts.tool_calls import NEEDS_LOGIN, call_for_source
+from mcp_typeahead.server.protocol import ProtocolError
+from mcp_typeahead.server.sdk_errors import from_sdk
 from mcp_typeahead.server.wire import Json
 
 from .child_transport import child_transport
@@ -79,7 +81,8 @@ class ConnectedHost:
         pages: list[Json] = []
 
         async def ask(params: Json) -> Json:
-            page = await lister(**params)
+            with from_sdk():
+                page = await lister(**params)
             pages.append(page.model_dump(by_alias=True, include={"ttl_ms"}, exclude_unset=True))
             return as_json(page)
 
@@ -98,17 +101,22 @@ class ConnectedHost:
         return self.lists["tools/list"].get(name)
 
     async def _ask(self, _: str, params: Json) -> Json:
-        call = partial(self._client.session.call_tool, **params, allow_input_required=True)
+        async def call() -> Json:
+            with from_sdk():
+                return as_json(
+                    await self._client.session.call_tool(**params, allow_input_required=True)
+                )
+
         known = self.lists["tools/list"].get(params["name"])
         try:
-            return as_json(await call())
-        except MCPError as error:
+            return await call()
+        except ProtocolError as error:
             if error.code != HEADER_MISMATCH:
                 raise
             await self._list_tools_again()  # which tells the SDK what now goes into headers
             if self.lists["tools/list"].get(params["name"]) == known:
                 raise
-        return as_json(await call())
+        return await call()
 
 
 @asynccontextmanager
@@ -161,14 +169,14 @@ def _first_error(error: BaseException) -> BaseException:
 
 def _failure(spec: HostSpec, error: BaseException) -> SourceFailure:
     error = _first_error(error)
-    if isinstance(error, MCPError) and error.data == NEEDS_LOGIN:
+    if isinstance(error, MCPError | ProtocolError) and error.data == NEEDS_LOGIN:
         return LoginNeeded(error.message)
-    if isinstance(error, MCPError) and error.message.startswith(ANSWERED):
+    if isinstance(error, MCPError | ProtocolError) and error.message.startswith(ANSWERED):
         problem, _, detail = error.message.partition(": ")
         return SourceFailure(problem, detail=detail[:200])
     if isinstance(error, SourceFailure):
         return error
-    if isinstance(error, MCPError) and error.message.startswith(FAILED):
+    if isinstance(error, MCPError | ProtocolError) and error.message.startswith(FAILED):
         return SourceFailure(f"cannot reach the host: {error.message}")
     if isinstance(error, TimeoutError):
         return SourceFailure(f"the host did not answer within {SECONDS_TO_START} s")

@@ -7,19 +7,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-import mcp_types as types
-from mcp import MCPError
-
 from mcp_typeahead.completion.graph import RefKind
 from mcp_typeahead.errors import RequestError
 from mcp_typeahead.observability.logs import ACCESS_LOG
 from mcp_typeahead.project.project import Project
+from mcp_typeahead.server.protocol import (
+    INVALID_PARAMS,
+    ProtocolError,
+)
 from mcp_typeahead.server.wire import RATE_LIMITED
 
 from .call_record import CallRecord
-from .tool_guard import ToolCall
+from .params import Completion, PromptRef, PromptRequest, ResourceRequest, TemplateRef, ToolCall
 
-_OUTCOMES = {types.INVALID_PARAMS: "refused", -32002: "refused", RATE_LIMITED: "rate_limited"}
+_OUTCOMES = {INVALID_PARAMS: "refused", -32002: "refused", RATE_LIMITED: "rate_limited"}
 
 
 @contextmanager
@@ -27,7 +28,7 @@ def access_logged(method: str, project: Project, params: Any, record: CallRecord
     started, failure = time.perf_counter(), None
     try:
         yield
-    except MCPError as error:
+    except ProtocolError as error:
         failure = _OUTCOMES.get(error.code, "error")
         raise
     except BaseException as error:
@@ -48,13 +49,13 @@ def _known_names(project: Project, params: Any) -> tuple[str | None, str | None]
     """The ref and the argument. One that the file lacks is typed text, and is left out."""
     refs, ref, argument = project.catalog.refs, None, None
     match params:
-        case types.CompleteRequestParams(ref=types.PromptReference(name=name)):
+        case Completion(ref=PromptRef(name=name)):
             ref, argument = refs.get((RefKind.PROMPT, name)), params.argument.name
-        case types.CompleteRequestParams(ref=types.ResourceTemplateReference(uri=uri)):
+        case Completion(ref=TemplateRef(uri=uri)):
             ref, argument = refs.get((RefKind.RESOURCE, uri)), params.argument.name
-        case types.GetPromptRequestParams(name=name):
+        case PromptRequest(name=name):
             ref = refs.get((RefKind.PROMPT, name))
-        case types.ReadResourceRequestParams(uri=uri):
+        case ResourceRequest(uri=uri):
             with suppress(RequestError):
                 ref = next((resource.ref for resource, _ in project.resources_matching(uri)), None)
         case ToolCall(name=name) if (RefKind.TOOL, name) in refs:

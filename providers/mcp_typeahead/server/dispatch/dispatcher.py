@@ -4,14 +4,13 @@ from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
 from typing import Any, NamedTuple, assert_never
 
-import mcp_types as types
-from mcp import MCPError
 from pydantic import BaseModel, ValidationError
 
 from mcp_typeahead.completion.graph import RefKind
 from mcp_typeahead.errors import UnknownRefError
 from mcp_typeahead.search.answer import NOTHING
 from mcp_typeahead.server.hosts.patterns import meet_tools
+from mcp_typeahead.server.protocol import INVALID_PARAMS, ProtocolError
 from mcp_typeahead.server.tools.form_tool import (
     FORM,
     FORM_PAGE,
@@ -29,8 +28,9 @@ from mcp_typeahead.server.wire import (
 
 from .form_messages import conversation_forms
 from .guard import Guard
+from .params import Completion, PromptRequest, ResourceRequest, ToolCall
 from .resource_guard import ResourceGuard
-from .tool_guard import ToolCall, ToolGuard
+from .tool_guard import ToolGuard
 
 _LEGACY_RESOURCE_NOT_FOUND = -32002
 
@@ -41,7 +41,7 @@ class Dispatcher(Guard):
 
     added_tools: Collection[str] = ()  # the names of those that the `server` keys ask for
 
-    async def complete(self, params: types.CompleteRequestParams) -> Json:
+    async def complete(self, params: Completion) -> Json:
         match params.ref.type:
             case "ref/prompt":
                 kind, name = RefKind.PROMPT, params.ref.name
@@ -61,7 +61,7 @@ class Dispatcher(Guard):
         result = completion_result(answer, inline=self.client.wants_inline_values)
         return with_result_type(result, self.client.is_modern)
 
-    async def get_prompt(self, params: types.GetPromptRequestParams) -> Json:
+    async def get_prompt(self, params: PromptRequest) -> Json:
         ref, typed = (
             self.project.catalog.refs.get((RefKind.PROMPT, params.name)),
             params.arguments or {},
@@ -78,7 +78,7 @@ class Dispatcher(Guard):
         self.record.has_reached_host = True
         return await self.host.render_prompt(params.name, resolved, {})
 
-    async def read_resource(self, params: types.ReadResourceRequestParams) -> Json:
+    async def read_resource(self, params: ResourceRequest) -> Json:
         uri = params.uri
         if uri == FORM_URI and FORM in self.added_tools:
             return page_resource(self.client)
@@ -87,8 +87,8 @@ class Dispatcher(Guard):
             self.record.has_reached_host = True
             return await self.host.read_resource(checked_uri, match)
         except UnknownRefError as error:
-            code = types.INVALID_PARAMS if self.client.is_modern else _LEGACY_RESOURCE_NOT_FOUND
-            raise MCPError(code, str(error), {"uri": uri}) from None
+            code = INVALID_PARAMS if self.client.is_modern else _LEGACY_RESOURCE_NOT_FOUND
+            raise ProtocolError(code, str(error), {"uri": uri}) from None
 
     async def call_tool(self, params: ToolCall) -> Json:
         name = params.name
@@ -124,9 +124,9 @@ class Method(NamedTuple):
 
 SUBSCRIBING = {"resources/subscribe", "resources/unsubscribe"}  # only another server has these
 METHODS = {
-    **dict.fromkeys(SUBSCRIBING, Method(types.ReadResourceRequestParams, Dispatcher.read_resource)),
-    "completion/complete": Method(types.CompleteRequestParams, Dispatcher.complete),
-    "prompts/get": Method(types.GetPromptRequestParams, Dispatcher.get_prompt),
-    "resources/read": Method(types.ReadResourceRequestParams, Dispatcher.read_resource),
+    **dict.fromkeys(SUBSCRIBING, Method(ResourceRequest, Dispatcher.read_resource)),
+    "completion/complete": Method(Completion, Dispatcher.complete),
+    "prompts/get": Method(PromptRequest, Dispatcher.get_prompt),
+    "resources/read": Method(ResourceRequest, Dispatcher.read_resource),
     "tools/call": Method(ToolCall, Dispatcher.call_tool),
 }

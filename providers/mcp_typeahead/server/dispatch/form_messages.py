@@ -4,8 +4,6 @@ import json
 from dataclasses import replace
 from functools import partial
 
-from mcp import MCPError
-from mcp_types import INVALID_PARAMS, GetPromptResult, TextContent
 from pydantic import ValidationError
 
 from mcp_typeahead.completion.caller import Caller
@@ -17,6 +15,7 @@ from mcp_typeahead.form.service import FormService
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.server.hosts.base import Host, Values
 from mcp_typeahead.server.hosts.mismatches import misspelt_arguments
+from mcp_typeahead.server.protocol import INVALID_PARAMS, ProtocolError
 from mcp_typeahead.server.tools.arguments import as_json
 from mcp_typeahead.server.tools.schemas import ToolSchema
 from mcp_typeahead.server.wire import Json, object_at
@@ -71,12 +70,14 @@ async def _message(
 
 
 async def _prompt(host: Host, resolved: Resolved, hosts_own: Values) -> list[Part]:
+    from mcp_types import GetPromptResult, TextContent  # slow to import
+
     ref = resolved.ref
     try:
         messages = GetPromptResult.model_validate(
             await host.render_prompt(ref.name, resolved, hosts_own)
         ).messages
-    except MCPError as error:
+    except ProtocolError as error:
         if error.code == INVALID_PARAMS:
             raise RequestError(error.message) from None
         raise SourceError(error.message) from None

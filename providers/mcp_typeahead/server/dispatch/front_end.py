@@ -5,9 +5,6 @@ hands the requests that need checking to the dispatcher.
 from collections.abc import Awaitable, Callable, Collection, Iterator
 from contextlib import contextmanager
 
-from mcp import MCPError
-from mcp_types import INTERNAL_ERROR, INVALID_PARAMS
-
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.graph import RefKind
 from mcp_typeahead.errors import RequestError, SourceError
@@ -15,6 +12,7 @@ from mcp_typeahead.project.reloading import ReloadingProject
 from mcp_typeahead.server.hosts.base import Host
 from mcp_typeahead.server.hosts.lists import LISTINGS, Entries, refs_in
 from mcp_typeahead.server.hosts.patterns import meet_tools
+from mcp_typeahead.server.protocol import INTERNAL_ERROR, INVALID_PARAMS, ProtocolError
 from mcp_typeahead.server.request import Request
 from mcp_typeahead.server.tools.listing import amended
 from mcp_typeahead.server.wire import APPS, RICH_VALUES, Json, object_at, private, uncached
@@ -33,9 +31,9 @@ def as_protocol_errors() -> Iterator[None]:
     try:
         yield
     except RequestError as error:
-        raise MCPError(INVALID_PARAMS, str(error)) from None
+        raise ProtocolError(INVALID_PARAMS, str(error)) from None
     except SourceError as error:
-        raise MCPError(INTERNAL_ERROR, str(error)) from None
+        raise ProtocolError(INTERNAL_ERROR, str(error)) from None
 
 
 class FrontEnd:
@@ -61,7 +59,7 @@ class FrontEnd:
     async def answer(
         self, request: Request, host: Host, admit: Callable[[], Awaitable[None]] | None = None
     ) -> Json:
-        """Raises `MCPError`. `admit` may refuse the request before any source is asked."""
+        """Raises `ProtocolError`. `admit` may refuse the request before any source is asked."""
         method = METHODS.get(request.method)
         if method is None:
             return await self._amenders[request.method](request, host)
@@ -74,7 +72,7 @@ class FrontEnd:
             if admit:
                 await admit()
             if params is None:
-                raise MCPError(INVALID_PARAMS, "Invalid request parameters")
+                raise ProtocolError(INVALID_PARAMS, "Invalid request parameters")
             try:
                 with as_protocol_errors():
                     result = await method.handler(dispatcher, params)

@@ -3,8 +3,6 @@
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from mcp import MCPError
-
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.graph import Ref, RefKind
 from mcp_typeahead.completion.refusal import Refusal
@@ -15,6 +13,7 @@ from mcp_typeahead.server.client import Client
 from mcp_typeahead.server.hosts.base import Host, Values
 from mcp_typeahead.server.hosts.lists import list_method
 from mcp_typeahead.server.hosts.mismatches import misspelt_arguments, namesake_refusal, namesakes
+from mcp_typeahead.server.protocol import ProtocolError
 from mcp_typeahead.server.wire import Json
 
 from .call_record import CallRecord
@@ -47,7 +46,7 @@ class Guard:
     async def watch(self, ref: Ref, typed: Values) -> None:
         """Under `watch`, notes what would become of the texts."""
         if self.is_watching and ref.exists_for(self.caller):
-            with suppress(RequestError, SourceError, MCPError):
+            with suppress(RequestError, SourceError, ProtocolError):
                 await self._resolved(ref, typed)
 
     async def resolve(self, ref: Ref, typed: Values) -> Resolved | None:

@@ -7,8 +7,6 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
-from mcp import MCPError
-
 from mcp_typeahead.completion.graph import RefKind
 from mcp_typeahead.project.project import Project
 from mcp_typeahead.project.reloading import ReloadingProject
@@ -16,6 +14,7 @@ from mcp_typeahead.server.hosts.base import Host
 from mcp_typeahead.server.hosts.lists import LISTINGS, Entries, HostLists, refs_in
 from mcp_typeahead.server.hosts.mismatches import mismatches, namesakes
 from mcp_typeahead.server.hosts.proxied import ProxiedHost
+from mcp_typeahead.server.protocol import ProtocolError
 from mcp_typeahead.server.request import Request
 from mcp_typeahead.server.tools.given import values_in
 from mcp_typeahead.server.tools.hints import is_read_only, may_destroy
@@ -64,7 +63,7 @@ class Proxy(FrontEnd):
         if host.request.method == "tools/call":
             if self._must_compare_tools():
                 self._compared = self._reloading.project
-                with suppress(MCPError):
+                with suppress(ProtocolError):
                     self.warn_of_mismatches("tools/list", await host.entries("tools/list"))
             forward = partial(self._forward_call, host, host.request.forward)
             host.request = replace(host.request, forward=forward)
@@ -75,7 +74,7 @@ class Proxy(FrontEnd):
         """A tool that may write outdates the fetched lists, even if it fails or is cancelled."""
         entry = None
         if self._reloading.project.fetched_lists:
-            with suppress(MCPError):
+            with suppress(ProtocolError):
                 entry = await host.tool(host.request.params["name"])
         try:
             yield

@@ -2,15 +2,12 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
-
-from mcp import MCPError
-from pydantic import BaseModel, Field
 
 from mcp_typeahead.completion.graph import Ref, RefKind
 from mcp_typeahead.errors import Declined, RequestError, SourceError, UnknownRefError
 from mcp_typeahead.server.client import Client
 from mcp_typeahead.server.hosts.patterns import meet_tool
+from mcp_typeahead.server.protocol import ProtocolError
 from mcp_typeahead.server.tools.checking import CallChecker, CheckedCall
 from mcp_typeahead.server.tools.hints import may_destroy
 from mcp_typeahead.server.tools.picks import InputRequired, Picks
@@ -18,14 +15,7 @@ from mcp_typeahead.server.tools.schemas import ToolSchema
 from mcp_typeahead.server.wire import Json, object_at, tool_error, with_result_type
 
 from .guard import Guard
-
-
-class ToolCall(BaseModel):
-    name: str
-    arguments: Any = None  # bad ones are reported in a result, which a model can read
-    task: Any = None
-    request_state: Any = Field(default=None, alias="requestState")
-    input_responses: Any = Field(default=None, alias="inputResponses")
+from .params import ToolCall
 
 
 @dataclass
@@ -39,7 +29,7 @@ class ToolGuard:
         await guard.refuse_namesake(RefKind.TOOL, name)
         ref = await self._ref()
         if ref and guard.is_watching and ref.exists_for(guard.caller):
-            with suppress(RequestError, SourceError, MCPError):
+            with suppress(RequestError, SourceError, ProtocolError):
                 await self._checked(ref, await guard.host.tool(name), Picks(Client(), None, None))
         if ref is None or guard.only_watches(ref):
             guard.record.has_reached_host = True
@@ -51,7 +41,7 @@ class ToolGuard:
         named = project.catalog.refs.get((RefKind.TOOL, name))
         if self.guard.host.is_ours or not project.tool_rules.patterns_for(name):
             return named
-        with suppress(MCPError):  # a check that needs the list meets that failure again
+        with suppress(ProtocolError):  # a check that needs the list meets that failure again
             if entry := await self.guard.host.tool(name):
                 return meet_tool(project, entry)
         # A host may run a tool that it does not list, and that could have any of the arguments.

@@ -8,8 +8,6 @@ from functools import partial
 from typing import NamedTuple, assert_never
 
 from cachetools import TLRUCache, TTLCache
-from mcp import MCPError
-from mcp_types import INTERNAL_ERROR, METHOD_NOT_FOUND
 
 from mcp_typeahead.completion.graph import Ref, RefKind
 from mcp_typeahead.concurrency.background import BackgroundTasks
@@ -17,6 +15,7 @@ from mcp_typeahead.concurrency.deadline import until
 from mcp_typeahead.concurrency.shared_jobs import SharedJobs, Work
 from mcp_typeahead.errors import Timeout
 from mcp_typeahead.project.project import Project
+from mcp_typeahead.server.protocol import INTERNAL_ERROR, METHOD_NOT_FOUND, ProtocolError
 from mcp_typeahead.server.wire import Json
 
 MAX_PAGES = 1000
@@ -36,7 +35,7 @@ class Listing(NamedTuple):
     def entries_in(self, page: Json) -> Entries:
         listed = page.get(self.entries) or []
         if not isinstance(listed, list):
-            raise MCPError(INTERNAL_ERROR, f'the host\'s "{self.entries}" is not a list')
+            raise ProtocolError(INTERNAL_ERROR, f'the host\'s "{self.entries}" is not a list')
         named = (e for e in listed if isinstance(e, dict) and isinstance(e.get(self.name), str))
         return {entry[self.name]: entry for entry in named}
 
@@ -89,7 +88,7 @@ class HostLists:
         self._on_listed = on_listed
 
     async def entries(self, method: str, whose: Hashable, ask: AskPage, timeout: float) -> Entries:
-        """Raises `MCPError`."""
+        """Raises `ProtocolError`."""
         key = method, whose
         kept = self._kept.get(key)
         if kept is not None:
@@ -99,7 +98,7 @@ class HostLists:
             self._waiting.start(self._keep_waiting(key, work))
         try:
             return await in_time(self._listings.run(key, work), timeout, method)
-        except MCPError:
+        except ProtocolError:
             if key in self._listings:
                 self._late[key] = True
             raise
@@ -122,7 +121,7 @@ class HostLists:
 
     async def _keep_waiting(self, key: ListKey, work: Work[Entries]) -> None:
         """Keeps a slow listing going after its request has given up, for the next one to use."""
-        with suppress(MCPError):
+        with suppress(ProtocolError):
             await self._listings.run(key, work)
 
     async def _list(self, key: ListKey, ask: AskPage) -> Entries:
@@ -151,7 +150,7 @@ async def all_pages(listing: Listing, ask: AskPage) -> Entries:
     for _ in range(MAX_PAGES):
         try:
             page = await ask({"cursor": cursors[-1]} if cursors else {})
-        except MCPError as error:
+        except ProtocolError as error:
             if error.code != METHOD_NOT_FOUND:
                 raise
             break
@@ -168,4 +167,4 @@ async def in_time(asking: Awaitable[Json], seconds: float, method: str) -> Json:
         async with until(time.monotonic() + seconds):
             return await asking
     except Timeout:
-        raise MCPError(INTERNAL_ERROR, f"the host did not answer {method} in time") from None
+        raise ProtocolError(INTERNAL_ERROR, f"the host did not answer {method} in time") from None

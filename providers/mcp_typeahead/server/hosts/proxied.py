@@ -42,7 +42,7 @@ def stable_meta(meta: Mapping[str, Any] | None) -> Json:
 
 @dataclass
 class ProxiedHost:
-    """As one request sees it. The host's errors are `MCPError`."""
+    """As one request sees it. The host's errors are `ProtocolError`."""
 
     request: Request
     ask: Ask

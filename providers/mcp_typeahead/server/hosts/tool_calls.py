@@ -4,11 +4,9 @@ import json
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from mcp import MCPError
-from mcp_types import INVALID_PARAMS
-
 from mcp_typeahead.config.document import Bare, as_json_data
 from mcp_typeahead.errors import Declined, LoginNeeded, RequestError, SourceFailure
+from mcp_typeahead.server.protocol import INVALID_PARAMS, ProtocolError
 from mcp_typeahead.server.tools.arguments import as_json
 from mcp_typeahead.server.tools.schemas import ToolSchema
 from mcp_typeahead.server.wire import Json
@@ -35,7 +33,7 @@ async def call_for_source(
         result = await ask("tools/call", {"name": name, "arguments": typed})
     except Exception as error:
         _raise_if_login_is_needed(error)
-        is_declined = isinstance(error, MCPError) and error.code == INVALID_PARAMS
+        is_declined = isinstance(error, ProtocolError) and error.code == INVALID_PARAMS
         kind = Declined if is_declined else SourceFailure
         raise kind(f'the call of the tool "{name}" failed', detail=str(error)[:200]) from error
     if result.get("resultType") not in (None, "complete"):
@@ -44,7 +42,7 @@ async def call_for_source(
 
 
 def _raise_if_login_is_needed(error: Exception) -> None:
-    if isinstance(error, MCPError) and error.data == NEEDS_LOGIN:
+    if isinstance(error, ProtocolError) and error.data == NEEDS_LOGIN:
         raise LoginNeeded(error.message) from error
 
 

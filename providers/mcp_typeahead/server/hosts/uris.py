@@ -3,9 +3,11 @@
 import posixpath
 import re
 from functools import lru_cache
+from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote
 
-from mcp.shared.uri_template import InvalidUriTemplate, UriTemplate
+if TYPE_CHECKING:
+    from mcp import UriTemplate
 
 _PADDING = re.compile(r"^[\x00-\x20\s]+|[\x00-\x1f]|\s+$")
 _DOT_SEGMENT = re.compile(r"[/\\]\.\.?([/\\?#]|$)")
@@ -40,7 +42,9 @@ def _plain(uri: str) -> str:
 
 
 @lru_cache(maxsize=1024)
-def _parsed(template: str) -> UriTemplate | None:
+def _parsed(template: str) -> "UriTemplate | None":
+    from mcp.shared.uri_template import InvalidUriTemplate, UriTemplate  # slow to import
+
     try:
         # FastMCP writes {path*} for a variable that may hold slashes.
         return UriTemplate.parse(re.sub(r"\{(\w+)\*\}", r"{+\1}", template))

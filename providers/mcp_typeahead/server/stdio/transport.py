@@ -10,7 +10,8 @@ from anyio.abc import ObjectReceiveStream, ObjectSendStream
 from mcp.server import Server
 from mcp.shared.message import SessionMessage
 
-from .messages import MalformedError, parse_error, parse_message
+from .malformed import parse_error
+from .messages import MalformedError, parse_message
 from .pipes import Pipes
 
 MAX_MESSAGE_BYTES = 4 * 1024 * 1024

@@ -8,17 +8,20 @@ from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 from typing import Any
 
-import mcp_types as types
-from mcp import MCPError
-
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.observability.unexpected import log_unexpected
 from mcp_typeahead.server.client import Client
 from mcp_typeahead.server.dispatch.front_end import LISTEN
 from mcp_typeahead.server.dispatch.proxy import Proxy
 from mcp_typeahead.server.hosts.proxied import ProxiedHost
+from mcp_typeahead.server.protocol import (
+    CAPABILITIES_KEY,
+    INTERNAL_ERROR,
+    VERSION_KEY,
+    ProtocolError,
+)
 from mcp_typeahead.server.request import Request
-from mcp_typeahead.server.stdio.messages import parse_error
+from mcp_typeahead.server.stdio.malformed import parse_error
 from mcp_typeahead.server.wire import Json, json_line, list_changed, object_at
 
 _LINE = "\0line"  # beside a reply's own keys: the bytes that it came in
@@ -123,15 +126,15 @@ class Relay:
             response = await _reply_to(request["id"], sent, self._to_host, self._awaited)
             return self._result_in(response, request["method"])
 
-        outcome: Json = {"error": {"code": types.INTERNAL_ERROR, "message": "Internal error"}}
+        outcome: Json = {"error": {"code": INTERNAL_ERROR, "message": "Internal error"}}
         with log_unexpected(f"answering {request['method']}"):
             try:
                 host = ProxiedHost(
                     self._request_of(request, as_sent, forward), self._ask, self._proxy.lists
                 )
                 outcome = {"result": await self._proxy.answer_for(host)}
-            except MCPError as error:
-                outcome = {"error": error.error.model_dump(exclude_none=True)}
+            except ProtocolError as error:
+                outcome = {"error": error.as_json()}
         with log_unexpected("writing to the client"):
             [(key, ours)] = outcome.items()
             is_unchanged = ours is response.get(key) or (
@@ -162,10 +165,10 @@ class Relay:
     def _client_of(self, meta: Json) -> Client:
         """Since 2026 each request describes its client. Before, the handshake did."""
         agreed = self._handshake.get("protocolVersion")
-        revision = meta.get(types.PROTOCOL_VERSION_META_KEY) or agreed
+        revision = meta.get(VERSION_KEY) or agreed
         declared = object_at(self._handshake, "capabilities")
-        if types.CLIENT_CAPABILITIES_META_KEY in meta:
-            declared = object_at(meta, types.CLIENT_CAPABILITIES_META_KEY)
+        if CAPABILITIES_KEY in meta:
+            declared = object_at(meta, CAPABILITIES_KEY)
         return Client(str(revision or ""), declared, meta, self._elicit)
 
     async def _ask(self, method: str, params: Json) -> Json:
@@ -191,7 +194,7 @@ class Relay:
             raise _error_in(response["error"])
         result = response.get("result") or {}
         if not isinstance(result, dict):
-            raise MCPError(types.INTERNAL_ERROR, f"the host's result for {method} is no object")
+            raise ProtocolError(INTERNAL_ERROR, f"the host's result for {method} is no object")
         if method == "initialize":  # the host has the last word on the revision
             self._handshake["protocolVersion"] = result.get("protocolVersion")
         return result
@@ -209,12 +212,10 @@ async def _reply_to(
         awaited.pop(request_id, None)
 
 
-def _error_in(sent: object) -> MCPError:
+def _error_in(sent: object) -> ProtocolError:
     fields = sent if isinstance(sent, dict) else {"message": sent}
     code, message = fields.get("code"), str(fields.get("message") or "the host failed")
-    return MCPError(
-        code if type(code) is int else types.INTERNAL_ERROR, message, fields.get("data")
-    )
+    return ProtocolError(code if type(code) is int else INTERNAL_ERROR, message, fields.get("data"))
 
 
 def _is_id(candidate: object) -> bool:

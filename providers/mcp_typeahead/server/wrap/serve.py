@@ -35,7 +35,7 @@ async def wrap(file: Path, connecting: Connecting | None, caller: Caller, client
     stopped = stop_signal()
     connecting = connecting or _host_in(reloading.project.config)
     async with connecting as host, AsyncExitStack() as stack:
-        # These load the SDK, while the host is starting.
+        # These are loaded while the host is starting.
         from mcp_typeahead.server.dispatch.proxy import Proxy
 
         from .relay import Relay
