@@ -13,6 +13,7 @@ DEFAULT_CASES = {
     "prefix": "keystrokes",
     "load": "load",
     "wrap": "wrapping",
+    "wrap_start": "wrapping",
 }
 CASES = DEFAULT_CASES | {
     "outside": "outside",

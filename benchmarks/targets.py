@@ -14,6 +14,8 @@ AT_MOST = {
     "Changes pending, 235k, median ÷ no work": 1.5,
     "Prefix, 2M, median ÷ no work": 0.7,
     "Prefix, 2M, p99 ÷ no work": 0.9,
+    "Wrap, start ÷ no work": 0.6,
+    "Wrap, MB": 60,
     "Wrapped call, 2M, median ÷ unwrapped": 1.6,
     "Live, most statements of a keystroke": 3,
     "Live, database time ÷ prefix": 1.5,

@@ -119,7 +119,7 @@ def test_the_benchmark_still_runs(postgres, tmp_path):
     tiny = ["--sizes", "5k", "--names", "4", "--requests", "200", "--data", tmp_path]
     tiny += ["--starts", "1", "--cases", "build", "start", "keystrokes", "pending", "prefix"]
     tiny += ["load", "wrap", "finding", "guarded", "outside", "letters", "million"]
-    tiny += ["live", "callers", "journal", "report"]
+    tiny += ["live", "callers", "journal", "report", "wrap_start"]
     (sets := tmp_path / "sets").mkdir()
     for name, text in [("Acme Tools", "Acme Tools Inc."), ("New York City", "NYC")]:
         (sets / f"{name}.json").write_text(json.dumps({"names": [name], "queries": [[text, name]]}))
@@ -132,6 +132,6 @@ BASELINE[:1] = TYPEAHEAD[:1] = {forked_python()!r}
 runpy.run_module("benchmarks", run_name="__main__")
 """
     printed = subprocess.check_output([sys.executable, "-c", script, *tiny], cwd=ROOT, text=True)
-    assert printed.count("###") == 21
+    assert printed.count("###") == 22
     assert "| typeahead, live | 100.0 / 100.0 | 100.0 / 100.0 | 100.0 / 100.0 |" in printed
     assert "| Wrapped call, 5k, median ÷ unwrapped |" in printed

@@ -1,5 +1,7 @@
 """One rule for many tools, and the keys that let a call pass unchecked."""
 
+import sys
+
 import fastmcp
 import pytest
 from mcp import Client
@@ -191,3 +193,32 @@ async def test_under_attach_a_pattern_keeps_tenants_apart_beside_a_handler(write
         assert not await runs("get_order", customer="c1", order="o1", size="XL")
         assert not await runs("get_order", customer="c2", order="o2")
         assert not await runs("drop_order", order="o2")  # it has no `customer` to check it under
+
+
+async def test_a_list_that_may_not_be_kept_is_asked_for_before_we_act(tmp_path):
+    def listings():
+        return (tmp_path / "wire").read_text().count('"method":"tools/list"')
+
+    (tmp_path / "changing").write_text("")
+    async with wrapped(tmp_path) as books:
+        assert await books.send("describe_workbook", path="Budget.xlsx")
+        before = listings()
+        for _ in range(3):
+            assert await books.send("read_range", **BUDGET) == BUDGET
+        assert listings() == before > 0
+        (tmp_path / "changing").write_text("read_range")
+        assert "is not a value" in await books.send("read_range", path="Budget.xlsx")
+
+
+def test_wrap_starts_without_the_heavy_libraries(tmp_path):
+    request = '{"jsonrpc":"2.0","id":1,"method":"tools/list"}\n'
+    file = file_with(tmp_path)
+    file.write_text(
+        file.read_text().split("  customer:")[0] + RULES
+    )  # `values` are indexed at once
+    command = [sys.executable, "-X", "importtime", "-m", "mcp_typeahead"]
+    done = typeahead("wrap", file, command=command, input=request)
+    assert "A name will do" in done.stdout
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "pydantic" in imported
+    assert imported.isdisjoint({"mcp", "mcp_types", "numpy", "jinja2", "rapidfuzz", "sqlalchemy"})

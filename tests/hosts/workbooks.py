@@ -56,8 +56,15 @@ def result(method, params, folder):
         return {"messages": [{"role": "user", "content": said}]}
     if method == "resources/read":
         return {"contents": [{"uri": params["uri"], "text": params["uri"]}]}
+    tools = {"tools": [entry(*tool) for tool in TOOLS.items()]}
+    if (folder / "changing").exists():  # it names the tools that are no longer read-only
+        tools["ttlMs"] = 0
+        for tool in tools["tools"]:
+            tool["annotations"]["readOnlyHint"] &= (
+                tool["name"] not in (folder / "changing").read_text()
+            )
     return {
-        "tools/list": {"tools": [entry(*tool) for tool in TOOLS.items()]},
+        "tools/list": tools,
         "prompts/list": {"prompts": [{"name": "sum", "arguments": [{"name": "path"}]}]},
         "resources/list": {"resources": []},
         "resources/templates/list": {

@@ -12,22 +12,81 @@ from mcp_typeahead.server.tools.checking import CallChecker, CheckedCall
 from mcp_typeahead.server.tools.hints import may_destroy
 from mcp_typeahead.server.tools.picks import InputRequired, Picks
 from mcp_typeahead.server.tools.schemas import ToolSchema
+from mcp_typeahead.server.tools.verdicts import Verdicts
 from mcp_typeahead.server.wire import Json, object_at, tool_error, with_result_type
 
 from .guard import Guard
 from .params import ToolCall
 
 
+class _EntryChanged(Exception):  # noqa: N818
+    """The host no longer lists the tool as it was checked."""
+
+
 @dataclass
 class ToolGuard:
+    """Many hosts let no list be kept, and asking for it would double the time of each call.
+
+    So a call that fits the last list and needs nothing from us goes on: the host has the last word.
+    Before we change or refuse anything, we get the current list.
+    """
+
     guard: Guard
     call: ToolCall
     has_lookup: bool
+    _is_assuming: bool = False
 
     async def result(self) -> Json:
+        await self.guard.refuse_namesake(RefKind.TOOL, self.call.name)
+        last_seen = self.guard.host.assume_tools_unchanged()
+        self._is_assuming = bool(last_seen)
+        if not self._fits(last_seen.get(self.call.name)):
+            self._stop_assuming()
+        has_failed = True
+        try:
+            try:
+                result = await self._result()
+            except _EntryChanged:
+                self.guard.record.verdicts = Verdicts()
+                result = await self._result()
+            has_failed = bool(result.get("isError"))
+            return result
+        finally:
+            if has_failed and self._is_assuming:  # the tool may have changed
+                self.guard.host.stop_assuming(also_later=True)
+
+    def _fits(self, entry: Json | None) -> bool:
+        declared = object_at(object_at(entry, "inputSchema"), "properties")
+        sent = self.call.arguments or {}
+        return entry is not None and isinstance(sent, dict) and sent.keys() <= declared.keys()
+
+    def _stop_assuming(self) -> None:
+        if self._is_assuming:
+            self._is_assuming = False
+            self.guard.host.stop_assuming()
+
+    async def _require_current(self, entry: Json | None) -> None:
+        if self._is_assuming:
+            self._stop_assuming()
+            if await self.guard.host.tool(self.call.name) != entry:
+                raise _EntryChanged
+
+    async def _checked_by_current(self, ref: Ref, entry: Json | None, picks: Picks) -> CheckedCall:
+        try:
+            call = await self._checked(ref, entry, picks)
+        except (RequestError, SourceError, InputRequired):
+            await self._require_current(entry)
+            raise
+        if repr(call.arguments) != repr(self.call.arguments or {}):
+            await self._require_current(entry)
+        return call
+
+    async def _result(self) -> Json:
         guard, name = self.guard, self.call.name
-        await guard.refuse_namesake(RefKind.TOOL, name)
         ref = await self._ref()
+        if ref and (ref.per_caller or ref.scopes) and self._is_assuming:
+            self._stop_assuming()  # who may call it is never decided by an old list
+            ref = await self._ref()
         if ref and guard.is_watching and ref.exists_for(guard.caller):
             with suppress(RequestError, SourceError, ProtocolError):
                 await self._checked(ref, await guard.host.tool(name), Picks(Client(), None, None))
@@ -86,7 +145,7 @@ class ToolGuard:
             client if entry else Client(), self.call.request_state, self.call.input_responses
         )
         try:
-            call = await self._checked(ref, entry, picks)
+            call = await self._checked_by_current(ref, entry, picks)
             self._check_guards(ref, call)
             record.has_reached_host = True
             result = await host.run_tool(ref, call, picks.for_host)

@@ -1,7 +1,7 @@
 """What the dispatch needs of the server that owns the prompts, resources and tools."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import NamedTuple, Protocol
 
 from mcp_typeahead.completion.graph import Ref
@@ -47,6 +47,11 @@ class Host(Protocol):
 
     async def tool(self, name: str) -> Json | None:
         """How the host lists it. None if it is not offered to this caller."""
+
+    def assume_tools_unchanged(self) -> Mapping[str, Json]:
+        """Until `stop_assuming`, its last list of tools stands for the current one. Empty if none."""
+
+    def stop_assuming(self, *, also_later: bool = False) -> None: ...
 
     def check_guards(self, ref: Ref, resolved: Resolved | None) -> None:
         """Raise if the request must not reach the host. None means the ref is not offered."""

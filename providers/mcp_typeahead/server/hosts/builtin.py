@@ -65,6 +65,12 @@ class BuiltinHost:
         tool = self.project.config.tools.get(name)
         return own_entry(tool) if tool and self._serves(tool.ref) else None
 
+    def assume_tools_unchanged(self) -> Entries:
+        return {}
+
+    def stop_assuming(self, *, also_later: bool = False) -> None:
+        """Our own list is always at hand."""
+
     def check_guards(self, ref: Ref, resolved: Resolved | None) -> None:
         """The project checks them as it reads the rows, since the form reads them too."""
 

@@ -83,6 +83,7 @@ class HostLists:
         )
         # Lists that took too long for a request. Unless we keep them, no request would succeed.
         self._late: TTLCache[ListKey, bool] = TTLCache(_MOST_KEPT, LONGEST_LISTING)
+        self.last_seen: TTLCache[ListKey, Entries] = TTLCache(_MOST_KEPT, max_age)  # kept or not
         self._listings = SharedJobs[Entries](outlive_waiters=False)
         self._waiting = BackgroundTasks("the host's lists")
         self._on_listed = on_listed
@@ -108,10 +109,12 @@ class HostLists:
         entries = LISTINGS[method].entries_in(page)
         self._kept.pop((method, whose), None)
         self._kept[method, whose] = _Kept(entries, self._seconds_to_keep([page]))
+        self.last_seen[method, whose] = entries
         self._on_listed(method, entries)
 
     def forget(self) -> None:
         self._kept.clear()
+        self.last_seen.clear()
         self._listings.forget()
 
     async def close(self) -> None:
@@ -137,6 +140,7 @@ class HostLists:
         # A list that `keep` has stored meanwhile is newer.
         if self._listings.is_wanted(key) and key not in self._kept:
             self._kept[key] = _Kept(entries, seconds)
+            self.last_seen[key] = entries
         self._on_listed(method, entries)
         return entries
 

@@ -86,6 +86,18 @@ class ProxiedHost:
     async def tool(self, name: str) -> Json | None:
         return (await self.entries("tools/list", LONGEST_LISTING)).get(name)
 
+    def assume_tools_unchanged(self) -> Entries:
+        last_seen = self.lists.last_seen.get(("tools/list", self.whose_lists))
+        if not last_seen or "tools/list" in self._listed:
+            return {}
+        self._listed["tools/list"] = last_seen
+        return last_seen
+
+    def stop_assuming(self, *, also_later: bool = False) -> None:
+        self._listed.pop("tools/list", None)
+        if also_later:
+            self.lists.last_seen.pop(("tools/list", self.whose_lists), None)
+
     def check_guards(self, ref: Ref, resolved: Resolved | None) -> None:
         if resolved is not None:
             # We cannot know which arguments the host reads, so each per-caller one must be set.
