@@ -136,6 +136,9 @@ class RowSource(Source):
         if copied is None:
             in_origin = partial(self._decide, texts, rule, partial(self.origin.named, scope=scope))
             return await self._shared((rule, *texts), in_origin, scope)
+        if rule is NameRule.ONLY_VALUES and not _may_decide(copied, scope):
+            # The copy has nothing to propose that the texts do not say themselves.
+            return await self._confirmed_meanings(list(map(Unknown, texts)), copied, scope, rule)
         proposed = await self._decide(texts, rule, partial(self._named_in_copy, copied, scope))
         if _may_decide(copied, scope):
             return proposed

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from typing import Self, TypeVar
 
 from mcp_typeahead.completion.catalog import Catalog
@@ -185,7 +186,7 @@ class Project:
                     await asyncio.gather(*(each.wait() for each in self.fetched_lists))
         return await ask()
 
-    @property
+    @cached_property
     def fetched_lists(self) -> list[RowSource]:
         """The `tool` and `url` sources."""
         sources = (each.source for each in self.sources.values())

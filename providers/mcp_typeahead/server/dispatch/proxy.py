@@ -65,8 +65,9 @@ class Proxy(FrontEnd):
                 self._compared = self._reloading.project
                 with suppress(ProtocolError):
                     self.warn_of_mismatches("tools/list", await host.entries("tools/list"))
-            forward = partial(self._forward_call, host, host.request.forward)
-            host.request = replace(host.request, forward=forward)
+            if self._reloading.project.fetched_lists:
+                forward = partial(self._forward_call, host, host.request.forward)
+                host.request = replace(host.request, forward=forward)
         return await self.answer(host.request, host)
 
     @asynccontextmanager

@@ -11,7 +11,7 @@ from mcp_typeahead.server.protocol import ProtocolError
 from mcp_typeahead.server.tools.checking import CallChecker, CheckedCall
 from mcp_typeahead.server.tools.hints import may_destroy
 from mcp_typeahead.server.tools.picks import InputRequired, Picks
-from mcp_typeahead.server.tools.schemas import ToolSchema
+from mcp_typeahead.server.tools.schemas import schema_of
 from mcp_typeahead.server.tools.verdicts import Verdicts
 from mcp_typeahead.server.wire import Json, object_at, tool_error, with_result_type
 
@@ -118,7 +118,7 @@ class ToolGuard:
         checker = CallChecker(
             guard.project.catalog,
             ref,
-            ToolSchema(object_at(entry, "inputSchema")),
+            schema_of(entry),
             guard.caller,
             picks,
             self.has_lookup,

@@ -9,15 +9,14 @@ from mcp_typeahead.config.mistakes import Mistake
 from mcp_typeahead.config.tool_rules import FittedTool
 from mcp_typeahead.errors import remedy
 from mcp_typeahead.project.project import Project
-from mcp_typeahead.server.tools.schemas import ToolSchema
+from mcp_typeahead.server.tools.schemas import ToolSchema, schema_of
 from mcp_typeahead.server.wire import Json, object_at
 
 from .lists import Entries
 
 
 def fitted_to(project: Project, entry: Json) -> FittedTool | None:
-    schema = ToolSchema(entry.get("inputSchema"))
-    return project.tool_rules.fitted_to(entry["name"], schema.declares)
+    return project.tool_rules.fitted_to(entry["name"], schema_of(entry).declares)
 
 
 def meet_tool(project: Project, entry: Json) -> Ref | None:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+from cachetools import LRUCache
+
 from mcp_typeahead.server.wire import Json, object_at
 
 Path = Sequence[str]
@@ -46,9 +48,15 @@ class ArgumentSchema:
 class ToolSchema:
     def __init__(self, root: object) -> None:
         self.root: Json = root if isinstance(root, dict) else {}
+        self._arguments: dict[str, ArgumentSchema] = {}
 
     def argument(self, name: str) -> ArgumentSchema:
         """A dotted name reaches into objects, unless a property has that very name."""
+        if name not in self._arguments:
+            self._arguments[name] = self._argument(name)
+        return self._arguments[name]
+
+    def _argument(self, name: str) -> ArgumentSchema:
         path = [name] if "." not in name or self._properties([self.root], name) else name.split(".")
         found, steps = [self.root], []
         for key in path:
@@ -199,6 +207,17 @@ class ToolSchema:
             own = {key: value for key, value in schema.items() if key != "$ref"}
             schema = {**target, **own} if isinstance(target, dict) else own
         return schema
+
+
+_SCHEMAS: LRUCache[int, ToolSchema] = LRUCache(256)
+
+
+def schema_of(entry: Json | None) -> ToolSchema:
+    """Each call needs it several times, and a host's list is the same object while it is kept."""
+    root = object_at(entry, "inputSchema")
+    if id(root) not in _SCHEMAS:
+        _SCHEMAS[id(root)] = ToolSchema(root)  # it holds the root, so no other object gets that id
+    return _SCHEMAS[id(root)]
 
 
 def _target(root: Json, pointer: str) -> Any:

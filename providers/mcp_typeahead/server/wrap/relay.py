@@ -144,7 +144,7 @@ class Relay:
                 reply = response[_LINE]
             else:
                 reply = json_line({"jsonrpc": "2.0", "id": request["id"], **outcome})
-            await asyncio.shield(self._to_client(reply))  # half a line would spoil the next one
+            await self._to_client(reply)
 
     def _request_of(
         self, request: Json, params: Json, forward: Callable[[Json], Awaitable[Json]]
