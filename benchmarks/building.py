@@ -2,8 +2,10 @@
 
 import json
 import subprocess
-import sys
 import time
+from contextlib import suppress
+
+import psutil
 
 from . import data, meilisearch
 from .clients import TYPEAHEAD
@@ -15,11 +17,7 @@ ID_AND_TITLE = {
     "value": "id",
     "title": "name",
 }
-# From a small process, since a child's peak memory starts at its parent's size.
-PEAK = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=-3);"
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-)
+_SECONDS_BETWEEN_SAMPLES = 0.1
 _built_in_this_run = set()
 
 
@@ -60,11 +58,32 @@ def indexed(options, name, database, mode, server=None, **keys):
     if options.reuse and cost.exists() and "not built" not in _status(file):
         return file
     started = time.monotonic()
-    command = [sys.executable, "-c", PEAK, *TYPEAHEAD, "index", "build", file]
-    peak = float(subprocess.check_output(command)) / (1e6 if sys.platform == "darwin" else 1e3)
+    peak = _peak_megabytes([*TYPEAHEAD, "index", "build", file])
     cost.write_text(json.dumps([time.monotonic() - started, peak]))
     _built_in_this_run.add(file)
     return file
+
+
+def _peak_megabytes(command):
+    """Runs the command, and samples the memory of all of its processes together."""
+    peak = 0
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            peak = max(peak, _bytes_with_children(psutil.Process(process.pid)))
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(_SECONDS_BETWEEN_SAMPLES)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return peak / 1e6
+
+
+def _bytes_with_children(parent):
+    """PSS counts a shared page once. Only Linux has it; RSS counts such a page for each process."""
+    total = 0
+    for process in (parent, *parent.children(recursive=True)):
+        with suppress(psutil.NoSuchProcess):  # it has just ended
+            total += process.memory_full_info().pss if psutil.LINUX else process.memory_info().rss
+    return total
 
 
 def _status(file):

@@ -6,6 +6,8 @@ AT_MOST = {
     "Start, 2M, ÷ no work": 1.25,
     "Build, 235k, ÷ Meilisearch": 1.0,
     "Build, 2M, ÷ Meilisearch": 0.7,
+    "Build, 235k, peak MB": 500,
+    "Build, 2M, peak MB": 500,
     "Build, 10M, peak MB": 500,
     "Keystroke, 2M, median ÷ no work": 1.4,
     "Keystroke, 2M, p99 ÷ no work": 4,

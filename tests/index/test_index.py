@@ -1,6 +1,5 @@
 """The life of an index file."""
 
-import asyncio
 import resource
 import signal
 import sqlite3
@@ -268,21 +267,19 @@ async def test_processes_share_one_build(project, files):
 
 
 @pytest.mark.more
-async def test_the_database_is_released_before_the_sorting(project, tmp_path):
+def test_the_database_is_released_before_the_sorting(project, tmp_path):
     sqlite(tmp_path / "d.db", f"{numbers(100_000)} INSERT INTO towns SELECT n FROM numbers")
     command = [*TYPEAHEAD, "index", "build", project()]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, text=True, env={"PYTHONUNBUFFERED": "1"}
     ) as build:
         assert any("ranking" in line for line in build.stdout)
-        [worker] = builders()
-        worker.send_signal(signal.SIGSTOP)
-        with closing(sqlite3.connect(tmp_path / "d.db", timeout=0)) as writer, writer:
-            assert writer.execute("DELETE FROM towns").rowcount == 100_002
-        worker.send_signal(signal.SIGCONT)
-        build.kill()
-    await asyncio.to_thread(psutil.wait_procs, [worker], 20)
-    assert not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE
+        build.send_signal(signal.SIGSTOP)
+        try:
+            with closing(sqlite3.connect(tmp_path / "d.db", timeout=0)) as writer, writer:
+                assert writer.execute("DELETE FROM towns").rowcount == 100_002
+        finally:
+            build.kill()
 
 
 @pytest.mark.parametrize("kind", ["date", "timestamptz", "numeric", "float8", "interval"])

@@ -1,6 +1,7 @@
 """`index build` and `index status`."""
 
 import asyncio
+import os
 import time
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -27,6 +28,7 @@ app = typer.Typer(help="Build index files, or see how they are.", no_args_is_hel
 @app.command("build")
 def build_now(file: File) -> None:
     """Build every index now, with progress."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's threads would only spin
     build(file, only_missing=False)
 
 
@@ -52,9 +54,10 @@ def status(file: File) -> None:
 def build(file: Path, *, only_missing: bool) -> None:
     from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
-    async def rebuild(name: str, refresher: "IndexRefresher", _: "FileStore") -> None:
+    async def rebuild(name: str, refresher: "IndexRefresher", store: "FileStore") -> None:
         if only_missing and refresher.index:
             return
+        store.builds_in_this_process = True
         started, stages = time.monotonic(), set[str]()
         label = TextColumn("{task.description}", markup=False)
         with Progress(SpinnerColumn(), label, TimeElapsedColumn(), transient=True) as display:

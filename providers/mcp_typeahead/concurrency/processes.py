@@ -7,6 +7,7 @@ import os
 import pickle
 import subprocess
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
@@ -43,17 +44,40 @@ class Worker:
 
         Its `SourceFailure` is raised here. If the process ends, `if_ended` is the message.
         """
-        assert self.process.stdin and self.process.stdout
+        self.start(function, *arguments, if_ended=if_ended)
+        yield from self.replies()
+
+    def start(self, function: Callable[..., None], *arguments: object, if_ended: str) -> None:
+        """Like `run`, but it does not wait. Go on with `tell` and `replies`."""
+        self._if_ended = if_ended
+        self.tell((function, arguments))
+
+    def tell(self, message: object) -> None:
+        """The function gets it from `received`. This blocks while the pipe is full."""
+        assert self.process.stdin
         try:
-            pickle.dump((function, arguments), self.process.stdin)
+            pickle.dump(message, self.process.stdin)
             self.process.stdin.flush()
-            while (message := pickle.load(self.process.stdout)) is not None:
-                if isinstance(message, SourceFailure):
-                    raise message
-                yield message
-        except (EOFError, OSError, pickle.UnpicklingError):
-            self.close()
-            raise SourceFailure(f"{if_ended} (status {self.process.returncode})") from None
+        except OSError:
+            list(self.replies())  # its last message may say why
+            raise self._ended() from None
+
+    def replies(self) -> Iterator[Any]:
+        assert self.process.stdout
+        while True:
+            try:
+                message = pickle.load(self.process.stdout)
+            except (EOFError, OSError, pickle.UnpicklingError):
+                raise self._ended() from None
+            if message is None:
+                return
+            if isinstance(message, Exception):
+                raise message
+            yield message
+
+    def _ended(self) -> SourceFailure:
+        self.close()
+        return SourceFailure(f"{self._if_ended} (status {self.process.returncode})")
 
     def close(self) -> None:
         with suppress(OSError), self.process:
@@ -70,13 +94,29 @@ def limit_this_process(**limits: int) -> None:
                 resource.setrlimit(getattr(resource, name), (most, most))
 
 
+def received() -> Iterator[Any]:
+    """In a worker, what its parent tells it, until that is None."""
+    while (message := pickle.load(sys.stdin.buffer)) is not None:
+        yield message
+
+
+def exit_with_parent() -> None:
+    """For a worker that is told nothing more. Its input closes however its parent ends."""
+
+    def watch() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
 def _send(message: object) -> None:
     pickle.dump(message, sys.stdout.buffer)
     sys.stdout.buffer.flush()
 
 
 def main() -> None:
-    with suppress(EOFError):  # the parent has closed our input
+    with suppress(EOFError, pickle.UnpicklingError):  # the parent has closed our input
         while True:
             function, arguments = pickle.load(sys.stdin.buffer)
             try:

@@ -10,7 +10,7 @@ from mcp_typeahead.concurrency.deadline import NEVER
 from mcp_typeahead.concurrency.threads import in_daemon_thread
 from mcp_typeahead.search.build.builder import Progress, build
 from mcp_typeahead.search.build.memory import built_in_memory
-from mcp_typeahead.search.build.worker import build_in_worker
+from mcp_typeahead.search.build.worker import build_in_this_process, build_in_worker
 from mcp_typeahead.search.index import Index
 from mcp_typeahead.search.storage.blocks import BlockReader
 from mcp_typeahead.search.storage.folder import IndexFiles
@@ -75,6 +75,7 @@ class FileStore(IndexStore):
     look_every = 2.0
     first_pause = 1.0
     longest_pause = 60.0
+    builds_in_this_process = False  # a command with nothing else to do sets it
 
     def newest_ns(self) -> int:
         return max(self.files.finished(), default=0)
@@ -87,10 +88,15 @@ class FileStore(IndexStore):
 
     async def build(self, newer_than_ns: int, keep_if_unchanged: bool, progress: Progress) -> None:
         work = partial(self.build_here, newer_than_ns, keep_if_unchanged)
-        await build_in_worker(work, self.files.folder, progress)
+        if self.builds_in_this_process:
+            await build_in_this_process(work, self.files.folder, progress)
+        else:
+            await build_in_worker(work, self.files.folder, progress)
 
     def build_here(self, newer_than_ns: int, keep_if_unchanged: bool, progress: Progress) -> None:
-        write = partial(build, layout=self.layout, rows=self.origin, progress=progress)
+        write = partial(
+            build, layout=self.layout, rows=self.origin, progress=progress, may_start_workers=True
+        )
         self.files.add(write, newer_than_ns, keep_if_unchanged)
 
     def note_poll(self) -> None:

@@ -266,10 +266,12 @@ def rows_in(found: Iterable[Cells], columns: Columns) -> Iterator[Row]:
     """The cells come in the order of `Row`'s fields. All those after the parents form the key."""
     parents = 4 + len(columns.searched)
     keys = parents + len(columns.parents)
+    new = tuple.__new__  # twice as quick as `Row()`
     for cells in found:
         rank = cells[0] if type(cells[0]) is int else _sortable(cells[0])
         key = "\x1e".join(parts) if (parts := cells[keys:]) and None not in parts else None
-        yield Row(rank, cells[1], cells[2], cells[3], cells[4:parents], cells[parents:keys], key)
+        search, own_parents = cells[4:parents], cells[parents:keys]
+        yield new(Row, (rank, cells[1], cells[2], cells[3], search, own_parents, key))
 
 
 def _sortable(rank: Any) -> Rank:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from mcp_typeahead.search.matchers.base import Texts
 from mcp_typeahead.search.matchers.modes import MATCHERS
 from mcp_typeahead.search.matchers.parents import ParentKeys
-from mcp_typeahead.search.storage.dictionary_writer import KeyWriters
+from mcp_typeahead.search.storage.dictionary_writer import KeyGroup, KeyWriters
 from mcp_typeahead.search.storage.layout import KEYS, Layout
 
 Columns = Sequence[Sequence[str]]  # in the order of `decoded`
@@ -13,6 +13,7 @@ Columns = Sequence[Sequence[str]]  # in the order of `decoded`
 
 class RowKeys:
     def __init__(self, writers: KeyWriters, layout: Layout) -> None:
+        self._groups = writers.groups
         self._aliases_end = 3 + layout.alias_count
         self._searched_end = end = 3 + layout.searched_count
         keys, _ = MATCHERS[layout.matching.mode]
@@ -24,6 +25,8 @@ class RowKeys:
         numbers = range(first_number, first_number + len(columns[0]))
         aliases, search = slice(3, self._aliases_end), slice(self._aliases_end, self._searched_end)
         self._keys.add(numbers, columns[0], columns[1], columns[aliases], columns[search])
+        if KeyGroup.EXACT not in self._groups:
+            return
         for at, parent in self._parents:
             parent.add(Texts.filled(numbers, columns[at]))
         if self._own_keys is not None:

@@ -105,8 +105,12 @@ def _with_key(rank: Rank, text: str, key: str | None) -> str:
 
 def decoded(texts: Sequence[str]) -> list[list[str]]:
     """Values, titles, descriptions, searched texts, parents and any keys. NULL is empty text."""
-    cells = "\0".join(texts).split("\0")
-    width = len(cells) // len(texts)
+    return decoded_from_joined("\0".join(texts), len(texts))
+
+
+def decoded_from_joined(joined: str, row_count: int) -> list[list[str]]:
+    cells = joined.split("\0")
+    width = len(cells) // row_count
     values, *marked = (cells[at::width] for at in (2, 3, 4))
     unmarked = ([text[1:] for text in each] for each in marked)
     return [values, *unmarked, *(cells[at::width] for at in range(5, width))]

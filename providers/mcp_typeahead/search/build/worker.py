@@ -1,21 +1,21 @@
-"""Builds an index file in a process of its own, where it can neither stall nor bloat a server."""
+"""Where an index file is built: in a process of its own, or in that of a command."""
 
 import asyncio
 import gc
 import os
 import sqlite3
-import sys
-import threading
-from collections.abc import Callable
-from contextlib import closing
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
-from mcp_typeahead.concurrency.processes import Send, Worker
+from mcp_typeahead.concurrency.processes import Send, Worker, exit_with_parent
 from mcp_typeahead.concurrency.threads import in_daemon_thread
 from mcp_typeahead.errors import SourceFailure
 
 from .builder import Progress
+from .key_groups import ENDED_EARLY
 
 BUILDS_AT_ONCE = 2  # in one process; the second keeps a large source from holding up the others
 _TURNS = WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore]()
@@ -24,7 +24,7 @@ Build = Callable[[Progress], None]
 
 
 async def build_in_worker(build: Build, folder: Path, progress: Progress) -> None:
-    """`build` must survive pickling. Raises a `SourceFailure`."""
+    """There it can neither stall nor bloat a server. `build` must survive pickling."""
     turns = _TURNS.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(BUILDS_AT_ONCE))
     async with turns:
         # The system's temporary folder may be memory. NumPy's threads would only spin.
@@ -34,8 +34,7 @@ async def build_in_worker(build: Build, folder: Path, progress: Progress) -> Non
 
         def follow() -> None:
             with closing(worker):
-                ended = "the index build ended early"
-                for report in worker.run(_build, build, folder, if_ended=ended):
+                for report in worker.run(_build, build, folder, if_ended=ENDED_EARLY):
                     progress(*report)
 
         # In a thread, since some event loops on Windows cannot start a process.
@@ -47,18 +46,53 @@ async def build_in_worker(build: Build, folder: Path, progress: Progress) -> Non
             await asyncio.wait([following])
 
 
+async def build_in_this_process(build: Build, folder: Path, progress: Progress) -> None:
+    """Saves starting a second interpreter. Only for a process that does nothing else meanwhile."""
+
+    def run() -> None:
+        with _explaining_disk_errors(folder), _temporary_files_in(folder):
+            build(progress)
+
+    gc.disable()
+    try:
+        await in_daemon_thread(run)  # a build runs event loops of its own
+    finally:
+        gc.enable()
+
+
 def _build(send: Send, build: Build, folder: Path) -> None:
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    exit_with_parent()
     gc.disable()  # a build makes millions of objects, and no cycles
     if hasattr(os, "nice"):
-        os.nice(10)
-    try:
+        os.nice(10)  # the workers that it starts inherit this
+    with _explaining_disk_errors(folder):
         build(lambda *report: send(report))
+
+
+@contextmanager
+def _explaining_disk_errors(folder: Path) -> Iterator[None]:
+    try:
+        yield
     except (OSError, sqlite3.Error) as error:
         problem = f"cannot write an index in {folder}: {error}"
         raise SourceFailure(f"{problem}; free some space, or set `server.index_dir`") from None
 
 
-def _exit_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(1)
+@contextmanager
+def _temporary_files_in(folder: Path) -> Iterator[None]:
+    """Python and SQLite have read `TMPDIR` by now, so each has to be told."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    before, tempfile.tempdir = tempfile.tempdir, str(folder)
+    try:
+        _set_sqlite_temporary_folder(str(folder))
+        yield
+    finally:
+        tempfile.tempdir = before
+        _set_sqlite_temporary_folder("")
+
+
+def _set_sqlite_temporary_folder(folder: str) -> None:
+    """It holds for the whole process. Empty text means the default."""
+    quoted = folder.replace("'", "''")
+    with closing(sqlite3.connect(":memory:")) as connection:
+        connection.execute(f"PRAGMA temp_store_directory = '{quoted}'")

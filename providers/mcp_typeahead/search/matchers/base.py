@@ -11,7 +11,7 @@ from operator import add, not_
 from mcp_typeahead.search.answer import shown_form
 from mcp_typeahead.search.names import Reach
 from mcp_typeahead.search.storage.dictionary import Dictionaries, union_of
-from mcp_typeahead.search.storage.dictionary_writer import KeyWriters
+from mcp_typeahead.search.storage.dictionary_writer import KeyGroup, KeyWriters
 from mcp_typeahead.search.storage.layout import END, RowSet
 from mcp_typeahead.search.text.fold import fold
 from mcp_typeahead.search.text.in_bulk import each_of, keys_of_tokens, words_of_each
@@ -32,6 +32,7 @@ INITIALS = "initials"
 # A value's key goes on with its exact text and this mark, so its rows are those of one value.
 VALUE_MARK = "="
 _ID = re.compile("0|[1-9][0-9]*")
+_ONLY_IDS = re.compile("(?:0\0|[1-9][0-9]*+\0)*+")
 
 
 @dataclass
@@ -57,6 +58,7 @@ class Texts:
 
 class Keys:
     def __init__(self, writers: KeyWriters, matching: Matching) -> None:
+        self._groups = writers.groups
         self._ids = writers.new(IDS)
         self._whole = {group: writers.new(group) for group in (NAMES, ALIASES)}
         self._tokens = {
@@ -76,9 +78,10 @@ class Keys:
         search: Sequence[Sequence[str]],
     ) -> None:
         """Rows come in the order of their numbers."""
-        every, are_ids = Texts(numbers, values), list(map(_ID.fullmatch, values))
+        every, are_ids = Texts(numbers, values), _are_ids(values)
         ids, others = every.where(are_ids), every.where(list(map(not_, are_ids)))
-        self._ids.add(ids.texts, ids.numbers)
+        if KeyGroup.EXACT in self._groups:
+            self._ids.add(ids.texts, ids.numbers)
         self._add_texts(NAMES, others, [value + VALUE_MARK for value in others.texts])
         names = [every, titled := Texts.filled(numbers, titles)]
         self._add_texts(NAMES, titled)
@@ -88,15 +91,21 @@ class Keys:
         searched = [Texts.filled(numbers, column) for column in (*aliases, *search)]
         for at, texts in enumerate(searched):
             self._add_texts(ALIASES, texts, texts.texts if at < len(aliases) else None)
-        for labels in (titled, every.where(list(map(not_, titles)))):
-            self.add_labels(labels.numbers, words_of_each(labels.folded))
-        self.add_inner_keys(NAMES, names)
-        self.add_inner_keys(ALIASES, searched)
+        if KeyGroup.LABELS in self._groups:
+            for labels in (titled, every.where(list(map(not_, titles)))):
+                self.add_labels(labels.numbers, words_of_each(labels.folded))
+        if KeyGroup.TEXTS in self._groups:
+            self.add_inner_keys(NAMES, names)
+            self.add_inner_keys(ALIASES, searched)
 
     def _add_texts(self, group: str, texts: Texts, endings: Sequence[str] | None = None) -> None:
-        keys = self.keys_of(texts.folded)
-        self._whole[group].add(list(map(add, keys, endings)) if endings else keys, texts.numbers)
-        self._tokens[group].add_several(list(map(str.split, texts.texts)), texts.numbers)
+        if KeyGroup.TEXTS in self._groups:
+            keys = self.keys_of(texts.folded)
+            self._whole[group].add(
+                list(map(add, keys, endings)) if endings else keys, texts.numbers
+            )
+        if KeyGroup.WORDS in self._groups:
+            self._tokens[group].add_several(list(map(str.split, texts.texts)), texts.numbers)
 
     @staticmethod
     def keys_of(folded: Sequence[str]) -> list[str]:
@@ -110,6 +119,12 @@ class Keys:
         self._word_counts.add(list(map(str, map(len, words))), numbers)
         initials = [initials_of(each[:MOST_WORDS]) if each[1:] else () for each in words]
         self._initials.add_several(initials, numbers)
+
+
+def _are_ids(values: Sequence[str]) -> Sequence[object]:
+    if _ONLY_IDS.fullmatch("\0".join([*values, ""])):  # much quicker than a match for each
+        return [True] * len(values)
+    return list(map(_ID.fullmatch, values))
 
 
 def rows_starting_with(dictionaries: Dictionaries, prefix: str, *names: str) -> RowSet:

@@ -37,6 +37,10 @@ class BlockWriter:
         self._offsets = array("Q", [0])
         self.contents: dict[str, Any] = {}
 
+    @property
+    def count(self) -> int:
+        return len(self._offsets) - 1
+
     def add(self, data: bytes) -> int:
         """Returns the block's number."""
         start = self._offsets[-1]

@@ -1,8 +1,10 @@
 """Writes the dictionaries that `stored_dictionary.py` describes."""
 
 from array import array
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from enum import Enum, auto
+from typing import NamedTuple
 
 import numpy as np
 from pyroaring import BitMap
@@ -17,7 +19,31 @@ from .stored_dictionary import BITMAP_MARK, SHORTEST_STORED_RUN, run_key
 
 _KEYS_IN_PAGE = 64
 _NUMBERS_IN_PAGE = 512
-_MOST_BYTES_IN_MEMORY = 220_000_000
+
+AddBlock = Callable[[bytes], object]
+
+
+class KeyGroup(Enum):
+    """Keys that are made together. All keys of one dictionary must come from one group."""
+
+    EXACT = auto()  # ids, parents and the rows' own keys
+    LABELS = auto()  # from `Keys.add_labels`
+    TEXTS = auto()  # whole texts, and from `Keys.add_inner_keys`
+    WORDS = auto()
+
+
+class Directory(NamedTuple):
+    """Where a dictionary's pages and unions are, counted from its group's first block."""
+
+    first_keys: bytes
+    pages: "array[int]"
+    runs: "array[int]"
+    unions: "array[int]"
+
+    def write(self, blocks: BlockWriter, first_block: int) -> list[int]:
+        pages = array("I", [first_block + number for number in self.pages])
+        unions = array("I", [first_block + number for number in self.unions])
+        return [blocks.add(bytes(part)) for part in (self.first_keys, pages, self.runs, unions)]
 
 
 class KeyWriters:
@@ -28,6 +54,7 @@ class KeyWriters:
         self._by_prefix: set[str] = set()
         self.numbers: dict[str, array[int]] = {}
         self.first_row = 0
+        self.groups = set(KeyGroup)  # those whose keys are wanted
 
     def new(self, name: str, *, by_prefix: bool = True, expand: Expand | None = None) -> Postings:
         """Unions are stored only `by_prefix`."""
@@ -40,17 +67,20 @@ class KeyWriters:
 
 
 class DictionaryWriters(KeyWriters):
-    def __init__(self, blocks: BlockWriter) -> None:
+    def __init__(self, group: KeyGroup, most_bytes: int) -> None:
         super().__init__()
-        self.blocks = blocks
+        self.groups = {group}
+        self._most_bytes = most_bytes
 
     def limit_memory(self) -> None:
-        while sum(each.size for each in self.postings.values()) > _MOST_BYTES_IN_MEMORY:
+        while sum(each.size for each in self.postings.values()) > self._most_bytes:
             max(self.postings.values(), key=lambda each: each.size).move_to_disk()
 
-    def write(self, name: str, parts: Iterable[Sorted]) -> None:
+    def write(
+        self, name: str, parts: Iterable[Sorted], add_block: Callable[[bytes], int]
+    ) -> Directory:
         first_keys, pages = list[str](), array("I")
-        unions, by_prefix = _UnionWriter(self.blocks), name in self._by_prefix
+        unions, by_prefix = _UnionWriter(add_block), name in self._by_prefix
         for part in parts:
             offsets = (4 * part.starts).astype(np.uint32)
             for first, end in part.in_parts(_KEYS_IN_PAGE, _NUMBERS_IN_PAGE):
@@ -62,18 +92,12 @@ class DictionaryWriters(KeyWriters):
                     body = BITMAP_MARK + _serialized(rows)
                 else:
                     body = (offsets[first : end + 1] - offsets[first]).tobytes() + numbers
-                pages.append(self.blocks.add(len(text).to_bytes(4) + text + body))
+                pages.append(add_block(len(text).to_bytes(4) + text + body))
                 first_keys.append(part.keys[first])
                 if by_prefix:
                     unions.add_page(first_keys[-1], rows)
         unions.end_runs_longer_than(-1)
-        if pages:
-            directory = ["\0".join([*first_keys, ""]).encode(), pages, unions.runs, unions.blocks]
-            self.blocks.contents[name] = [self.blocks.add(bytes(part)) for part in directory]
-
-    def write_numbers(self) -> None:
-        for name, numbers in self.numbers.items():
-            self.blocks.contents[name] = self.blocks.add(bytes(numbers))
+        return Directory("\0".join([*first_keys, ""]).encode(), pages, unions.runs, unions.blocks)
 
 
 def _serialized(rows: RowSet) -> bytes:
@@ -90,8 +114,8 @@ class _Run:
 class _UnionWriter:
     """A page lies within the prefix that its first key shares with the next page's first key."""
 
-    def __init__(self, blocks: BlockWriter) -> None:
-        self._writer = blocks
+    def __init__(self, add_block: Callable[[bytes], int]) -> None:
+        self._add_block = add_block
         self._open: list[_Run] = []  # each inside the one before it
         self._last: tuple[str, RowSet] | None = None
         self._page = 0  # the number of the last page
@@ -118,6 +142,6 @@ class _UnionWriter:
             union = union_of([*run.parts, *outer.parts])
             if self._page - run.first_page >= SHORTEST_STORED_RUN:
                 self.runs.append(run_key(run.first_page, self._page))
-                self.blocks.append(self._writer.add(_serialized(union)))
+                self.blocks.append(self._add_block(_serialized(union)))
             outer = _Run(length, run.first_page, [union])
         return outer

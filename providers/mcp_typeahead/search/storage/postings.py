@@ -16,8 +16,8 @@ from .repeats import Numbers
 
 Expand = Callable[[list[str]], Sequence[Collection[str]]]
 
-_KEYS_IN_PART = 10_000  # a merge holds one part of each run
-_NUMBERS_IN_PART = 100_000
+_KEYS_IN_PART = 2500  # a merge holds one part of each run
+_NUMBERS_IN_PART = 25_000
 
 
 class Sorted(NamedTuple):
@@ -45,7 +45,8 @@ class Postings:
     def __init__(self, expand: Expand | None = None) -> None:
         """With `expand`, texts are added in place of keys. It gives each text's keys, once for all rows."""
         self._expand = expand
-        self._runs: list[IO[bytes]] = []
+        self._file: IO[bytes] | None = None
+        self._runs: list[range] = []  # the bytes of each in that file
         self._clear()
 
     def _clear(self) -> None:
@@ -86,30 +87,35 @@ class Postings:
         return [(key, number) for at, number in pairs for key in keys[at]]
 
     def move_to_disk(self) -> None:
-        run, file = self._take_sorted(), tempfile.TemporaryFile()  # noqa: SIM115
-        self._runs.append(file)
+        run = self._take_sorted()
+        file = self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
+        start = file.tell()
         for first, end in run.in_parts(_KEYS_IN_PART, _NUMBERS_IN_PART):
             pickle.dump(run.between(first, end), file)
+        self._runs.append(range(start, file.tell()))
 
     def in_order(self) -> Iterator[Sorted]:
         """In parts, none of which shares a key with another."""
-        if not self._runs:
+        if self._file is None:
             yield self._take_sorted()
             return
         self.move_to_disk()
-        heads = {run: part for run in map(_parts_in, self._runs) if (part := next(run, None))}
+        with self._file as file:
+            yield from self._merged([_parts_in(file, run) for run in self._runs])
+
+    @staticmethod
+    def _merged(runs: list[Iterator[Sorted]]) -> Iterator[Sorted]:
+        heads = {run: part for run in runs if (part := next(run, None))}
         while heads:
             last = min(part.keys[-1] for part in heads.values())
             taken = []
             for run, part in list(heads.items()):
                 end = bisect_right(part.keys, last)
                 taken.append(part.between(0, end))
-                if (
-                    rest := part.between(end, len(part.keys))
-                    if part.keys[end:][:1]
-                    else next(run, None)
-                ):
-                    heads[run] = rest
+                if end < len(part.keys):
+                    heads[run] = part.between(end, len(part.keys))
+                elif following := next(run, None):
+                    heads[run] = following
                 else:
                     del heads[run]
             keys = [key for part in taken for key in part.keys]
@@ -146,9 +152,10 @@ def _sorted(keys: list[str], owners: NDArray[np.integer], numbers: Numbers) -> S
     return Sorted(distinct, starts, pairs.astype(np.uint32))
 
 
-def _parts_in(file: IO[bytes]) -> Iterator[Sorted]:
-    with file:
-        end = file.tell()
-        file.seek(0)
-        while file.tell() < end:
-            yield pickle.load(file)
+def _parts_in(file: IO[bytes], run: range) -> Iterator[Sorted]:
+    offset = run.start
+    while offset < run.stop:
+        file.seek(offset)
+        part = pickle.load(file)
+        offset = file.tell()
+        yield part

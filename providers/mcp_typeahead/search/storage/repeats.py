@@ -34,6 +34,10 @@ class RepeatsWriter:
         self._rows += rows
         self._values += array("I", [min(rows)]) * len(rows)
 
+    def extend(self, other: "RepeatsWriter") -> None:
+        self._rows += other._rows
+        self._values += other._values
+
     def write(self, blocks: BlockWriter, row_count: int) -> None:
         rows, values = (np.frombuffer(each, np.uint32) for each in (self._rows, self._values))
         if len(rows):
