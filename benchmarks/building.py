@@ -17,7 +17,7 @@ ID_AND_TITLE = {
     "value": "id",
     "title": "name",
 }
-_SECONDS_BETWEEN_SAMPLES = 0.1
+_SECONDS_BETWEEN_SAMPLES = 0.25  # a sample takes CPU time from the build
 _built_in_this_run = set()
 
 

@@ -37,10 +37,10 @@ ENDED_EARLY = "the index build ended early"
 FEWEST_ROWS_FOR_WORKERS = 40_000  # below this, starting them costs more than they save
 # Keys beyond these sizes move to disk.
 MOST_BYTES_IN_MEMORY = {
-    KeyGroup.EXACT: 40_000_000,
-    KeyGroup.LABELS: 25_000_000,
+    KeyGroup.EXACT: 35_000_000,
+    KeyGroup.LABELS: 20_000_000,
     KeyGroup.TEXTS: 70_000_000,
-    KeyGroup.WORDS: 70_000_000,
+    KeyGroup.WORDS: 60_000_000,
 }
 
 
