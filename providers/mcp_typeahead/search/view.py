@@ -10,7 +10,7 @@ from pyroaring import BitMap
 
 from .answer import PAGE_SIZE, Answer, Item, as_item, page_of, size_of
 from .filters import Filters
-from .matchers.close import RUNS_BELOW, CloseMatches
+from .matchers.close import CloseMatches, wants_close_matches
 from .matchers.modes import MATCHERS
 from .matchers.parents import ParentFilter
 from .matchers.ranking import Ranking, lowest_rows
@@ -58,14 +58,14 @@ class View:
     async def search(self, text: str, filters: Filters) -> Answer:
         answer: Answer | None = self._cache.get(key := (text, filters))
         if answer is None:
-            answer = await self._page(text.lstrip(), filters, self.layout.matching.typos)
+            answer = await self._page(text.lstrip(), filters, is_refused=False)
             if (answer.total or 0) >= _FEWEST_MATCHES_TO_CACHE:
                 self._cache.keep(key, answer, size_of(answer) + filters.size)
         return answer
 
     async def near(self, text: str, filters: Filters) -> Answer:
         """With close matches, also where suggestions have none."""
-        return await self._page(text.strip(), filters, with_close_matches=True)
+        return await self._page(text.strip(), filters, is_refused=True)
 
     def named(self, text: str, reach: Reach, filters: Filters) -> Candidates:
         """All rows within that reach of the text."""
@@ -125,7 +125,7 @@ class View:
             await asyncio.sleep(0)
         return values
 
-    async def _page(self, text: str, filters: Filters, with_close_matches: bool) -> Answer:
+    async def _page(self, text: str, filters: Filters, is_refused: bool) -> Answer:
         allowed, has_text, repeats = self._rows_under(filters), bool(fold(text)), self.repeats
         if filters.without:
             left_out = union_of(map(self.matcher.rows_of, filters.without))
@@ -136,7 +136,8 @@ class View:
         ranking = Ranking(allowed, repeats, rows_differ, self.best)
         if has_text:
             await self.matcher.search(text, ranking)
-            if with_close_matches and len(ranking) < RUNS_BELOW:
+            may_be_close = is_refused or self.layout.matching.typos
+            if may_be_close and wants_close_matches(text, ranking, is_refused):
                 shortlist = self._shortlist(ranking, allowed, filters)
                 await CloseMatches(shortlist, ranking, self.read).add(text)
         else:

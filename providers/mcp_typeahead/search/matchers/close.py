@@ -11,12 +11,20 @@ from mcp_typeahead.search.text.scorer import Scorer, terms_of
 from .ranking import Ranking
 from .shortlist import Shortlist
 
-RUNS_BELOW = 10  # values that match without it
+_RUNS_BELOW = 10  # values that match without it
+_LETTERS_THAT_RULE_OUT_A_SLIP = 6
 _LEAST_SCORE = 0.465
 _LEAST_SCORE_BESIDE_MATCHES = 0.5
 _LEAST_SHARE_OF_BEST = 0.6
 _SURE_SCORE = 0.7
 _MOST_WORDS_TO_RESPACE = 3
+
+
+def wants_close_matches(text: str, ranking: Ranking, is_refused: bool) -> bool:
+    """A long text seldom matches by a slip. But a refused one is known to be wrong."""
+    if len(ranking) >= _RUNS_BELOW:
+        return False
+    return is_refused or not ranking or sum(map(str.isalnum, text)) < _LETTERS_THAT_RULE_OUT_A_SLIP
 
 
 class CloseMatches:

@@ -36,7 +36,7 @@ class Shortlist:
     def __init__(
         self, dictionaries: Dictionaries, ranking: Ranking, row_count: int, is_quick: bool
     ) -> None:
-        """`is_quick` is for a large index: fewer slips are forgiven, and fewer rows are proposed."""
+        """`is_quick` is for a large index: fewer rows are proposed."""
         self.is_quick = is_quick
         self._length = _QUICK_LENGTH if is_quick else _LENGTH
         self._dictionaries = dictionaries
@@ -136,7 +136,7 @@ class Shortlist:
 
     def _rows_like(self, word: str, only_few_slips: bool) -> Graded:
         """By the likeness of one of their words, the highest first."""
-        share = 0.25 if only_few_slips or self.is_quick else 0.5
+        share = 0.25 if only_few_slips else 0.5
         most_slips = min(max(1, int(len(word) * share)), _MOST_SLIPS)
         sets = defaultdict[float, list[RowSet]](list)
         sets[1].append(self._having(word))

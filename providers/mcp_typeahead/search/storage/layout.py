@@ -6,7 +6,7 @@ from pyroaring import AbstractBitMap, FrozenBitMap
 
 from mcp_typeahead.search.text.tiers import Matching
 
-VERSION = 6
+VERSION = 7
 
 # A set of row numbers. Rows are numbered best first, so a set lists them in an answer's order.
 RowSet = AbstractBitMap
