@@ -10,11 +10,12 @@ from pyroaring import BitMap
 
 from .answer import PAGE_SIZE, Answer, Item, as_item, page_of, size_of
 from .filters import Filters
-from .matchers.close import CloseMatches, wants_close_matches
+from .matchers.close import RUNS_BELOW, CloseMatches, add_names_in, may_have_a_slip
 from .matchers.modes import MATCHERS
 from .matchers.parents import ParentFilter
 from .matchers.ranking import Ranking, lowest_rows
 from .matchers.shortlist import Shortlist
+from .matchers.whole_names import WholeNames
 from .names import Candidates, NamedRow, Reach
 from .storage.blocks import BlockReader
 from .storage.cache import Cache
@@ -136,22 +137,27 @@ class View:
         ranking = Ranking(allowed, repeats, rows_differ, self.best)
         if has_text:
             await self.matcher.search(text, ranking)
-            may_be_close = is_refused or self.layout.matching.typos
-            if may_be_close and wants_close_matches(text, ranking, is_refused):
-                shortlist = self._shortlist(ranking, allowed, filters)
-                await CloseMatches(shortlist, ranking, self.read).add(text)
+            if (is_refused or self.layout.matching.typos) and len(ranking) < RUNS_BELOW:
+                if is_refused or may_have_a_slip(text, ranking):
+                    await self._add_close_matches(text, ranking, allowed, filters)
+                add_names_in(text, self.dictionaries, ranking)
         else:
             ranking.add(self.every_row())
         rows = ranking.rows
         total = ranking.total() if len(rows) > PAGE_SIZE and self.counts else None
         return page_of(self.read(rows), total)
 
-    def _shortlist(self, ranking: Ranking, allowed: RowSet | None, filters: Filters) -> Shortlist:
+    async def _add_close_matches(
+        self, text: str, ranking: Ranking, allowed: RowSet | None, filters: Filters
+    ) -> None:
         rows = self.every_row() if allowed is None else allowed
         # The cost grows with the whole index, so that size counts where it may.
         size = len(rows if filters.is_isolated else self.every_row())
         is_quick = size > _MOST_ROWS_TO_SEARCH_WIDELY
-        return Shortlist(self.dictionaries, ranking, ranking.rough_count(rows), is_quick)
+        shortlist = Shortlist(self.dictionaries, ranking, ranking.rough_count(rows), is_quick)
+        names = WholeNames(self.dictionaries, ranking)
+        identifiers = names if names.are_identifiers(rows) else None
+        await CloseMatches(shortlist, ranking, self.read).add(text, identifiers)
 
     def _candidates(
         self, groups: Iterator[tuple[str, RowSet]], allowed: RowSet | None

@@ -13,8 +13,10 @@ from mcp_typeahead.search.names import Reach
 from mcp_typeahead.search.storage.dictionary import Dictionaries, union_of
 from mcp_typeahead.search.storage.dictionary_writer import KeyWriters
 from mcp_typeahead.search.storage.layout import END, RowSet
+from mcp_typeahead.search.text.abbreviations import is_identifier
 from mcp_typeahead.search.text.fold import fold
 from mcp_typeahead.search.text.in_bulk import each_of, keys_of_tokens, words_of_each
+from mcp_typeahead.search.text.latin import latin_spelling
 from mcp_typeahead.search.text.scorer import MOST_WORDS, initials_of
 from mcp_typeahead.search.text.spellings import folded_spellings
 from mcp_typeahead.search.text.tiers import Matching
@@ -26,7 +28,11 @@ ALIASES = "aliases"  # also `search` texts; an alias's key ends in the text as i
 IDS = "ids"  # a value that is a plain number has this one key, as its name and as its word
 NAME_WORDS = "names words"
 ALIAS_WORDS = "aliases words"
-# These two describe the title, else the value.
+# The Latin spellings of names and aliases in other scripts. Resolving never reads these two.
+LATIN_NAMES = "latin names"
+LATIN_WORDS = "latin words"
+# These three describe the title, else the value.
+IDENTIFIERS = "identifiers"  # one key, for the rows in camelCase or snake_case
 WORD_COUNTS = "word counts"
 INITIALS = "initials"
 # A value's key goes on with its exact text and this mark, so its rows are those of one value.
@@ -63,6 +69,9 @@ class Keys:
             NAMES: writers.new(NAME_WORDS, expand=keys_of_tokens),
             ALIASES: writers.new(ALIAS_WORDS, expand=keys_of_tokens),
         }
+        self._latin_names = writers.new(LATIN_NAMES)
+        self._latin_words = writers.new(LATIN_WORDS, expand=keys_of_tokens)
+        self._identifiers = writers.new(IDENTIFIERS, by_prefix=False)
         self._word_counts = writers.new(WORD_COUNTS, by_prefix=False)
         self._initials = writers.new(INITIALS, by_prefix=False)
         self._show_title = matching.show_title
@@ -90,6 +99,10 @@ class Keys:
             self._add_texts(ALIASES, texts, texts.texts if at < len(aliases) else None)
         for labels in (titled, every.where(list(map(not_, titles)))):
             self.add_labels(labels.numbers, words_of_each(labels.folded))
+            identifiers = list(compress(labels.numbers, map(is_identifier, labels.texts)))
+            self._identifiers.add([IDENTIFIERS] * len(identifiers), identifiers)
+        for texts in (others, titled, *searched):
+            self._add_latin(texts)
         self.add_inner_keys(NAMES, names)
         self.add_inner_keys(ALIASES, searched)
 
@@ -97,6 +110,12 @@ class Keys:
         keys = self.keys_of(texts.folded)
         self._whole[group].add(list(map(add, keys, endings)) if endings else keys, texts.numbers)
         self._tokens[group].add_several(list(map(str.split, texts.texts)), texts.numbers)
+
+    def _add_latin(self, texts: Texts) -> None:
+        others = texts.where(list(map(not_, map(str.isascii, texts.texts))))
+        latin = Texts.filled(others.numbers, [latin_spelling(text) or "" for text in others.texts])
+        self._latin_names.add(self.keys_of(latin.folded), latin.numbers)
+        self._latin_words.add_several(list(map(str.split, latin.texts)), latin.numbers)
 
     @staticmethod
     def keys_of(folded: Sequence[str]) -> list[str]:

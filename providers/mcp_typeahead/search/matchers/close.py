@@ -1,30 +1,44 @@
 """Close matches: `Shortlist` proposes rows, and `Scorer` ranks them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
 from pyroaring import BitMap
 
 from mcp_typeahead.search.answer import Item, as_item
-from mcp_typeahead.search.text.scorer import Scorer, terms_of
+from mcp_typeahead.search.storage.dictionary import Dictionaries
+from mcp_typeahead.search.text.abbreviations import abbreviation_score
+from mcp_typeahead.search.text.fold import fold
+from mcp_typeahead.search.text.held_names import held_score, held_terms
+from mcp_typeahead.search.text.scorer import MOST_WORDS, Scorer, readings_of, terms_of
+from mcp_typeahead.search.text.words import without_camel_case, words_of
 
 from .ranking import Ranking
 from .shortlist import Shortlist
+from .whole_names import WholeNames
 
-_RUNS_BELOW = 10  # values that match without it
+RUNS_BELOW = 10  # values that match without it
 _LETTERS_THAT_RULE_OUT_A_SLIP = 6
 _LEAST_SCORE = 0.465
 _LEAST_SCORE_BESIDE_MATCHES = 0.5
 _LEAST_SHARE_OF_BEST = 0.6
+_LEAST_SHARE_OF_TEXT = 0.3  # for a name that stands whole in it
 _SURE_SCORE = 0.7
 _MOST_WORDS_TO_RESPACE = 3
 
 
-def wants_close_matches(text: str, ranking: Ranking, is_refused: bool) -> bool:
-    """A long text seldom matches by a slip. But a refused one is known to be wrong."""
-    if len(ranking) >= _RUNS_BELOW:
-        return False
-    return is_refused or not ranking or sum(map(str.isalnum, text)) < _LETTERS_THAT_RULE_OUT_A_SLIP
+def add_names_in(text: str, dictionaries: Dictionaries, ranking: Ranking) -> None:
+    """The names that stand whole in the text, the longest first. It takes a few look-ups."""
+    if (words := words_of(fold(text))[:MOST_WORDS])[1:]:
+        found = WholeNames(dictionaries, ranking).standing_in(words)
+        for share, rows in sorted(found, key=lambda each: -each[0]):
+            if share >= _LEAST_SHARE_OF_TEXT:
+                ranking.add(rows)
+
+
+def may_have_a_slip(text: str, ranking: Ranking) -> bool:
+    """A long text seldom matches by a slip."""
+    return not ranking or sum(map(str.isalnum, text)) < _LETTERS_THAT_RULE_OUT_A_SLIP
 
 
 class CloseMatches:
@@ -40,29 +54,57 @@ class CloseMatches:
         self._ranking = ranking
         self._read = read
         self._scores: dict[int, float] = {}
+        self._readings: dict[int, list[list[str]]] = {}
 
-    async def add(self, text: str) -> None:
+    async def add(self, text: str, identifiers: WholeNames | None) -> None:
+        """`identifiers` is given for a list of them, where a name may have dropped letters."""
         if not (typed := terms_of(text)):
             return
         ranking, scores, has_matches = self._ranking, self._scores, len(self._ranking) > 0
         await self._score(typed, needs_every_word=has_matches)
+        parts = terms_of(without_camel_case(text))
+        if identifiers and parts:
+            await self._score_abbreviations(parts, identifiers)
         if not has_matches and len(typed) <= _MOST_WORDS_TO_RESPACE:
-            await self._score_other_readings(typed)
+            await self._score_other_readings(typed, parts)
+        if not has_matches and typed[1:] and self._best_score < _SURE_SCORE:
+            self._score_held_names(typed)
         least = _LEAST_SCORE_BESIDE_MATCHES if has_matches else _LEAST_SCORE
-        least = max(least, _LEAST_SHARE_OF_BEST * max(scores.values(), default=0))
+        least = max(least, _LEAST_SHARE_OF_BEST * self._best_score)
         close = ranking.in_order(BitMap(row for row in scores if scores[row] >= least)).tolist()
         for row in sorted(close, key=lambda row: -round(scores[row], 2)):
             ranking.add(BitMap([row]))
 
-    async def _score_other_readings(self, typed: list[str]) -> None:
+    @property
+    def _best_score(self) -> float:
+        return max(self._scores.values(), default=0)
+
+    async def _score_abbreviations(self, typed: list[str], identifiers: WholeNames) -> None:
+        most = self._shortlist.length
+        found = filter(None, await identifiers.abbreviating(typed))
+        rows = (row for each in found for row in self._ranking.in_order(each, most).tolist())
+        for row, names in self._names_of([*self._scores, *islice(rows, most)]):
+            self._note(row, (abbreviation_score(typed, name) for name in names))
+            await self._ranking.pause()
+
+    def _score_held_names(self, typed: list[str]) -> None:
+        held, weight_of = held_terms(typed), self._shortlist.weight_of
+        scorer = Scorer(typed, weight_of)
+        for row, names in self._names_of(self._shortlist.rows_with_several_of(held)):
+            possible = (name for name in names if not scorer.has_other_number(name))
+            self._note(row, (held_score(typed, held, name, weight_of) for name in possible))
+
+    async def _score_other_readings(self, typed: list[str], parts: list[str]) -> None:
         is_quick = self._shortlist.is_quick
-        for reading in islice(self._respaced(typed), 2 if is_quick else 5):
-            if max(self._scores.values(), default=0) >= (_LEAST_SCORE if is_quick else _SURE_SCORE):
+        for reading in islice(self._respaced(typed, parts), 2 if is_quick else 5):
+            if self._best_score >= (_LEAST_SCORE if is_quick else _SURE_SCORE):
                 break
             await self._score(reading, needs_every_word=len(reading) > len(typed))
 
-    def _respaced(self, typed: list[str]) -> Iterator[list[str]]:
+    def _respaced(self, typed: list[str], parts: list[str]) -> Iterator[list[str]]:
         """Without its spaces, or with one more: `newyrok`, `hazmat`."""
+        if len(parts) > len(typed):
+            yield parts
         if typed[1:] and "".join(typed).isalpha():
             yield ["".join(typed)]
         for at, word in enumerate(typed):
@@ -73,11 +115,20 @@ class CloseMatches:
         if not (shares := await self._shortlist.rows_for(typed, needs_every_word)):
             return
         scorer = Scorer(typed, self._shortlist.weight_of)
-        for (row, share), cells in zip(shares.items(), self._read(list(shares)), strict=True):
-            names = [terms_of(name) for name in as_item(cells)[:2] if name]
-            scores = [scorer.score(name, needs_every_word=needs_every_word) for name in names]
+        for row, names in self._names_of(list(shares)):
+            self._note(row, (scorer.score(n, needs_every_word=needs_every_word) for n in names))
             # Aliases are kept only as keys, so all we know is how much of the text they cover.
             if self._shortlist.has_aliases and not scorer.has_other_number(names[-1]):
-                scores.append(0.75 * share)
-            self._scores[row] = max(self._scores.get(row, 0), *scores)
+                self._note(row, [0.75 * shares[row]])
             await self._ranking.pause()
+
+    def _names_of(self, rows: list[int]) -> list[tuple[int, list[list[str]]]]:
+        """Each row with the readings of its value, and then of its title."""
+        unread = [row for row in rows if row not in self._readings]
+        for row, cells in zip(unread, self._read(unread), strict=True):
+            names = filter(None, as_item(cells)[:2])
+            self._readings[row] = [terms for name in names for terms in readings_of(name)]
+        return [(row, self._readings[row]) for row in dict.fromkeys(rows)]
+
+    def _note(self, row: int, scores: Iterable[float]) -> None:
+        self._scores[row] = max([self._scores.get(row, 0), *scores])

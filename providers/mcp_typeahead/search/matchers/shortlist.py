@@ -18,7 +18,7 @@ from mcp_typeahead.search.storage.layout import NO_ROWS, RowSet
 from mcp_typeahead.search.storage.repeats import numbers_in
 from mcp_typeahead.search.text.scorer import initials_of
 
-from .base import ALIAS_WORDS, INITIALS, NAME_WORDS, WORD_COUNTS, rows_starting_with
+from .base import ALIAS_WORDS, INITIALS, LATIN_WORDS, NAME_WORDS, WORD_COUNTS, rows_starting_with
 from .ranking import Ranking
 from .vocabulary import Vocabulary
 
@@ -28,6 +28,7 @@ _ROWS_TO_WEIGH_FOR_A_PLACE = 64
 _MOST_COUNTED_WORDS = 6
 _MOST_SLIPS = 4
 _LONGEST_WORD_WITH_SLIPS = 40
+_WORDS = (NAME_WORDS, ALIAS_WORDS, LATIN_WORDS)
 
 Graded = list[tuple[float, RowSet]]  # sets of rows, each with a figure
 
@@ -38,11 +39,11 @@ class Shortlist:
     ) -> None:
         """`is_quick` is for a large index: fewer rows are proposed."""
         self.is_quick = is_quick
-        self._length = _QUICK_LENGTH if is_quick else _LENGTH
+        self.length = _QUICK_LENGTH if is_quick else _LENGTH
         self._dictionaries = dictionaries
         self._ranking = ranking
         self._row_count = row_count
-        layers = (*dictionaries[NAME_WORDS].layers, *dictionaries[ALIAS_WORDS].layers)
+        layers = (layer for name in _WORDS for layer in dictionaries[name].layers)
         self._words = list(filter(None, layers))
         self.has_aliases = bool(dictionaries[ALIAS_WORDS])
         self._having = cache(self._rows_having)
@@ -92,9 +93,22 @@ class Shortlist:
                 shares.setdefault(int(row), 0)
         return shares
 
+    def rows_with_several_of(self, terms: Iterable[str]) -> list[int]:
+        """The likeliest of those that have two or more of the terms as they stand."""
+        known = [term for term in terms if self._having(term)]
+        once, twice = BitMap(), BitMap()
+        for rows in map(self._having, known):
+            twice |= once & rows
+            once |= rows
+        if not (several := self._ranking.new_among(twice)):
+            return []
+        alike: list[Graded] = [[(1, self._having(term))] for term in known]
+        rows = self._candidates(alike, several, needs_every_word=True)
+        return list(self._likeliest(rows, known, alike))
+
     def _candidates(self, alike: list[Graded], with_all: RowSet, needs_every_word: bool) -> RowSet:
         """Those that have every word come first, and then those with the rarest words."""
-        most = self._length * _ROWS_TO_WEIGH_FOR_A_PLACE
+        most = self.length * _ROWS_TO_WEIGH_FOR_A_PLACE
         if needs_every_word and len(with_all) <= most:
             return with_all
         sets: Iterable[RowSet] = sorted((rows for each in alike for _, rows in each), key=len)
@@ -123,7 +137,7 @@ class Shortlist:
         likenesses = np.array([figures(each, 0) for each in alike])
         weights = np.array(list(map(self.weight_of, typed)))
         estimates = shares = weights @ likenesses / weights.sum()
-        if len(rows) > self._length:
+        if len(rows) > self.length:
             counts = range(1, _MOST_COUNTED_WORDS + 1)
             by_count: Graded = [
                 (n, self._dictionaries[WORD_COUNTS].equal_to(str(n))) for n in counts
@@ -131,7 +145,7 @@ class Shortlist:
             estimates = shares * np.minimum(1, likenesses.sum(0) / figures(by_count, counts.stop))
         places = numbers.searchsorted(self._ranking.in_order(rows))
         places = places[np.argsort(-estimates[places].round(6), kind="stable")]
-        places = places[self._ranking.firsts_of_values(numbers[places])][: self._length]
+        places = places[self._ranking.firsts_of_values(numbers[places])][: self.length]
         return dict(zip(numbers[places].tolist(), shares[places].tolist(), strict=True))
 
     def _rows_like(self, word: str, only_few_slips: bool) -> Graded:
@@ -151,7 +165,7 @@ class Shortlist:
         return self._starting_with(word + "\0")
 
     def _starting_with(self, prefix: str) -> RowSet:
-        rows = rows_starting_with(self._dictionaries, prefix, NAME_WORDS, ALIAS_WORDS)
+        rows = rows_starting_with(self._dictionaries, prefix, *_WORDS)
         return self._ranking.allowed_among(rows)
 
 

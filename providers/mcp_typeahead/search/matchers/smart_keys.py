@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from itertools import pairwise
+from string import punctuation
 
 from mcp_typeahead.search.storage.dictionary_writer import KeyWriters
 from mcp_typeahead.search.storage.layout import END
@@ -16,15 +17,16 @@ from .base import Keys, Texts
 # For typed text without a letter or digit, such as `#`: the text from each symbol that leads a word.
 SYMBOLS = "symbols"
 SYMBOL_KEY_LENGTH = 16
-SIGNS = "signs"  # the rows with a + or a #, as in C++
+SIGNS = "signs"  # the rows with each punctuation mark, as the + of C++
 SHARED_STARTS = "shared starts"  # `s` for Sam Smith: the start that two of its words share
 
+_SIGNS = frozenset(punctuation) - {"-"}  # which the fold takes for a space
 _NOT_PLAIN = re.compile("[^A-Za-z0-9 ]")
 _MAY_BE_LEADING_SYMBOL = re.compile("(?<![a-z0-9\x80-\U0010ffff])[^a-z0-9]")
 
 
 def signs_in(text: str) -> list[str]:
-    return [sign for sign in "+#" if sign in text]
+    return list(_SIGNS.intersection(text))
 
 
 class SmartKeys(Keys):

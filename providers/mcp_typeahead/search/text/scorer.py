@@ -6,10 +6,12 @@ from operator import mul
 
 from .fold import fold
 from .likeness import spelling_likeness, word_likeness
-from .words import is_opaque_id, words_of
+from .latin import latin_spelling
+from .words import is_opaque_id, without_camel_case, words_of
 
 MOST_WORDS = 24  # bounds the work on long texts
-_SMALL_WORDS = {
+_MOST_CHARACTERS = 400
+SMALL_WORDS = {
     "a",
     "an",
     "and",
@@ -39,14 +41,21 @@ def terms_of(text: str) -> list[str]:
     return list(map("".join, _NUMBER_OR_LETTERS.findall(" ".join(words))))[:MOST_WORDS]
 
 
+def readings_of(name: str) -> list[list[str]]:
+    """Its terms as it stands, in Latin letters, and with a new word at each inner capital."""
+    name = name[:_MOST_CHARACTERS]
+    spellings = list(filter(None, [name, latin_spelling(name)]))
+    return list(map(terms_of, dict.fromkeys([*spellings, *map(without_camel_case, spellings)])))
+
+
 def initials_of(words: Sequence[str]) -> set[str]:
     """With and without words such as `of`. A number stays whole."""
     if len(words) < 2:
         return set()
     starts = [word if word.isdigit() else word[0] for word in words]
-    if _SMALL_WORDS.isdisjoint(words):
+    if SMALL_WORDS.isdisjoint(words):
         return {"".join(starts)}
-    large = [start for start, word in zip(starts, words, strict=True) if word not in _SMALL_WORDS]
+    large = [start for start, word in zip(starts, words, strict=True) if word not in SMALL_WORDS]
     return {"".join(starts), "".join(large if large[1:] else starts)}
 
 

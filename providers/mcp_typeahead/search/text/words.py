@@ -161,13 +161,20 @@ def keys_of_token(text: str) -> set[str]:
 def _keys_from_parts(text: str) -> list[str]:
     """`INV-0042b` has the parts `inv`, `0042` and `b`. Each is a key, alone and with the rest."""
     parts: list[str] = []
-    for start, end in pairwise([0, *_capitals_that_start_a_word(text), len(text)]):
-        for word in words_of(fold(text[start:end])):
-            runs = _DIGITS_OR_OTHERS.findall(word)
-            parts += runs if len(runs) <= _MOST_RUNS_OF_DIGITS_AND_LETTERS else [word]
+    for word in words_of(fold(without_camel_case(text))):
+        runs = _DIGITS_OR_OTHERS.findall(word)
+        parts += runs if len(runs) <= _MOST_RUNS_OF_DIGITS_AND_LETTERS else [word]
     starts = range(len(parts) if len(parts) <= _MOST_JOINED_PARTS else 1)
     keys = parts + ["".join(parts[start:]) for start in starts]
     return keys + [key.lstrip("0") for key in keys if key[0] == "0"]
+
+
+def without_camel_case(text: str) -> str:
+    """`Order Items` for `OrderItems`."""
+    if text.istitle() or text.islower():
+        return text
+    cuts = [0, *_capitals_that_start_a_word(text), len(text)]
+    return " ".join(text[start:end] for start, end in pairwise(cuts))
 
 
 def _capitals_that_start_a_word(text: str) -> list[int]:
