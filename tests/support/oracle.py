@@ -56,8 +56,9 @@ def expected(rows, text, parents, keys):
         tiers = [tier for row in its_rows if (tier := tier_of(row, typed, keys)) is not None]
         if tiers:
             place, title, about = min(_best_first(row, keys) for row in its_rows)
+            tier = -1 if typed and text.lstrip() in (value, title[1]) else min(tiers)
             found.append(
-                (min(tiers), place, fold(value), value, title[1] or None, about[1] or None)
+                (tier, place, fold(value), value, title[1] or None, about[1] or None)
             )
     return [entry[3:] for entry in sorted(found)]
 

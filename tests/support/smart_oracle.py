@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from string import punctuation
 
 from .oracle import fold
 
@@ -61,7 +62,7 @@ class Row:
         starts = any(joined(name).startswith(letters) for name in self.names)
         if has_all(words, self.name_keys):
             if starts:
-                return (2,)
+                return (2, not self._is_marked_as(text.strip()))
             if not self._has_a_word_for_each(words):
                 return (4,)
             is_whole = has_all(words, self.name_keys, whole=True)
@@ -70,6 +71,12 @@ class Row:
             return (5,)
         in_alias = any(joined(alias).startswith(letters) for alias in self.aliases)
         return (6,) if in_alias or has_all(words, self.all_keys) else None
+
+    def _is_marked_as(self, text):
+        marks = set(text) & set(punctuation) - {"-"}
+        if not marks or not marks <= set(fold("".join(self.names))):
+            return False
+        return text[-1] not in marks or words_of(text)[-1] in self.name_keys
 
     def _has_a_word_for_each(self, words):
         return all(
@@ -96,4 +103,5 @@ def expected(rows, text):
             tiers[row.value] = min(tier, tiers.get(row.value, tier))
     best = {row.value: row for row in sorted(rows, key=lambda row: row.place, reverse=True)}
     ordered = sorted(tiers, key=lambda value: (tiers[value], best[value].place))
+    ordered.sort(key=lambda value: text.lstrip() not in (value, best[value].title))
     return [(value, best[value].title) for value in ordered]

@@ -44,10 +44,12 @@ class RowSource(Source):
     recent: RecentAnswers | None = None
 
     async def suggest(self, text: str, scope: Scope) -> Answer:
-        return await _again_if_damaged(partial(self._suggest, text, scope))
+        answer = await _again_if_damaged(partial(self._suggest, text, scope))
+        return answer.with_first(text.lstrip())
 
     async def near(self, text: str, scope: Scope) -> Answer:
-        return await _again_if_damaged(partial(self._near, text, scope))
+        answer = await _again_if_damaged(partial(self._near, text, scope))
+        return answer.with_first(text.strip())
 
     async def resolve(self, texts: Sequence[str], scope: Scope, rule: NameRule) -> list[Meaning]:
         if self._passes_kept_values(scope):

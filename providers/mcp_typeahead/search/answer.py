@@ -75,6 +75,17 @@ class Answer:
         """For a page that may lack looser matches. A full one keeps its count, which has none."""
         return self if self.has_more else Answer(self._found)
 
+    def with_first(self, name: str) -> "Answer":
+        """A value or title that is spelled just so goes before the others that equal it."""
+        if self._is_bare:
+            spelled = [name] if name in self._found else []
+        else:
+            spelled = [item for item in self._found if name == item.value or name == item.title]
+        if spelled == list(self._found[: len(spelled)]):
+            return self
+        others = [each for each in self._found if each not in spelled]
+        return Answer([*spelled, *others], self.total, self.has_more, is_narrow=self.is_narrow)
+
     def as_narrow(self) -> "Answer":
         return Answer(self._found, self.total, self.has_more, is_narrow=True)
 

@@ -15,7 +15,6 @@ from .matchers.modes import MATCHERS
 from .matchers.parents import ParentFilter
 from .matchers.ranking import Ranking, lowest_rows
 from .matchers.shortlist import Shortlist
-from .matchers.whole_names import WholeNames
 from .names import Candidates, NamedRow, Reach
 from .storage.blocks import BlockReader
 from .storage.cache import Cache
@@ -154,10 +153,8 @@ class View:
         # The cost grows with the whole index, so that size counts where it may.
         size = len(rows if filters.is_isolated else self.every_row())
         is_quick = size > _MOST_ROWS_TO_SEARCH_WIDELY
-        shortlist = Shortlist(self.dictionaries, ranking, ranking.rough_count(rows), is_quick)
-        names = WholeNames(self.dictionaries, ranking)
-        identifiers = names if names.are_identifiers(rows) else None
-        await CloseMatches(shortlist, ranking, self.read).add(text, identifiers)
+        shortlist = Shortlist(self.dictionaries, ranking, rows, is_quick)
+        await CloseMatches(shortlist, ranking, self.read).add(text)
 
     def _candidates(
         self, groups: Iterator[tuple[str, RowSet]], allowed: RowSet | None

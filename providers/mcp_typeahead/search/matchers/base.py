@@ -13,7 +13,7 @@ from mcp_typeahead.search.names import Reach
 from mcp_typeahead.search.storage.dictionary import Dictionaries, union_of
 from mcp_typeahead.search.storage.dictionary_writer import KeyWriters
 from mcp_typeahead.search.storage.layout import END, RowSet
-from mcp_typeahead.search.text.abbreviations import is_identifier
+from mcp_typeahead.search.text.styles import Style, have_style
 from mcp_typeahead.search.text.fold import fold
 from mcp_typeahead.search.text.in_bulk import each_of, keys_of_tokens, words_of_each
 from mcp_typeahead.search.text.latin import latin_spelling
@@ -32,7 +32,7 @@ ALIAS_WORDS = "aliases words"
 LATIN_NAMES = "latin names"
 LATIN_WORDS = "latin words"
 # These three describe the title, else the value.
-IDENTIFIERS = "identifiers"  # one key, for the rows in camelCase or snake_case
+STYLES = "styles"
 WORD_COUNTS = "word counts"
 INITIALS = "initials"
 # A value's key goes on with its exact text and this mark, so its rows are those of one value.
@@ -71,7 +71,7 @@ class Keys:
         }
         self._latin_names = writers.new(LATIN_NAMES)
         self._latin_words = writers.new(LATIN_WORDS, expand=keys_of_tokens)
-        self._identifiers = writers.new(IDENTIFIERS, by_prefix=False)
+        self._styles = writers.new(STYLES, by_prefix=False)
         self._word_counts = writers.new(WORD_COUNTS, by_prefix=False)
         self._initials = writers.new(INITIALS, by_prefix=False)
         self._show_title = matching.show_title
@@ -99,8 +99,9 @@ class Keys:
             self._add_texts(ALIASES, texts, texts.texts if at < len(aliases) else None)
         for labels in (titled, every.where(list(map(not_, titles)))):
             self.add_labels(labels.numbers, words_of_each(labels.folded))
-            identifiers = list(compress(labels.numbers, map(is_identifier, labels.texts)))
-            self._identifiers.add([IDENTIFIERS] * len(identifiers), identifiers)
+            for style in Style:
+                styled = labels.where(have_style(style, labels.texts)).numbers
+                self._styles.add([style.value] * len(styled), styled)
         for texts in (others, titled, *searched):
             self._add_latin(texts)
         self.add_inner_keys(NAMES, names)

@@ -11,6 +11,7 @@ from mcp_typeahead.search.text.abbreviations import abbreviation_score
 from mcp_typeahead.search.text.fold import fold
 from mcp_typeahead.search.text.held_names import held_score, held_terms
 from mcp_typeahead.search.text.scorer import MOST_WORDS, Scorer, readings_of, terms_of
+from mcp_typeahead.search.text.styles import Style
 from mcp_typeahead.search.text.words import without_camel_case, words_of
 
 from .ranking import Ranking
@@ -22,7 +23,7 @@ _LETTERS_THAT_RULE_OUT_A_SLIP = 6
 _LEAST_SCORE = 0.465
 _LEAST_SCORE_BESIDE_MATCHES = 0.5
 _LEAST_SHARE_OF_BEST = 0.6
-_LEAST_SHARE_OF_TEXT = 0.3  # for a name that stands whole in it
+_LEAST_SHARE_OF_TEXT = 0.25  # for a name that stands whole in it
 _SURE_SCORE = 0.7
 _MOST_WORDS_TO_RESPACE = 3
 
@@ -56,15 +57,14 @@ class CloseMatches:
         self._scores: dict[int, float] = {}
         self._readings: dict[int, list[list[str]]] = {}
 
-    async def add(self, text: str, identifiers: WholeNames | None) -> None:
-        """`identifiers` is given for a list of them, where a name may have dropped letters."""
+    async def add(self, text: str) -> None:
         if not (typed := terms_of(text)):
             return
         ranking, scores, has_matches = self._ranking, self._scores, len(self._ranking) > 0
         await self._score(typed, needs_every_word=has_matches)
         parts = terms_of(without_camel_case(text))
-        if identifiers and parts:
-            await self._score_abbreviations(parts, identifiers)
+        if parts and self._shortlist.is_in_style(Style.IDENTIFIER):
+            await self._score_abbreviations(parts)
         if not has_matches and len(typed) <= _MOST_WORDS_TO_RESPACE:
             await self._score_other_readings(typed, parts)
         if not has_matches and typed[1:] and self._best_score < _SURE_SCORE:
@@ -79,20 +79,18 @@ class CloseMatches:
     def _best_score(self) -> float:
         return max(self._scores.values(), default=0)
 
-    async def _score_abbreviations(self, typed: list[str], identifiers: WholeNames) -> None:
-        most = self._shortlist.length
-        found = filter(None, await identifiers.abbreviating(typed))
-        rows = (row for each in found for row in self._ranking.in_order(each, most).tolist())
-        for row, names in self._names_of([*self._scores, *islice(rows, most)]):
+    async def _score_abbreviations(self, typed: list[str]) -> None:
+        rows = await self._shortlist.rows_that_abbreviate(typed)
+        for row, names in self._names_of([*self._scores, *rows]):
             self._note(row, (abbreviation_score(typed, name) for name in names))
             await self._ranking.pause()
 
     def _score_held_names(self, typed: list[str]) -> None:
         held, weight_of = held_terms(typed), self._shortlist.weight_of
-        scorer = Scorer(typed, weight_of)
-        for row, names in self._names_of(self._shortlist.rows_with_several_of(held)):
+        scorer, are_codes = Scorer(typed, weight_of), self._shortlist.is_in_style(Style.CODE)
+        for row, names in self._names_of(self._shortlist.rows_with(held, is_one_enough=are_codes)):
             possible = (name for name in names if not scorer.has_other_number(name))
-            self._note(row, (held_score(typed, held, name, weight_of) for name in possible))
+            self._note(row, (held_score(typed, held, name, weight_of, are_codes) for name in possible))
 
     async def _score_other_readings(self, typed: list[str], parts: list[str]) -> None:
         is_quick = self._shortlist.is_quick

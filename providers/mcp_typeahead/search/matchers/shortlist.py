@@ -7,6 +7,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import chain, islice
 from string import ascii_lowercase
 
 import numpy as np
@@ -17,16 +18,19 @@ from mcp_typeahead.search.storage.dictionary import Dictionaries, Dictionary, un
 from mcp_typeahead.search.storage.layout import NO_ROWS, RowSet
 from mcp_typeahead.search.storage.repeats import numbers_in
 from mcp_typeahead.search.text.scorer import initials_of
+from mcp_typeahead.search.text.styles import Style
 
-from .base import ALIAS_WORDS, INITIALS, LATIN_WORDS, NAME_WORDS, WORD_COUNTS, rows_starting_with
+from .base import ALIAS_WORDS, INITIALS, LATIN_WORDS, NAME_WORDS, STYLES, WORD_COUNTS, rows_starting_with
 from .ranking import Ranking
 from .vocabulary import Vocabulary
+from .whole_names import WholeNames
 
 _LENGTH, _QUICK_LENGTH = 30, 10
 _MOST_BY_INITIALS = 10
 _ROWS_TO_WEIGH_FOR_A_PLACE = 64
 _MOST_COUNTED_WORDS = 6
 _MOST_SLIPS = 4
+_LEAST_SHARE_OF_A_STYLE = 0.3
 _LONGEST_WORD_WITH_SLIPS = 40
 _WORDS = (NAME_WORDS, ALIAS_WORDS, LATIN_WORDS)
 
@@ -35,14 +39,15 @@ Graded = list[tuple[float, RowSet]]  # sets of rows, each with a figure
 
 class Shortlist:
     def __init__(
-        self, dictionaries: Dictionaries, ranking: Ranking, row_count: int, is_quick: bool
+        self, dictionaries: Dictionaries, ranking: Ranking, allowed: RowSet, is_quick: bool
     ) -> None:
         """`is_quick` is for a large index: fewer rows are proposed."""
         self.is_quick = is_quick
-        self.length = _QUICK_LENGTH if is_quick else _LENGTH
+        self._length = _QUICK_LENGTH if is_quick else _LENGTH
         self._dictionaries = dictionaries
         self._ranking = ranking
-        self._row_count = row_count
+        self._allowed = allowed
+        self._row_count = ranking.rough_count(allowed)
         layers = (layer for name in _WORDS for layer in dictionaries[name].layers)
         self._words = list(filter(None, layers))
         self.has_aliases = bool(dictionaries[ALIAS_WORDS])
@@ -54,6 +59,15 @@ class Shortlist:
         count = self._ranking.rough_count(self._having(word))
         rarity = math.log(1 + self._row_count / (count or 1)) * (1 if count else 0.7)
         return rarity * min(1, 0.2 + 0.15 * len(word))
+
+    def is_in_style(self, style: Style) -> bool:
+        count = self._dictionaries[STYLES].equal_to(style).intersection_cardinality(self._allowed)
+        return count > 0 and count >= _LEAST_SHARE_OF_A_STYLE * len(self._allowed)
+
+    async def rows_that_abbreviate(self, typed: list[str]) -> list[int]:
+        found = await WholeNames(self._dictionaries, self._ranking).abbreviating(typed)
+        ordered = (self._ranking.in_order(rows, self._length).tolist() for rows in found if rows)
+        return list(islice(chain.from_iterable(ordered), self._length))
 
     def halves_of(self, word: str) -> Iterator[tuple[str, str]]:
         """For a word that no row has: a known word and a rest, or two starts of one row's words."""
@@ -93,14 +107,14 @@ class Shortlist:
                 shares.setdefault(int(row), 0)
         return shares
 
-    def rows_with_several_of(self, terms: Iterable[str]) -> list[int]:
-        """The likeliest of those that have two or more of the terms as they stand."""
+    def rows_with(self, terms: Iterable[str], is_one_enough: bool) -> list[int]:
+        """The likeliest of those that have the terms as they stand, as a rule two or more."""
         known = [term for term in terms if self._having(term)]
         once, twice = BitMap(), BitMap()
         for rows in map(self._having, known):
             twice |= once & rows
             once |= rows
-        if not (several := self._ranking.new_among(twice)):
+        if not (several := self._ranking.new_among(once if is_one_enough else twice)):
             return []
         alike: list[Graded] = [[(1, self._having(term))] for term in known]
         rows = self._candidates(alike, several, needs_every_word=True)
@@ -108,7 +122,7 @@ class Shortlist:
 
     def _candidates(self, alike: list[Graded], with_all: RowSet, needs_every_word: bool) -> RowSet:
         """Those that have every word come first, and then those with the rarest words."""
-        most = self.length * _ROWS_TO_WEIGH_FOR_A_PLACE
+        most = self._length * _ROWS_TO_WEIGH_FOR_A_PLACE
         if needs_every_word and len(with_all) <= most:
             return with_all
         sets: Iterable[RowSet] = sorted((rows for each in alike for _, rows in each), key=len)
@@ -137,7 +151,7 @@ class Shortlist:
         likenesses = np.array([figures(each, 0) for each in alike])
         weights = np.array(list(map(self.weight_of, typed)))
         estimates = shares = weights @ likenesses / weights.sum()
-        if len(rows) > self.length:
+        if len(rows) > self._length:
             counts = range(1, _MOST_COUNTED_WORDS + 1)
             by_count: Graded = [
                 (n, self._dictionaries[WORD_COUNTS].equal_to(str(n))) for n in counts
@@ -145,7 +159,7 @@ class Shortlist:
             estimates = shares * np.minimum(1, likenesses.sum(0) / figures(by_count, counts.stop))
         places = numbers.searchsorted(self._ranking.in_order(rows))
         places = places[np.argsort(-estimates[places].round(6), kind="stable")]
-        places = places[self._ranking.firsts_of_values(numbers[places])][: self.length]
+        places = places[self._ranking.firsts_of_values(numbers[places])][: self._length]
         return dict(zip(numbers[places].tolist(), shares[places].tolist(), strict=True))
 
     def _rows_like(self, word: str, only_few_slips: bool) -> Graded:

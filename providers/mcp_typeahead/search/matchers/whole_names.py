@@ -7,11 +7,10 @@ from mcp_typeahead.search.storage.layout import END, RowSet
 from mcp_typeahead.search.text.abbreviations import first_places
 from mcp_typeahead.search.text.scorer import SMALL_WORDS
 
-from .base import ALIASES, IDENTIFIERS, LATIN_NAMES, NAMES
+from .base import ALIASES, LATIN_NAMES, NAMES
 from .ranking import Ranking
 
 _SHORTEST_NAME_IN_A_TEXT = 3
-_LEAST_SHARE_OF_IDENTIFIERS = 0.3
 _MOST_STARTS = 40  # that are followed at a time
 _MOST_LETTERS = 80
 
@@ -37,11 +36,6 @@ class WholeNames:
                 rows = union_of(names.starting_with(run + END) for names in having)
                 if rows := self._ranking.new_among(rows):
                     yield len(run) / sum(map(len, words)), rows
-
-    def are_identifiers(self, allowed: RowSet) -> bool:
-        identifiers = self._dictionaries[IDENTIFIERS].equal_to(IDENTIFIERS)
-        count = identifiers.intersection_cardinality(allowed)
-        return count > 0 and count >= _LEAST_SHARE_OF_IDENTIFIERS * len(allowed)
 
     async def abbreviating(self, words: Sequence[str]) -> list[RowSet]:
         """The rows whose name is the words with letters dropped, the likeliest first."""

@@ -1,19 +1,15 @@
 """Identifiers that are a text with letters dropped, as `LocId` is `Location ID`."""
 
-import re
 from collections.abc import Sequence
 from itertools import accumulate
 
 from .scorer import SMALL_WORDS
 
-_IDENTIFIER = re.compile(r"(?=\S*+$)\S*?(?:[a-z][A-Z]|_)\S*")
 _VOWELS = str.maketrans("", "", "aeiouy")
 _LONGEST = 48
 _COST_OF_A_STRAY_LETTER = 0.3
 _COST_OF_A_SKIPPED_CONSONANT = 0.07
 _COST_OF_ENDING_INSIDE_A_PART = 0.2
-
-is_identifier = _IDENTIFIER.fullmatch  # in camelCase or snake_case
 
 
 def first_places(word: str) -> set[int]:
@@ -36,7 +32,7 @@ def abbreviation_score(typed: Sequence[str], name: Sequence[str]) -> float:
                 best[end] = max(best.get(end, total), total)
     total = max(fit - _COST_OF_A_STRAY_LETTER * (len(letters) - end) for end, fit in best.items())
     word_count = sum(word not in SMALL_WORDS for word in typed) or len(typed)
-    by_chance = 0.25 / len(letters)  # nearly any text has the letters of a short name
+    by_chance = 0.2 / len(letters)  # nearly any text has the letters of a short name
     return min(1, total / word_count) - by_chance
 
 

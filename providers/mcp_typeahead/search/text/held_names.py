@@ -30,6 +30,7 @@ def held_score(
     held: dict[str, set[int]],
     name: Sequence[str],
     weight_of: Callable[[str], float],
+    is_code: bool,
 ) -> float:
     """Most of the name must be there. Extra words only decide between such names."""
     found = [term for term in name if term in held]
@@ -37,8 +38,11 @@ def held_score(
     if sum(map(len, words)) < _SHORTEST_WORD:
         return 0
     of_name = sum(map(weight_of, found)) / sum(map(weight_of, name))
-    # One word, or initials alone, are often there by chance.
-    if of_name < _LEAST_SHARE_OF_NAME or len(found) < 2:
+    if is_code:  # people leave out its version, but hardly its first part
+        is_there = name[0] in held or of_name >= _LEAST_SHARE_OF_NAME
+    else:  # one ordinary word is often there by chance
+        is_there = len(found) > 1 and of_name >= _LEAST_SHARE_OF_NAME
+    if not is_there:
         return 0
     of_text = len(set[int]().union(*(held[term] for term in found))) / len(typed)
-    return 0.25 + 0.25 * of_name + 0.3 * of_text
+    return (0.38 if is_code else 0.25) + 0.25 * of_name + 0.25 * of_text
