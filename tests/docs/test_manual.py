@@ -132,6 +132,14 @@ async def test_smart_finds_what_the_reference_shows(tmp_path):
                 assert (await values(client, "find", "name", text))[:1] == [first], text
 
 
+async def test_identifiers_and_codes_are_found_as_the_reference_shows(tmp_path):
+    table = table_below("Identifiers and codes")
+    names = [*(first for _, first, _ in table), "loc_name", "MPL-1.1"]
+    async with Backend("values", tmp_path, None).holding(names) as ask:
+        for typed, first, _ in table:
+            assert (await ask.values(*quoted_in(typed)))[:1] == [first]
+
+
 async def test_smart_orders_as_the_reference_shows(tmp_path):
     shown = [name for *_, names in table_below("Order") for name in names.split(", then ")]
     texts = [name.partition(", with the `search` text ") for name in shown]

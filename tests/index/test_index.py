@@ -304,7 +304,7 @@ async def test_postgresql_ranks_keep_their_order(project, postgres, kind):
 
 async def test_a_file_of_an_older_format_is_replaced(project, files, monkeypatch):
     with monkeypatch.context() as older:
-        older.setattr("mcp_typeahead.search.storage.folder.VERSION", 2)
+        older.setattr("mcp_typeahead.search.storage.folder.VERSION", 6)
         await build_indexes(project())
     [old] = files()
     old.write_bytes(b"blocks that are laid out in another way")

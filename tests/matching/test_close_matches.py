@@ -100,6 +100,7 @@ MEANT = {
     "internashunal": "International",
     "correspontends": "correspondents",
     "DHL Express": "DHL",
+    "the former colonial Kingdom of the Netherlands and its overseas territories": "Netherlands",
     "acdc": "AC/DC",
     "guns n roses": "Guns N' Roses",
     "led zeppelin ": "Led Zeppelin",

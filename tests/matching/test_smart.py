@@ -75,7 +75,7 @@ async def test_tiers_come_before_ranks(backend):
         {"name": "Said Old Port"},
         {"name": "Saidia Porto"},
         {"name": "Cairo", "alias": "Said Port"},
-        {"name": "Fort Said"},
+        {"name": "Said"},
     ]
     rows = [{**row, "score": place} for place, row in enumerate(best_first)]
     async with backend.holding(rows, search=["alias"]) as ask:

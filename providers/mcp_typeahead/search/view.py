@@ -139,7 +139,8 @@ class View:
             if (is_refused or self.layout.matching.typos) and len(ranking) < RUNS_BELOW:
                 if is_refused or may_have_a_slip(text, ranking):
                     await self._add_close_matches(text, ranking, allowed, filters)
-                add_names_in(text, self.dictionaries, ranking)
+                row_count = len(self.every_row() if allowed is None else allowed)
+                add_names_in(text, self.dictionaries, ranking, row_count)
         else:
             ranking.add(self.every_row())
         rows = ranking.rows

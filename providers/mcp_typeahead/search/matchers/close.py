@@ -23,17 +23,18 @@ _LETTERS_THAT_RULE_OUT_A_SLIP = 6
 _LEAST_SCORE = 0.465
 _LEAST_SCORE_BESIDE_MATCHES = 0.5
 _LEAST_SHARE_OF_BEST = 0.6
-_LEAST_SHARE_OF_TEXT = 0.25  # for a name that stands whole in it
+# Among many names, nearly any long text holds one by chance.
+_MANY_NAMES, _LEAST_SHARE_OF_TEXT = 2000, 0.25
 _SURE_SCORE = 0.7
 _MOST_WORDS_TO_RESPACE = 3
 
 
-def add_names_in(text: str, dictionaries: Dictionaries, ranking: Ranking) -> None:
+def add_names_in(text: str, dictionaries: Dictionaries, ranking: Ranking, row_count: int) -> None:
     """The names that stand whole in the text, the longest first. It takes a few look-ups."""
     if (words := words_of(fold(text))[:MOST_WORDS])[1:]:
         found = WholeNames(dictionaries, ranking).standing_in(words)
         for share, rows in sorted(found, key=lambda each: -each[0]):
-            if share >= _LEAST_SHARE_OF_TEXT:
+            if share >= _LEAST_SHARE_OF_TEXT or row_count <= _MANY_NAMES:
                 ranking.add(rows)
 
 
@@ -61,13 +62,18 @@ class CloseMatches:
         if not (typed := terms_of(text)):
             return
         ranking, scores, has_matches = self._ranking, self._scores, len(self._ranking) > 0
-        await self._score(typed, needs_every_word=has_matches)
+        is_quick = self._shortlist.is_quick
+        await self._score(typed, has_matches, is_wide=not (has_matches or is_quick))
+        # In a large index the wide search costs several times as much, so it comes second.
+        is_in_doubt = is_quick and not has_matches and self._best_score < _SURE_SCORE
+        if is_in_doubt and any(map(self._shortlist.may_be_far_off, typed)):
+            await self._score(typed, needs_every_word=False, is_wide=True)
         parts = terms_of(without_camel_case(text))
         if parts and self._shortlist.is_in_style(Style.IDENTIFIER):
             await self._score_abbreviations(parts)
         if not has_matches and len(typed) <= _MOST_WORDS_TO_RESPACE:
             await self._score_other_readings(typed, parts)
-        if not has_matches and typed[1:] and self._best_score < _SURE_SCORE:
+        if not has_matches and typed[1:] and not self._has_enough:
             self._score_held_names(typed)
         least = _LEAST_SCORE_BESIDE_MATCHES if has_matches else _LEAST_SCORE
         least = max(least, _LEAST_SHARE_OF_BEST * self._best_score)
@@ -78,6 +84,11 @@ class CloseMatches:
     @property
     def _best_score(self) -> float:
         return max(self._scores.values(), default=0)
+
+    @property
+    def _has_enough(self) -> bool:
+        """Whether other readings of the text can be spared."""
+        return self._best_score >= (_LEAST_SCORE if self._shortlist.is_quick else _SURE_SCORE)
 
     async def _score_abbreviations(self, typed: list[str]) -> None:
         rows = await self._shortlist.rows_that_abbreviate(typed)
@@ -95,9 +106,10 @@ class CloseMatches:
     async def _score_other_readings(self, typed: list[str], parts: list[str]) -> None:
         is_quick = self._shortlist.is_quick
         for reading in islice(self._respaced(typed, parts), 2 if is_quick else 5):
-            if self._best_score >= (_LEAST_SCORE if is_quick else _SURE_SCORE):
+            if self._has_enough:
                 break
-            await self._score(reading, needs_every_word=len(reading) > len(typed))
+            is_split = len(reading) > len(typed)
+            await self._score(reading, is_split, is_wide=not (is_split or is_quick))
 
     def _respaced(self, typed: list[str], parts: list[str]) -> Iterator[list[str]]:
         """Without its spaces, or with one more: `newyrok`, `hazmat`."""
@@ -109,8 +121,8 @@ class CloseMatches:
             for halves in self._shortlist.halves_of(word):
                 yield [*typed[:at], *halves, *typed[at + 1 :]]
 
-    async def _score(self, typed: list[str], needs_every_word: bool) -> None:
-        if not (shares := await self._shortlist.rows_for(typed, needs_every_word)):
+    async def _score(self, typed: list[str], needs_every_word: bool, is_wide: bool) -> None:
+        if not (shares := await self._shortlist.rows_for(typed, needs_every_word, is_wide)):
             return
         scorer = Scorer(typed, self._shortlist.weight_of)
         for row, names in self._names_of(list(shares)):

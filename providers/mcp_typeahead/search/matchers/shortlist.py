@@ -60,6 +60,10 @@ class Shortlist:
         rarity = math.log(1 + self._row_count / (count or 1)) * (1 if count else 0.7)
         return rarity * min(1, 0.2 + 0.15 * len(word))
 
+    def may_be_far_off(self, word: str) -> bool:
+        """Among many words, a known one has too many neighbours, and is seldom several slips off."""
+        return not (self.is_quick and (word.isdigit() or self._starting_with(word)))
+
     def is_in_style(self, style: Style) -> bool:
         count = self._dictionaries[STYLES].equal_to(style).intersection_cardinality(self._allowed)
         return count > 0 and count >= _LEAST_SHARE_OF_A_STYLE * len(self._allowed)
@@ -80,12 +84,12 @@ class Shortlist:
             if self._having(first) or starting & self._starting_with(second):
                 yield first, second
 
-    async def rows_for(self, typed: list[str], needs_every_word: bool) -> dict[int, float]:
-        """Each with the share of the text that its words cover."""
+    async def rows_for(self, typed: list[str], needs_every_word: bool, is_wide: bool) -> dict[int, float]:
+        """Each with the share of the text that its words cover. `is_wide` forgives more slips."""
         alike: list[Graded] = []
         with_all: RowSet | None = None
         for word in typed:
-            alike.append(self._rows_like(word, needs_every_word))
+            alike.append(self._rows_like(word, is_wide and self.may_be_far_off(word)))
             with_word = union_of(rows for _, rows in alike[-1])
             with_all = (
                 self._ranking.new_among(with_word) if with_all is None else with_all & with_word
@@ -162,9 +166,9 @@ class Shortlist:
         places = places[self._ranking.firsts_of_values(numbers[places])][: self._length]
         return dict(zip(numbers[places].tolist(), shares[places].tolist(), strict=True))
 
-    def _rows_like(self, word: str, only_few_slips: bool) -> Graded:
+    def _rows_like(self, word: str, is_wide: bool) -> Graded:
         """By the likeness of one of their words, the highest first."""
-        share = 0.25 if only_few_slips else 0.5
+        share = 0.5 if is_wide else 0.25
         most_slips = min(max(1, int(len(word) * share)), _MOST_SLIPS)
         sets = defaultdict[float, list[RowSet]](list)
         sets[1].append(self._having(word))
