@@ -57,9 +57,7 @@ def expected(rows, text, parents, keys):
         if tiers:
             place, title, about = min(_best_first(row, keys) for row in its_rows)
             tier = -1 if typed and text.lstrip() in (value, title[1]) else min(tiers)
-            found.append(
-                (tier, place, fold(value), value, title[1] or None, about[1] or None)
-            )
+            found.append((tier, place, fold(value), value, title[1] or None, about[1] or None))
     return [entry[3:] for entry in sorted(found)]
 
 

@@ -13,12 +13,12 @@ from mcp_typeahead.search.names import Reach
 from mcp_typeahead.search.storage.dictionary import Dictionaries, union_of
 from mcp_typeahead.search.storage.dictionary_writer import KeyWriters
 from mcp_typeahead.search.storage.layout import END, RowSet
-from mcp_typeahead.search.text.styles import Style, have_style
 from mcp_typeahead.search.text.fold import fold
 from mcp_typeahead.search.text.in_bulk import each_of, keys_of_tokens, words_of_each
 from mcp_typeahead.search.text.latin import latin_spelling
 from mcp_typeahead.search.text.scorer import MOST_WORDS, initials_of
 from mcp_typeahead.search.text.spellings import folded_spellings
+from mcp_typeahead.search.text.styles import Style, have_style
 from mcp_typeahead.search.text.tiers import Matching
 
 from .ranking import Ranking

@@ -101,7 +101,9 @@ class CloseMatches:
         scorer, are_codes = Scorer(typed, weight_of), self._shortlist.is_in_style(Style.CODE)
         for row, names in self._names_of(self._shortlist.rows_with(held, is_one_enough=are_codes)):
             possible = (name for name in names if not scorer.has_other_number(name))
-            self._note(row, (held_score(typed, held, name, weight_of, are_codes) for name in possible))
+            self._note(
+                row, (held_score(typed, held, name, weight_of, are_codes) for name in possible)
+            )
 
     async def _score_other_readings(self, typed: list[str], parts: list[str]) -> None:
         is_quick = self._shortlist.is_quick

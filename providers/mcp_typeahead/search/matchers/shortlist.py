@@ -20,7 +20,15 @@ from mcp_typeahead.search.storage.repeats import numbers_in
 from mcp_typeahead.search.text.scorer import initials_of
 from mcp_typeahead.search.text.styles import Style
 
-from .base import ALIAS_WORDS, INITIALS, LATIN_WORDS, NAME_WORDS, STYLES, WORD_COUNTS, rows_starting_with
+from .base import (
+    ALIAS_WORDS,
+    INITIALS,
+    LATIN_WORDS,
+    NAME_WORDS,
+    STYLES,
+    WORD_COUNTS,
+    rows_starting_with,
+)
 from .ranking import Ranking
 from .vocabulary import Vocabulary
 from .whole_names import WholeNames
@@ -84,7 +92,9 @@ class Shortlist:
             if self._having(first) or starting & self._starting_with(second):
                 yield first, second
 
-    async def rows_for(self, typed: list[str], needs_every_word: bool, is_wide: bool) -> dict[int, float]:
+    async def rows_for(
+        self, typed: list[str], needs_every_word: bool, is_wide: bool
+    ) -> dict[int, float]:
         """Each with the share of the text that its words cover. `is_wide` forgives more slips."""
         alike: list[Graded] = []
         with_all: RowSet | None = None

@@ -8,7 +8,16 @@ from mcp_typeahead.search.storage.layout import END, NO_ROWS, RowSet
 from mcp_typeahead.search.text.fold import fold
 from mcp_typeahead.search.text.words import spelled_out, squeezed, words_of
 
-from .base import ALIAS_WORDS, ALIASES, LATIN_NAMES, LATIN_WORDS, NAME_WORDS, NAMES, WORD_COUNTS, Matcher
+from .base import (
+    ALIAS_WORDS,
+    ALIASES,
+    LATIN_NAMES,
+    LATIN_WORDS,
+    NAME_WORDS,
+    NAMES,
+    WORD_COUNTS,
+    Matcher,
+)
 from .ranking import Ranking
 from .smart_keys import SHARED_STARTS, SIGNS, SYMBOL_KEY_LENGTH, SYMBOLS, signs_in
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from operator import mul
 
 from .fold import fold
-from .likeness import spelling_likeness, word_likeness
 from .latin import latin_spelling
+from .likeness import spelling_likeness, word_likeness
 from .words import is_opaque_id, without_camel_case, words_of
 
 MOST_WORDS = 24  # bounds the work on long texts
