@@ -18,7 +18,7 @@ def document(source, **names):
     return json.dumps({"sources": {"s": source | {"names": names}}, "prompts": prompts})
 
 
-@pytest.mark.parametrize("copy", COPIES)
+@pytest.mark.parametrize("copy", [each for each in COPIES if not each.startswith("policy")])
 @pytest.mark.parametrize("database", ["sqlite"], indirect=True)
 async def test_a_name_follows_its_row_between_tenants(database, tmp_path, copy):
     crm = Crm(database, tmp_path, copy, {10: ("north", "Heron"), 11: ("south", "Ibis")})

@@ -56,9 +56,8 @@ def expected(rows, text, parents, keys):
         tiers = [tier for row in its_rows if (tier := tier_of(row, typed, keys)) is not None]
         if tiers:
             place, title, about = min(_best_first(row, keys) for row in its_rows)
-            found.append(
-                (min(tiers), place, fold(value), value, title[1] or None, about[1] or None)
-            )
+            tier = -1 if typed and text.lstrip() in (value, title[1]) else min(tiers)
+            found.append((tier, place, fold(value), value, title[1] or None, about[1] or None))
     return [entry[3:] for entry in sorted(found)]
 
 

@@ -10,7 +10,7 @@ from pyroaring import BitMap
 
 from .answer import PAGE_SIZE, Answer, Item, as_item, page_of, size_of
 from .filters import Filters
-from .matchers.close import RUNS_BELOW, CloseMatches
+from .matchers.close import RUNS_BELOW, CloseMatches, add_names_in, may_have_a_slip
 from .matchers.modes import MATCHERS
 from .matchers.parents import ParentFilter
 from .matchers.ranking import Ranking, lowest_rows
@@ -58,14 +58,14 @@ class View:
     async def search(self, text: str, filters: Filters) -> Answer:
         answer: Answer | None = self._cache.get(key := (text, filters))
         if answer is None:
-            answer = await self._page(text.lstrip(), filters, self.layout.matching.typos)
+            answer = await self._page(text.lstrip(), filters, is_refused=False)
             if (answer.total or 0) >= _FEWEST_MATCHES_TO_CACHE:
                 self._cache.keep(key, answer, size_of(answer) + filters.size)
         return answer
 
     async def near(self, text: str, filters: Filters) -> Answer:
         """With close matches, also where suggestions have none."""
-        return await self._page(text.strip(), filters, with_close_matches=True)
+        return await self._page(text.strip(), filters, is_refused=True)
 
     def named(self, text: str, reach: Reach, filters: Filters) -> Candidates:
         """All rows within that reach of the text."""
@@ -125,7 +125,7 @@ class View:
             await asyncio.sleep(0)
         return values
 
-    async def _page(self, text: str, filters: Filters, with_close_matches: bool) -> Answer:
+    async def _page(self, text: str, filters: Filters, is_refused: bool) -> Answer:
         allowed, has_text, repeats = self._rows_under(filters), bool(fold(text)), self.repeats
         if filters.without:
             left_out = union_of(map(self.matcher.rows_of, filters.without))
@@ -136,21 +136,26 @@ class View:
         ranking = Ranking(allowed, repeats, rows_differ, self.best)
         if has_text:
             await self.matcher.search(text, ranking)
-            if with_close_matches and len(ranking) < RUNS_BELOW:
-                shortlist = self._shortlist(ranking, allowed, filters)
-                await CloseMatches(shortlist, ranking, self.read).add(text)
+            if (is_refused or self.layout.matching.typos) and len(ranking) < RUNS_BELOW:
+                if is_refused or may_have_a_slip(text, ranking):
+                    await self._add_close_matches(text, ranking, allowed, filters)
+                row_count = len(self.every_row() if allowed is None else allowed)
+                add_names_in(text, self.dictionaries, ranking, row_count)
         else:
             ranking.add(self.every_row())
         rows = ranking.rows
         total = ranking.total() if len(rows) > PAGE_SIZE and self.counts else None
         return page_of(self.read(rows), total)
 
-    def _shortlist(self, ranking: Ranking, allowed: RowSet | None, filters: Filters) -> Shortlist:
+    async def _add_close_matches(
+        self, text: str, ranking: Ranking, allowed: RowSet | None, filters: Filters
+    ) -> None:
         rows = self.every_row() if allowed is None else allowed
         # The cost grows with the whole index, so that size counts where it may.
         size = len(rows if filters.is_isolated else self.every_row())
         is_quick = size > _MOST_ROWS_TO_SEARCH_WIDELY
-        return Shortlist(self.dictionaries, ranking, ranking.rough_count(rows), is_quick)
+        shortlist = Shortlist(self.dictionaries, ranking, rows, is_quick)
+        await CloseMatches(shortlist, ranking, self.read).add(text)
 
     def _candidates(
         self, groups: Iterator[tuple[str, RowSet]], allowed: RowSet | None
