@@ -1,5 +1,6 @@
 """The caller and the client behind the SDK's request context."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -20,13 +21,22 @@ from .sdk_internals import connection_stack
 from .wire import Json, is_modern, list_changed
 
 Context = ServerRequestContext[Any, Any]
+HttpScope = Mapping[str, Any]  # empty on stdio
 # Set in an HTTP request's scope, where the SDK has forgotten the client's handshake.
 CAPABILITIES = "typeahead.capabilities"
 
 
+def http_scope_of(ctx: Context | None) -> HttpScope:
+    return getattr(ctx and ctx.request, "scope", {})
+
+
 def caller_of(ctx: Context | None, local_caller: Caller, settings: ServerSpec) -> Caller:
+    return caller_in(http_scope_of(ctx), local_caller, settings)
+
+
+def caller_in(http: HttpScope, local_caller: Caller, settings: ServerSpec) -> Caller:
     # Prefer the request's user: in a session, get_access_token() has the first request's token.
-    user = getattr(ctx and ctx.request, "scope", {}).get("user")
+    user = http.get("user")
     token = getattr(user, "access_token", None) or get_access_token()
     if token is None:
         return local_caller
@@ -37,7 +47,7 @@ def caller_of(ctx: Context | None, local_caller: Caller, settings: ServerSpec) -
 
 
 def client_of(ctx: Context) -> Client:
-    remembered = getattr(ctx.request, "scope", {}).get(CAPABILITIES)
+    remembered = http_scope_of(ctx).get(CAPABILITIES)
     capabilities = remembered or as_json(ctx.session.client_capabilities)
     is_forgotten = not remembered and ctx.session.client_capabilities is None
     meta, elicit = dict(ctx.meta or {}), partial(_elicit, ctx)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from importlib.metadata import version
-from typing import Any
+from typing import Any, NoReturn
 
 import mcp_types as types
 from mcp import MCPError
@@ -14,7 +14,8 @@ from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.observability import telemetry
 from mcp_typeahead.project.reloading import ReloadingProject
 
-from .context import Context, caller_of, request_of
+from .client import Client
+from .context import Context, HttpScope, caller_in, caller_of, http_scope_of, request_of
 from .dispatch.dispatcher import METHODS
 from .dispatch.front_end import FrontEnd
 from .hosts.builtin import BuiltinHost
@@ -23,7 +24,9 @@ from .middleware.rate_limit import RateLimit
 from .middleware.replies import ensure_reply
 from .middleware.tracing import trace_request
 from .sdk_errors import from_sdk, to_sdk
+from .request import Request
 from .sdk_internals import is_initialized
+from .shortcut import KEYSTROKE, Shortcut
 from .wire import Json, is_modern, uncached, with_result_type
 
 
@@ -53,7 +56,9 @@ class TypeaheadServer(Server[Any]):
         rate = settings.rate_limit or default_rate
         self._rate_limit = None if rate == "off" else RateLimit(rate, settings)
         # This replaces the SDK's tracing: its spans quote errors, which can hold typed text.
-        tracing = [trace_request] if telemetry.is_collected() else []
+        self._is_traced = telemetry.is_collected()
+        tracing = [trace_request] if self._is_traced else []
+        self.shortcut = Shortcut(self._answer_keystroke)
         self.middleware[:] = [*tracing, ensure_reply, *transport_middleware, self._answer]
 
     def get_capabilities(self, *arguments: Any, **options: Any) -> types.ServerCapabilities:
@@ -69,13 +74,16 @@ class TypeaheadServer(Server[Any]):
 
     async def admit(self, ctx: Context, caller: Caller) -> None:
         """Raises `MCPError` for a request that is out of turn, or over the caller's limit."""
-        if self._rate_limit:
-            await self._rate_limit.count(ctx, caller)
+        await self._count(http_scope_of(ctx), caller)
         if not is_initialized(ctx):
             problem = "Received request before initialization was complete"
             raise MCPError(types.INVALID_PARAMS, problem, "")
         if is_modern(ctx.protocol_version) and not _describes_its_client(ctx):
             raise MCPError(types.INVALID_PARAMS, "Invalid request parameters", "")
+
+    async def _count(self, http: HttpScope, caller: Caller) -> None:
+        if self._rate_limit:
+            await self._rate_limit.count(http, caller)
 
     async def _answer(self, ctx: Context, call_next: CallNext) -> HandlerResult:
         """A middleware, as under `attach`: the SDK refuses a handler's objects in `values`."""
@@ -93,13 +101,24 @@ class TypeaheadServer(Server[Any]):
 
         with to_sdk():
             result = await self.front_end.answer(request, host, admit)
-        return self._finished(ctx, result) if ctx.method in METHODS else result
+        if ctx.method == KEYSTROKE and not self._is_traced:
+            self.shortcut.open_to(request.client, request.params, http_scope_of(ctx))
+        elif ctx.method == "initialize" and not ctx.request:  # on HTTP it starts a new session
+            self.shortcut.forget_clients()
+        return self._finished(request, result) if ctx.method in METHODS else result
 
-    def _finished(self, ctx: Context, result: Json) -> Json:
+    async def _answer_keystroke(self, params: Json, client: Client, http: HttpScope) -> Json:
+        caller = caller_in(http, self._local_caller, self._reloading.settings)
+        host = BuiltinHost(self._reloading.project, caller)
+        request = Request(KEYSTROKE, params, caller, client, _not_needed, _not_needed, AsyncExitStack())
+        result = await self.front_end.answer(request, host, partial(self._count, http, caller))
+        return self._finished(request, result)
+
+    def _finished(self, request: Request, result: Json) -> Json:
         """Adds what the SDK would add to a handler's result."""
-        if not is_modern(ctx.protocol_version):
+        if not request.client.is_modern:
             return result
-        finish = uncached if ctx.method == "resources/read" else with_result_type
+        finish = uncached if request.method == "resources/read" else with_result_type
         return finish(result, True) | {"_meta": result.get("_meta", {}) | self._server_meta}
 
     async def _list(self, ctx: Context, _: object) -> Json:
@@ -114,6 +133,10 @@ class TypeaheadServer(Server[Any]):
         if not self.front_end.changes.offers_tools:
             params.notifications.tools_list_changed = None
         return await self.listeners(ctx, params)
+
+
+async def _not_needed(_: object) -> NoReturn:
+    raise AssertionError("the built-in host answers a keystroke by itself")
 
 
 def _describes_its_client(ctx: Context) -> bool:

@@ -27,6 +27,7 @@ from mcp_typeahead.server.standalone import TypeaheadServer
 
 from .cancellation import CancelAbandoned
 from .form_site import FormSite
+from .keystrokes import KeystrokesFirst
 from .legacy_sessions import LegacySessions, remember_capability
 from .source_probe import SourceProbe
 from .tokens import JwtVerifier
@@ -46,13 +47,15 @@ def create_app(
             update={"auth": None, "allowed_hosts": [], "allowed_origins": []}
         )
     names = _allowed_names(settings, own_address)
+    abandoned = CancelAbandoned()
     server = TypeaheadServer(
-        reloading, local_caller or ANONYMOUS, DEFAULT_RATE, [CancelAbandoned(), remember_capability]
+        reloading, local_caller or ANONYMOUS, DEFAULT_RATE, [abandoned, remember_capability]
     )
     manager = StreamableHTTPSessionManager(
         server, json_response=True, stateless=True, security_settings=names
     )
     endpoint: ASGIApp = LegacySessions(StreamableHTTPASGIApp(manager), server.front_end.changes)
+    endpoint = KeystrokesFirst(endpoint, server.shortcut, abandoned)
     probe = SourceProbe(reloading)
 
     async def healthz(_: Request) -> Response:

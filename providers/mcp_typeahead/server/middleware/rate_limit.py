@@ -15,7 +15,7 @@ from mcp import MCPError
 
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.config.server_model import ServerSpec
-from mcp_typeahead.server.context import Context
+from mcp_typeahead.server.context import HttpScope
 from mcp_typeahead.server.wire import RATE_LIMITED
 
 from .redis_counts import Count, RedisCounts
@@ -36,9 +36,9 @@ class RateLimit:
         url = settings.rate_limit_storage
         self._shared = RedisCounts(url.get_secret_value(), self._seconds) if url else None
 
-    async def count(self, ctx: Context, caller: Caller) -> None:
+    async def count(self, http: HttpScope, caller: Caller) -> None:
         """Raises `MCPError` if this request is one too many."""
-        peer = getattr(ctx.request, "scope", {}).get("client")
+        peer = http.get("client")
         who = ("subject", caller.subject) if caller.subject else ("address", peer and peer[0])
         count = None
         if self._shared:

@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from mcp import MCPError
 from mcp.server.context import CallNext, HandlerResult
@@ -18,14 +20,20 @@ async def ensure_reply(ctx: Context, call_next: CallNext) -> HandlerResult:
     """An SDK middleware. Without it, a reply that is not JSON, or an exception that is not an
     `Exception`, would end the SDK's tasks and with them all other requests.
     """
+    with faults_as_internal_errors():
+        result = await call_next(ctx)
+        to_json(result)
+        return result
+
+
+@contextmanager
+def faults_as_internal_errors() -> Iterator[None]:
     try:
         try:
-            result = await call_next(ctx)
+            yield
         except MCPError as refusal:
             to_json(refusal.error)
             raise
-        to_json(result)
-        return result
     except (MCPError, ValidationError):  # the SDK reports the latter as invalid params
         raise
     except BaseException as error:
