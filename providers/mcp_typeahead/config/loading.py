@@ -19,7 +19,7 @@ from .scope import Entry, Scope
 from .session_rules import session_problems
 from .settings import Settings
 from .source_rules import define_source
-from .sql.urls import Address, MissingFileError, parse_url
+from .sql.urls import Address, MissingFileError, parse_place
 from .tool_rules import as_rule, with_patterns
 
 
@@ -61,14 +61,14 @@ def _define_database(
         return None
     password = spec.password.get_secret_value() if spec.password else None
     try:
-        url = parse_url(spec.url.get_secret_value(), location.folder, password)
+        place = parse_place(spec.url.get_secret_value(), location.folder, password)
     except ValueError as error:
         if isinstance(error, MissingFileError):
             config.inputs.add(error.file)  # a refused edit is tried again when the file is back
         scope.report(location.at("url"), f'database "{entry.name}": {error}')
         return None
     settings = tuple((name.lower(), text) for name, text in spec.session.items())
-    address = Address(url, spec.pool_size, spec.pgbouncer, SessionSettings(settings))
+    address = Address(place, spec.pool_size, spec.pgbouncer, SessionSettings(settings))
     if problems := list(session_problems(spec.session, address.dialect)):
         for keys, problem in problems:
             scope.report(location.at("session", *keys), problem)

@@ -57,7 +57,9 @@ class Shortcut:
         except MCPError as refusal:
             return error_reply(request, refusal.error)
         except ValidationError:
-            invalid = types.ErrorData(code=types.INVALID_PARAMS, message="Invalid request parameters")
+            invalid = types.ErrorData(
+                code=types.INVALID_PARAMS, message="Invalid request parameters"
+            )
             return error_reply(request, invalid)
 
 

@@ -1,6 +1,8 @@
 """The MCP server of `serve`: the front end before the built-in host, on the SDK's `Server`."""
 
 from collections.abc import Sequence
+from contextlib import AsyncExitStack
+from functools import partial
 from importlib.metadata import version
 from typing import Any, NoReturn
 
@@ -23,8 +25,8 @@ from .hosts.lists import LISTINGS
 from .middleware.rate_limit import RateLimit
 from .middleware.replies import ensure_reply
 from .middleware.tracing import trace_request
-from .sdk_errors import from_sdk, to_sdk
 from .request import Request
+from .sdk_errors import from_sdk, to_sdk
 from .sdk_internals import is_initialized
 from .shortcut import KEYSTROKE, Shortcut
 from .wire import Json, is_modern, uncached, with_result_type
@@ -74,7 +76,8 @@ class TypeaheadServer(Server[Any]):
 
     async def admit(self, ctx: Context, caller: Caller) -> None:
         """Raises `MCPError` for a request that is out of turn, or over the caller's limit."""
-        await self._count(http_scope_of(ctx), caller)
+        with to_sdk():
+            await self._count(http_scope_of(ctx), caller)
         if not is_initialized(ctx):
             problem = "Received request before initialization was complete"
             raise MCPError(types.INVALID_PARAMS, problem, "")
@@ -110,8 +113,11 @@ class TypeaheadServer(Server[Any]):
     async def _answer_keystroke(self, params: Json, client: Client, http: HttpScope) -> Json:
         caller = caller_in(http, self._local_caller, self._reloading.settings)
         host = BuiltinHost(self._reloading.project, caller)
-        request = Request(KEYSTROKE, params, caller, client, _not_needed, _not_needed, AsyncExitStack())
-        result = await self.front_end.answer(request, host, partial(self._count, http, caller))
+        request = Request(
+            KEYSTROKE, params, caller, client, _not_needed, _not_needed, AsyncExitStack()
+        )
+        with to_sdk():
+            result = await self.front_end.answer(request, host, partial(self._count, http, caller))
         return self._finished(request, result)
 
     def _finished(self, request: Request, result: Json) -> Json:

@@ -31,6 +31,7 @@ _DIALECTS: dict[str, DialectName] = {
 _HOST_LIST = re.compile(
     r"(postgres[\w+]*://(?:[^@/?]*@)?)([^@/?]*,[^@/?]*)((?:/[^?]*)?)(?:\?(.*))?"
 )
+_PLAIN_SQLITE_URL = re.compile(r"sqlite:///([^?%@:\n]+)")
 _DATA_FILES = (".csv", ".tsv", ".tab", ".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".txt")
 _DATA_FILES_OF_BYTES = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
 _FORMS = "write sqlite:///FILE, postgresql://USER@HOST/DATABASE or the like"
@@ -46,25 +47,53 @@ class MissingFileError(ValueError):
 class Address:
     """Where a database is and how to connect. Printing it never shows the password."""
 
-    url: "URL"
+    place: "URL | Path"  # a path is a SQLite file
     pool_size: int = 8
     pgbouncer: bool = False
     session: SessionSettings = field(default_factory=SessionSettings)
 
     @property
+    def url(self) -> "URL":
+        from sqlalchemy import URL
+
+        if isinstance(self.place, Path):
+            return URL.create("sqlite", database=str(self.place))
+        return self.place
+
+    @property
     def dialect(self) -> DialectName:
-        return _DIALECTS.get(self.url.drivername, "other")
+        if isinstance(self.place, Path):
+            return "sqlite"
+        return _DIALECTS.get(self.place.drivername, "other")
+
+    @property
+    def file(self) -> Path:
+        """Only for SQLite and DuckDB."""
+        return self.place if isinstance(self.place, Path) else Path(str(self.place.database))
+
+    @property
+    def is_immutable(self) -> bool:
+        return not isinstance(self.place, Path) and "immutable" in self.place.query
 
     @property
     def can_be_live(self) -> bool:
         return self.dialect not in ("duckdb", "other")
 
     def __str__(self) -> str:
+        if isinstance(self.place, Path):
+            return f"sqlite:///{self.place}"
         place = {n: v for n, v in self.url.query.items() if n in ("host", "hostaddr", "port")}
         return unquote(self.url.set(query=place)._replace(password=None).render_as_string())
 
     def __repr__(self) -> str:
         return f"Address({self})"
+
+
+def parse_place(text: str, folder: Path, password: str | None = None) -> "URL | Path":
+    """Like `parse_url`. A plain SQLite file needs no SQLAlchemy, which is slow to import."""
+    if plain := _PLAIN_SQLITE_URL.fullmatch(text.strip()):
+        return _existing_file(plain[1], folder, "SQLite")
+    return parse_url(text, folder, password)
 
 
 def parse_url(text: str, folder: Path, password: str | None = None) -> "URL":
@@ -140,7 +169,11 @@ def _database_file(url: "URL", folder: Path, kind: str) -> Path:
         raise ValueError(
             f"this names no file; write {scheme}:///relative.db or {scheme}:////absolute.db"
         )
-    file = folder / os.path.expanduser(url.database.removeprefix("file:"))  # noqa: PTH111 (never raises)
+    return _existing_file(url.database.removeprefix("file:"), folder, kind)
+
+
+def _existing_file(path: str, folder: Path, kind: str) -> Path:
+    file = folder / os.path.expanduser(path)  # noqa: PTH111 (never raises)
     if file.is_dir():
         raise ValueError(f"{file} is a folder; name the {kind} file in it")
     if not file.is_file():

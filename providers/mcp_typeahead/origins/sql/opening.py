@@ -2,23 +2,19 @@
 
 import os
 from dataclasses import replace
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 from mcp_typeahead.completion.copies.background import BackgroundCopies
 from mcp_typeahead.completion.copies.refresher import IndexRefresher
 from mcp_typeahead.completion.copies.whole import WholeCopy
 from mcp_typeahead.completion.recent import RecentAnswers
 from mcp_typeahead.completion.source import Source
+from mcp_typeahead.config.sql.urls import Address
 from mcp_typeahead.origins.opening import Opening
 
 from .index_only_rows import IndexOnlyRows
 from .live_origin import LiveOrigin
 from .reading.base import IndexOnlyDatabase
 from .rows import SqlRows
-
-if TYPE_CHECKING:
-    from sqlalchemy import URL
 
 
 def open_source(opening: Opening) -> Source:
@@ -41,7 +37,7 @@ def _index_of(rows: SqlRows, opening: Opening) -> WholeCopy:
     index = opening.definition.spec.index
     assert index
     address = rows.database.address
-    identity = _identity(address.url)
+    identity = _identity(address)
     if address.session.written:  # another role or setting may see other rows
         identity = (identity, address.session.written)
     store = opening.on_disk(rows, identity)
@@ -52,9 +48,10 @@ def _index_of(rows: SqlRows, opening: Opening) -> WholeCopy:
     return WholeCopy(refresher, is_optional=rows.can_search and not opening.definition.spec.levels)
 
 
-def _identity(url: "URL") -> object:
+def _identity(address: Address) -> object:
     """Which database and role, also where the environment fills in what the URL leaves out."""
-    if url.drivername in ("sqlite", "duckdb"):
-        return str(Path(str(url.database)).resolve())
+    if address.dialect in ("sqlite", "duckdb"):
+        return str(address.file.resolve())
+    url = address.url
     defaults = ["PGHOST", "PGPORT", "PGDATABASE", "PGUSER", "PGSERVICE"]
     return url._replace(password=None).render_as_string(), [os.environ.get(n) for n in defaults]

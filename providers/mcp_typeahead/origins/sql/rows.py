@@ -142,22 +142,22 @@ class SqlRows(Origin):
 
     def version(self) -> str | None:
         """Only for a plain table in a file. A view, `where` or `query` may depend on the time."""
-        url = self.database.address.url
+        address = self.database.address
         if self._may_be_view or not self._is_whole_table_in_file:
             return None
-        file = Path(str(url.database)).resolve()
+        file = address.file.resolve()
         with suppress(OSError):  # a commit in the log may become visible with no further write
-            if Path(f"{file}{_WRITE_AHEAD_LOGS[url.drivername]}").stat().st_size:
+            if Path(f"{file}{_WRITE_AHEAD_LOGS[address.dialect]}").stat().st_size:
                 return None
         return version_of(file)
 
     def is_unchanged(self, version: str, since_ns: int) -> bool:
         if version != self.version():
             return False
-        url = self.database.address.url
-        if url.drivername != "sqlite" or "immutable" in url.query:
+        address = self.database.address
+        if address.dialect != "sqlite" or address.is_immutable:
             return True
-        self._commits = self._commits or SqliteCommits(Path(str(url.database)).resolve())
+        self._commits = self._commits or SqliteCommits(address.file.resolve())
         return self._commits.last_ns() < since_ns
 
     async def close(self) -> None:
@@ -175,8 +175,8 @@ class SqlRows(Origin):
 
     @property
     def _is_whole_table_in_file(self) -> bool:
-        spec, driver = self.definition.spec, self.database.address.url.drivername
-        return driver in _WRITE_AHEAD_LOGS and not (spec.query or spec.where)
+        spec, dialect = self.definition.spec, self.database.address.dialect
+        return dialect in _WRITE_AHEAD_LOGS and not (spec.query or spec.where)
 
     @property
     def _vias(self) -> dict[str, Sequence[str]]:
@@ -226,10 +226,10 @@ class _Changes(ChangeReader):
         self._rows = rows
 
     def locked_files(self) -> list[Path]:
-        url = self._rows.database.address.url
-        if url.drivername != "duckdb":
+        address = self._rows.database.address
+        if address.dialect != "duckdb":
             return []
-        file = Path(str(url.database)).resolve()
+        file = address.file.resolve()
         return [file, Path(f"{file}{_WRITE_AHEAD_LOGS['duckdb']}")]
 
     async def highest_stamps(self, limit: int) -> list[Stamp]:

@@ -11,11 +11,11 @@ import time
 from collections.abc import Iterator
 
 from cachetools import TTLCache
-from mcp import MCPError
 
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.config.server_model import ServerSpec
 from mcp_typeahead.server.context import HttpScope
+from mcp_typeahead.server.protocol import ProtocolError
 from mcp_typeahead.server.wire import RATE_LIMITED
 
 from .redis_counts import Count, RedisCounts
@@ -37,7 +37,7 @@ class RateLimit:
         self._shared = RedisCounts(url.get_secret_value(), self._seconds) if url else None
 
     async def count(self, http: HttpScope, caller: Caller) -> None:
-        """Raises `MCPError` if this request is one too many."""
+        """Raises `ProtocolError` if this request is one too many."""
         peer = http.get("client")
         who = ("subject", caller.subject) if caller.subject else ("address", peer and peer[0])
         count = None
@@ -47,7 +47,9 @@ class RateLimit:
         count = count or self._add_here(who)
         if count.requests > self._most:
             data = {"retryAfterMs": max(1, math.ceil(count.seconds_left * 1000))}
-            raise MCPError(RATE_LIMITED, f"more than {self._most} requests per {self._unit}", data)
+            raise ProtocolError(
+                RATE_LIMITED, f"more than {self._most} requests per {self._unit}", data
+            )
 
     def _add_here(self, who: object) -> Count:
         now = time.monotonic()

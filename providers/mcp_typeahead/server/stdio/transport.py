@@ -8,12 +8,12 @@ import mcp_types as types
 from anyio.abc import ObjectReceiveStream, ObjectSendStream
 from mcp.shared.message import SessionMessage
 
-from .malformed import parse_error
 from mcp_typeahead.concurrency.background import BackgroundTasks
 from mcp_typeahead.server.client import Client
 from mcp_typeahead.server.shortcut import Shortcut, error_reply
 from mcp_typeahead.server.standalone import TypeaheadServer
 
+from .malformed import parse_error
 from .messages import MalformedError, parse_message
 from .pipes import Pipes
 

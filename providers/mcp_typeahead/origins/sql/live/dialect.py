@@ -137,7 +137,7 @@ class Dialect(ABC):
     """Arguments called `column`, `text` and `folded` are SQL expressions."""
 
     name: ClassVar[DialectName]
-    writer: ClassVar["sqlalchemy.Dialect"]  # quotes names, and compiles with :name placeholders
+    writer: "sqlalchemy.Dialect"  # quotes names, and compiles with :name placeholders
     matches: ClassVar[Mapping[Match, str]]  # conditions, with {} for the folded text
     system: ClassVar[SystemSql]
     length = "length"  # the function that counts characters

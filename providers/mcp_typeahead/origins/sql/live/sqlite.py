@@ -7,12 +7,11 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import aiosqlite
-from sqlalchemy.dialects import sqlite
 
 from mcp_typeahead.completion.scope import NumberText
 from mcp_typeahead.concurrency.deadline import NEVER
@@ -37,6 +36,9 @@ from .dialect import (
     Unreachable,
     ascii_spellings,
 )
+
+if TYPE_CHECKING:
+    import sqlalchemy
 
 T = TypeVar("T")
 
@@ -149,7 +151,6 @@ class SqliteSession(Session):
 
 class Sqlite(Dialect):
     name = "sqlite"
-    writer = sqlite.dialect(paramstyle="named")
     matches: ClassVar = {
         Match.PREFIX: "instr({}, :text) = 1",
         Match.WORDS: "' ' || {} GLOB :word",
@@ -182,16 +183,26 @@ class Sqlite(Dialect):
         can_index_the_fold=False,  # other programs lack our function, so their writes would fail
     )
 
+    @cached_property
+    def writer(self) -> "sqlalchemy.Dialect":
+        """Keystrokes do without it, and SQLAlchemy is slow to import."""
+        from sqlalchemy.dialects import sqlite
+
+        return sqlite.dialect(paramstyle="named")
+
+    def quote(self, name: str) -> str:
+        return '"' + name.replace('"', '""') + '"'
+
     async def connect(self, address: Address) -> Session:
         if sqlite3.sqlite_version_info < OLDEST_VERSION:
             raise Unreachable(
                 f"this Python has SQLite {sqlite3.sqlite_version}; use one with 3.30 or later"
             )
-        file = Path(str(address.url.database))
+        file = address.file
         return SqliteSession(file, file.stat().st_ino, await self.driver_connection(address))
 
     async def driver_connection(self, address: Address) -> aiosqlite.Connection:
-        uri = read_only_uri(Path(str(address.url.database)), "immutable" in address.url.query)
+        uri = read_only_uri(address.file, address.is_immutable)
         connection = aiosqlite.connect(uri, uri=True, timeout=_LOCK_WAIT)
         connection._thread.daemon = True  # so an unclosed connection cannot keep the process alive
         return await connection

@@ -44,7 +44,7 @@ class DuckDbFile(IndexOnlyDatabase):
     def reading(self, select: AnySelect, deadline: float) -> Iterator[Reading]:
         compiled = select.compile(dialect=_WRITES_SQL)
         values = [compiled.params[name] for name in getattr(compiled, "positiontup", None) or ()]
-        file = Path(str(self.address.url.database)).resolve()
+        file = self.address.file.resolve()
         with _after_readers_of_old_file(file, deadline), self._connection(deadline) as connection:
             if [each.type for each in connection.extract_statements(str(compiled))] != [
                 duckdb.StatementType.SELECT
@@ -77,9 +77,7 @@ class DuckDbFile(IndexOnlyDatabase):
     def _connection(self, deadline: float) -> Iterator[duckdb.DuckDBPyConnection]:
         """Lends it weakly, since freeing it enters the driver, and so must happen here."""
         try:
-            connection = duckdb.connect(
-                str(self.address.url.database), read_only=True, config=_SETTINGS
-            )
+            connection = duckdb.connect(str(self.address.file), read_only=True, config=_SETTINGS)
         except duckdb.Error as error:
             raise Unreachable(f"cannot open {self.address}: {_first_line(error)}") from None
         done = threading.Event()
