@@ -4,7 +4,7 @@ import random
 
 from . import data, meilisearch
 from .building import indexed_ids
-from .checking import check_presence
+from .checking import check
 from .clients import STOCK, serving
 from .race import median, p99, race
 from .retyping import reversed_words, with_a_slip, with_an_extra_word
@@ -24,8 +24,8 @@ def keystrokes(options):
         memory = [[f"Serving, {size}, MB", contenders[size].megabytes(), ""] for size in sizes]
     figures = []
     for size in sizes:
-        check_presence(records[size])
         figures += against_no_work(f"Keystroke, {size}", records[size], records[STOCK])
+        figures.append(check(records[size], options, size, "smart"))
     for peer in peers:
         figures += against_no_work(peer, records[peer], records[STOCK])
     report("Keystrokes", *figures, *memory)
@@ -35,8 +35,8 @@ def prefix(options):
     size = options.main_size
     with serving({size: indexed_ids(options, size, "prefix")}) as contenders:
         records = race(contenders, data.typed_names(options.names))
-    check_presence(records[size])
-    report("Prefix", *against_no_work(f"Prefix, {size}", records[size], records[STOCK]))
+    checked = check(records[size], options, size, "prefix")
+    report("Prefix", *against_no_work(f"Prefix, {size}", records[size], records[STOCK]), checked)
 
 
 def against_no_work(work, records, stock):

@@ -10,7 +10,7 @@ from tests.support.programs import free_port, listening
 
 from . import data
 from .building import indexed_ids
-from .checking import check_presence
+from .checking import check
 from .clients import BASELINE, REVISION, TYPEAHEAD, completion_params, request
 from .targets import report
 
@@ -35,7 +35,6 @@ def load(options):
         for _ in range(options.requests // turn):
             for crowd in crowds:
                 crowd.type(turn)
-    check_presence(we.answers())
     labels = ["no work", "no work on uvloop and httptools"]
     report(
         f"{TYPISTS} typists over HTTP",
@@ -47,6 +46,7 @@ def load(options):
             ]
             for label, they in zip(labels, others, strict=True)
         ),
+        check(we.answers(), options, size, "prefix"),
     )
 
 

@@ -1,7 +1,10 @@
 """From the start of a process to the first answer of an index that is already built."""
 
+import compileall
 import statistics
 import time
+
+import mcp_typeahead
 
 from . import data
 from .building import indexed_ids
@@ -12,6 +15,8 @@ PATIENCE = 60  # seconds
 
 
 def start(options):
+    # An installed package is compiled, as the SDK is. A checkout may not be.
+    compileall.compile_dir(mcp_typeahead.__path__[0], quiet=1)
     commands = [[*TYPEAHEAD, "serve", indexed_ids(options, options.main_size)], BASELINE]
     # On a large table, only the index forgives this slip.
     name, country, _ = next(c for c in data.cities() if c[0].isalpha() and len(c[0]) > 8)

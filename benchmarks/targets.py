@@ -9,7 +9,7 @@ AT_MOST = {
     "Build, 235k, peak MB": 500,
     "Build, 2M, peak MB": 500,
     "Build, 10M, peak MB": 500,
-    "Keystroke, 2M, median ÷ no work": 1.4,
+    "Keystroke, 2M, median ÷ no work": 1.3,
     "Keystroke, 2M, p99 ÷ no work": 4,
     "Serving, 2M, MB": 250,
     "Keystroke, 10M, median ÷ no work": 1.8,
@@ -27,7 +27,7 @@ AT_MOST = {
     "Report, 1,000,000 lines, seconds": 10,
     "Report, 1,000,000 lines, peak MB": 200,
 }
-AT_LEAST = {"HTTP throughput, 2M, ÷ no work": 1.0}
+AT_LEAST = {"HTTP throughput, 2M, ÷ no work on uvloop and httptools": 0.8}
 
 
 def report(title, *figures):
