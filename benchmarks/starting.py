@@ -18,15 +18,23 @@ def start(options):
     # An installed package is compiled, as the SDK is. A checkout may not be.
     compileall.compile_dir(mcp_typeahead.__path__[0], quiet=1)
     commands = [[*TYPEAHEAD, "serve", indexed_ids(options, options.main_size)], BASELINE]
-    # On a large table, only the index forgives this slip.
     name, country, _ = next(c for c in data.cities() if c[0].isalpha() and len(c[0]) > 8)
-    keystroke = data.Keystroke(name[:4] + name[3:], country)
+    first_letter = data.Keystroke(name[0], country)
+    # This one has to wait for what close matches need, which is else read after the first answer.
+    slip = data.Keystroke(name[:4] + name[3:], country)
+    report(
+        "Starting",
+        [f"Start, {options.main_size}, ÷ no work", *_ratio(commands, first_letter, options)],
+        [f"Start with a slip, {options.main_size}, ÷ no work", *_ratio(commands, slip, options)],
+    )
+
+
+def _ratio(commands, keystroke, options):
     runs = [
         [_first_answer(command, keystroke) for command in commands] for _ in range(options.starts)
     ]
     ours, theirs = map(statistics.median, zip(*runs, strict=True))
-    work = f"Start, {options.main_size}, ÷ no work"
-    report("Starting", [work, ours / theirs, f"{ours:.2f} s ÷ {theirs:.2f} s"])
+    return ours / theirs, f"{ours:.2f} s ÷ {theirs:.2f} s"
 
 
 def _first_answer(command, keystroke):

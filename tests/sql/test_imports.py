@@ -32,7 +32,7 @@ def test_sqlite_loads_no_other_driver(write, tmp_path):
     sqlite(tmp_path / "d.db", "CREATE TABLE t AS SELECT 'one' AS value")
     file = write("databases: {d: 'sqlite:///d.db'}\nsources: {s: {table: t}}\n" + PROMPTS)
     completed = typeahead("complete", file, "p", "a", command=LOGGING_IMPORTS)
-    assert loaded(completed.stderr) == {"sqlalchemy", "aiosqlite"}
+    assert loaded(completed.stderr) == {"aiosqlite"}
 
 
 @pytest.mark.parametrize("option", ["--help", "--version"])
@@ -49,7 +49,7 @@ def test_a_command_that_serves_no_client_loads_no_sdk(command, write, tmp_path):
     log = typeahead(
         *(word.format(file) for word in command.split()), command=LOGGING_IMPORTS
     ).stderr
-    assert loaded(log, {"sqlalchemy", "mcp", "mcp_types"}) == {"sqlalchemy"}
+    assert loaded(log, {"aiosqlite", "mcp", "mcp_types"}) == {"aiosqlite"}
 
 
 def test_wrap_can_start_its_host_before_the_sdk_is_loaded():

@@ -1,9 +1,12 @@
 """An open index."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from .answer import as_item
-from .storage.blocks import BlockReader
+from .matchers.base import ALIAS_WORDS, NAME_WORDS
+from .matchers.vocabulary import Vocabulary
+from .storage.blocks import BlockReader, Damaged
 from .storage.cache import MAX_CACHE_BYTES, Cache
 from .storage.layout import Layout
 from .storage.repeats import Repeats
@@ -32,6 +35,13 @@ class Index:
         self.too_long: str | None = blocks.contents.get("too_long")  # the value of such a row
         self.warnings: list[str] = blocks.contents.get("warnings", [])  # by its rows' reader
         self.value_kind = KeyKind(blocks.contents.get("value_kind", KeyKind.TEXT))
+
+    async def prepare_close_matches(self) -> None:
+        """Else the first slip would stall all requests while the words are read."""
+        with suppress(Damaged):  # the next request finds the index marked, and drops it
+            for name in (NAME_WORDS, ALIAS_WORDS):
+                if words := self.stored.dictionaries[name]:
+                    await Vocabulary.prepare(words)
 
     @property
     def breaks_unique(self) -> bool:

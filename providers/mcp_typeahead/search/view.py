@@ -21,7 +21,7 @@ from .storage.cache import Cache
 from .storage.dictionary import Dictionaries, as_bitmap, union_of
 from .storage.layout import NO_ROWS, Layout, RowSet
 from .storage.repeats import Numbers, Repeats, numbers_in
-from .storage.row_table import read_rows
+from .storage.row_table import RecentRows
 from .text.fold import fold
 
 # Every user types the same few short texts, and those match the most rows.
@@ -50,6 +50,7 @@ class View:
         keys, matcher = MATCHERS[layout.matching.mode]
         self.matcher = matcher(dictionaries, layout.matching, keys)
         self._cache = cache
+        self._recent_rows = RecentRows(blocks)
         self._every_row = BitMap(range(blocks.contents["rows"]))
         kinds = blocks.contents.get("parent_kinds", {})
         self._parents = [ParentFilter(layout.parents, kinds, each) for each in dictionaries.layers]
@@ -107,7 +108,7 @@ class View:
         return lowest_rows(rows, count)
 
     def read(self, numbers: Sequence[int]) -> Sequence[str | Item]:
-        return read_rows(self.blocks, numbers)
+        return self._recent_rows.read(numbers)
 
     def _rows_under(self, filters: Filters) -> RowSet | None:
         """None stands for every row that the dictionaries have."""

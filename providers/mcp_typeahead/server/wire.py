@@ -62,7 +62,7 @@ def completion_result(answer: Answer, *, inline: bool = False) -> Json:
     completion = completion_object(answer)
     if not is_rich(answer):
         return {"completion": completion}
-    entries = [_rich_value(item) for item in answer.items]
+    entries = list(map(_rich_value, answer.items))
     if inline:
         return {"completion": completion | {"values": entries}}
     return {"completion": completion, "_meta": {RICH_VALUES: {"items": entries}}}

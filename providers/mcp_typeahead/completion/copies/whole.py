@@ -4,6 +4,7 @@ import asyncio
 import time
 from contextlib import suppress
 from enum import Enum, auto
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mcp_typeahead.completion.scope import SECONDS_TO_VERIFY, Scope
@@ -22,6 +23,7 @@ if TYPE_CHECKING:  # NumPy is loaded with the first index
 
     from .refresher import IndexRefresher
 
+_SECONDS_TO_ANSWER = 0.02
 _SECONDS_TO_CATCH_UP = 30.0
 _SECONDS_A_KEYSTROKE_WAITS = 0.3  # for a file that has changed to be read again
 
@@ -49,6 +51,7 @@ class WholeCopy(Copy):
         self._is_optional = is_optional
         self._waits_for_build = waits_for_build
         self._tasks: BackgroundTasks | None = None
+        self._prepared: Path | None = None  # the index file whose close matches are ready
 
     @property
     def has_expired(self) -> bool:
@@ -69,6 +72,9 @@ class WholeCopy(Copy):
                     await self._catch_up()
         if (index := await self._index(scope)) is None:
             return None
+        if self._tasks and index.file != self._prepared and index.view.layout.matching.typos:
+            self._prepared = index.file
+            self._tasks.start(_prepare_after_answer(index))
         # A join may repeat a row in the index, so only the origin can tell what really repeats.
         # An index by levels does not know its repeats at all.
         may_repeat = scope.is_tenant_key and (index.view.layout.separator or index.breaks_unique)
@@ -140,6 +146,11 @@ class WholeCopy(Copy):
                 await asyncio.sleep(SECONDS_TO_SETTLE)
             else:
                 await self.refresher.read_again(time.time_ns())
+
+
+async def _prepare_after_answer(index: "Index") -> None:
+    await asyncio.sleep(_SECONDS_TO_ANSWER)
+    await index.prepare_close_matches()
 
 
 def _rows_of(index: "Index", scope: Scope, is_current: bool) -> CopiedRows:

@@ -4,8 +4,10 @@ Each word has a bit for each of its letters, and for each pair of neighbours. Co
 rules out nearly all words at once, and only the rest are compared letter by letter.
 """
 
+import asyncio
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import Self
 
 import numpy as np
@@ -25,6 +27,7 @@ from mcp_typeahead.search.text.likeness import (
 
 _DIGIT = re.compile("[0-9]")
 _WITH_DIGIT = re.compile("\0[^\0-9]*[0-9][^\0]*")
+_LETTERS_IN_A_PART = 20_000  # about a millisecond of work
 Places = NDArray[np.intp]
 
 
@@ -44,9 +47,31 @@ class Vocabulary:
 
     @classmethod
     def of(cls, dictionary: Dictionary) -> Self:
-        pieces = dictionary.joined_keys(":")  # numbers sort before a colon
-        words = (_WITH_DIGIT.sub("", p) if _DIGIT.search(p) else p for p in pieces)
-        return cls("".join(words) + "\0")
+        return cls._joined(list(map(cls, _words_in(dictionary))))
+
+    @classmethod
+    async def prepare(cls, dictionary: Dictionary) -> None:
+        """Gives the dictionary its vocabulary, and lets keystrokes go on meanwhile."""
+        parts = []
+        for words in _words_in(dictionary):
+            parts.append(cls(words))
+            await asyncio.sleep(0)
+            if dictionary.vocabulary:
+                return  # a keystroke could not wait
+        dictionary.vocabulary = cls._joined(parts)
+
+    @classmethod
+    def _joined(cls, parts: list[Self]) -> Self:
+        whole = cls.__new__(cls)
+        whole._text = "".join(part._text for part in parts)
+        offsets = accumulate((len(part._text) for part in parts), initial=0)
+        whole._starts = np.concatenate([p._starts + n for p, n in zip(parts, offsets, strict=False)])
+        whole._low_bytes = np.concatenate([part._low_bytes for part in parts])
+        whole._lengths = np.concatenate([part._lengths for part in parts])
+        whole._ends = np.concatenate([part._ends for part in parts])
+        whole._pairs = np.concatenate([part._pairs for part in parts])
+        whole._letters = np.concatenate([part._letters for part in parts])
+        return whole
 
     def like(self, typed: str, most_slips: int) -> Iterator[tuple[str, float]]:
         """Prefixes of keys, each with a rough likeness. A whole word ends in NUL."""
@@ -105,6 +130,17 @@ class Vocabulary:
         starts, lengths = self._starts[places], self._lengths[places].clip(0, longest)
         spans = map(slice, starts.tolist(), (starts + lengths).tolist())
         return list(map(self._text.__getitem__, spans))
+
+
+def _words_in(dictionary: Dictionary) -> Iterator[str]:
+    """Those without a digit, in one or more parts, where each word stands between two NULs."""
+    part = ""
+    for piece in dictionary.joined_keys(":"):  # numbers sort before a colon
+        part += _WITH_DIGIT.sub("", piece) if _DIGIT.search(piece) else piece
+        if len(part) > _LETTERS_IN_A_PART:
+            yield part + "\0"
+            part = ""
+    yield part + "\0"
 
 
 def _bits(numbers: NDArray[np.uint32], gaps: Places) -> NDArray[np.uint64]:

@@ -65,7 +65,8 @@ class BlockReader:
         self._kept: dict[int, bytes] = {}
         self._kept_bytes = 0
         self.is_damaged = False
-        self._largest_kept = 0 if isinstance(stream, io.BytesIO) else _LARGEST_KEPT_BLOCK
+        self.is_in_memory = isinstance(stream, io.BytesIO)
+        self._largest_kept = 0 if self.is_in_memory else _LARGEST_KEPT_BLOCK
         self.size = stream.seek(0, 2)
         end = max(0, self.size - _TRAILER_BYTES)
         start = int.from_bytes(self._read_at(_TRAILER_BYTES, end))

@@ -22,7 +22,7 @@ class Dictionary(ABC):
     def __init__(self, name: str, cache: Cache) -> None:
         self.name = name
         self.cache = cache
-        self.vocabulary: Any = None  # made by the first search for close matches
+        self.vocabulary: Any = None  # for close matches; made after the first keystroke
 
     @property
     def layers(self) -> Sequence["Dictionary"]:

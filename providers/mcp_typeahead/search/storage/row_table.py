@@ -10,6 +10,7 @@ from .blocks import BlockReader, BlockWriter
 
 # Few, since the rows of one answer lie far apart and each costs a whole block.
 ROWS_IN_BLOCK = 8
+_MOST_RECENT_ROWS = 10_000
 
 
 def write_rows(
@@ -25,6 +26,23 @@ def write_rows(
         if ranks:
             block.append(json.dumps(ranks[start : start + ROWS_IN_BLOCK], default=list))
         blocks.add("\0".join(block).encode())
+
+
+class RecentRows:
+    """Each letter narrows what the last one found, so most rows have just been read."""
+
+    def __init__(self, blocks: BlockReader) -> None:
+        self._blocks = blocks
+        self._rows: dict[int, str | Item] = {}
+
+    def read(self, numbers: Sequence[int]) -> Sequence[str | Item]:
+        if self._blocks.is_in_memory:  # a server may hold a thousand of those
+            return read_rows(self._blocks, numbers)
+        if len(self._rows) > _MOST_RECENT_ROWS:
+            self._rows = {}
+        if new := [number for number in numbers if number not in self._rows]:
+            self._rows.update(zip(new, read_rows(self._blocks, new), strict=True))
+        return list(map(self._rows.__getitem__, numbers))
 
 
 def read_rows(blocks: BlockReader, numbers: Sequence[int]) -> Sequence[str | Item]:
