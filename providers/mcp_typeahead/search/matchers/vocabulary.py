@@ -65,7 +65,9 @@ class Vocabulary:
         whole = cls.__new__(cls)
         whole._text = "".join(part._text for part in parts)
         offsets = accumulate((len(part._text) for part in parts), initial=0)
-        whole._starts = np.concatenate([p._starts + n for p, n in zip(parts, offsets, strict=False)])
+        whole._starts = np.concatenate(
+            [p._starts + n for p, n in zip(parts, offsets, strict=False)]
+        )
         whole._low_bytes = np.concatenate([part._low_bytes for part in parts])
         whole._lengths = np.concatenate([part._lengths for part in parts])
         whole._ends = np.concatenate([part._ends for part in parts])

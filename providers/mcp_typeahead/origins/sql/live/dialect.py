@@ -137,7 +137,6 @@ class Dialect(ABC):
     """Arguments called `column`, `text` and `folded` are SQL expressions."""
 
     name: ClassVar[DialectName]
-    writer: "sqlalchemy.Dialect"  # quotes names, and compiles with :name placeholders
     matches: ClassVar[Mapping[Match, str]]  # conditions, with {} for the folded text
     system: ClassVar[SystemSql]
     length = "length"  # the function that counts characters
@@ -255,6 +254,11 @@ class Dialect(ABC):
 
     def index_key(self, column: str, sql_type: SqlType) -> str:
         return self.quote(column)
+
+    @property
+    @abstractmethod
+    def writer(self) -> "sqlalchemy.Dialect":
+        """Quotes names, and compiles with :name placeholders."""
 
     def quote(self, name: str) -> str:
         return self.writer.identifier_preparer.quote_identifier(name)
