@@ -110,13 +110,24 @@ class Vocabulary:
 
     def _starts_with_a_slip(self, places: Places, own: Self, typed: str) -> set[str]:
         stem = typed[:-1]  # it covers every slip in the last letter
-        places = places[self._letters_in_place(places, own, 1) >= len(stem)]
-        of_stem = self._starts[places] + np.arange(len(stem))[:, None]
-        is_other = self._low_bytes.take(of_stem, mode="clip") != own._low_bytes[1:-2, None]
-        words = set(self._at(places[is_other.any(0)], len(typed) + 1))
+        words = set(self._at(self._with_an_early_slip(places, own), len(typed) + 1))
         starts = {word[:length] for word in words for length in range(len(stem), len(typed) + 2)}
         near = process.extract(typed, list(starts), scorer=OSA.distance, score_cutoff=1, limit=None)
         return {stem, *(start for start, _, _ in near)}
+
+    def _with_an_early_slip(self, places: Places, own: Self) -> Places:
+        """The words that start as the typed one does, but for one slip before its last letter."""
+        typed = own._low_bytes[1:-1, None]
+        offsets = np.arange(-1, len(typed) + 1)[:, None]
+        around = self._low_bytes.take(self._starts[places] + offsets, mode="clip")
+        earlier, same, later = around[:-2] == typed, around[1:-1] == typed, around[2:] == typed
+        from_slip = offsets[1:-1] - same.argmin(0)
+        replaced = same | (from_slip == 0)
+        swapped = same | (from_slip == 0) & later | (from_slip == 1) & earlier
+        left_out = (from_slip < 0) | later
+        added = (from_slip <= 0) | earlier
+        has_one_slip = replaced.all(0) | swapped.all(0) | left_out.all(0) | added.all(0)
+        return places.compress(has_one_slip & ~same[:-1].all(0))
 
     def _letters_in_place(self, places: Places, own: Self, reach: int) -> NDArray[np.uint8]:
         """For each word, how many typed letters it has within that reach of their own place."""
