@@ -25,6 +25,7 @@ class Start(NamedTuple):
     rows_above: int
     highest: Stamp | None
     # A bulk update left more rows than we watch, so a transaction may still commit below the floor.
+    # Its rows then show only a minute after the rebuild.
     may_be_open: bool = False
 
 

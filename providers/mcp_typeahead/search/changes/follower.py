@@ -1,4 +1,10 @@
-"""Keeps one open index up to date, by reading the rows above the floor that `stamps.py` explains."""
+"""Keeps one open index up to date, by reading the rows above the floor that `stamps.py` explains.
+
+On an idle table a poll reads about 100 rows. For a minute after a change or a build, up to 50,000
+may lie above the floor. A poll then only counts them, and reads them again now and then: 500 a
+second on average, unless they change. Each process starts from the floor in the index file, so a
+restart loses no change.
+"""
 
 import asyncio
 import time
