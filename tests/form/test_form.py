@@ -67,6 +67,8 @@ def test_the_site_keeps_the_rules_of_serve_and_explains_only_on_loopback(tmp_pat
         assert httpx2.get(site.url("/"), headers=stranger, trust_env=False).status_code == 421
         assert ask(site, EXPLAIN, **stranger).status_code == 421
         assert ask(site, EXPLAIN, Origin="https://evil.example.com").status_code == 403
+        assert "no longer kept" in ask(site, EXPLAIN).text
+        ask(site, EXPLAIN | {"action": "complete"})
         assert "SELECT" in ask(site, EXPLAIN).text
         for through_a_proxy in [{"Host": "forms.example.com"}, {"X-Forwarded-For": "127.0.0.1"}]:
             assert "only on the machine" in ask(site, EXPLAIN, **through_a_proxy).text

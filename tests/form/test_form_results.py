@@ -5,8 +5,8 @@ from playwright.async_api import expect
 
 from mcp_typeahead.completion.caller import ANONYMOUS
 from mcp_typeahead.config.loading import load_config
-from mcp_typeahead.form.service import FormService
 from mcp_typeahead.project.project import Project
+from mcp_typeahead.server.trial import Trial
 from support.browser import Form, chromium, form_site
 from support.form_project import MARKUP
 from support.product import TYPEAHEAD, numbers, over_stdio, sqlite
@@ -91,9 +91,12 @@ async def test_explain_shows_a_parents_statement_and_says_why_none_ran(file, wri
         prompts: {p: {arguments: {band: band, play: play}, template: x}}
     """)
     async with Project(load_config(cached)) as project:
-        service = FormService.of_file(project, ANONYMOUS)
-        first = await service.explain("p", "play", "2", {"band": "Queen"})
-        again = await service.explain("p", "play", "2", {"band": "Queen"})
+        service = await Trial().forms(project, ANONYMOUS)
+        keystroke = "p", "play", "2", {"band": "Queen"}
+        await service.complete(*keystroke)
+        first = await service.explain(*keystroke)
+        await service.complete(*keystroke)
+        again = await service.explain(*keystroke)
     assert first[0].startswith("Typed: '2', which took ")
     assert {line.split()[-1] for line in first if ", for source " in line} == {"band", "play"}
     assert "No statement ran, since `cache` had the answer." in again

@@ -4,11 +4,13 @@ import socket
 import sys
 import threading
 import webbrowser
+from contextlib import aclosing
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.observability.logs import LogSettings
 
 from .opening import with_project
@@ -45,15 +47,15 @@ def try_form(
         raise typer.BadParameter("--allow-anonymous needs --web")
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise typer.BadParameter("`try` needs a terminal; in a script, use `typeahead complete`")
-    from mcp_typeahead.form.service import FormService
     from mcp_typeahead.form.terminal import fill_in
+    from mcp_typeahead.project.project import Project
+    from mcp_typeahead.server.trial import Trial
 
-    return with_project(
-        file,
-        caller,
-        lambda project, caller: fill_in(FormService.of_file(project, caller), ref),
-        builds_indexes=True,
-    )
+    async def in_terminal(project: Project, caller: Caller) -> None:
+        async with aclosing(Trial()) as trial:
+            await fill_in(await trial.forms(project, caller), ref)
+
+    return with_project(file, caller, in_terminal, builds_indexes=True)
 
 
 def demo(

@@ -90,20 +90,16 @@ class Catalog:
         return await keystroke_in(ref, argument, text, context, self.sources, caller)
 
     async def resolve(
-        self,
-        ref: Ref,
-        typed: Typed,
-        caller: Caller,
-        *,
-        from_form: bool = False,
-        may_destroy: bool = False,
+        self, ref: Ref, typed: Typed, caller: Caller, *, may_destroy: bool = False
     ) -> Resolved:
         """For a request that is acted on. Raises a `Refusal`, among other errors."""
         check_values(ref, typed)
-        is_from_model = ref.kind is RefKind.TOOL and not from_form
-        rule = NameRule.FOR_MODELS if is_from_model else NameRule.FOR_PEOPLE
-        resolver = Resolver(ref, self.sources, caller, Purpose.SUBMISSION, rule, may_destroy)
-        return await submit(resolver, typed)
+        return await submit(self.resolver(ref, caller, may_destroy=may_destroy), typed)
+
+    def resolver(self, ref: Ref, caller: Caller, *, may_destroy: bool) -> Resolver:
+        """The one by which `resolve` reads texts."""
+        rule = NameRule.FOR_MODELS if ref.kind is RefKind.TOOL else NameRule.FOR_PEOPLE
+        return Resolver(ref, self.sources, caller, Purpose.SUBMISSION, rule, may_destroy)
 
 
 def _longest(argument: Argument | None) -> int:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from urllib.parse import unquote
 from uuid import UUID
 
@@ -113,24 +114,29 @@ class _Offers:
         searches = outline.is_remote and not outline.has_rows
         if not (searches or self.resolver.reads_names(self.argument)):
             return items
-        texts = await asyncio.gather(*map(self._text_that_passes, items))
+        text_for = partial(text_that_passes, self.resolver, self.argument, self.resolved)
+        texts = await asyncio.gather(*map(text_for, items))
         pairs = [(item, text) for item, text in zip(items, texts, strict=True) if text]
         sent_as = {item.value: text for item, text in pairs if text != item.value}
         self.problem = replace(self.problem, sent_as={**self.problem.sent_as, **sent_as})
         return [item for item, _ in pairs]
 
-    async def _text_that_passes(self, item: Item) -> str | None:
-        """A value may be another row's name too. And a search by name may not find its own ids."""
-        for text in filter(None, [item.value, unmistakable(item), item.title]):
-            try:
-                [meaning] = await self.resolver.meanings(self.argument, [text], self.resolved)
-            except SourceFailure:
-                if self._outline.has_rows:
-                    return text  # it was among the rows a moment ago
-                continue
-            if meaning.value == item.value and not isinstance(meaning, Unknown | Ambiguous):
-                return text
-        return None
+
+async def text_that_passes(
+    resolver: Resolver, argument: Argument, resolved: Resolved, item: Item
+) -> str | None:
+    """A value may be another row's name too. And a search by name may not find its own ids."""
+    assert argument.source
+    for text in filter(None, [item.value, unmistakable(item), item.title]):
+        try:
+            [meaning] = await resolver.meanings(argument, [str(text)], resolved)
+        except SourceFailure:
+            if argument.source.has_rows:
+                return text  # it was among the rows a moment ago
+            continue
+        if meaning.value == item.value and not isinstance(meaning, Unknown | Ambiguous):
+            return text
+    return None
 
 
 def _may_be_meant(text: str, item: Item) -> bool:

@@ -1,12 +1,11 @@
-"""What a filled-in form gives."""
+"""What a filled-in form gives, and whom it asks for that."""
 
 import json
-from typing import Any, NamedTuple, assert_never
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Protocol
 
-from mcp_typeahead.completion.caller import Caller
-from mcp_typeahead.completion.graph import RefKind
-from mcp_typeahead.completion.resolved import Resolved
-from mcp_typeahead.project.project import Project
+from mcp_typeahead.completion.graph import Ref
+from mcp_typeahead.completion.resolved import Typed
 
 
 class Part(NamedTuple):
@@ -15,34 +14,21 @@ class Part(NamedTuple):
     table: list[list[str]] | None = None  # a query's column names, then its rows
 
 
-async def own_outcome(
-    project: Project, caller: Caller, resolved: Resolved, hosts_own: dict[str, str]
-) -> list[Part]:
-    """From the file's templates and queries. A file for `wrap` has none, and gives the values."""
-    ref = resolved.ref
-    match ref.kind:
-        case RefKind.PROMPT:
-            if said := await project.reader_of(ref).prompt_messages(resolved, caller):
-                return [Part(*message) for message in said]
-        case RefKind.RESOURCE:
-            resource = project.config.resources[ref.name]
-            uri = Part(None, resource.uri_of(resolved.texts))
-            if not resource.has_content:
-                return [uri]
-            text = await project.reader_of(ref).resource_text(resolved, caller)
-            if text and resource.spec.template is None:
-                return [uri, _table(json.loads(text))]
-            return [uri, Part(None, text or "not found")]
-        case RefKind.TOOL:
-            if (tool := project.config.tools.get(ref.name)) and tool.has_content:
-                text, content = await project.reader_of(ref).tool_result(resolved, caller)
-                return [_table(content["rows"]) if tool.spec.template is None else Part(None, text)]
-        case _:
-            assert_never(ref.kind)
-    return [Part(None, f"{name} = {text}") for name, text in resolved.texts.items()]
+class Target(Protocol):
+    """The prompt, resource or tool behind a form. The server checks it as it does a request."""
+
+    ref: Ref
+    entry: Mapping[str, Any]  # as a host lists it, or empty
+    may_destroy: bool  # as a tool says of itself
+
+    def exempt(self, values: Typed) -> set[str]:
+        """The arguments that `unless` lets pass unchecked."""
+
+    async def outcome(self, values: Typed) -> list[Part]:
+        """Raises `RequestError` or `SourceError`, as the request would."""
 
 
-def _table(rows: list[dict[str, Any]]) -> Part:
+def table_of(rows: list[dict[str, Any]]) -> Part:
     count = "1 row" if len(rows) == 1 else f"{len(rows):,} rows"
     cells = [list(map(_cell, row.values())) for row in rows]
     return Part(None, count, [list(rows[0]), *cells] if rows else None)

@@ -1,14 +1,15 @@
 """All that a form can ask, for one caller. The page and the terminal form both use it."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, MutableMapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import partial
-from typing import Any, Literal, Self
+from dataclasses import dataclass, field
+from typing import Literal
+
+from cachetools import LRUCache
 
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.catalog import check_values
-from mcp_typeahead.completion.graph import Argument, Ref
+from mcp_typeahead.completion.graph import Argument, Ref, RefKind
 from mcp_typeahead.completion.item_lists import joined, quoted_if_needed
 from mcp_typeahead.completion.meanings import Ambiguous, Found, Meaning, Unknown
 from mcp_typeahead.completion.name_rules import NameRule
@@ -22,15 +23,12 @@ from mcp_typeahead.errors import (
     failing_to,
     remedy,
 )
-from mcp_typeahead.project.explain import argument_of, explain
+from mcp_typeahead.project.explain import Recording, argument_of
 from mcp_typeahead.project.project import Project
-from mcp_typeahead.search.answer import NOTHING, Answer
+from mcp_typeahead.search.answer import Answer
 
 from .fields import Form, form_of, is_set
-from .outcomes import Part, own_outcome
-
-# Given our arguments, and the text of those that only a host knows.
-Outcome = Callable[[Resolved, dict[str, str]], Awaitable[list[Part]]]
+from .outcomes import Part, Target
 
 
 @dataclass
@@ -48,83 +46,83 @@ class Choice:
 class FormService:
     project: Project
     caller: Caller
-    offered: Sequence[tuple[Ref, Mapping[str, Any]]]  # each with its entry in a host's list, or {}
-    outcome: Outcome
-
-    @classmethod
-    def of_file(cls, project: Project, caller: Caller) -> Self:
-        refs = project.catalog.visible(caller)
-        return cls(project, caller, [(r, {}) for r in refs], partial(own_outcome, project, caller))
+    targets: Sequence[Target]
+    # The keystrokes that `explain` can tell of. Whoever offers it keeps them between requests.
+    recordings: MutableMapping[Hashable, Recording] = field(default_factory=lambda: LRUCache(1))
 
     def describe(self, label: str | None = None) -> list[Form]:
         """That one form, or all."""
-        offered = self.offered if label is None else [self._find(label)]
-        return [form_of(self.project.config, ref, entry, self.caller) for ref, entry in offered]
+        targets = self.targets if label is None else [self._find(label)]
+        return [form_of(self.project.config, t.ref, t.entry, self.caller) for t in targets]
 
     async def complete(
         self, label: str, name: str, text: str, values: Typed
     ) -> tuple[Answer, list[str]]:
         """The matches, and for each the whole text of the field once it is picked."""
         ref = self._ref(label, values)
-        text = _after_its_items(argument_of(ref, name[:200]), text, values)
-
-        async def press() -> tuple[Answer, list[str]]:
-            keystroke = await self.project.catalog.keystroke(ref, name, text, values, self.caller)
-            if keystroke is None:
-                return NOTHING, []
-            return (answer := await keystroke.matches()), keystroke.as_offered(answer).values
-
-        with failing_to("complete", name, ref.name):
-            return await self.project.when_fetched(press)
+        whole_text = _after_its_items(argument_of(ref, name[:200]), text, values)
+        recording = Recording(self.project, ref, name, whole_text, values, self.caller)
+        try:
+            with failing_to("complete", name, ref.name), recording.listening():
+                answer = await self.project.when_fetched(recording.press)
+        finally:
+            if recording.outcome is not None:  # else it was cancelled
+                self.recordings[self._key(label, name, text, values)] = recording
+        return answer, recording.keystroke.as_offered(answer).values if recording.keystroke else []
 
     async def check(
         self, label: str, values: Typed, *, rule: NameRule = NameRule.FOR_PEOPLE
     ) -> dict[str, list[Choice]]:
         """What each text stands for. A form that can tell a pick from text may ask for a stricter rule."""
         check_values(ref := self._ref(label, values), values)
-        resolver = Resolver(ref, self.project.catalog.sources, self.caller, Purpose.PREVIEW, rule)
-        resolved = Resolved.as_typed(ref, values)
+        target, sources = self._find(label), self.project.catalog.sources
+        if ref.kind is RefKind.TOOL:
+            rule = NameRule.FOR_MODELS  # as its call will be read
+        resolver = Resolver(ref, sources, self.caller, Purpose.PREVIEW, rule, target.may_destroy)
+        as_typed = Resolved.as_typed(ref, values)
+        resolved = as_typed.without(*target.exempt(values))  # to their children, they are unset
         for argument in ref.parents_first:
             with suppress(SourceFailure):  # it stays unchecked, and `preview` names the failure
                 if argument.source and (texts := resolved.texts_of(argument.name)):
                     meanings = await resolver.meanings(argument, texts, resolved)
                     resolved = resolved.with_meanings(argument.name, meanings)
-        return {name: list(map(_choice, resolved.meanings.get(name, ()))) for name in ref.arguments}
+        meant = {**as_typed.meanings, **resolved.meanings}
+        return {name: list(map(_choice, meant.get(name, ()))) for name in ref.arguments}
 
     async def preview(self, label: str, values: Typed) -> list[Part]:
-        ref = self._ref(label, values)
+        self._ref(label, values)
         [form] = self.describe(label)
         for each in form.fields:
             if each.required and not is_set(each.name, values):
                 raise RequestError(f'"{form.title}" needs the argument "{each.name}"')
-        hosts_own = {f.name for f in form.fields} - ref.arguments.keys()
-        free = {name: "".join(values[name]) for name in hosts_own if values.get(name)}
-        resolved = await self.project.catalog.resolve(ref, values, self.caller, from_form=True)
-        return await self.outcome(resolved, free)
+        shown = {each.name: values[each.name] for each in form.fields if each.name in values}
+        return await self._find(label).outcome(shown)
 
     async def explain(self, label: str, name: str, text: str, values: Typed) -> list[str]:
-        """It shows SQL and paths, so it is only for the person who runs the command."""
-        ref = self._ref(label, values)
-        text = _after_its_items(argument_of(ref, name[:200]), text, values)
-        lines: list[str] = []
-        try:
-            await explain(self.project, ref, name, text, values, self.caller, lines.append)
-        except SourceFailure as failure:
-            lines.append(failure.in_full())
+        """What `complete` did for these. It shows SQL and paths, so it is not for every caller."""
+        recording = self.recordings.get(self._key(label, name, text, values))
+        if recording is None:
+            raise RequestError("that keystroke is no longer kept; type again")
+        lines = await recording.lines()
+        if isinstance(recording.outcome, SourceFailure):
+            lines.append(recording.outcome.in_full())
         return lines
 
+    def _key(self, label: str, name: str, text: str, values: Typed) -> Hashable:
+        return self.project, repr((self.caller, label, name, text, values))
+
     def _ref(self, label: str, values: Typed) -> Ref:
-        ref, _ = self._find(label)
+        ref = self._find(label).ref
         for name, argument in ref.arguments.items():
             if isinstance(values.get(name), tuple) and not argument.separator:
                 raise RequestError(f'"{name}" takes one value, not a list')
         return ref
 
-    def _find(self, label: str) -> tuple[Ref, Mapping[str, Any]]:
-        for ref, entry in self.offered:
-            if ref.label == label:
-                return ref, entry
-        advice = remedy(label[:200], (ref.label for ref, _ in self.offered))
+    def _find(self, label: str) -> Target:
+        for target in self.targets:
+            if target.ref.label == label:
+                return target
+        advice = remedy(label[:200], (target.ref.label for target in self.targets))
         raise UnknownRefError(f'unknown prompt, resource or tool "{label[:200]}"; {advice}')
 
 

@@ -18,20 +18,26 @@ Definition = SourceDefinition | ContentDefinition
 
 async def refuse_bad_edit(project: Project, earlier: Config) -> None:
     """Raises `ConfigError`. Only changed SQL is validated, so old faults block no edit."""
-    config, before = project.config, earlier.contents
+    config = project.config
     if earlier.refs and not config.refs:  # as after a save that failed
         raise ConfigError([config.location.mistake("no prompt, resource or tool is left")])
-    validations = []
-    for name, source in config.sources.items():
-        rows = project.sources[name].origin
-        if rows and _differs(source, earlier.sources.get(name)):
-            validations.append(_mistake_in(source, rows.describe))
-    for key, content in config.contents.items():
-        query = project.contents[key].query
-        if query and _differs(content, before.get(key)):
-            validations.append(_mistake_in(content, query.validate))
-    if mistakes := list(filter(None, await asyncio.gather(*validations))):
+    if mistakes := await rejected_sql(project, changed_since=earlier):
         raise ConfigError(mistakes)
+
+
+async def rejected_sql(project: Project, changed_since: Config | None = None) -> list[Mistake]:
+    earlier_sources = changed_since.sources if changed_since else {}
+    earlier_contents = changed_since.contents if changed_since else {}
+    validations = []
+    for name, source in project.config.sources.items():
+        rows = project.sources[name].origin
+        if rows and _differs(source, earlier_sources.get(name)):
+            validations.append(_mistake_in(source, rows.describe))
+    for key, content in project.config.contents.items():
+        query = project.contents[key].query
+        if query and _differs(content, earlier_contents.get(key)):
+            validations.append(_mistake_in(content, query.validate))
+    return list(filter(None, await asyncio.gather(*validations)))
 
 
 def _differs(now: Definition, before: Definition | None) -> bool:

@@ -2,11 +2,14 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from mcp_typeahead.completion.caller import Caller
 from mcp_typeahead.completion.graph import Argument, Ref
+from mcp_typeahead.completion.keystroke import Keystroke
 from mcp_typeahead.completion.resolved import Typed
 from mcp_typeahead.completion.scope import Scope
 from mcp_typeahead.completion.session_settings import as_option
@@ -18,13 +21,14 @@ from mcp_typeahead.origins.remote.paging import fetch_listener
 from mcp_typeahead.origins.sql.live.dialect import Statement
 from mcp_typeahead.origins.sql.live.pool import Database, statement_listener
 from mcp_typeahead.printing import answer_lines, duration, how_many
-from mcp_typeahead.search.answer import Answer
+from mcp_typeahead.search.answer import NOTHING, Answer
 
 from .project import Project
 
 Say = Callable[[str], None]
 
 _VALUES_SHOWN = 10
+_NOT_FETCHED = "Nothing was fetched: `cache` had the list, or an earlier keystroke had asked for it."
 
 
 class _Step(NamedTuple):
@@ -41,64 +45,117 @@ def argument_of(ref: Ref, name: str) -> Argument:
     return ref.arguments[name]
 
 
+@dataclass
+class Recording:
+    """One keystroke, and what it asked of databases and APIs on its way."""
+
+    project: Project
+    ref: Ref
+    name: str
+    text: str
+    context: Typed
+    caller: Caller
+    keystroke: Keystroke | None = None
+    outcome: Answer | SourceFailure | RequestError | None = None
+    _steps: list[_Step] = field(default_factory=list)
+    _fetches: list[str] = field(default_factory=list)
+    _started: float = field(default_factory=time.monotonic)
+    _ended: float | None = None
+
+    async def press(self) -> Answer:
+        """Call it while `listening`. Waiting for a late list, and pressing again, count as one."""
+        if self.outcome is not None:  # a copy has been read since, so this is the keystroke to show
+            self._steps = list(filter(self._is_of_copy, self._steps))
+            self._started = time.monotonic()
+        self.keystroke = await self.project.catalog.keystroke(
+            self.ref, self.name, self.text, self.context, self.caller
+        )
+        answer = self.outcome = await self.keystroke.matches() if self.keystroke else NOTHING
+        return answer
+
+    @contextmanager
+    def listening(self) -> Iterator[None]:
+        to_statements = statement_listener.set(self._note_statement)
+        to_fetches = fetch_listener.set(self._note_fetch)
+        try:
+            yield
+        except (SourceFailure, RequestError) as error:
+            self.outcome = error
+            raise
+        finally:
+            self._ended = time.monotonic()
+            statement_listener.reset(to_statements)
+            fetch_listener.reset(to_fetches)
+
+    async def lines(self) -> list[str]:
+        """Only the statements' plans are asked for now. A source's failure is left to the caller."""
+        project, outcome = self.project, self.outcome
+        assert outcome is not None
+        assert self._ended
+        if isinstance(outcome, RequestError):
+            raise outcome
+        if not (outline := self.ref.arguments[self.name].source):
+            raise RequestError(f'"{self.name}" has no source, so there is nothing to explain')
+        source = project.config.sources[outline.name]
+        lines = [
+            f"Typed: {self.text!r}, which took {duration(self._ended - self._started)} in all",
+            f"Source: {source.name}, a {source.kind} source at {source.location}",
+        ]
+        scope = self.keystroke.scope if self.keystroke else None
+        if self.keystroke:
+            lines += _scope_lines(source, scope, self.caller)
+        lines += [*_index_lines(project, source), *self._fetches]
+        if scope and not self._fetches and source.outline.is_remote:
+            lines.append(_NOT_FETCHED)
+        if seconds := sum(step.seconds for step in self._steps if self._is_of_copy(step)):
+            took = duration(seconds)
+            lines.append(f"Copy: reading rows took {took}, in the background and not for each key")
+        steps = [step for step in self._steps if not self._is_of_copy(step)]
+        if steps:
+            lines.append(f"Statements: {'; '.join(step.statement.purpose for step in steps)}")
+        elif isinstance(project.database_of(source), Database):
+            why = _why_none_ran(project, source, outcome, has_scope=scope is not None)
+            lines.append(f"No statement ran, since {why}.")
+        for database, name, statement, seconds in steps:
+            lines += ["", f"{statement.purpose}: {duration(seconds)}, for source {name}"]
+            lines += _indented(await _statement_lines(statement, database, self.caller))
+        if isinstance(outcome, Answer):
+            lines += ["", f"Answer: {how_many(outcome)}"]
+            lines += _indented(answer_lines(outcome)[:_VALUES_SHOWN])
+        return lines
+
+    # Tasks that the keystroke started still report to us after it has ended.
+
+    def _note_statement(
+        self, database: Database, source: str, statement: Statement, seconds: float
+    ) -> None:
+        if self._ended is None:
+            self._steps.append(_Step(database, source, statement, seconds))
+
+    def _note_fetch(self, spec: FetchSpec, filling: Mapping[str, str], seconds: float) -> None:
+        if self._ended is None:
+            self._fetches += _fetch_lines(spec, filling, seconds)
+
+    def _is_of_copy(self, step: _Step) -> bool:
+        return step.database not in self.project.databases.values()
+
+
 async def explain(
     project: Project, ref: Ref, name: str, text: str, context: Typed, caller: Caller, say: Say
 ) -> None:
     """Runs the keystroke. Says what it has found, even when it then raises a `SourceFailure`."""
-    if not (outline := argument_of(ref, name).source):
-        raise RequestError(f'"{name}" has no source, so there is nothing to explain')
-    source, steps, setting = project.config.sources[outline.name], list[_Step](), list[str]()
-    has_scope, started = False, time.monotonic()
-
-    def is_of_copy(step: _Step) -> bool:
-        return step.database not in project.databases.values()
-
-    async def press() -> Answer:
-        nonlocal has_scope, started
-        # If it is pressed again once a copy has been read, that is the keystroke to show.
-        steps[:] = filter(is_of_copy, steps)
-        started = time.monotonic()
-        keystroke = await project.catalog.keystroke(ref, name, text, context, caller)
-        assert keystroke
-        setting[:] = _scope_lines(source, keystroke.scope, caller)
-        has_scope = keystroke.scope is not None
-        return await keystroke.matches()
-
-    outcome: Answer | SourceFailure
-    listening = statement_listener.set(lambda *step: steps.append(_Step(*step)))
-    fetches: list[str] = []
-    watching = fetch_listener.set(lambda *fetch: fetches.extend(_fetch_lines(*fetch)))
-    try:
-        outcome = await project.in_full(press)
-    except SourceFailure as failure:
-        outcome = failure
-    finally:
-        statement_listener.reset(listening)
-        fetch_listener.reset(watching)
-    say(f"Typed: {text!r}, which took {duration(time.monotonic() - started)} in all")
-    say(f"Source: {source.name}, a {source.kind} source at {source.location}")
-    for line in [*setting, *_index_lines(project, source), *fetches]:
+    argument_of(ref, name)
+    recording = Recording(project, ref, name, text, context, caller)
+    with suppress(SourceFailure), recording.listening():
+        await project.in_full(recording.press)
+    for line in await recording.lines():
         say(line)
-    if not fetches and source.outline.is_remote:
-        say("Nothing was fetched. A list that `cache` keeps needs no request.")
-    if seconds := sum(step.seconds for step in steps if is_of_copy(step)):
-        say(f"Copy: reading rows took {duration(seconds)}, in the background and not for each key")
-    steps = [step for step in steps if not is_of_copy(step)]
-    if not steps and isinstance(project.database_of(source), Database):
-        say(f"No statement ran, since {_why_none_ran(project, source, outcome, has_scope)}.")
-    if steps:
-        say(f"Statements: {'; '.join(step.statement.purpose for step in steps)}")
-    for step in list(steps):
-        say("")
-        say(f"{step.statement.purpose}: {duration(step.seconds)}, for source {step.source}")
-        for line in await _statement_lines(step.statement, step.database, caller):
-            say(f"  {line}")
-    if isinstance(outcome, SourceFailure):
-        raise outcome
-    say("")
-    say(f"Answer: {how_many(outcome)}")
-    for line in answer_lines(outcome)[:_VALUES_SHOWN]:
-        say(f"  {line}")
+    if isinstance(recording.outcome, SourceFailure):
+        raise recording.outcome
+
+
+def _indented(lines: list[str]) -> list[str]:
+    return [f"  {line}" for line in lines]
 
 
 def _why_none_ran(

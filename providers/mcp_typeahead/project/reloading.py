@@ -24,7 +24,6 @@ log = logging.getLogger("mcp_typeahead")
 
 # Polling also sees what file events miss: network mounts and swapped symlinks.
 _POLL_SECONDS = 0.3
-_SECONDS_BETWEEN_STARTS = 2
 _RELOADED_SETTINGS = {"unknown_ref", "index_dir", "watch", "journal"}
 Stamps = dict[Path, list[object]]
 
@@ -39,7 +38,7 @@ class ReloadingProject:
         self._project: Project | None = None
         self._has_host = False
         # Both are as in the last edit, even one that was refused.
-        self._names_auth = False
+        self._auth_location: Location | None = None
         self._auth: AuthSpec | None = None
         self._project = self._load()
         self._config = self._project.config
@@ -50,10 +49,10 @@ class ReloadingProject:
         self._is_reload_due = False
         self.settings = self._config.server  # as they were at the start
         self._host = self._config.host
-        self._retry_wanted = asyncio.Event()
+        self._is_retry_wanted = False
         self.is_ready = False
         self.reloads = 0
-        self.mistakes: list[Mistake] = []  # of the last load, such as an edit that was refused
+        self.mistakes: list[Mistake] = []  # for which the last edit was refused
         self.on_change: list[Callable[[], Awaitable[None]]] = []
 
     @property
@@ -65,9 +64,10 @@ class ReloadingProject:
         return self._project
 
     @property
-    def lacks_auth(self) -> bool:
-        """An edit has added or changed `server.auth`, which only a restart applies."""
-        return self._names_auth and (self._auth is None or self._auth != self.settings.auth)
+    def unapplied_auth(self) -> Location | None:
+        """Where an edit has added or changed `server.auth`, which only a restart applies."""
+        is_applied = self._auth is not None and self._auth == self.settings.auth
+        return None if is_applied else self._auth_location
 
     @property
     def needs_restart(self) -> list[str]:
@@ -77,9 +77,9 @@ class ReloadingProject:
         changed = [f"server.{k}" for k in keys if getattr(now, k) != getattr(self.settings, k)]
         return changed if self._config.host == self._host else ["host", *changed]
 
-    def retry_start(self) -> None:
-        """If a source failed at the start, find out soon whether `mistakes` is still true."""
-        self._retry_wanted.set()
+    def retry_refused_edit(self) -> None:
+        """Its cause may lie outside the file and be gone, such as a table that was missing."""
+        self._is_retry_wanted = bool(self.mistakes)
 
     def stand_before_host(self) -> None:
         """Raises `ConfigError`, now or at an edit, for what only `serve` can do."""
@@ -125,23 +125,13 @@ class ReloadingProject:
         return [project for project in (self._project, *self._retired) if project]
 
     async def _get_ready(self) -> None:
-        failures = None
         with log_unexpected("loading the sources"):
             try:
                 await self.project.ready()
             except ConfigError as error:
-                self._report(error)
-                failures = self.mistakes
+                _log_mistakes(error.mistakes)
         self.is_ready = True
         await self._remove_unused_indexes()
-        while self.mistakes is failures:  # an edit replaces them too
-            self._retry_wanted = asyncio.Event()
-            await self._retry_wanted.wait()
-            with log_unexpected("loading the sources"), suppress(ConfigError):
-                await self.project.ready()
-                if self.mistakes is failures:
-                    self.mistakes = []
-            await asyncio.sleep(_SECONDS_BETWEEN_STARTS)
 
     async def _remove_unused_indexes(self) -> None:
         if self._file and self._project:
@@ -155,6 +145,7 @@ class ReloadingProject:
                     await self._wait_for_edit()
                     await self._reload()
                 self._is_reload_due = False  # a cancelled reload stays due, for the next run
+                self._is_retry_wanted = False
                 for project in self._retired:
                     tasks.create_task(self._close_retired(project))
 
@@ -164,7 +155,7 @@ class ReloadingProject:
             await asyncio.sleep(_POLL_SECONDS)
             now = await asyncio.to_thread(_stamps_of, list(self._stamps))
             # Two polls in a row must agree, so that no half-written file is loaded.
-            if now != self._stamps and now == previous:
+            if now == previous and (now != self._stamps or self._is_retry_wanted):
                 self._stamps, self._is_reload_due = now, True
             previous = now
 
@@ -176,8 +167,10 @@ class ReloadingProject:
             await project.ready(except_shared_with=self._project)
             self._add_handlers(project)
         except ConfigError as error:
-            self._report(error)
-            log.error("%s was not reloaded; the earlier answers stay", self._file)
+            if not (self._is_retry_wanted and error.mistakes == self.mistakes):
+                _log_mistakes(error.mistakes)
+                log.error("%s was not reloaded; the earlier answers stay", self._file)
+            self.mistakes = error.mistakes
             return
         if project not in self._retired:  # `close` was called meanwhile, and has closed it
             await self._reload()
@@ -213,9 +206,10 @@ class ReloadingProject:
         self._stamps = {
             path: self._stamps.get(path, stamp) for path, stamp in _stamps_of(config.inputs).items()
         }
-        self._names_auth = ("server", "auth") in config.location.lines
+        names_auth = ("server", "auth") in config.location.lines
+        self._auth_location = config.location.at("server", "auth") if names_auth else None
         self._auth = config.server.auth
-        if self._project and self.lacks_auth:
+        if self._project and self.unapplied_auth and not self._is_retry_wanted:
             log.error("server.auth has changed: `serve --http` answers 503 until it is restarted")
         self._refuse_auth_before_host(config)
         if self._needs_content:
@@ -230,10 +224,10 @@ class ReloadingProject:
             problem = f"a handler registered in Python no longer fits: {error}"
             raise ConfigError([project.config.location.mistake(problem)]) from None
 
-    def _report(self, error: ConfigError) -> None:
-        self.mistakes = error.mistakes
-        for mistake in error.mistakes:
-            log.error("%s", mistake if log.isEnabledFor(logging.DEBUG) else mistake.for_log)
+
+def _log_mistakes(mistakes: list[Mistake]) -> None:
+    for mistake in mistakes:
+        log.error("%s", mistake if log.isEnabledFor(logging.DEBUG) else mistake.for_log)
 
 
 def _needs_of_a_host(config: Config) -> Iterator[Mistake]:

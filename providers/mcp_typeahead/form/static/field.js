@@ -151,6 +151,7 @@ class FieldView {
   }
 
   #nothing(text, waitsFor = []) {
+    if (this.field.missing_claims.includes("*")) return "Nothing to choose without a token: the rows depend on who asks.";
     if (this.field.missing_claims.length) return `Nothing to choose without the claim ${listOf(this.field.missing_claims)}.`;
     if (waitsFor.length) return `Choose ${listOf(waitsFor)} first.`;
     const more = this.field.multiple && this.choices.length ? " more" : "";

@@ -19,7 +19,11 @@ async function ask(params, signal) {
     throw new Problem("down", "the server does not answer");
   });
   if (response.status === 401) throw new Problem("unauthorized", "this server needs a valid token");
-  if (!response.ok) throw new Problem(response.status >= 500 ? "down" : "refused", `the server answered ${response.status}`);
+  if (!response.ok) {
+    const isExplained = response.headers.get("Content-Type")?.startsWith("text/plain");
+    const cause = (isExplained && await response.text()) || `the server answered ${response.status}`;
+    throw new Problem(response.status >= 500 ? "down" : "refused", cause);
+  }
   const { result, error } = await response.json();
   if (error) throw new Problem(error.code === -32602 ? "refused" : "down", error.message);
   return result;
@@ -139,10 +143,12 @@ async function describe() {
   openForm(kept < 0 ? [] : draft.fields);
 }
 
-function showServer({ name, caller, mistakes, needs_restart, may_explain }) {
+function showServer({ name, caller, mistakes, troubles, needs_restart, may_explain }) {
   showAlert(
     mistakes.length && element("p", {}, "The file has a mistake. Its last good version is in use."),
     ...mistakes.map((mistake) => element("pre", {}, mistake)),
+    troubles.length && element("p", {}, "A source or query does not work."),
+    ...troubles.map((trouble) => element("pre", {}, trouble)),
     needs_restart.length && element("p", {}, `Restart the server to apply ${listOf(needs_restart)}.`),
   );
   explainCard.hidden = !may_explain;

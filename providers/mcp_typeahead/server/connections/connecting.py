@@ -61,21 +61,34 @@ class ConnectedHost:
         return self
 
     async def call(self, tool: str, arguments: Json) -> Json:
-        return await call_for_source(tool, arguments, self._tool, self._ask)
+        return await call_for_source(tool, arguments, self._tool, self._call_tool)
 
     async def tool(self, name: str) -> Json | None:
         return self.lists["tools/list"].get(name)
 
+    async def ask(self, method: str, params: Json) -> Json:
+        """For a list, a prompt or a resource. Raises `ProtocolError`."""
+        client = self._client
+        with from_sdk():
+            if method == "prompts/get":
+                return as_json(await client.get_prompt(**params))
+            if method == "resources/read":
+                return as_json(await client.read_resource(**params))
+            lister = self._listers()[method]
+            return as_json(await lister(**params)) if lister else {}
+
     async def list_all(self) -> None:
+        for method, lister in self._listers().items():
+            self.lists[method] = await self._list(method, lister) if lister else {}
+
+    def _listers(self) -> dict[str, Callable[..., Awaitable[Any]] | None]:
         client, offers = self._client, self._client.server_capabilities
-        listers = {
+        return {
             "tools/list": offers.tools and client.list_tools,
             "prompts/list": offers.prompts and client.list_prompts,
             "resources/list": offers.resources and client.list_resources,
             "resources/templates/list": offers.resources and client.list_resource_templates,
         }
-        for method, lister in listers.items():
-            self.lists[method] = await self._list(method, lister) if lister else {}
 
     async def _list(self, method: str, lister: Callable[..., Awaitable[Any]]) -> Entries:
         pages: list[Json] = []
@@ -100,7 +113,7 @@ class ConnectedHost:
             await self._list_tools_again()
         return self.lists["tools/list"].get(name)
 
-    async def _ask(self, _: str, params: Json) -> Json:
+    async def _call_tool(self, _: str, params: Json) -> Json:
         async def call() -> Json:
             with from_sdk():
                 return as_json(

@@ -1,4 +1,4 @@
-"""Starts a file's `host` when a `tool` source first needs it, and keeps it until it is closed."""
+"""Starts a file's `host` when it is first needed, and keeps it until it is closed."""
 
 import asyncio
 from dataclasses import replace
@@ -17,9 +17,9 @@ class OwnSession:
         self._tasks = BackgroundTasks("the host")
         self._started: asyncio.Future[HostTools | SourceFailure] | None = None
 
-    async def with_host(self, caller: Caller, config: Config) -> Caller:
-        """The caller, with a way to the host if the file needs one. Raises `SourceError`."""
-        if caller.host or not (config.host and config.tool_sources):
+    async def with_host(self, caller: Caller, config: Config, *, always: bool = False) -> Caller:
+        """The caller, with a way to the host if a source needs one. Raises `SourceError`."""
+        if caller.host or not (config.host and (always or config.tool_sources)):
             return caller
         if self._started is None:
             self._started = asyncio.Future()

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from mcp_typeahead.completion.graph import RefKind
 from mcp_typeahead.errors import UnknownRefError
+from mcp_typeahead.form.service import FormService
 from mcp_typeahead.search.answer import NOTHING
 from mcp_typeahead.server.hosts.patterns import meet_tools
 from mcp_typeahead.server.protocol import INVALID_PARAMS, ProtocolError
@@ -26,7 +27,7 @@ from mcp_typeahead.server.wire import (
     with_result_type,
 )
 
-from .form_messages import conversation_forms
+from .form_targets import form_targets
 from .guard import Guard
 from .params import Completion, PromptRequest, ResourceRequest, ToolCall
 from .resource_guard import ResourceGuard
@@ -101,11 +102,13 @@ class Dispatcher(Guard):
         return await ToolGuard(self, params, LOOKUP in self.added_tools).result()
 
     async def _call_added(self, name: str, sent: Any) -> Json:
-        meet_tools(self.project, await self.host.entries("tools/list"))
         if name == LOOKUP:
+            meet_tools(self.project, await self.host.entries("tools/list"))
             refs = await self.host.listed(self.project.catalog.visible(self.caller))
             return await call_lookup(self.project, refs, sent, self.caller)
-        service = await conversation_forms(self.project, self.host, self.caller)
+        guard = Guard(self.project, self.host, self.caller, self.client)  # kept out of the journal
+        targets = await form_targets(guard, in_conversation=True)
+        service = FormService(self.project, self.caller, targets)
         if name == FORM_PAGE:
             return await call_from_page(service, sent)
         return await call_form(service, sent, self.client)

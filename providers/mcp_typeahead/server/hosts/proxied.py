@@ -13,7 +13,7 @@ from mcp_typeahead.errors import UnknownRefError
 from mcp_typeahead.search.answer import NOTHING
 from mcp_typeahead.server.request import Request
 from mcp_typeahead.server.tools.checking import CheckedCall
-from mcp_typeahead.server.wire import Json, completion_result, object_at, private, with_result_type
+from mcp_typeahead.server.wire import FORM_METHOD, Json, completion_result, object_at, private, with_result_type
 
 from .base import UriMatch, Values
 from .lists import LISTINGS, LONGEST_LISTING, Entries, HostLists, in_time, list_method
@@ -118,7 +118,7 @@ class ProxiedHost:
 
     async def render_prompt(self, name: str, resolved: Resolved | None, hosts_own: Values) -> Json:
         texts = hosts_own | (resolved.texts if resolved else {})
-        if self.request.method != "prompts/get":  # the form's requests are tool calls
+        if self.request.method != "prompts/get":  # it is a form's
             asking = self._ask_with_meta("prompts/get", {"name": name, "arguments": texts})
             return await in_time(asking, HOSTS_COMPLETION_TIMEOUT, "prompts/get")
         if not texts:
@@ -128,6 +128,9 @@ class ProxiedHost:
         )
 
     async def read_resource(self, uri: str, match: UriMatch | None) -> Json:
+        if self.request.method == FORM_METHOD:
+            asking = self._ask_with_meta("resources/read", {"uri": uri})
+            return await in_time(asking, HOSTS_COMPLETION_TIMEOUT, "resources/read")
         params = self.request.params
         result = await self.request.forward(
             params if uri == params["uri"] else params | {"uri": uri}

@@ -26,7 +26,7 @@ from mcp_typeahead.server.signals import before_stopping, force_exit_soon
 from mcp_typeahead.server.standalone import TypeaheadServer
 
 from .cancellation import CancelAbandoned
-from .form_site import FormSite
+from .form_site import AUTH_CHANGED, FormSite
 from .keystrokes import KeystrokesFirst
 from .legacy_sessions import LegacySessions, remember_capability
 from .source_probe import SourceProbe
@@ -84,7 +84,7 @@ def create_app(
             yield
             await probe.close()
             if site:
-                await site.session.aclose()
+                await site.aclose()
         force_exit_soon()
 
     def end_streams() -> None:
@@ -92,18 +92,20 @@ def create_app(
         server.listeners.close()
         AppStatus.should_exit = True
 
-    gates = [] if local_caller else [Middleware(_closed_while_auth_is_lacking, reloading)]
+    gates = [] if local_caller else [Middleware(_closed_while_auth_is_lacking, reloading, site)]
     return Starlette(routes=[Route(PATH, endpoint), *routes], middleware=gates, lifespan=lifespan)
 
 
-def _closed_while_auth_is_lacking(app: ASGIApp, reloading: ReloadingProject) -> ASGIApp:
-    closed = PlainTextResponse("server.auth has changed in the file; restart the server", 503)
-
+def _closed_while_auth_is_lacking(
+    app: ASGIApp, reloading: ReloadingProject, site: FormSite | None
+) -> ASGIApp:
     async def gate(scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http" and reloading.lacks_auth:
-            await closed(scope, receive, send)
-        else:
+        is_closed = scope["type"] == "http" and reloading.unapplied_auth
+        if not is_closed or (site and scope["path"] == "/"):  # the page holds no rows
             await app(scope, receive, send)
+            return
+        cause = site.why_closed(reloading, Request(scope)) if site else AUTH_CHANGED
+        await PlainTextResponse(cause, 503)(scope, receive, send)
 
     return gate
 

@@ -119,7 +119,7 @@ def _as_text(sent: Any, what: str, argument: Argument, types: frozenset[str]) ->
         return NumberText(int(sent) if sent.is_integer() else sent)
     if type(sent) is int:
         return NumberText(sent)
-    if type(sent) is str:
+    if isinstance(sent, str):  # a form's pick is a `ValueText`
         return sent
     found = _NAMES.get(type(sent), "infinite")
     raise RequestError(f"{what} must be a string or a number, not {found}")
