@@ -84,7 +84,7 @@ async def test_the_app_sends_nothing_that_the_call_would_refuse(write, tool, val
     [
         ("song", "song_play", {"song": "MP3"}, "known"),
         ("song", "song_erase", {"song": "MP3"}, "unknown"),
-        ("{source: song, rewrite: false}", "song_play", {"song": "Zero"}, "unknown"),
+        ("{source: song, rewrite: nothing}", "song_play", {"song": "Zero"}, "unknown"),
         (
             "{source: song, unless: {is_new: true}}",
             "song_play",
@@ -160,7 +160,9 @@ def test_a_file_whose_host_is_missing_says_so(write):
         values = {"songs": "7", "first.song": "zero"}
         assert "not run here" in ask(site, action="preview", ref="tool:queue", values=values)
     with form_site(write(MUSIC + "host: {command: [./no-such-program]}")) as site:
-        assert re.search(r":10: cannot use `host`: \w", ask(site, action="describe"))
+        assert re.search(
+            r":\d+: cannot use `host`: .*no-such-program", ask(site, action="describe")
+        )
 
 
 @pytest.mark.parametrize("cache", ["1h", "0s"])

@@ -28,7 +28,9 @@ from .project import Project
 Say = Callable[[str], None]
 
 _VALUES_SHOWN = 10
-_NOT_FETCHED = "Nothing was fetched: `cache` had the list, or an earlier keystroke had asked for it."
+_NOT_FETCHED = (
+    "Nothing was fetched: `cache` had the list, or an earlier keystroke had asked for it."
+)
 
 
 class _Step(NamedTuple):

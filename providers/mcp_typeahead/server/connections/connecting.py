@@ -84,10 +84,12 @@ class ConnectedHost:
     def _listers(self) -> dict[str, Callable[..., Awaitable[Any]] | None]:
         client, offers = self._client, self._client.server_capabilities
         return {
-            "tools/list": offers.tools and client.list_tools,
-            "prompts/list": offers.prompts and client.list_prompts,
-            "resources/list": offers.resources and client.list_resources,
-            "resources/templates/list": offers.resources and client.list_resource_templates,
+            "tools/list": client.list_tools if offers.tools else None,
+            "prompts/list": client.list_prompts if offers.prompts else None,
+            "resources/list": client.list_resources if offers.resources else None,
+            "resources/templates/list": client.list_resource_templates
+            if offers.resources
+            else None,
         }
 
     async def _list(self, method: str, lister: Callable[..., Awaitable[Any]]) -> Entries:

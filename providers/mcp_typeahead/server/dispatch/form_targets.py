@@ -58,7 +58,9 @@ async def _target(guard: Guard, ref: Ref, in_conversation: bool) -> Target:
                 entry = await guard.host.tool(ref.name) or {}
             schema = ToolSchema(entry.get("inputSchema"))
             entry = {**entry, "arguments": _arguments_with_a_field(ref, schema)}
-            return _Tool(guard, _with_lists(ref, schema), entry, in_conversation, may_destroy(entry))
+            return _Tool(
+                guard, _with_lists(ref, schema), entry, in_conversation, may_destroy(entry)
+            )
         case _:
             assert_never(ref.kind)
 
@@ -99,7 +101,9 @@ class _Prompt(_Guarded):
                 for name, text in values.items()
                 if text and name not in self.ref.arguments
             }
-            return self._parts(await self.guard.host.render_prompt(self.ref.name, resolved, hosts_own))
+            return self._parts(
+                await self.guard.host.render_prompt(self.ref.name, resolved, hosts_own)
+            )
 
     def _parts(self, result: Json) -> list[Part]:
         from mcp_types import GetPromptResult, TextContent  # slow to import

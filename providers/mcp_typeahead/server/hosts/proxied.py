@@ -13,7 +13,14 @@ from mcp_typeahead.errors import UnknownRefError
 from mcp_typeahead.search.answer import NOTHING
 from mcp_typeahead.server.request import Request
 from mcp_typeahead.server.tools.checking import CheckedCall
-from mcp_typeahead.server.wire import FORM_METHOD, Json, completion_result, object_at, private, with_result_type
+from mcp_typeahead.server.wire import (
+    FORM_METHOD,
+    Json,
+    completion_result,
+    object_at,
+    private,
+    with_result_type,
+)
 
 from .base import UriMatch, Values
 from .lists import LISTINGS, LONGEST_LISTING, Entries, HostLists, in_time, list_method

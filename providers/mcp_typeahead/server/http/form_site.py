@@ -19,11 +19,11 @@ from mcp_typeahead.errors import RequestError, SourceError, SourceFailure
 from mcp_typeahead.form.page import page
 from mcp_typeahead.form.requests import PageRequest, answer
 from mcp_typeahead.project.explain import Recording
-from mcp_typeahead.project.troubles import Troubles
 from mcp_typeahead.project.reloading import ReloadingProject
-from mcp_typeahead.server.trial import Trial
+from mcp_typeahead.project.troubles import Troubles
 from mcp_typeahead.server.context import Context
 from mcp_typeahead.server.standalone import TypeaheadServer
+from mcp_typeahead.server.trial import Trial
 from mcp_typeahead.server.wire import FORM_METHOD, Json
 
 AUTH_CHANGED = "server.auth has changed in the file; restart the server"
