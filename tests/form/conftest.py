@@ -1,11 +1,11 @@
 import pytest_asyncio
 
-from support.browser import chromium
+from support.browser import chromium, firefox
 
 
-@pytest_asyncio.fixture(scope="module", loop_scope="module")
-async def browser():
-    async with chromium() as browser:
+@pytest_asyncio.fixture(scope="module", loop_scope="module", params=[chromium, firefox])
+async def browser(request):
+    async with request.param() as browser:
         yield browser
 
 

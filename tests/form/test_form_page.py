@@ -1,4 +1,4 @@
-"""`try --web`, in Chromium."""
+"""`try --web`, in Chromium and Firefox."""
 
 import re
 
@@ -152,7 +152,9 @@ async def test_a_list_with_one_match_keeps_and_names_its_wrong_values(form, page
     )
 
 
-async def test_an_input_method_keeps_its_keys(form, page):
+async def test_an_input_method_keeps_its_keys(form, page, browser):
+    if browser.browser_type.name == "firefox":
+        pytest.skip("WebDriver BiDi cannot compose text")
     await form.pick("country", "jap", "Japan")
     await form.field("city").focus()
     session = await page.context.new_cdp_session(page)
@@ -227,7 +229,7 @@ async def test_another_token_gets_an_empty_form(page, tmp_path):
         await form.pick("account", "ou", "ours")
         await expect(form.parts).to_have_text("Billed ours")
         await page.reload()
-        await sign_in(tenant="acme", jti="a newer token")
+        await sign_in(tenant="acme", jti="a newer token", sid="a newer session")
         await expect(form.parts).to_have_text("Billed ours")
         await page.route("**/mcp", lambda route: route.fulfill(status=401))  # it has expired
         await expect(page.get_by_role("alert")).to_contain_text("has expired")
@@ -310,11 +312,7 @@ async def test_nothing_is_taken_for_something_else_and_a_loader_recovers(page, t
         await page.keyboard.press("Enter")
         await expect(form.parts).to_have_text("Philadelphia; 1979; Bonaire, Saba+US")
         await page.get_by_role("button", name="Remove Bonaire").click()
-        await page.evaluate("""() => {
-            const clipboardData = new DataTransfer();
-            clipboardData.setData("text", "JO\\r\\nBonaire, Saba\\r\\n");
-            document.activeElement.dispatchEvent(new ClipboardEvent("paste", {clipboardData}));
-        }""")
+        await form.paste("lands", "JO\r\nBonaire, Saba\r\n")
         await expect(form.parts).to_contain_text("; US+JO+Bonaire, Saba")
         await page.get_by_label("Form").select_option(index=1)
         await expect(page.get_by_text("Choose land to go on.")).to_be_visible()

@@ -67,7 +67,7 @@ def test_a_terminal_asks_until_each_text_is_clear(file):
         terminal.type("\r", until=["Choose band to go on."])
         terminal.type("pumpkins\r", until=["→ Pumpkins", "Zero"])
         terminal.type("198\r", until=["“198” is not in the list"])
-        terminal.type("\x7f79\r", until=["“1979” fits several rows."])
+        terminal.type("\x7f79\r", until=["  7 (1979)", "“1979” fits several rows."])
         terminal.type("\r", until=["→ 1979 (Zero)", "also:"])
         terminal.type('"Queen", Pumpkins\r', until=["user: Play 1979, then Queen, Pumpkins."])
 

@@ -57,7 +57,7 @@ async def test_the_app_is_filled_in_and_sends_its_prompt(node, tmp_path):
 
         sent = {
             "ref": "trip",
-            "arguments": {"country": "brazil", "city": "nowhere", "also": "JP, EG"},
+            "arguments": {"country": "brazil", "city": "nowhere", "also": "JP, EG", "note": "a\nb"},
         }
         html = (await client.read_resource("ui://typeahead/form.html")).contents[0].text
         page, faults = await browser.new_page(viewport={"width": 460, "height": 800}), []
@@ -79,11 +79,14 @@ async def test_the_app_is_filled_in_and_sends_its_prompt(node, tmp_path):
         await page.screenshot(path=tmp_path / "app.png")
         await assert_accessible(frame)
         await form.pick("city", "sao", "São Paulo")
-        await frame.get_by_role("textbox", name="note").fill("soon")
+        await frame.get_by_role("textbox", name="note").press("Control+End")
+        await page.keyboard.type("c")
         await send.click()
         await expect(frame.get_by_text("Sent.")).to_be_visible()
-        content = [{"type": "text", "text": "To 1 in BR; JP+EG; ; soon"}]
+        content = [{"type": "text", "text": "To 1 in BR; JP+EG; ; a\nbc"}]
         assert await page.evaluate("messages") == [{"role": "user", "content": content}]
+        await frame.get_by_role("button", name="Remove Japan").click()
+        await expect(frame.get_by_text("Sent.")).to_be_hidden()
 
         theme = {
             "theme": "light",

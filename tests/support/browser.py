@@ -19,6 +19,28 @@ async def chromium():
         yield await playwright.chromium.launch(executable_path=command, args=["--no-proxy-server"])
 
 
+@asynccontextmanager
+async def firefox():
+    """The stock browser, over WebDriver BiDi. It resolves no names, so it reaches only our servers."""
+    command = program("firefox-esr", "install Debian's firefox-esr")
+    offline = {
+        "network.dns.disabled": True,
+        "network.proxy.type": 0,
+        "network.trr.mode": 5,
+        "network.captive-portal-service.enabled": False,
+        "network.connectivity-service.enabled": False,
+        "datareporting.policy.dataSubmissionEnabled": False,
+        "datareporting.healthreport.uploadEnabled": False,
+        "toolkit.telemetry.enabled": False,
+    }
+    async with async_playwright() as playwright:
+        launching = playwright.firefox.launch(
+            channel="moz-firefox", executable_path=command, firefox_user_prefs=offline
+        )
+        async with await launching as browser:
+            yield browser
+
+
 @contextmanager
 def form_site(file, *flags, host="127.0.0.1", command=None, port=None):
     port = port or free_port()
@@ -35,6 +57,7 @@ class Form:
         self.frame = frame
         self.options = frame.get_by_role("listbox").get_by_role("option")
         self.status = frame.locator(".drop-down:visible .status")
+        self.chips = frame.locator(".chip bdi")
         self.parts = frame.locator(".part")
 
     def field(self, name):
@@ -43,6 +66,20 @@ class Form:
     async def type(self, name, text, shows):
         await self.field(name).fill(text)
         await expect(self.status).to_have_text(shows)
+
+    async def paste(self, name, text, html=""):
+        """Through the browser's own clipboard, in the formats that a spreadsheet puts there."""
+        field = self.field(name)
+        await field.evaluate(
+            """(field, [text, html]) => field.addEventListener("copy", (event) => {
+                event.clipboardData.setData("text/plain", text);
+                if (html) event.clipboardData.setData("text/html", html);
+                event.preventDefault();
+            }, {once: true})""",
+            [text, html],
+        )
+        await field.press("Control+c")
+        await field.press("Control+v")
 
     async def pick(self, name, text, label):
         """By keyboard alone."""

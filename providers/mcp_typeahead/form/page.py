@@ -12,6 +12,8 @@ _SCRIPTS = [
     "dom.js",
     "result.js",
     "held-keys.js",
+    "choices.js",
+    "paste.js",
     "drop-down.js",
     "field.js",
     "form.js",

@@ -14,11 +14,10 @@ from mcp_typeahead.search.answer import NOTHING, Item
 from mcp_typeahead.search.text.marks import marked
 
 from .fields import Form
-from .service import FormService, still_to_choose
+from .service import Choice, FormService, still_to_choose
 
 Json = dict[str, Any]
 _LONGEST_MARKED = 300  # characters; a row of the list shows fewer
-_BETWEEN_CELLS = "\n\t"  # of a spreadsheet, which does not quote a cell for a comma
 
 
 class Entry(BaseModel):
@@ -33,8 +32,7 @@ class Entry(BaseModel):
             return [ValueText(self.value)]
         if not (self.is_list and separator):
             return [self.value]
-        between = next((mark for mark in _BETWEEN_CELLS if mark in self.value.strip()), separator)
-        return items_in(self.value, between, name)
+        return items_in(self.value, separator, name)
 
 
 class PageRequest(BaseModel):
@@ -56,8 +54,7 @@ class PageRequest(BaseModel):
 
     def types_a_list(self, form: Form) -> bool:
         separator = next((f.separator for f in form.fields if f.name == self.argument), None)
-        marks = [separator, *_BETWEEN_CELLS] if separator else []
-        return any(mark in self.text.strip() for mark in marks)
+        return separator is not None and separator in self.text
 
 
 async def answer(service: FormService, asked: PageRequest, *, may_explain: bool = False) -> Json:
@@ -98,7 +95,7 @@ async def _answer(service: FormService, asked: PageRequest) -> Json:
         case "check":
             choices = await service.check(ref, values, rule=NameRule.FOR_MODELS)
             return {
-                "choices": {name: list(map(asdict, each)) for name, each in choices.items()},
+                "choices": {name: list(map(_checked, each)) for name, each in choices.items()},
                 "waits_for": waits_for,
                 "to_choose": still_to_choose(form, values, choices),
             }
@@ -106,6 +103,10 @@ async def _answer(service: FormService, asked: PageRequest) -> Json:
             return {"parts": [part._asdict() for part in await service.preview(ref, values)]}
         case "explain":
             return {"lines": await service.explain(ref, asked.argument, asked.text, values)}
+
+
+def _checked(choice: Choice) -> Json:
+    return {**asdict(choice), "candidates": [_option(item, "") for item in choice.candidates]}
 
 
 def _option(item: Item, typed: str) -> Json:

@@ -25,7 +25,7 @@ from mcp_typeahead.errors import (
 )
 from mcp_typeahead.project.explain import Recording, argument_of
 from mcp_typeahead.project.project import Project
-from mcp_typeahead.search.answer import Answer
+from mcp_typeahead.search.answer import Answer, Item
 
 from .fields import Form, form_of, is_set
 from .outcomes import Part, Target
@@ -40,6 +40,8 @@ class Choice:
     state: Literal["known", "unknown", "ambiguous", "unchecked"] = "unchecked"
     description: str | None = None
     is_picked: bool = False  # it has stood for a row, and may never come to mean another
+    text: str = ""  # as it was sent
+    candidates: Sequence[Item] = ()  # the rows that an ambiguous text could mean
 
 
 @dataclass
@@ -143,12 +145,13 @@ def _choice(meaning: Meaning) -> Choice:
     match meaning:
         case Found():
             item = meaning.row.item
-            return Choice(item.value, item.title, "known", item.description, is_picked=True)
+            return Choice(item.value, item.title, "known", item.description, True, meaning.text)
         case Ambiguous():
-            return Choice(meaning.text, state="ambiguous")
+            items = [row.item for row in meaning.candidates]
+            return Choice(meaning.text, state="ambiguous", text=meaning.text, candidates=items)
         case Unknown():
-            return Choice(meaning.text, state="unknown", is_picked=is_picked)
-    return Choice(meaning.text, is_picked=is_picked)
+            return Choice(meaning.text, state="unknown", is_picked=is_picked, text=meaning.text)
+    return Choice(meaning.text, is_picked=is_picked, text=meaning.text)
 
 
 def _after_its_items(argument: Argument, text: str, values: Typed) -> str:

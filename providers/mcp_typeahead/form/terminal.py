@@ -123,6 +123,7 @@ class Interview:
             choices = await self._choices(field)
         for choice in choices:
             if choice.state == "ambiguous" and not insists:
+                say(*(f"  {_described(item)}" for item in choice.candidates))
                 raise RequestError(
                     f"“{choice.value}” fits several rows. Pick one, or press Enter if it is the id."
                 )
@@ -135,6 +136,10 @@ class Interview:
     async def _choices(self, field: Field) -> list[Choice]:
         choices = await self._service.check(self._ref, self.typed, rule=NameRule.FOR_MODELS)
         return choices.get(field.name, [])
+
+
+def _described(item: Item) -> str:
+    return " · ".join(filter(None, [unmistakable(item), item.description]))
 
 
 def _choose_first(parents: list[str]) -> str:

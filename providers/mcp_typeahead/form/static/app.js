@@ -33,12 +33,19 @@ async function openForm(result) {
   const view = new FormView(answer.forms[0], ask, drafts);
   const button = element("button", { type: "button", class: "primary" }, "Send");
   const status = element("p", { role: "status" });
+  let edits = 0;
+  view.onEdit = () => {
+    edits += 1;
+    status.textContent = "";
+  };
   button.addEventListener("click", async () => {
     if (button.ariaDisabled === "true") return;
     button.ariaDisabled = "true"; // unlike `disabled`, this keeps the focus
     status.textContent = "";
     const parts = await view.finish();
-    if (parts) status.textContent = await send(parts);
+    const editsWhenSent = edits;
+    const report = parts ? await send(parts) : "";
+    if (edits === editsWhenSent) status.textContent = report;
     button.ariaDisabled = "false";
   });
   const actions = element("div", { class: "actions" }, button, status);

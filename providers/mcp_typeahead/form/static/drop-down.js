@@ -41,7 +41,7 @@ class DropDown {
   }
 
   /** `nothing` is what to say of an empty list. */
-  show({ options = [], total, problem, is_narrow, is_list }, nothing) {
+  show({ options = [], total, problem, is_narrow, is_list, caption }, nothing) {
     this.#stopWaiting();
     this.#options = options;
     this.#isForList = is_list;
@@ -53,7 +53,7 @@ class DropDown {
     this.list.hidden = !options.length;
     this.keys.clearSelection();
     const count = `${options.length} of ${total?.toLocaleString("en") ?? "more"}${is_narrow ? " · still indexing" : ""}`;
-    this.#open(problem ? sentenceOf(problem) : options.length ? count : nothing, problem?.kind);
+    this.#open(problem ? sentenceOf(problem) : options.length ? caption ?? count : nothing, problem?.kind);
     this.list.scrollTop = 0;
   }
 

@@ -5,6 +5,8 @@ class FormView {
   outcome = element("div", { class: "stack", "aria-live": "polite" });
   /** Called with each request for suggestions, once they are shown. */
   onKeystroke = null;
+  /** Called whenever the user changes a field. */
+  onEdit = null;
   #updating;
   #toChoose = [];
   #retry = new Retry();
@@ -41,6 +43,12 @@ class FormView {
     return this.fields.some((view) => view.field.name === name && view.choices.length);
   }
 
+  /** The choices of a field's parents, of their parents and so on, by name. */
+  choicesAbove(field) {
+    const parents = this.fields.filter((view) => field.parents.includes(view.field.name));
+    return new Map(parents.flatMap((view) => [...this.choicesAbove(view.field), [view.field.name, view.choices]]));
+  }
+
   /** The outcome lacks the text that is still being typed. */
   markIfStale() {
     this.outcome.classList.toggle("stale", this.fields.some((view) => view.isEdited));
@@ -73,9 +81,11 @@ class FormView {
     if (checked.problem) return this.#fail(checked.problem);
     const choices = new Map(Object.entries(checked.choices));
     for (const view of this.fields) {
-      view.show(choices.get(view.field.name) ?? view.choices, checked.waits_for[view.field.name] ?? []);
+      const { name } = view.field;
+      if (choices.has(name)) view.show(choices.get(name), checked.waits_for[name] ?? []);
     }
-    this.#toChoose = checked.to_choose;
+    const isOpen = (view) => checked.to_choose.includes(view.field.name) || view.choices.some(mustBePicked);
+    this.#toChoose = this.fields.filter(isOpen).map((view) => view.field.name);
     if (this.#toChoose.length) return this.#say(`Choose ${listOf(this.#toChoose)} to go on.`, "quiet");
     const slow = setTimeout(() => this.#say("Loading…", "quiet"), SLOW_MILLISECONDS);
     const preview = await this.requests.send({ action: "preview", ...this.request });

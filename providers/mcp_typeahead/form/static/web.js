@@ -42,7 +42,10 @@ const pickerLabel = element("label", { hidden: "" }, "Form", picker);
 const side = element("div", { hidden: "" }, card("Result", outcome), card("What narrows what", graph), explainCard);
 document.querySelector("main").prepend(element("div", { class: "bar" }, serverName, signedIn, signOut, pickerLabel));
 document.querySelector("main").append(side);
-picker.addEventListener("change", () => openForm());
+picker.addEventListener("change", () => {
+  keepDraft();
+  openForm();
+});
 signOut.addEventListener("click", () => {
   token = "";
   askForToken();
@@ -52,18 +55,20 @@ addEventListener("pagehide", keepDraft);
 
 const ownerOf = ({ name, caller }) => JSON.stringify([name, caller]);
 
-/** What has been entered outlasts an edit of the file, a reload and a new token, in this tab. */
+/** What has been entered outlasts another form, an edit of the file, a reload and a new token, in this tab. */
 function keepDraft() {
   if (!view) return;
-  const draft = { owner: ownerOf(described), ref: view.form.ref, fields: view.drafts };
-  sessionStorage.setItem("draft", JSON.stringify(draft));
+  const { ref } = view.form;
+  const forms = { ...keptDraft().forms, [ref]: view.drafts };
+  sessionStorage.setItem("draft", JSON.stringify({ owner: ownerOf(described), ref, forms }));
 }
 
 /** Another caller's draft is thrown away. */
-function takeDraft() {
+function keptDraft() {
   const draft = JSON.parse(sessionStorage.getItem("draft"));
+  if (draft?.owner === ownerOf(described)) return draft;
   sessionStorage.removeItem("draft");
-  return draft?.owner === ownerOf(described) ? draft : {};
+  return {};
 }
 
 function closeForm() {
@@ -74,7 +79,7 @@ function closeForm() {
   for (const each of [outcome, graph, explanation]) each.replaceChildren();
 }
 
-function openForm(drafts) {
+function openForm() {
   closeForm();
   const form = described.forms[picker.selectedIndex];
   side.hidden = pickerLabel.hidden = !form;
@@ -84,7 +89,7 @@ function openForm(drafts) {
       element("p", { class: "quiet" }, "The file has no prompt, resource or tool that you may see."),
     );
   }
-  view = new FormView(form, ask, drafts);
+  view = new FormView(form, ask, new Map(Object.entries(keptDraft().forms ?? {})).get(form.ref));
   view.onKeystroke = explainSoon;
   outcome.replaceChildren(view.outcome);
   graph.replaceChildren(...branches(form.fields, undefined));
@@ -136,11 +141,11 @@ async function describe() {
   }
   keepDraft();
   described = answer;
-  const draft = takeDraft();
+  const draft = keptDraft();
   const kept = answer.forms.findIndex((form) => form.ref === draft.ref);
   picker.replaceChildren(...answer.forms.map((form) => element("option", {}, form.title === form.ref || form.kind === "tool" ? form.ref : form.title)));
   picker.selectedIndex = kept < 0 ? answer.first : kept;
-  openForm(kept < 0 ? [] : draft.fields);
+  openForm();
 }
 
 function showServer({ name, caller, mistakes, troubles, needs_restart, may_explain }) {
@@ -153,7 +158,7 @@ function showServer({ name, caller, mistakes, troubles, needs_restart, may_expla
   );
   explainCard.hidden = !may_explain;
   document.title = serverName.textContent = name;
-  signedIn.textContent = signedIn.title = caller && `Signed in as ${caller}`;
+  signedIn.textContent = caller && `Signed in as ${caller}`;
   signOut.hidden = !token;
 }
 
@@ -174,7 +179,7 @@ function askForToken() {
   closeForm();
   described = null;
   picker.replaceChildren();
-  signedIn.textContent = signedIn.title = "";
+  signedIn.textContent = "";
   side.hidden = pickerLabel.hidden = signOut.hidden = true;
   document.getElementById("form").replaceChildren(
     element("h1", {}, "This server needs a token"),

@@ -30,7 +30,11 @@ AUTH_CHANGED = "server.auth has changed in the file; restart the server"
 _KEYSTROKES_KEPT = 32
 _SET_BY_PROXIES = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip", "via")
 # These describe a token, and not its holder.
-_CLAIMS_OF_A_TOKEN = {"iss", "sub", "aud", "exp", "nbf", "iat", "jti", "scope", "scp"}
+_CLAIMS_OF_A_TOKEN = {
+    *("iss", "sub", "aud", "exp", "nbf", "iat", "jti", "scope", "scp", "cnf"),
+    *("sid", "auth_time", "nonce", "at_hash", "c_hash", "acr", "amr"),  # OpenID Connect
+    *("session_state", "origin_jti", "event_id", "aio", "rh", "uti"),  # Keycloak, Cognito, Entra
+}
 
 
 @dataclass(frozen=True)
