@@ -10,7 +10,7 @@ demo: $(VENV)/has-demo
 test: $(VENV)/has-dev
 	$(BIN)/pytest -n 2 --dist worksteal -m 'not more and not install and not interop' $(ARGS)
 
-# Needs MariaDB, MySQL, Firebird and Chromium. Also runs DuckDB, outages, the full demo and a tiny benchmark.
+# Needs MariaDB, MySQL, Firebird, Chromium and Firefox. Also runs DuckDB, outages, the full demo and a tiny benchmark.
 test-more: $(VENV)/has-dev
 	$(BIN)/pytest -n 2 --dist loadgroup -m 'more and not install and not interop' $(ARGS)
 

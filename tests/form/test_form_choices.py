@@ -25,16 +25,16 @@ sources:
   song:
     values: [{{value: "40", title: Perfect}}, {{value: "7", title: '"40"'}}, {{value: "8", title: '"Heroes'}},
              {{value: "9", title: Intro, description: Muse}}, {{value: "10", title: Intro, description: The xx}},
-             {{value: "11", title: "{LONG}"}}]
+             {{value: "11", title: "{LONG}"}}, {{value: "12", title: "40"}}]
 prompts:
   fix:
-    arguments: {{repo: repo, issue: issue, issues: {{source: issue, multiple: true}}}}
+    arguments: {{repo: repo, issue: {{source: issue, strict: false}}, issues: {{source: issue, multiple: true}}}}
     template: "{{{{ repo }}}}#{{{{ issue }}}}{{{{ issues | join('+') }}}}."
   play:
     arguments:
       tag: {{source: tag, strict: true, allow: [v1.2, me]}}
       lands: {{source: land, strict: true, multiple: true}}
-      song: song
+      song: {{source: song, strict: false}}
       songs: {{source: song, multiple: true}}
     template: "{{{{ tag }}}};{{{{ lands | join('+') }}}};{{{{ song }}}};{{{{ songs | join('+') }}}}."
 tools:
@@ -134,14 +134,14 @@ async def test_each_pasted_cell_is_a_chip_that_can_be_edited(form, page):
         for _ in chips:
             await page.keyboard.press("Backspace")
 
-    await form.paste("songs", '"Heroes\r\nPerfekt, I think\r\n11\r\n', table)
-    await expect(form.parts).to_have_text(";;;8+Perfekt, I think+11.")
+    await form.paste("songs", '"Heroes\r\nPerfekt, I think\r\n"40"\r\n', table)
+    await expect(page.locator(".chip.unknown bdi")).to_have_text("Perfekt, I think")
     await page.get_by_role("button", name="Edit Perfekt").click()
     await expect(form.field("songs")).to_have_value("Perfekt, I think")
     await enter(form, "songs", "Perfect")
     await form.paste("song", '"""Heroes"\r\n', table)
     await page.keyboard.press("Enter")
-    await expect(form.parts).to_have_text(";;8;8+40+11.")
+    await expect(form.parts).to_have_text(";;8;8+40+7.")
 
     await form.paste("lands", "".join(f"land {n}\r\n" for n in range(120)), table)
     await expect(page.locator(".chip.pending")).to_have_count(120)
@@ -160,7 +160,7 @@ async def test_an_ambiguous_text_offers_its_candidates(form, page):
     await enter(form, "song", "40")
     await expect(page.get_by_text("Choose song to go on.")).to_be_visible()
     await page.keyboard.press("ArrowDown")
-    await expect(form.options).to_have_text(["Perfect40", '"40"7'])
+    await expect(form.options).to_have_text(["Perfect40", "4012"])
     await form.options.first.click()
     await expect(form.parts).to_have_text(";;40;10+40.")
 

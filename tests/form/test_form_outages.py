@@ -7,12 +7,12 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from jwt.algorithms import ECAlgorithm
 from playwright.async_api import expect
 
-from support.browser import Form, form_site
+from support.browser import Form, chromium_only, form_site
 from support.form_project import FILE, write_project
 from support.programs import free_port
 from support.tokens import auth, token, web_server
 
-pytestmark = pytest.mark.asyncio(loop_scope="module")
+pytestmark = [pytest.mark.asyncio(loop_scope="module"), chromium_only]
 
 
 async def test_a_token_waits_for_its_issuer_and_outlasts_a_later_outage(page, tmp_path):

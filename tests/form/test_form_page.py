@@ -6,7 +6,7 @@ import pytest
 import pytest_asyncio
 from playwright.async_api import expect
 
-from support.browser import Form, form_site
+from support.browser import Form, chromium_only, form_site
 from support.form_project import FILE, MARKUP, write_project
 from support.tokens import auth, token
 
@@ -84,6 +84,7 @@ async def test_several_values_are_chips_and_paths_drill_down(form, page):
     await expect(form.parts).to_contain_text("; JP;")
 
 
+@chromium_only
 async def test_each_state_says_what_it_is_and_a_slow_answer_is_dropped(form, page, site):
     await form.type("country", "zzz", shows="No match.")
     await form.type("mood", "x" * 2000, shows=re.compile("^Refused: .*1,024 characters"))
@@ -152,9 +153,8 @@ async def test_a_list_with_one_match_keeps_and_names_its_wrong_values(form, page
     )
 
 
-async def test_an_input_method_keeps_its_keys(form, page, browser):
-    if browser.browser_type.name == "firefox":
-        pytest.skip("WebDriver BiDi cannot compose text")
+@chromium_only
+async def test_an_input_method_keeps_its_keys(form, page):
     await form.pick("country", "jap", "Japan")
     await form.field("city").focus()
     session = await page.context.new_cdp_session(page)
@@ -186,10 +186,15 @@ async def test_text_stays_text_and_fits_a_phone(form, page):
     assert await page.evaluate("document.documentElement.scrollWidth") == 320
     loaded = await page.evaluate("performance.getEntriesByType('resource').map((r) => r.name)")
     assert {url.rpartition("/")[2] for url in loaded} == {"mcp"}
+
+
+@chromium_only
+async def test_a_dark_theme_is_followed(form, page):
     await page.emulate_media(color_scheme="dark")
     await expect(page.locator("body")).to_have_css("background-color", "rgb(19, 20, 25)")
 
 
+@chromium_only
 async def test_edits_a_bad_edit_and_a_stopped_server_show(page, tmp_path):
     file, form = write_project(tmp_path), Form(page)
     with form_site(file) as site:
@@ -213,6 +218,7 @@ async def test_edits_a_bad_edit_and_a_stopped_server_show(page, tmp_path):
     await expect(page.get_by_role("alert")).to_contain_text("the server does not answer")
 
 
+@chromium_only
 async def test_another_token_gets_an_empty_form(page, tmp_path):
     async def sign_in(**claims):
         await page.get_by_label("Bearer token").fill(token(**claims))
@@ -243,6 +249,7 @@ async def test_another_token_gets_an_empty_form(page, tmp_path):
         assert await page.evaluate("sessionStorage.length") == 0
 
 
+@chromium_only
 async def test_a_restart_keeps_the_form_only_for_the_same_caller(page, tmp_path):
     file, form, alert = write_project(tmp_path), Form(page), page.get_by_role("alert")
     as_acme = [file, "tool:bill", "--claim", "tenant=acme"]

@@ -3,6 +3,7 @@
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 
+import pytest
 from playwright.async_api import async_playwright, expect
 
 from .fork_server import forked_typeahead
@@ -39,6 +40,10 @@ async def firefox():
         )
         async with await launching as browser:
             yield browser
+
+
+# For tests of the server's part, and for what we cannot drive in Firefox, such as an input method.
+chromium_only = pytest.mark.parametrize("browser", [chromium], indirect=True)
 
 
 @contextmanager
