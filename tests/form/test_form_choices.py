@@ -179,7 +179,7 @@ async def test_a_click_keeps_the_text_that_waits_for_a_slow_network(form, page):
     await expect(form.parts).to_have_text("web#2.")
 
 
-async def test_long_texts_can_be_read_on_a_phone(form, page, tmp_path):
+async def test_long_texts_can_be_read_on_a_phone(form, page):
     await page.set_viewport_size({"width": 360, "height": 740})
     await switch_to(page, "tool:wide")
     await form.pick("song", "sym", LONG)
@@ -188,4 +188,3 @@ async def test_long_texts_can_be_read_on_a_phone(form, page, tmp_path):
     assert (await page.locator("td").last.bounding_box())["width"] > 200
     assert await page.locator(".caller").evaluate("(line) => line.scrollWidth <= line.clientWidth")
     assert await page.evaluate("document.documentElement.scrollWidth") <= 360
-    await page.screenshot(path=tmp_path / "phone.png")
