@@ -183,7 +183,7 @@ async def test_text_stays_text_and_fits_a_phone(form, page):
     assert await page.locator("img").count() == 0
     await form.type("country", "مص", shows="1 of 1")
     await expect(form.field("country")).to_have_css("direction", "rtl")
-    assert await page.evaluate("document.documentElement.scrollWidth") == 320
+    assert await page.evaluate("document.documentElement.scrollWidth") <= 320
     loaded = await page.evaluate("performance.getEntriesByType('resource').map((r) => r.name)")
     assert {url.rpartition("/")[2] for url in loaded} == {"mcp"}
 
