@@ -202,7 +202,7 @@ async def test_edits_a_bad_edit_and_a_stopped_server_show(page, tmp_path):
         await form.pick("country", "braz", "Brazil")
         await form.field("city").fill("half typ")
         file.write_text(FILE.replace("path: path", "path: pathh"))
-        await expect(page.get_by_role("alert")).to_contain_text(f"{file}:23: ")
+        await expect(page.get_by_role("alert")).to_contain_text(f"{file}:24: ")
         file.write_text(FILE.replace("Plan a trip", "Go away").replace("To {{", "Off to {{"))
         await expect(page.get_by_role("heading", name="Go away")).to_be_visible()
         await expect(form.parts).to_contain_text("Off to in BR")

@@ -15,6 +15,7 @@ sources:
              {{value: EG, title: مصر}}, {{value: XX, title: "{MARKUP}"}}]
   city:
     table: city
+    count_timeout: 30s
     value: id
     title: name
     depends_on: {{country: {{column: country, missing: empty}}}}
