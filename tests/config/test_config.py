@@ -99,6 +99,7 @@ def test_every_mistake_is_told_at_once_with_its_line(write):
         ("include: [gone.yaml]", "there is no file gone.yaml"),
         ("version: 2", "version 1 only"),
         ("a: [", "invalid YAML"),
+        ("sources:\n  s: {values: [a]\n  t: {values: [b]}", "the bracket that line 2 opens"),
         ('sources: {s: {file: "C:\\Users"}}', "single quotes"),
         ("sources: {s: {values: [{value: Washington, DC}]}}", "quote text that holds a comma"),
         ("prompts: {p: { template: Hello, world }}", "quote text that holds a comma"),

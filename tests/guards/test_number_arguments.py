@@ -34,6 +34,8 @@ async def test_a_template_gets_numbers(write):
             assert (await client.call_tool(tool, {"n": sent})).content[0].text == expected
         refused = await client.call_tool("shown", {"n": "007"})
         assert refused.is_error and "cannot hold that exactly" in refused.content[0].text
+        refused = await client.call_tool("half", {"n": "36,90"})
+        assert refused.is_error and "without commas" in refused.content[0].text
 
 
 @pytest.mark.parametrize("database", [*LIVE, *MYSQL, "duckdb"], indirect=True)

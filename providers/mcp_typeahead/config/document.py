@@ -161,6 +161,8 @@ def _syntax_mistake(error: yaml.MarkedYAMLError) -> YamlMistake:
         return YamlMistake(line, _TOO_DEEP)
     if "escape" in cause or "hexdecimal" in cause:
         remedy = "put text with a backslash in single quotes"
+    elif "expected ',' or" in cause and (opened := error.context_mark) and opened.line + 1 < line:
+        remedy = f"add the comma, or close the bracket that line {opened.line + 1} opens"
     else:
         remedy = (
             "indent with spaces, put one after each key's colon, and quote text with : # { or ["

@@ -106,10 +106,10 @@ def as_json(value: str, types: frozenset[str], name: str, sent: Any = None) -> A
     if "boolean" in types and value.lower() in _BOOLEANS:
         return _BOOLEANS[value.lower()]
     kinds = " or ".join(sorted(types - {"null"}))
-    raise RequestError(
-        f'"{name}" stands for {quoted(value)}, but the tool takes only {kinds}, '
-        "which cannot hold that exactly"
-    )
+    problem = f'"{name}" stands for {quoted(value)}, but the tool takes only {kinds}'
+    if types & {"integer", "number"} and "," in value:
+        raise RequestError(f"{problem}; write a number without commas, as in 1000 or 36.9")
+    raise RequestError(f"{problem}, which cannot hold that exactly")
 
 
 def _as_text(sent: Any, what: str, argument: Argument, types: frozenset[str]) -> str:
