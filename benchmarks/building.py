@@ -58,13 +58,13 @@ def indexed(options, name, database, mode, server=None, **keys):
     if options.reuse and cost.exists() and "not built" not in _status(file):
         return file
     started = time.monotonic()
-    peak = _peak_megabytes([*TYPEAHEAD, "index", "build", file])
+    peak = peak_megabytes([*TYPEAHEAD, "index", "build", file])
     cost.write_text(json.dumps([time.monotonic() - started, peak]))
     _built_in_this_run.add(file)
     return file
 
 
-def _peak_megabytes(command):
+def peak_megabytes(command):
     """Runs the command, and samples the memory of all of its processes together."""
     peak = 0
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:

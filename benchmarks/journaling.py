@@ -1,14 +1,12 @@
 """What the journal adds to a checked call, and what a report on a long journal takes."""
 
 import json
-import subprocess
-import sys
 import time
 
 from mcp_typeahead.observability.journal import Journal
 
 from . import data
-from .building import PEAK, indexed_ids
+from .building import indexed_ids, peak_megabytes
 from .clients import BASELINE, TYPEAHEAD, on_stdio
 from .race import median, race
 from .targets import report as print_figures
@@ -58,9 +56,8 @@ def report(options):
         writer.append(_line(number))
     writer.close()
     started = time.monotonic()
-    peak = subprocess.check_output([sys.executable, "-c", PEAK, *TYPEAHEAD, "report", file])
+    megabytes = peak_megabytes([*TYPEAHEAD, "report", file])
     seconds = time.monotonic() - started
-    megabytes = float(peak) / (1e6 if sys.platform == "darwin" else 1e3)
     source = f"{lines.stat().st_size / 1e6:.0f} MB, in which all texts differ"
     lines.unlink()
     print_figures(
