@@ -20,6 +20,7 @@ T = TypeVar("T")
 _SECONDS_TO_HOLD_BACK = 60
 _SECONDS_UNTIL_SUSPECT = 0.1
 _MOST_REMEMBERED = 4096
+_MOST_AT_ONCE = 32  # they outlive their keystrokes, and wait in the same bounded queue as pages
 
 
 class OptionalStatements:
@@ -59,6 +60,8 @@ class OptionalStatements:
 
     def _may_send(self, kind: Hashable) -> bool:
         """While others are slow or have been cancelled, only what is known to be harmless."""
+        if len(self._began_at) >= _MOST_AT_ONCE:
+            return False
         now, seconds = time.monotonic(), self._seconds.get(kind)
         if any(now - began_at > _SECONDS_UNTIL_SUSPECT for began_at in self._began_at.values()):
             return seconds is not None and seconds < _SECONDS_UNTIL_SUSPECT
